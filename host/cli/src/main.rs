@@ -1,0 +1,3 @@
+//! The `praisonai` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! An HTTP gateway and an MCP server that put plugins in front of any agent.

@@ -1,0 +1,1 @@
+//! Finds, checks and loads agent plugins, and dispatches their hooks and tools.
