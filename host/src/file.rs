@@ -1,0 +1,43 @@
+//! Reads the files that users and plugins supply.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// Opens a regular file of at most `limit` bytes, and returns it with its length.
+/// A FIFO or a device is refused without waiting for it.
+pub fn open(path: &Path, limit: u64) -> io::Result<(File, u64)> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(
+        &mut options,
+        rustix::fs::OFlags::NONBLOCK.bits().cast_signed(),
+    );
+    let file = options.read(true).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
+    }
+    let len = metadata.len();
+    if len > limit {
+        let message = format!("it is {len} bytes long, and the limit is {limit}");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    Ok((file, len))
+}
+
+/// The bytes of a file that [`open`] accepts.
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let (file, len) = open(path, limit)?;
+    let mut bytes = Vec::with_capacity(len as usize);
+    file.take(len).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(&read(path, limit)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as UTF-8")),
+    }
+}

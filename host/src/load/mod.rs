@@ -1,0 +1,1 @@
+//! The fourth step: starts the plugins that were admitted.

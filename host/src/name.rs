@@ -1,0 +1,25 @@
+//! How plugin names compare.
+
+/// The form in which names are compared: without case, and with space, `-` and `_` alike.
+pub fn key(name: &str) -> String {
+    let fold = |c| if c == ' ' || c == '-' { '_' } else { c };
+    name.trim().chars().flat_map(char::to_lowercase).map(fold).collect()
+}
+
+/// Whether two names mean the same plugin.
+pub fn same(one: &str, other: &str) -> bool {
+    key(one) == key(other)
+}
+
+/// The known name that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = key(typed);
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&typed, &key(name)), name));
+    let likely = scored.filter(|(score, _)| *score > 0.8);
+    likely.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+/// ` Did you mean 'x'?` for the end of a message, or nothing if no name is near.
+pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(typed, known).map(|name| format!(" Did you mean '{name}'?")).unwrap_or_default()
+}
