@@ -1,1 +1,73 @@
-//! SDK.
+//! The attributes of `praisonai-plugin-api`. Use them through that crate.
+
+mod function;
+mod header;
+mod hook;
+mod item;
+mod state;
+
+use proc_macro::TokenStream;
+
+use item::Kind;
+
+/// Makes a function a tool.
+///
+/// The doc comment is the description that the model reads, and the signature is the JSON Schema.
+/// An argument may have a doc comment too. It is optional if it is an `Option` or has a
+/// `#[default(value)]`. Arguments of type `&Context` and `&Host` are supplied by the host.
+///
+/// The function returns anything that serde can write, or a `Result` of it. It may be `async`, and
+/// is then run to its end on the calling thread: it does not see the host's runtime.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name = "x"` | The tool's name, if not the function's |
+/// | `needs_approval` | Each call needs approval |
+#[proc_macro_attribute]
+pub fn tool(options: TokenStream, function: TokenStream) -> TokenStream {
+    item::expand_free(Kind::Tool, options.into(), function.into()).into()
+}
+
+/// Makes a function a question that plugins which require this one may ask with `Host::query`.
+/// It is written as a tool is, but no model sees it and no hook fires for it.
+#[proc_macro_attribute]
+pub fn query(options: TokenStream, function: TokenStream) -> TokenStream {
+    item::expand_free(Kind::Query, options.into(), function.into()).into()
+}
+
+/// Makes a function a hook.
+///
+/// It takes a reference to an event, which says when it runs, and optionally a `&Host`. It returns
+/// `Outcome` to edit, `Verdict` to guard, or nothing to observe, or a `Result` of one of those.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `priority = -10` | Within a role, lower runs first; the default is 0 |
+/// | `tool = "read_*\|write_file"` | Runs only for these tools |
+/// | `phase = "compose"` | Runs only for these phases |
+/// | `event = "deploy"` | For an `&Event`: the event's name, if not the function's |
+#[proc_macro_attribute]
+pub fn hook(options: TokenStream, function: TokenStream) -> TokenStream {
+    item::expand_free(Kind::Hook, options.into(), function.into()).into()
+}
+
+/// Gives a plugin state and options. It goes on an `impl` whose `#[hook]`, `#[tool]` and `#[query]`
+/// methods take `&self`, and may run on several threads at once.
+///
+/// The state is built by `fn new`, or else by `Default`. `new` may take the options, as any type
+/// that serde can read, and a `&Host`; it returns `Self` or a `Result` of it.
+#[proc_macro_attribute]
+pub fn plugin(options: TokenStream, block: TokenStream) -> TokenStream {
+    state::expand(options.into(), block.into()).into()
+}
+
+/// Makes a plugin of the hooks and tools in this module and below it, so it usually stands in the
+/// crate root. It also defines `pub fn plugin()`, for hosts that link the crate.
+///
+/// `name`, `version`, `description` and `author` come from `Cargo.toml` unless given, as in
+/// `export_plugin!(name = "notes", core = ">=1.0, <2", requires = ["metrics >=1"])`. The other
+/// lists are `conflicts` and `modifies`.
+#[proc_macro]
+pub fn export_plugin(options: TokenStream) -> TokenStream {
+    header::expand(options.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}

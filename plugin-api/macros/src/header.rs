@@ -1,0 +1,71 @@
+//! `export_plugin!`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use serde_json::{Value, json};
+use syn::parse::{Parse, Parser};
+use syn::{LitStr, Result, Token};
+
+use crate::item::refuse;
+
+const KEYS: &str = "`export_plugin!` takes the strings `name`, `version`, `description`, `author` and `core`, \
+                    and the lists `requires`, `conflicts` and `modifies`";
+
+pub fn expand(options: TokenStream) -> Result<TokenStream> {
+    let package = |key: &str| std::env::var(format!("CARGO_PKG_{key}")).unwrap_or_default();
+    let mut header = json!({
+        "kind": "plugin",
+        "format": 1,
+        "name": package("NAME"),
+        "version": package("VERSION"),
+        "description": package("DESCRIPTION"),
+        "author": package("AUTHORS").replace(':', ", "),
+        "core": concat!("^", env!("CARGO_PKG_VERSION_MAJOR")),
+    });
+    let parser = syn::meta::parser(|option| {
+        let key = option.path.get_ident().map(ToString::to_string).unwrap_or_default();
+        header[&key] = match key.as_str() {
+            "name" | "version" | "description" | "author" | "core" => {
+                text(&key, option.value()?.parse()?)?
+            }
+            "requires" | "conflicts" | "modifies" => {
+                let (input, items);
+                input = option.value()?;
+                syn::bracketed!(items in input);
+                let items = items.parse_terminated(<LitStr as Parse>::parse, Token![,])?;
+                items.iter().map(LitStr::value).collect()
+            }
+            _ => return Err(option.error(KEYS)),
+        };
+        Ok(())
+    });
+    parser.parse2(options)?;
+
+    let record = header.to_string();
+    Ok(quote! {
+        #[cfg(not(panic = "unwind"))]
+        ::core::compile_error!("a plugin's panic must not take its host down; remove `panic = \"abort\"` from the profile");
+
+        /// This plugin, for a host that links it.
+        #[allow(dead_code)]
+        pub fn plugin() -> ::praisonai_plugin_api::Plugin {
+            const HEADER: ::praisonai_plugin_api::glue::Header = ::praisonai_plugin_api::glue::Header {
+                module: ::core::module_path!(),
+                record: ::praisonai_plugin_api::__record!(#record),
+            };
+            ::praisonai_plugin_api::glue::inventory::submit!(HEADER);
+            ::praisonai_plugin_api::Plugin::from_header(&HEADER)
+        }
+    })
+}
+
+fn text(key: &str, literal: LitStr) -> Result<Value> {
+    let text = literal.value();
+    match key {
+        "name" if text.trim().is_empty() => refuse(literal, "a plugin needs a name"),
+        "core" if semver::VersionReq::parse(&text).is_err() => {
+            refuse(literal, "`core` is a semver range, such as \">=1.0, <2\"")
+        }
+        _ => Ok(text.into()),
+    }
+}

@@ -1,0 +1,80 @@
+//! Where an event or a tool call belongs.
+#![allow(unsafe_code)]
+
+use crate::{Map, Value};
+
+/// The session, run and agent that an event or a tool call belongs to. It never holds
+/// conversation text or credentials. What the host did not say reads as empty.
+#[repr(transparent)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Context(Map);
+
+macro_rules! text_keys {
+    ($($(#[$doc:meta])* $key:ident, $setter:ident;)*) => {$(
+        $(#[$doc])*
+        pub fn $key(&self) -> &str {
+            self.0[stringify!($key)].as_str().unwrap_or_default()
+        }
+
+        #[doc = concat!("Sets [`", stringify!($key), "`](Self::", stringify!($key), ").")]
+        #[must_use]
+        pub fn $setter(self, $key: impl AsRef<str>) -> Self {
+            self.with(stringify!($key), $key.as_ref())
+        }
+    )*};
+}
+
+impl Context {
+    /// A context that says nothing.
+    pub const fn new() -> Self {
+        Self(Map::new())
+    }
+
+    text_keys! {
+        /// The conversation.
+        session_id, with_session_id;
+        /// One prompt and all the work that answers it.
+        run_id, with_run_id;
+        /// The run that started this one, if this is a subagent's.
+        parent_run_id, with_parent_run_id;
+        /// The agent's name.
+        agent, with_agent;
+        /// Who sent the request, as far as the host can tell.
+        sender, with_sender;
+        /// Equal for requests that carry the same credentials. Share nothing between tenants.
+        tenant, with_tenant;
+        /// The folder that the agent works in.
+        working_dir, with_working_dir;
+    }
+
+    /// Whether a client is resending history. Editors and guards judge it again, but nothing
+    /// should count it again, so observers are not called.
+    pub fn is_replay(&self) -> bool {
+        self.0["replay"].as_bool().unwrap_or_default()
+    }
+
+    /// Sets [`is_replay`](Self::is_replay).
+    #[must_use]
+    pub fn with_replay(self, replay: bool) -> Self {
+        self.with("replay", replay)
+    }
+
+    /// Sets a key of the host application's own.
+    #[must_use]
+    pub fn with(self, key: &str, value: impl Into<Value>) -> Self {
+        Self(self.0.with(key, value))
+    }
+
+    /// Every key.
+    #[inline]
+    pub fn as_map(&self) -> &Map {
+        &self.0
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_ref(map: &Map) -> &Self {
+        // SAFETY: `Context` is a transparent wrapper of `Map`.
+        unsafe { &*std::ptr::from_ref(map).cast::<Self>() }
+    }
+}

@@ -1,0 +1,30 @@
+//! What the macros expand to, and what the host shares with the SDK. Not for plugin authors.
+
+mod checks;
+mod options;
+mod record;
+mod registration;
+mod tool;
+
+pub use checks::{Matcher, hook_name};
+pub use inventory;
+pub use options::{Constructor, WithoutNew, decode_options, option_names};
+pub use pollster::block_on;
+pub use record::{join, joined_len};
+pub use registration::{Binding, Bound, Header, Registration, State};
+pub(crate) use tool::schema_of;
+pub use tool::{Arguments, Encodable, Infallible, Output, Parameters, Returned};
+
+/// The names of the host's services, each with its fields.
+pub mod service {
+    /// `[plugin, query, arguments]`
+    pub const QUERY: &str = "query";
+    /// `[tool, arguments]`
+    pub const CALL_TOOL: &str = "call_tool";
+    /// `[event, data]`
+    pub const EMIT: &str = "emit";
+    /// `[level, message]`, where the level runs from 1 for an error to 5 for a trace.
+    pub const LOG: &str = "log";
+    /// No fields. Answers with the highest level that is wanted, or 0.
+    pub const LOG_LEVEL: &str = "log_level";
+}

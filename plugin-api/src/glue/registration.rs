@@ -1,0 +1,71 @@
+//! What each macro leaves in the inventory.
+
+use std::any::{Any, TypeId};
+use std::sync::Arc;
+
+use praisonai_plugin_abi::{Call, Handler, Reply};
+
+use super::Arguments;
+use crate::events::Hook;
+use crate::{HookReturn, Host, Value};
+
+/// The value of a `#[plugin]` type.
+pub type State = Arc<dyn Any + Send + Sync>;
+
+/// An `export_plugin!`.
+pub struct Header {
+    pub module: &'static str,
+    pub record: &'static [u8],
+}
+
+/// A `#[hook]`, `#[tool]` or `#[query]`.
+pub struct Registration {
+    pub module: &'static str,
+    /// The `#[plugin]` type in whose `impl` it stands.
+    pub owner: Option<fn() -> TypeId>,
+    pub record: &'static [u8],
+    pub bind: fn(&Binding) -> Bound,
+}
+
+inventory::collect!(Header);
+inventory::collect!(Registration);
+
+/// What a function needs to become a handler of one started plugin.
+pub struct Binding {
+    pub(crate) host: Host,
+    pub(crate) state: Option<State>,
+}
+
+impl Binding {
+    pub fn host(&self) -> Host {
+        self.host.clone()
+    }
+
+    pub fn state<T: Any + Send + Sync>(&self) -> Arc<T> {
+        let state = self.state.clone().and_then(|state| state.downcast().ok());
+        state.unwrap_or_else(|| panic!("the plugin has no `{}`", std::any::type_name::<T>()))
+    }
+}
+
+/// A handler, with the schema of its arguments if it has any.
+pub struct Bound {
+    pub(crate) handler: Handler,
+    pub(crate) parameters: Option<Value>,
+}
+
+impl Bound {
+    pub fn hook<E: Hook, R: HookReturn>(hook: impl Fn(&E) -> R + Send + Sync + 'static) -> Self {
+        let handler = Handler::new(move |call| hook(E::view(call)).into_reply());
+        Self { handler, parameters: None }
+    }
+
+    pub fn function(
+        parameters: Value,
+        function: impl Fn(Arguments<'_>) -> Result<Value, String> + Send + Sync + 'static,
+    ) -> Self {
+        let handler = Handler::new(move |call: &Call<'_>| {
+            Some(function(Arguments::of(call)).map_or_else(Reply::failed, Reply::answer))
+        });
+        Self { handler, parameters: Some(parameters) }
+    }
+}

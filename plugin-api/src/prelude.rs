@@ -1,0 +1,6 @@
+//! All that a plugin usually needs.
+
+pub use crate::events::types::*;
+pub use crate::events::{Ending, Event};
+pub use crate::{Context, Host, List, Map, Outcome, Text, Value, Verdict};
+pub use crate::{export_plugin, hook, json, message, plugin, query, tool};
