@@ -1,1 +1,4 @@
-//! Support.
+//! What the tests and the benchmarks share.
+
+pub mod built;
+pub mod scratch;
