@@ -1,0 +1,58 @@
+//! What the user has said about projects. It is kept in the user's folder, out of their reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::ConfigError;
+use super::document::Files;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Records {
+    version: u32,
+    /// The projects that `plugins trust` was run in.
+    #[serde(default)]
+    pub trusted: BTreeSet<PathBuf>,
+    /// For each project, the keys of the names that `plugins enable` put into its list.
+    #[serde(default)]
+    pub enabled: BTreeMap<PathBuf, BTreeSet<String>>,
+}
+
+impl Default for Records {
+    fn default() -> Self {
+        Self { version: VERSION, trusted: BTreeSet::new(), enabled: BTreeMap::new() }
+    }
+}
+
+impl Records {
+    pub fn path(user_dir: &Path) -> PathBuf {
+        user_dir.join("trust.json")
+    }
+
+    pub fn read(path: &Path, files: &Files) -> Result<Self, ConfigError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
+        let text = files.text(path)?;
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        let damaged = |error: serde_json::Error| {
+            let cause = format!("{error}. Repair it, or delete it to forget all trusted projects.");
+            ConfigError::new(path, Some(error.line()), cause)
+        };
+        let Versioned { version } = serde_json::from_str(&text).map_err(damaged)?;
+        if version != VERSION {
+            let cause = format!(
+                "it has version {version}, and this host reads {VERSION}. Update the host."
+            );
+            return Err(ConfigError::new(path, None, cause));
+        }
+        serde_json::from_str(&text).map_err(damaged)
+    }
+}
