@@ -1,1 +1,172 @@
 //! Bundles: OpenHands and Claude Code folders of skills, commands, agents, hooks and MCP servers.
+//!
+//! Reading a bundle runs nothing of it. A part that can't be read costs only itself and leaves a
+//! [`Warning`]; only a bad manifest is a [`BundleError`].
+//!
+//! ```no_run
+//! use praisonai_host::bundle::Bundle;
+//!
+//! let bundle = Bundle::load("plugins/code-quality")?;
+//! for skill in bundle.skills().iter().filter(|skill| skill.is_triggered_by("lint this")) {
+//!     println!("{}", skill.document.body()?);
+//! }
+//! # Ok::<(), praisonai_host::bundle::BundleError>(())
+//! ```
+
+mod error;
+mod folder;
+mod hooks;
+mod json;
+mod layout;
+mod manifest;
+mod markdown;
+mod mcp;
+mod unsupported;
+mod variables;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use praisonai_plugin_api::manifest::{HookInfo, Manifest};
+
+pub use self::error::{BundleError, Warning};
+use self::folder::Folder;
+pub use self::hooks::{Action, Dialect, HookEvent, HookHandler, Matcher};
+pub use self::layout::Layout;
+pub use self::manifest::{Author, BundleManifest, Dependency};
+pub use self::markdown::{Agent, Command, Document, Frontmatter, Invocation, Skill};
+pub use self::mcp::{Launch, McpServer, McpToolNames, Protocol, Transport};
+pub use self::unsupported::Unsupported;
+pub use self::variables::Variables;
+
+/// A folder of skills, commands, agents, hooks and MCP servers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bundle {
+    root: Arc<Path>,
+    manifest: BundleManifest,
+    skills: Vec<Skill>,
+    commands: Vec<Command>,
+    agents: Vec<Agent>,
+    hooks: hooks::Hooks,
+    mcp_servers: Vec<McpServer>,
+    foreign_parts: Vec<Unsupported>,
+    warnings: Vec<Warning>,
+}
+
+impl Bundle {
+    /// Whether `dir` has a bundle's manifest or any of its components.
+    pub fn is_bundle(dir: impl AsRef<Path>) -> bool {
+        Folder::open(dir.as_ref()).is_ok_and(|folder| layout::is_bundle(&folder))
+    }
+
+    /// Reads the bundle in `dir`. Without a manifest, it is named after the folder.
+    pub fn load(dir: impl AsRef<Path>) -> Result<Self, BundleError> {
+        Self::read(Folder::open(dir.as_ref())?)
+    }
+
+    /// Reads each bundle directly inside `dir`, in the order of the folders' names. One that
+    /// can't be read costs only its own place in the list.
+    pub fn load_all(dir: impl AsRef<Path>) -> Result<Vec<Result<Self, BundleError>>, BundleError> {
+        let parent = Folder::open(dir.as_ref())?;
+        let paths = parent.names().map(|name| parent.root().join(name));
+        let bundles = paths.filter_map(|path| match Folder::open(&path) {
+            Ok(folder) => layout::is_bundle(&folder).then(|| Self::read(folder)),
+            Err(error) => path.is_dir().then_some(Err(error)),
+        });
+        Ok(bundles.collect())
+    }
+
+    fn read(folder: Folder) -> Result<Self, BundleError> {
+        let (manifest, sources) = layout::read(&folder)?;
+        Ok(Self {
+            root: Arc::clone(folder.root()),
+            skills: markdown::skills(&folder, &sources),
+            commands: markdown::commands(&folder, &sources.commands),
+            agents: markdown::agents(&folder, &sources.agents),
+            hooks: hooks::read(&folder, &sources.hooks, manifest.layout),
+            mcp_servers: mcp::read(&folder, &sources.mcp_servers, manifest.layout),
+            foreign_parts: unsupported::foreign_parts(&folder, &manifest),
+            manifest,
+            warnings: folder.into_warnings(),
+        })
+    }
+
+    /// Its name, which prefixes those of its components.
+    pub fn name(&self) -> &str {
+        &self.manifest.name
+    }
+
+    /// Its folder, as an absolute path.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// What it says about itself.
+    pub fn manifest(&self) -> &BundleManifest {
+        &self.manifest
+    }
+
+    /// Its skills, by name.
+    pub fn skills(&self) -> &[Skill] {
+        &self.skills
+    }
+
+    /// Its commands, by name.
+    pub fn commands(&self) -> &[Command] {
+        &self.commands
+    }
+
+    /// Its agents, by name.
+    pub fn agents(&self) -> &[Agent] {
+        &self.agents
+    }
+
+    /// Its hook handlers, whether we can run them or not; those of one event in declared order.
+    pub fn hooks(&self) -> &[HookHandler] {
+        &self.hooks.handlers
+    }
+
+    /// Its MCP servers, by name.
+    pub fn mcp_servers(&self) -> &[McpServer] {
+        &self.mcp_servers
+    }
+
+    /// What was skipped while reading, and why.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// The first fault that may have cost a blocking hook, which makes the bundle a guard that
+    /// can't be wired. It is among the [`warnings`](Self::warnings) too.
+    pub fn broken_hooks(&self) -> Option<&Warning> {
+        self.hooks.broken.as_ref()
+    }
+
+    /// The parts that are kept but can't run in this host.
+    pub fn unsupported(&self) -> Vec<Unsupported> {
+        let hooks = self.hooks().iter().filter_map(unsupported::handler);
+        let servers = self.mcp_servers.iter().filter_map(unsupported::server);
+        let skills = self.skills.iter().map(|it| ("skill", &it.name, &it.document));
+        let commands = self.commands.iter().map(|it| ("command", &it.name, &it.document));
+        let agents = self.agents.iter().map(|it| ("agent", &it.name, &it.document));
+        let keys = skills.chain(commands).chain(agents);
+        let keys = keys.flat_map(|(kind, name, document)| unsupported::keys(kind, name, document));
+        hooks.chain(servers).chain(keys).chain(self.foreign_parts.iter().cloned()).collect()
+    }
+
+    /// The bundle as the registry sees any plugin. A hook is listed once for each role that its
+    /// runnable handlers have.
+    pub fn plugin_manifest(&self) -> Manifest {
+        let own = &self.manifest;
+        let mut manifest = Manifest::new(&own.name);
+        manifest.version = own.version.clone().unwrap_or(manifest.version);
+        manifest.description = own.description.clone().unwrap_or_default();
+        manifest.author = own.author.as_ref().map(Author::to_string).unwrap_or_default();
+        manifest.requires = own.dependencies.iter().map(Dependency::requirement).collect();
+        let info = |handler: &HookHandler| Some(HookInfo::new(handler.hook()?, handler.role()));
+        manifest.hooks = self.hooks().iter().filter_map(info).collect();
+        manifest.hooks.sort();
+        manifest.hooks.dedup();
+        manifest
+    }
+}

@@ -1,0 +1,224 @@
+//! Reads `hooks.json` in both dialects.
+
+mod event;
+mod matcher;
+
+use std::path::Path;
+use std::time::Duration;
+
+use praisonai_plugin_api::manifest::Role;
+use serde_json::Value;
+
+pub use self::event::HookEvent;
+use self::event::Power;
+pub use self::matcher::{Dialect, Matcher};
+use super::error::Warning;
+use super::folder::Folder;
+use super::json::{self, Object};
+use super::layout::{self, Layout, Source};
+
+/// The most handlers in one bundle.
+const MAX_HANDLERS: usize = 1_000;
+
+/// One thing that a bundle does at an event.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct HookHandler {
+    /// When it runs.
+    pub event: HookEvent,
+    /// What it is limited to. At an event that has no subject, this matches everything.
+    pub matcher: Matcher,
+    /// What it does.
+    pub action: Action,
+    /// Its `if`, a narrower filter such as `Bash(git *)`.
+    pub condition: Option<String>,
+    /// How long it may take: as written, or else its dialect's default.
+    pub timeout: Duration,
+    /// Whether it runs in the background, where it can't block.
+    pub is_async: bool,
+    /// OpenHands in that host's layout or with snake-case events, otherwise Claude Code.
+    pub dialect: Dialect,
+    /// Its other fields, as written.
+    pub extra: serde_json::Map<String, Value>,
+}
+
+/// What a handler does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Runs a command.
+    Command {
+        /// Shell code, or with `args` the program.
+        command: String,
+        /// The program's arguments. With these, no shell is involved.
+        args: Option<Vec<String>>,
+    },
+    /// Asks a model.
+    Prompt {
+        /// The question, in which `$ARGUMENTS` stands for the event.
+        prompt: String,
+        /// The model that it would like.
+        model: Option<String>,
+    },
+    /// Something that we can't run, such as `http` or `agent`.
+    Other {
+        /// Its `type`.
+        kind: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Hooks {
+    pub handlers: Vec<HookHandler>,
+    pub broken: Option<Warning>,
+}
+
+impl HookHandler {
+    /// The hook of ours that runs it, or `None` if we can't run its event or its type.
+    pub fn hook(&self) -> Option<&'static str> {
+        self.event.hook().filter(|_| !matches!(self.action, Action::Other { .. }))
+    }
+
+    /// Whether its answer can stop the action, so that its failure must too.
+    pub fn can_block(&self) -> bool {
+        self.event.power() == Power::Blocks && !self.is_async
+    }
+
+    /// An editor if it can block or add context, which an observer could not.
+    pub fn role(&self) -> Role {
+        if self.is_async || self.event.power() == Power::Observes {
+            Role::Observer
+        } else {
+            Role::Editor
+        }
+    }
+
+    fn new(
+        event: &HookEvent,
+        matcher: &Matcher,
+        dialect: Dialect,
+        handler: &Value,
+    ) -> Result<Self, String> {
+        let fields = handler.as_object().ok_or("it must be an object")?;
+        let action = Action::new(fields)?;
+        let seconds = json::text(fields, "timeout").and_then(|text| text.trim().parse().ok());
+        let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let default_timeout = Duration::from_millis(match (dialect, event, &action) {
+            (Dialect::OpenHands, ..) => 60_000,
+            (_, HookEvent::SessionEnd, _) => 1_500,
+            (_, HookEvent::UserPromptSubmit, _) | (.., Action::Prompt { .. }) => 30_000,
+            _ => 600_000,
+        });
+        let typed = ["type", "command", "args", "prompt", "model", "if", "timeout", "async"];
+        Ok(Self {
+            event: event.clone(),
+            matcher: matcher.clone(),
+            action,
+            condition: json::text(fields, "if"),
+            timeout: timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(default_timeout),
+            is_async: json::is_set(fields, "async") || json::is_set(fields, "asyncRewake"),
+            dialect,
+            extra: json::others(fields, &typed),
+        })
+    }
+}
+
+impl Action {
+    fn new(fields: &Object) -> Result<Self, String> {
+        let required = |key| json::text(fields, key).ok_or_else(|| format!("it has no `{key}`"));
+        Ok(
+            match json::text(fields, "type").as_deref().unwrap_or("command").to_lowercase().as_str()
+            {
+                "command" => {
+                    let has_args = fields.get("args").is_some_and(|args| !args.is_null());
+                    let args = has_args.then(|| json::texts(fields, "args")).transpose()?;
+                    Self::Command { command: required("command")?, args }
+                }
+                "prompt" => {
+                    Self::Prompt { prompt: required("prompt")?, model: json::text(fields, "model") }
+                }
+                kind => Self::Other { kind: kind.to_owned() },
+            },
+        )
+    }
+}
+
+pub(super) fn read(folder: &Folder, sources: &[Source], layout: Layout) -> Hooks {
+    let mut reader = Reader { folder, layout, hooks: Hooks::default() };
+    for object in layout::objects(folder, sources) {
+        match object {
+            Ok((file, object)) => reader.read_events(&file, &object),
+            Err(warning) => reader.fault(warning, true),
+        }
+    }
+    reader.hooks.handlers.sort_by(|a, b| a.event.cmp(&b.event));
+    reader.hooks
+}
+
+struct Reader<'a> {
+    folder: &'a Folder,
+    layout: Layout,
+    hooks: Hooks,
+}
+
+impl Reader<'_> {
+    fn fault(&mut self, warning: Warning, may_cost_a_guard: bool) {
+        if may_cost_a_guard {
+            self.hooks.broken.get_or_insert_with(|| warning.clone());
+        }
+        self.folder.warn(warning);
+    }
+
+    /// Events lie under `hooks` or at the top level, among keys such as `description`.
+    fn read_events(&mut self, file: &Path, object: &Object) {
+        for (key, value) in object {
+            let event = HookEvent::new(key);
+            match value {
+                Value::Object(events) if json::same_key(key, "hooks") => {
+                    self.read_events(file, events)
+                }
+                _ if json::same_key(key, "hooks") && !json::items(Some(value)).is_empty() => {
+                    self.fault(Warning::new(file, "`hooks` must be an object of events"), true);
+                }
+                _ if event.hook().is_none()
+                    && !json::items(Some(value)).iter().any(Value::is_object) => {}
+                _ => self.read_groups(file, key, &event, json::items(Some(value))),
+            }
+        }
+    }
+
+    fn read_groups(&mut self, file: &Path, key: &str, event: &HookEvent, groups: &[Value]) {
+        let is_openhands = matches!(self.layout, Layout::OpenHands | Layout::AgentPlugins)
+            || key.bytes().all(|byte| !byte.is_ascii_uppercase());
+        let dialect = if is_openhands { Dialect::OpenHands } else { Dialect::ClaudeCode };
+        let skipped = |cause| Warning::new(file, format!("a {event} hook is skipped: {cause}"));
+        let blocks = event.power() == Power::Blocks;
+        for group in groups {
+            // A handler that stands in the place of its group is a group of one.
+            let handlers = json::items(group.get("hooks").or(Some(group)));
+            if self.hooks.handlers.len() + handlers.len() > MAX_HANDLERS {
+                return self.fault(skipped(format!("there are over {MAX_HANDLERS}")), true);
+            }
+            let matcher = group_matcher(event, group, dialect);
+            for handler in handlers {
+                match matcher.clone().and_then(|it| HookHandler::new(event, &it, dialect, handler))
+                {
+                    Ok(handler) => {
+                        if let Some(part) = super::unsupported::handler(&handler) {
+                            self.folder.warn(skipped(part.reason));
+                        }
+                        self.hooks.handlers.push(handler);
+                    }
+                    Err(cause) => self.fault(skipped(cause), blocks),
+                }
+            }
+        }
+    }
+}
+
+fn group_matcher(event: &HookEvent, group: &Value, dialect: Dialect) -> Result<Matcher, String> {
+    let has_subject = !matches!(event, HookEvent::UserPromptSubmit | HookEvent::Stop);
+    match group.as_object().filter(|_| has_subject) {
+        Some(fields) => Matcher::new(&json::texts(fields, "matcher")?.join("|"), dialect),
+        None => Matcher::new("", dialect),
+    }
+}
