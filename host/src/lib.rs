@@ -6,3 +6,4 @@ pub mod discover;
 pub mod file;
 pub mod load;
 pub mod name;
+mod parallel;

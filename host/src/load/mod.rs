@@ -1,1 +1,3 @@
 //! The fourth step: starts the plugins that were admitted.
+
+pub mod library;

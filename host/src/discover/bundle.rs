@@ -1,0 +1,33 @@
+//! Bundles, as candidates.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Candidate, Code, Found, Source, Unreadable};
+use crate::bundle::Bundle;
+use crate::config::Origin;
+
+pub(super) fn read(dir: &Path, origin: Origin) -> Found {
+    match Bundle::load(dir) {
+        Ok(bundle) => {
+            let warnings = bundle.warnings().iter().map(ToString::to_string).collect();
+            let (manifest, code) = (bundle.plugin_manifest(), Code::Bundle(Arc::new(bundle)));
+            Found::Plugin(Candidate {
+                warnings,
+                ..Candidate::new(manifest, origin, Some(dir), code)
+            })
+        }
+        Err(error) => {
+            let error = match error.path.strip_prefix(dir) {
+                Ok(file) if file == "" => error.cause,
+                Ok(file) => format!("{}: {}", file.display(), error.cause),
+                Err(_) => error.to_string(),
+            };
+            Found::Unreadable(Unreadable {
+                name: dir.file_name().unwrap_or_default().to_string_lossy().into(),
+                may_guard: dir.join("hooks/hooks.json").exists(),
+                ..Unreadable::new(dir, Source::Bundle, origin, error)
+            })
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! A copy of a library that nobody else writes to.
+
+use std::collections::BTreeSet;
+use std::env::consts::DLL_SUFFIX;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use super::LibraryError;
+use crate::discover::binary::{self, MAX_LIBRARY};
+use crate::file;
+
+const FOLDER_PREFIX: &str = "praisonai-image-";
+
+/// A sealed file in memory where the system has them, which also works where temporary files
+/// can't be executed. Elsewhere, a file in a private temporary folder.
+#[derive(Debug)]
+pub(super) struct PrivateCopy {
+    file: File,
+    len: u64,
+    folder: Option<TempDir>,
+}
+
+impl PrivateCopy {
+    pub(super) fn of(source: &File, len: u64) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        if let Some(file) = memory::create() {
+            let len = io::copy(&mut source.take(len), &mut &file)?;
+            memory::seal(&file)?;
+            return Ok(Self { file, len, folder: None });
+        }
+        Self::in_folder(source, len)
+    }
+
+    fn in_folder(mut source: &File, len: u64) -> io::Result<Self> {
+        #[cfg(windows)]
+        remove_old_folders();
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix(FOLDER_PREFIX).tempdir()?;
+        let path = library_in(&folder);
+        source.rewind()?;
+        let len = io::copy(&mut source.take(len), &mut File::create_new(&path)?)?;
+        // Windows maps no file that is open for writing.
+        Ok(Self { file: File::open(path)?, len, folder: Some(folder) })
+    }
+
+    /// Puts beside the copy those of `needed` that lie in `dir`, and what they need in turn.
+    pub(super) fn add_dependencies(
+        &mut self,
+        dir: &Path,
+        mut needed: Vec<String>,
+    ) -> Result<(), LibraryError> {
+        let mut seen = BTreeSet::new();
+        while let Some(name) = needed.pop() {
+            if !dir.join(&name).is_file() || !seen.insert(name.clone()) {
+                continue;
+            }
+            let (source, len) = file::open(&dir.join(&name), MAX_LIBRARY)?;
+            let mut copy = File::create_new(self.folder()?.join(&name))?;
+            let len = io::copy(&mut source.take(len), &mut copy)?;
+            let more = binary::inspect(&copy, len, |binary| binary.local_dependencies());
+            needed.extend(more.map_err(|error| LibraryError::Refused(format!("{name}: {error}")))?);
+        }
+        Ok(())
+    }
+
+    /// The copy's folder. A copy in memory moves into one.
+    fn folder(&mut self) -> io::Result<PathBuf> {
+        if let Some(folder) = &self.folder {
+            return Ok(folder.path().into());
+        }
+        *self = Self::in_folder(&self.file, self.len)?;
+        self.folder()
+    }
+
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
+    pub(super) fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub(super) fn sha256(&self) -> io::Result<[u8; 32]> {
+        let mut digest = Sha256::new();
+        io::copy(&mut File::open(self.path_from("self"))?, &mut digest)?;
+        Ok(digest.finalize().into())
+    }
+
+    /// The copy's path. `process` is this one, as `/proc` names it.
+    pub(super) fn path_from(&self, process: impl Display) -> PathBuf {
+        self.folder.as_ref().map(library_in).unwrap_or_else(|| {
+            cfg_select! {
+                target_os = "linux" => {
+                    let descriptor = std::os::fd::AsRawFd::as_raw_fd(&self.file);
+                    format!("/proc/{process}/fd/{descriptor}").into()
+                }
+                _ => unreachable!("process {process} has no files in memory"),
+            }
+        })
+    }
+
+    /// Gives up a copy that has been mapped.
+    pub(super) fn retire(self) {
+        // The loader knows a library by its path. Were the descriptor's number used again, the
+        // next plugin would silently get this one's code.
+        if self.folder.is_none() {
+            std::mem::forget(self.file);
+        }
+    }
+}
+
+fn library_in(folder: &TempDir) -> PathBuf {
+    folder.path().join(format!("praisonai-plugin{DLL_SUFFIX}"))
+}
+
+/// Grows the table of descriptors in one step. Once a process has threads, Linux makes each
+/// growth wait for milliseconds.
+pub(super) fn reserve_descriptors(count: usize) {
+    cfg_select! {
+        target_os = "linux" => {
+            let highest = i32::try_from(count + 32).unwrap_or(i32::MAX);
+            drop(rustix::io::fcntl_dupfd_cloexec(io::stderr(), highest));
+        }
+        _ => { let _ = count; }
+    }
+}
+
+/// Windows deletes no library that is loaded, so a process clears up after those before it.
+#[cfg(windows)]
+fn remove_old_folders() {
+    const DAY: std::time::Duration = std::time::Duration::from_secs(24 * 60 * 60);
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        for entry in std::fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+            let made = entry.metadata().and_then(|metadata| metadata.modified());
+            let is_old = made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > DAY));
+            if is_old && entry.file_name().to_string_lossy().starts_with(FOLDER_PREFIX) {
+                let _ = std::fs::remove_dir_all(entry.path());
+            }
+        }
+    });
+}
+
+#[cfg(target_os = "linux")]
+mod memory {
+    use std::fs::File;
+    use std::io;
+    use std::path::Path;
+    use std::sync::LazyLock;
+
+    use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+
+    /// `None` where such files are forbidden, or have no path for want of `/proc`.
+    pub(super) fn create() -> Option<File> {
+        static HAS_PROC: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/self/fd").is_dir());
+        let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
+        HAS_PROC.then(|| memfd_create("praisonai-plugin", flags).ok())?.map(File::from)
+    }
+
+    pub(super) fn seal(file: &File) -> io::Result<()> {
+        let seals = SealFlags::WRITE | SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL;
+        Ok(fcntl_add_seals(file, seals)?)
+    }
+}

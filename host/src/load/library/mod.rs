@@ -1,0 +1,87 @@
+//! Loads a plugin library.
+//!
+//! The user's file is never mapped: a `cp` over a mapped file crashes the next call, and the
+//! system's loader answers a path that it has seen with the old code. Each load maps a private
+//! copy instead, and checks the very bytes that it maps.
+
+mod copy;
+mod error;
+mod link;
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use abi_stable::library::ROOT_MODULE_LOADER_NAME;
+use praisonai_plugin_abi::PluginModuleRef;
+use praisonai_plugin_api::manifest::Manifest;
+
+use self::copy::PrivateCopy;
+pub use self::error::LibraryError;
+pub use crate::discover::binary::BinaryError;
+use crate::discover::binary::{self, MAX_LIBRARY};
+use crate::{file, parallel};
+
+/// A private copy of a plugin library that is fit to be mapped. Nothing of it has run.
+#[derive(Debug)]
+pub struct Image {
+    copy: PrivateCopy,
+    manifest: Manifest,
+}
+
+impl Image {
+    /// Copies the library at `path`, and checks that the copy is a whole plugin for this platform.
+    pub fn read(path: &Path) -> Result<Self, LibraryError> {
+        let (source, len) = file::open(path, MAX_LIBRARY)?;
+        let mut copy = PrivateCopy::of(&source, len)?;
+        let (manifest, needed) = binary::inspect(copy.file(), copy.len(), |binary| {
+            binary.check_platform()?;
+            let manifest = binary.manifest()?;
+            if !binary.exports(ROOT_MODULE_LOADER_NAME)? {
+                return Err(LibraryError::NotExported);
+            }
+            Ok((manifest, binary.local_dependencies()?))
+        })?;
+        if let Some(dir) = path.parent() {
+            copy.add_dependencies(dir, needed)?;
+        }
+        Ok(Self { copy, manifest })
+    }
+
+    /// [`Image::read`] for each path, on all cores.
+    pub fn read_all(paths: &[impl AsRef<Path> + Sync]) -> Vec<Result<Self, LibraryError>> {
+        copy::reserve_descriptors(paths.len());
+        parallel::map(paths, |path| Self::read(path.as_ref()))
+    }
+
+    /// The manifest in the copied bytes.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// The SHA-256 of the copied bytes, by which a reload can tell that nothing has changed.
+    pub fn sha256(&self) -> io::Result<[u8; 32]> {
+        self.copy.sha256()
+    }
+
+    /// The copy, to hand to a worker process. Its position is unspecified.
+    pub fn file(&self) -> &File {
+        self.copy.file()
+    }
+
+    /// A path by which another process of this user can [read](Image::read) the copy, for as long
+    /// as this image lives.
+    pub fn path(&self) -> PathBuf {
+        self.copy.path_from(std::process::id())
+    }
+
+    /// Maps the library, which runs its constructors, and checks its layout against the host's.
+    ///
+    /// It stays mapped for the life of the process, even if the check fails: values, thread-locals
+    /// and threads of a library outlive any point at which it could be unloaded.
+    pub fn open(self) -> Result<PluginModuleRef, LibraryError> {
+        let library = link::map(&self.copy.path_from("self"))?;
+        self.copy.retire();
+        link::root_module(library)
+    }
+}
