@@ -1,7 +1,10 @@
 //! Takes values out of JSON that people wrote by hand.
 
+use std::collections::HashSet;
+use std::fmt;
 use std::path::Path;
 
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::error::Warning;
@@ -14,6 +17,56 @@ pub fn parse(file: &Path, text: &str) -> Result<Object, Warning> {
         Ok(Value::Object(object)) => Ok(object),
         Ok(_) => Err(Warning::new(file, "it must hold a JSON object")),
         Err(error) => Err(Warning::new(file, format!("it is not valid JSON: {error}"))),
+    }
+}
+
+/// As [`parse`], but a repeated key, whose earlier list or object would be lost, is a fault.
+pub fn parse_losslessly(file: &Path, text: &str) -> Result<Object, Warning> {
+    let object = parse(file, text)?;
+    serde_json::from_str::<IsCollection>(text).map_err(|error| Warning::new(file, error))?;
+    Ok(object)
+}
+
+/// Any value in which no collection's key is repeated. Notes under a key such as `//` may be.
+struct IsCollection(bool);
+
+impl<'de> Deserialize<'de> for IsCollection {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self(false))
+    }
+}
+
+macro_rules! accept {
+    ($($method:ident($($kind:ty)?)),*) => {
+        $(fn $method<E>(self $(, _: $kind)?) -> Result<Self, E> {
+            Ok(self)
+        })*
+    };
+}
+
+impl<'de> Visitor<'de> for IsCollection {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(Self(true))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self, A::Error> {
+        let mut collections = HashSet::new();
+        while let Some(key) = fields.next_key::<String>()? {
+            if collections.contains(&key) {
+                return Err(de::Error::custom(format!("`{key}` is given twice; merge the two")));
+            }
+            collections.extend(fields.next_value::<Self>()?.0.then_some(key));
+        }
+        Ok(Self(true))
     }
 }
 

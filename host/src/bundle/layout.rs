@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::error::{BundleError, Warning};
 use super::folder::{self, Entry, Folder};
 use super::json::{self, Object};
+use super::listing::{LISTING_FILE, Listing};
 use super::manifest::{self, BundleManifest};
 
 /// Where a bundle's manifest is. Of several, the first in this order is read.
@@ -67,20 +68,25 @@ pub(super) fn is_bundle(folder: &Folder) -> bool {
         found => found.is_err(),
     };
     MANIFESTS[1..].iter().any(|(_, path)| exists(path))
-        || ["SKILL.md", "skill.md", ".mcp.json", ".lsp.json", "hooks/hooks.json"].iter().any(exists)
+        || ["SKILL.md", "skill.md", ".mcp.json", ".lsp.json", "hooks/hooks.json", LISTING_FILE].iter().any(exists)
         || ["skills", "commands", "agents"].iter().any(holds_components)
         || !matches!(find_manifest(folder), Ok(None))
 }
 
 pub(super) fn read(folder: &Folder) -> Result<(BundleManifest, Sources), BundleError> {
     let read = || {
-        let (layout, file, fields) =
-            find_manifest(folder)?.unwrap_or((Layout::Bare, PathBuf::new(), Object::new()));
+        let (layout, file, mut fields) =
+            find_manifest(folder)?.unwrap_or((Layout::Bare, LISTING_FILE.into(), Object::new()));
+        let listing = Listing::read(folder)?;
+        let only_listed_skills = listing.as_ref().is_some_and(Listing::has_only_listed_skills);
+        if let Some(listing) = listing {
+            listing.apply(&file, &mut fields)?;
+        }
         let name = match layout {
-            Layout::Bare => folder.top().name,
+            Layout::Bare if fields.is_empty() => folder.top().name,
             _ => manifest::name(&fields).map_err(|cause| Warning::new(&file, cause))?,
         };
-        let sources = Sources::new(layout, &file, &fields)?;
+        let sources = Sources::new(layout, &file, &fields, only_listed_skills)?;
         Ok((BundleManifest::new(layout, name, &fields), sources))
     };
     read().map_err(|fault| folder.fatal(fault))
@@ -103,7 +109,7 @@ fn find_manifest(folder: &Folder) -> Result<Option<(Layout, PathBuf, Object)>, W
 }
 
 impl Sources {
-    fn new(layout: Layout, file: &Path, fields: &Object) -> Result<Self, Warning> {
+    fn new(layout: Layout, file: &Path, fields: &Object, only_listed_skills: bool) -> Result<Self, Warning> {
         let (vendor, mcp_file) = match layout {
             Layout::AgentPlugins => ("dev.openhands", "mcp.json"),
             _ => ("", ".mcp.json"),
@@ -117,7 +123,7 @@ impl Sources {
         };
         let vendor = Path::new(vendor);
         Ok(Self {
-            skills: sources("skills", "skills".into(), false)?,
+            skills: sources("skills", "skills".into(), only_listed_skills)?,
             commands: sources("commands", vendor.join("commands"), true)?,
             agents: sources("agents", vendor.join("agents"), true)?,
             hooks: sources("hooks", vendor.join("hooks/hooks.json"), layout == Layout::Codex)?,
@@ -160,6 +166,7 @@ impl Source {
 pub(super) fn objects(
     folder: &Folder,
     sources: &[Source],
+    parse: fn(&Path, &str) -> Result<Object, Warning>,
 ) -> Vec<Result<(PathBuf, Object), Warning>> {
     let mut seen = std::collections::HashSet::new();
     let mut read = |source: &Source| {
@@ -168,7 +175,7 @@ pub(super) fn objects(
         }
         let entry = source.entry(folder)?.filter(|entry| seen.insert(entry.path.clone()));
         let Some(entry) = entry else { return Ok(None) };
-        let object = json::parse(&entry.path, &folder.read(&entry)?)?;
+        let object = parse(&entry.path, &folder.read(&entry)?)?;
         Ok(Some((entry.path, object)))
     };
     sources.iter().filter_map(|source| read(source).transpose()).collect()

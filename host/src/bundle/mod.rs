@@ -14,11 +14,14 @@
 //! ```
 
 mod error;
+mod expand;
 mod folder;
 mod hooks;
 mod json;
 mod layout;
+mod listing;
 mod manifest;
+mod marketplace;
 mod markdown;
 mod mcp;
 mod unsupported;
@@ -30,7 +33,10 @@ use std::sync::Arc;
 use praisonai_plugin_api::manifest::{HookInfo, Manifest};
 
 pub use self::error::{BundleError, Warning};
+pub use self::expand::{ExpandError, InlineShell, Piece};
 use self::folder::Folder;
+pub use self::listing::LISTING_FILE;
+pub use self::marketplace::{EntrySource, Marketplace, MarketplaceEntry};
 pub use self::hooks::{Action, Dialect, HookEvent, HookHandler, Matcher};
 pub use self::layout::Layout;
 pub use self::manifest::{Author, BundleManifest, Dependency};

@@ -144,7 +144,7 @@ impl Action {
 
 pub(super) fn read(folder: &Folder, sources: &[Source], layout: Layout) -> Hooks {
     let mut reader = Reader { folder, layout, hooks: Hooks::default() };
-    for object in layout::objects(folder, sources) {
+    for object in layout::objects(folder, sources, json::parse_losslessly) {
         match object {
             Ok((file, object)) => reader.read_events(&file, &object),
             Err(warning) => reader.fault(warning, true),
