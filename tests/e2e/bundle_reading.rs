@@ -76,7 +76,10 @@ fn frontmatter_quirks_keep_their_values() {
     let railway = case("08-frontmatter-scalars");
     let hints = railway.commands().iter().map(|it| it.invocation.argument_hint.as_deref().unwrap());
     assert_eq!(Vec::from_iter(hints), ["[ticket]", "[from] [to]"]);
-    assert_eq!(railway.skills()[0].invocation.allowed_tools, ["Read", "Bash(measure track:*)", "Grep"]);
+    assert_eq!(
+        railway.skills()[0].invocation.allowed_tools,
+        ["Read", "Bash(measure track:*)", "Grep"]
+    );
     let prompt = railway.commands()[1].expand("Oslo Bergen", &Variables::default()).unwrap();
     assert_eq!(prompt, [Piece::Text("Go from Oslo to Bergen.".into())]);
 
@@ -88,15 +91,22 @@ fn frontmatter_quirks_keep_their_values() {
 #[test]
 fn the_registry_sees_the_hooks_that_can_run() {
     let canal = case("16-hooks-unfamiliar-parts");
-    let hooks = canal.plugin_manifest().hooks.into_iter().map(|it| format!("{} {}", it.name, it.role));
-    assert_eq!(Vec::from_iter(hooks), ["before_tool editor", "notification observer", "subagent_stop editor"]);
+    let hooks =
+        canal.plugin_manifest().hooks.into_iter().map(|it| format!("{} {}", it.name, it.role));
+    assert_eq!(
+        Vec::from_iter(hooks),
+        ["before_tool editor", "notification observer", "subagent_stop editor"]
+    );
     assert_eq!(canal.hooks()[0].timeout, Duration::from_millis(2500));
     assert_eq!(canal.broken_hooks(), None);
     assert_mentions(lines(&canal.unsupported()), &["'http'", "BargeArrived"]);
     assert_mentions(lines(&case("18-mcp-flat").unsupported()), &["'radar'", "SSE"]);
 
     let greenhouse = case("01-openhands-dialect").plugin_manifest();
-    assert_eq!((&*greenhouse.version, &*greenhouse.author), ("0.3.0", "Greenhouse Team <team@example.invalid>"));
+    assert_eq!(
+        (&*greenhouse.version, &*greenhouse.author),
+        ("0.3.0", "Greenhouse Team <team@example.invalid>")
+    );
     assert_eq!(case("04-codex-layout").manifest().extra["interface"]["displayName"], "Tide Tables");
 }
 
@@ -123,12 +133,16 @@ fn a_fault_that_may_cost_a_guard_breaks_the_hooks() {
 #[test]
 fn a_server_gets_its_variables_at_launch() {
     let variables = Variables::new(Path::new("/a b"), Path::new("/data"), Path::new("/project"));
-    let environment = |name: &str| (name == "CASE_RADAR_URL").then(|| "https://near.invalid".to_owned());
+    let environment =
+        |name: &str| (name == "CASE_RADAR_URL").then(|| "https://near.invalid".to_owned());
     let weather = case("18-mcp-flat");
-    let [gauge, radar] = [0, 1].map(|index| weather.mcp_servers()[index].launch(&variables, environment));
+    let [gauge, radar] =
+        [0, 1].map(|index| weather.mcp_servers()[index].launch(&variables, environment));
     let Transport::Stdio { command, env, .. } = gauge.transport else { panic!("not stdio") };
     assert_eq!((&*command, &*env["UNITS"]), ("/a b/bin/gauge", "metric"));
-    assert!(matches!(radar.transport, Transport::Remote { url, .. } if url == "https://near.invalid"));
+    assert!(
+        matches!(radar.transport, Transport::Remote { url, .. } if url == "https://near.invalid")
+    );
     assert_eq!(radar.unset, ["CASE_NEVER_SET"]);
 
     let charts = case("05-agent-plugins-layout");
@@ -146,13 +160,20 @@ fn oversized_and_unreadable_components_cost_only_themselves() {
     std::fs::File::create(scratch.path("b/commands/huge.md")).unwrap().set_len(1 << 30).unwrap();
     let bundle = load(&scratch);
     assert_eq!(summary(&bundle)["commands"], json!(["good"]));
-    assert_mentions(lines(bundle.warnings()), &["bomb.md", "aliases", "huge.md", "limit", "latin.md"]);
+    assert_mentions(
+        lines(bundle.warnings()),
+        &["bomb.md", "aliases", "huge.md", "limit", "latin.md"],
+    );
 }
 
 #[test]
 #[cfg(unix)]
 fn symlinks_are_followed_only_inside_and_fifos_are_skipped() {
-    let scratch = written(&[("shared/s/SKILL.md", "Know."), ("shared/s/notes.md", "Notes."), ("commands/a.md", "Go.")]);
+    let scratch = written(&[
+        ("shared/s/SKILL.md", "Know."),
+        ("shared/s/notes.md", "Notes."),
+        ("commands/a.md", "Go."),
+    ]);
     let link = |target: &str, path: &str| {
         std::fs::create_dir_all(scratch.path(path).parent().unwrap()).unwrap();
         std::os::unix::fs::symlink(target, scratch.path(path)).unwrap();
@@ -167,7 +188,8 @@ fn symlinks_are_followed_only_inside_and_fifos_are_skipped() {
     link("..", "b/commands/up");
     link("../outside", "b/hooks");
     link("b", "the 'root' $link");
-    let fifo = std::process::Command::new("mkfifo").arg(scratch.path("b/commands/fifo.md")).status();
+    let fifo =
+        std::process::Command::new("mkfifo").arg(scratch.path("b/commands/fifo.md")).status();
     assert!(fifo.unwrap().success());
 
     let bundle = Bundle::load(scratch.path("the 'root' $link")).unwrap();
@@ -179,7 +201,11 @@ fn symlinks_are_followed_only_inside_and_fifos_are_skipped() {
 
     let skill = &bundle.skills()[0].document;
     assert_eq!(skill.read_beside("notes.md").unwrap(), "Notes.");
-    for path in ["../../../outside/x.md".into(), "../../commands/out.md".into(), scratch.path("outside/x.md")] {
+    for path in [
+        "../../../outside/x.md".into(),
+        "../../commands/out.md".into(),
+        scratch.path("outside/x.md"),
+    ] {
         assert_mentions(skill.read_beside(path).unwrap_err(), &["leaves the bundle"]);
     }
     std::fs::remove_file(scratch.path("b/commands/a.md")).unwrap();
@@ -201,7 +227,8 @@ fn a_folder_of_plugins_is_not_a_bundle() {
 fn a_generated_set_is_read_completely() {
     let scratch = Scratch::new();
     let set = BundleSet::generate(&scratch.path("set"), 120);
-    let bundles: Vec<_> = Bundle::load_all(scratch.path("set")).unwrap().into_iter().flatten().collect();
+    let bundles: Vec<_> =
+        Bundle::load_all(scratch.path("set")).unwrap().into_iter().flatten().collect();
     let total = |count: fn(&Bundle) -> usize| bundles.iter().map(count).sum::<usize>();
     assert_eq!(bundles.len(), set.folders.len());
     assert_eq!(total(|it| it.skills().len()), set.skills);
@@ -227,12 +254,13 @@ fn a_marketplace_is_read_from_each_place_with_every_source_kind() {
         {"name": "h", "source": {"source": "archive", "url": "https://h.invalid/h.zip"}},
         {"name": "i", "source": {"source": "command", "command": "make"}},
     ]});
-    let git = |url: &str, path: &str, reference: Option<&str>, sha: Option<&str>| EntrySource::Git {
-        url: url.into(),
-        path: path.into(),
-        reference: reference.map(Into::into),
-        sha: sha.map(Into::into),
-    };
+    let git =
+        |url: &str, path: &str, reference: Option<&str>, sha: Option<&str>| EntrySource::Git {
+            url: url.into(),
+            path: path.into(),
+            reference: reference.map(Into::into),
+            sha: sha.map(Into::into),
+        };
     let expected = [
         EntrySource::Path("x/a".into()),
         EntrySource::Path("all/b".into()),

@@ -48,13 +48,21 @@ impl BundleSet {
             2 => (0, 177, 0),
             3 => (0, 0, 117),
             _ if index.is_multiple_of(5) => return write_manifests(root, 0),
-            _ => (index % 6, usize::from(index % 11 != 1), usize::from(index % 7 < 5) + usize::from(index % 3 == 1)),
+            _ => (
+                index % 6,
+                usize::from(index % 11 != 1),
+                usize::from(index % 7 < 5) + usize::from(index % 3 == 1),
+            ),
         };
         write_manifests(root, index);
         write(&root.join("README.md"), SENTENCE.repeat(30));
         for number in 0..skills {
             let is_in_root = skills == 1 && index % 12 == 1;
-            let dir = if is_in_root { root.to_owned() } else { root.join(format!("skills/skill-{number}")) };
+            let dir = if is_in_root {
+                root.to_owned()
+            } else {
+                root.join(format!("skills/skill-{number}"))
+            };
             self.write_skill(&dir, number);
         }
         (0..commands).for_each(|number| self.write_command(root, number));
@@ -76,7 +84,11 @@ impl BundleSet {
             _ => "",
         };
         let keys = format!("name: skill-{number}\n{}{extra}", description(self.skills, 145));
-        self.write_markdown(&dir.join("SKILL.md"), self.skills, (!self.skills.is_multiple_of(318)).then_some(keys));
+        self.write_markdown(
+            &dir.join("SKILL.md"),
+            self.skills,
+            (!self.skills.is_multiple_of(318)).then_some(keys),
+        );
         if self.skills.is_multiple_of(3) {
             write(&dir.join("references/notes.md"), SENTENCE.repeat(20));
         }
@@ -86,15 +98,23 @@ impl BundleSet {
         self.commands += 1;
         let hint = if self.commands.is_multiple_of(100) { "[file]" } else { "\"<file> [depth]\"" };
         let tools = ["[Read, Grep]", "Read, Bash(git status:*)", "Read"][self.commands % 3];
-        let keys = format!("{}argument-hint: {hint}\nallowed-tools: {tools}\n", description(self.commands, 235));
+        let keys = format!(
+            "{}argument-hint: {hint}\nallowed-tools: {tools}\n",
+            description(self.commands, 235)
+        );
         let path = root.join(format!("commands/command-{number}.md"));
-        self.write_markdown(&path, self.commands, (!self.commands.is_multiple_of(14)).then_some(keys));
+        self.write_markdown(
+            &path,
+            self.commands,
+            (!self.commands.is_multiple_of(14)).then_some(keys),
+        );
     }
 
     fn write_agent(&mut self, root: &Path, number: usize) {
         self.agents += 1;
         let tools = if self.agents.is_multiple_of(4) { "tools: Read, Grep, Glob\n" } else { "" };
-        let keys = format!("name: agent-{number}\n{}{tools}model: inherit\n", description(self.agents, 9));
+        let keys =
+            format!("name: agent-{number}\n{}{tools}model: inherit\n", description(self.agents, 9));
         let path = root.join(format!("agents/agent-{number}.md"));
         self.write_markdown(&path, self.agents, (!self.agents.is_multiple_of(52)).then_some(keys));
     }
@@ -118,13 +138,17 @@ impl BundleSet {
         let group = |matcher| json!([{"matcher": matcher, "hooks": [handler]}]);
         let last = if index.is_multiple_of(9) { "SubagentStop" } else { "Stop" };
         let hooks = json!({"PreToolUse": group("Edit|Write"), "PostToolUse": group("mcp__.*"), last: group("")});
-        write(&root.join("hooks/hooks.json"), format!("{:#}", json!({"description": SENTENCE, "hooks": hooks})));
+        write(
+            &root.join("hooks/hooks.json"),
+            format!("{:#}", json!({"description": SENTENCE, "hooks": hooks})),
+        );
         self.hook_handlers += 3;
     }
 
     fn write_servers(&mut self, root: &Path, index: usize) {
         let http = json!({"type": "http", "url": "https://tools.invalid/mcp"});
-        let stdio = json!({"command": "${CLAUDE_PLUGIN_ROOT}/serve", "env": {"UNITS": "${UNITS:-metric}"}});
+        let stdio =
+            json!({"command": "${CLAUDE_PLUGIN_ROOT}/serve", "env": {"UNITS": "${UNITS:-metric}"}});
         let mut servers = json!({"a": http, "b": http, "c": if index.is_multiple_of(2) { &stdio } else { &http }});
         if index.is_multiple_of(4) {
             servers["blank"] = json!({"type": "http", "url": ""});
@@ -153,7 +177,7 @@ fn description(serial: usize, invalid_every: usize) -> String {
 fn write_manifests(root: &Path, index: usize) {
     let dirs: &[&str] = match index % 32 {
         0 | 8 => &[".codex-plugin"],
-        4 if index % 6 != 0 => &[],
+        4 if !index.is_multiple_of(6) => &[],
         5..=7 | 9 => &[".plugin"],
         10..=14 => &[".claude-plugin", ".codex-plugin"],
         _ => &[".claude-plugin"],

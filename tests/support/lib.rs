@@ -1,4 +1,5 @@
 //! What the tests and the benchmarks share.
 
 pub mod built;
+pub mod bundle_set;
 pub mod scratch;

@@ -68,7 +68,9 @@ pub(super) fn is_bundle(folder: &Folder) -> bool {
         found => found.is_err(),
     };
     MANIFESTS[1..].iter().any(|(_, path)| exists(path))
-        || ["SKILL.md", "skill.md", ".mcp.json", ".lsp.json", "hooks/hooks.json", LISTING_FILE].iter().any(exists)
+        || ["SKILL.md", "skill.md", ".mcp.json", ".lsp.json", "hooks/hooks.json", LISTING_FILE]
+            .iter()
+            .any(exists)
         || ["skills", "commands", "agents"].iter().any(holds_components)
         || !matches!(find_manifest(folder), Ok(None))
 }
@@ -109,7 +111,12 @@ fn find_manifest(folder: &Folder) -> Result<Option<(Layout, PathBuf, Object)>, W
 }
 
 impl Sources {
-    fn new(layout: Layout, file: &Path, fields: &Object, only_listed_skills: bool) -> Result<Self, Warning> {
+    fn new(
+        layout: Layout,
+        file: &Path,
+        fields: &Object,
+        only_listed_skills: bool,
+    ) -> Result<Self, Warning> {
         let (vendor, mcp_file) = match layout {
             Layout::AgentPlugins => ("dev.openhands", "mcp.json"),
             _ => ("", ".mcp.json"),

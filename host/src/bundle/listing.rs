@@ -50,8 +50,12 @@ impl Listing {
     /// the user asked for the bundle by it.
     pub fn apply(self, file: &Path, manifest: &mut Object) -> Result<(), Warning> {
         if !self.strict {
-            if let Some(field) = COMPONENT_FIELDS.iter().find(|field| manifest.contains_key(**field)) {
-                let cause = format!("it has `{field}`, but its marketplace entry has `strict: false`; remove one");
+            if let Some(field) =
+                COMPONENT_FIELDS.iter().find(|field| manifest.contains_key(**field))
+            {
+                let cause = format!(
+                    "it has `{field}`, but its marketplace entry has `strict: false`; remove one"
+                );
                 return Err(Warning::new(file, cause));
             }
             manifest.clear();
@@ -63,7 +67,8 @@ impl Listing {
             match manifest.get_mut(&key) {
                 Some(own) if COMPONENT_FIELDS.contains(&key.as_str()) => {
                     let own_items = json::items(Some(own));
-                    let added = json::items(Some(&value)).iter().filter(|it| !own_items.contains(it));
+                    let added =
+                        json::items(Some(&value)).iter().filter(|it| !own_items.contains(it));
                     *own = own_items.iter().chain(added).cloned().collect::<Value>();
                 }
                 Some(_) if key != "name" => {}

@@ -14,7 +14,11 @@ use super::manifest::{self, Author, BundleManifest};
 use crate::name;
 
 /// Where a catalogue may be, from its repository's root. Only the first found is read.
-const PLACES: [&str; 3] = [".plugin/marketplace.json", ".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json"];
+const PLACES: [&str; 3] = [
+    ".plugin/marketplace.json",
+    ".claude-plugin/marketplace.json",
+    ".agents/plugins/marketplace.json",
+];
 
 /// A catalogue of bundles.
 #[derive(Clone, Debug, PartialEq)]
@@ -88,9 +92,14 @@ impl Marketplace {
     pub fn load(dir: impl AsRef<Path>) -> Result<Self, BundleError> {
         let folder = Folder::open(dir.as_ref())?;
         let Some(found) = PLACES.iter().find_map(|place| folder.find(place).transpose()) else {
-            return Err(BundleError::new(dir.as_ref(), format!("it has none of {}", PLACES.join(", "))));
+            return Err(BundleError::new(
+                dir.as_ref(),
+                format!("it has none of {}", PLACES.join(", ")),
+            ));
         };
-        let read = found.and_then(|file| Self::new(&file.path, &json::parse(&file.path, &folder.read(&file)?)?));
+        let read = found.and_then(|file| {
+            Self::new(&file.path, &json::parse(&file.path, &folder.read(&file)?)?)
+        });
         read.map_err(|fault| folder.fatal(fault))
     }
 
@@ -121,8 +130,12 @@ impl Marketplace {
                 Ok(_) => "an earlier entry has its name".to_owned(),
                 Err(cause) => cause,
             };
-            let label = value["name"].as_str().map_or_else(|| (index + 1).to_string(), |name| format!("'{name}'"));
-            marketplace.warnings.push(Warning::new(file, format!("entry {label} is skipped: {cause}")));
+            let label = value["name"]
+                .as_str()
+                .map_or_else(|| (index + 1).to_string(), |name| format!("'{name}'"));
+            marketplace
+                .warnings
+                .push(Warning::new(file, format!("entry {label} is skipped: {cause}")));
         }
         Ok(marketplace)
     }
@@ -159,22 +172,39 @@ impl MarketplaceEntry {
 impl EntrySource {
     fn new(fields: &Object) -> Result<Self, String> {
         let optional = |key| match json::text(fields, key) {
-            Some(text) if text.starts_with('-') => Err(format!("its source's `{key}` starts with `-`")),
+            Some(text) if text.starts_with('-') => {
+                Err(format!("its source's `{key}` starts with `-`"))
+            }
             text => Ok(text),
         };
         let required = |key| optional(key)?.ok_or_else(|| format!("its source has no `{key}`"));
         let git = |address: String, path: Option<String>| {
-            let is_shorthand = address.split('/').count() == 2 && !address.contains(':') && !address.starts_with(['.', '/']);
-            let url = if is_shorthand { format!("https://github.com/{}.git", address.trim_end_matches(".git")) } else { address };
+            let is_shorthand = address.split('/').count() == 2
+                && !address.contains(':')
+                && !address.starts_with(['.', '/']);
+            let url = if is_shorthand {
+                format!("https://github.com/{}.git", address.trim_end_matches(".git"))
+            } else {
+                address
+            };
             let path = relative(&path.unwrap_or_default())?;
-            Ok::<_, String>(Self::Git { url, path, reference: optional("ref")?, sha: optional("sha")? })
+            Ok::<_, String>(Self::Git {
+                url,
+                path,
+                reference: optional("ref")?,
+                sha: optional("sha")?,
+            })
         };
         Ok(match required("source")?.as_str() {
             "local" => Self::Path(relative(&required("path")?)?),
             "github" => git(required("repo")?, optional("path")?)?,
             "url" => git(required("url")?, optional("path")?)?,
             "git-subdir" => git(required("url")?, Some(required("path")?))?,
-            "npm" => Self::Npm { package: required("package")?, version: optional("version")?, registry: optional("registry")? },
+            "npm" => Self::Npm {
+                package: required("package")?,
+                version: optional("version")?,
+                registry: optional("registry")?,
+            },
             "archive" => Self::Archive { url: required("url")?, sha256: optional("sha256")? },
             "command" => Self::Command(required("command")?),
             kind => return Err(format!("its source's kind '{kind}' is unknown")),

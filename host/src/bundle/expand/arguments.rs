@@ -97,7 +97,8 @@ mod tests {
     #[test]
     fn words_are_split_without_loss() {
         let typed = r#" #12 "a \"b\"" 'c d' it's Bob's C:\dir e\ f --x="y z" "" "open "#;
-        let expected = ["#12", "a \"b\"", "c d", "it's", "Bob's", r"C:\dir", "e f", "--x=y z", "", "\"open"];
+        let expected =
+            ["#12", "a \"b\"", "c d", "it's", "Bob's", r"C:\dir", "e f", "--x=y z", "", "\"open"];
         assert_eq!(super::words(typed), expected);
     }
 }

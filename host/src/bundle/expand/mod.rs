@@ -59,28 +59,47 @@ impl Command {
     /// `$ARGUMENTS` is all of them, `$ARGUMENTS[0]` the first, and `$name` one that the
     /// frontmatter declares. `$1` is the first too, unless the body uses `$0`. Arguments that the
     /// body has no placeholder for are appended.
-    pub fn expand(&self, arguments: &str, variables: &Variables) -> Result<Vec<Piece>, ExpandError> {
+    pub fn expand(
+        &self,
+        arguments: &str,
+        variables: &Variables,
+    ) -> Result<Vec<Piece>, ExpandError> {
         expand_document(&self.document, &self.invocation, arguments, variables)
     }
 }
 
 impl Skill {
     /// As [`Command::expand`]. For a skill that a keyword brought in, `arguments` is empty.
-    pub fn expand(&self, arguments: &str, variables: &Variables) -> Result<Vec<Piece>, ExpandError> {
+    pub fn expand(
+        &self,
+        arguments: &str,
+        variables: &Variables,
+    ) -> Result<Vec<Piece>, ExpandError> {
         expand_document(&self.document, &self.invocation, arguments, variables)
     }
 }
 
-fn expand_document(document: &Document, invocation: &Invocation, typed: &str, variables: &Variables) -> Result<Vec<Piece>, ExpandError> {
+fn expand_document(
+    document: &Document,
+    invocation: &Invocation,
+    typed: &str,
+    variables: &Variables,
+) -> Result<Vec<Piece>, ExpandError> {
     let path = document.path();
     let dir = path.parent().unwrap_or(&path).to_string_lossy();
     let variables = variables.clone().with("CLAUDE_SKILL_DIR", &*dir).with("SKILL_ROOT", dir);
     expand(&document.body()?, typed, &invocation.arguments, &variables)
 }
 
-fn expand(body: &str, typed: &str, names: &[String], variables: &Variables) -> Result<Vec<Piece>, ExpandError> {
+fn expand(
+    body: &str,
+    typed: &str,
+    names: &[String],
+    variables: &Variables,
+) -> Result<Vec<Piece>, ExpandError> {
     let arguments = Arguments::new(typed, names, body);
-    let mut prompt = Prompt { arguments, variables, pieces: Vec::new(), len: 0, takes_arguments: false };
+    let mut prompt =
+        Prompt { arguments, variables, pieces: Vec::new(), len: 0, takes_arguments: false };
     let mut copied = 0;
     for found in INLINE_SHELL.captures_iter(body) {
         let mut groups = found.iter().skip(1).flatten();
@@ -110,11 +129,12 @@ impl Prompt<'_> {
         let (mut text, mut copied) = (String::new(), 0);
         for found in PLACEHOLDER.captures_iter(written) {
             let variable = || self.variables.get(found.name("variable")?.as_str());
-            let value = arguments::unescaped(&found, &self.arguments).or_else(variable).or_else(|| {
-                let argument = self.arguments.meant_by(&found)?;
-                self.takes_arguments = true;
-                Some(self.arguments.value(argument))
-            });
+            let value =
+                arguments::unescaped(&found, &self.arguments).or_else(variable).or_else(|| {
+                    let argument = self.arguments.meant_by(&found)?;
+                    self.takes_arguments = true;
+                    Some(self.arguments.value(argument))
+                });
             let Some(value) = value else { continue };
             text.extend([&written[copied..found.get_match().start()], value]);
             copied = found.get_match().end();
@@ -172,7 +192,11 @@ mod tests {
             ("Review.", "a b", "Review.\n\nARGUMENTS: a b"),
             ("Review $1.", "", "Review $1."),
             ("${CLAUDE_PLUGIN_ROOT} ${X} $1", "a", &format!("{ROOT} ${{X}} a")),
-            ("$ARGUMENTS", "$2 ${CLAUDE_PLUGIN_ROOT} !`echo no`", "$2 ${CLAUDE_PLUGIN_ROOT} !`echo no`"),
+            (
+                "$ARGUMENTS",
+                "$2 ${CLAUDE_PLUGIN_ROOT} !`echo no`",
+                "$2 ${CLAUDE_PLUGIN_ROOT} !`echo no`",
+            ),
             ("Wow!`echo no` `!`", "", "Wow!`echo no` `!`"),
         ] {
             assert_eq!(prompt(body, typed).unwrap(), expected, "{body}");
@@ -187,11 +211,17 @@ mod tests {
         for (body, expected) in [
             ("a !`printf '[%s]' $ARGUMENTS` z", format!("a [{odd}][b] z")),
             ("!`printf '[%s]' \"$ARGUMENTS\"`", format!("[{typed}]")),
-            ("!`printf '[%s]' $1 \"x $1\" '$1' 'x $from'`", format!("[{odd}][x {odd}][{odd}][x {odd}]")),
+            (
+                "!`printf '[%s]' $1 \"x $1\" '$1' 'x $from'`",
+                format!("[{odd}][x {odd}][{odd}][x {odd}]"),
+            ),
             ("!`printf %s \"$(printf '[%s]' $1)\"`", format!("[{odd}]")),
             ("!`echo x y | awk '{printf $2}'` $2", "y b".to_owned()),
             ("!`printf '[%s]' ${CLAUDE_PLUGIN_ROOT}/x $2`", format!("[{ROOT}/x][b]")),
-            ("```!\n# it's $1\ncat <<END\nit's $1\nEND\nprintf '[%s]' $1\n```", format!("it's {odd}\n[{odd}]")),
+            (
+                "```!\n# it's $1\ncat <<END\nit's $1\nEND\nprintf '[%s]' $1\n```",
+                format!("it's {odd}\n[{odd}]"),
+            ),
         ] {
             assert_eq!(prompt(body, &typed).unwrap(), expected, "{body}");
         }
@@ -199,12 +229,25 @@ mod tests {
 
     #[test]
     fn shell_that_would_run_an_argument_is_refused() {
-        for script in ["$ARGUMENTS", "true && \"$1\"", "eval echo $1", "sh -c \"echo $1\"", "echo $1 | sh", "echo $(($1))"] {
+        for script in [
+            "$ARGUMENTS",
+            "true && \"$1\"",
+            "eval echo $1",
+            "sh -c \"echo $1\"",
+            "echo $1 | sh",
+            "echo $(($1))",
+        ] {
             let refusal = Err(ExpandError::ArgumentAsCode(script.to_owned()));
             assert_eq!(prompt(&format!("!`{script}`"), "true"), refusal);
         }
-        assert!(matches!(prompt("!`echo ${user_config.key}`", ""), Err(ExpandError::SettingInShell(_))));
-        assert_eq!(prompt("```!\ncat <<'E'\n$1\nE\n```", "a"), Err(ExpandError::ArgumentInQuotedDocument));
+        assert!(matches!(
+            prompt("!`echo ${user_config.key}`", ""),
+            Err(ExpandError::SettingInShell(_))
+        ));
+        assert_eq!(
+            prompt("```!\ncat <<'E'\n$1\nE\n```", "a"),
+            Err(ExpandError::ArgumentInQuotedDocument)
+        );
     }
 
     #[test]

@@ -28,7 +28,11 @@ pub struct InlineShell {
 
 impl InlineShell {
     /// Also says whether the script takes any argument.
-    pub(super) fn new(written: &str, arguments: &Arguments, variables: &Variables) -> Result<(Self, bool), ExpandError> {
+    pub(super) fn new(
+        written: &str,
+        arguments: &Arguments,
+        variables: &Variables,
+    ) -> Result<(Self, bool), ExpandError> {
         let mut shell = Self { script: String::new(), env: BTreeMap::new() };
         let (mut context, mut copied, mut takes_arguments) = (Context::default(), 0, false);
         let evaluates = EVALUATES.is_match(written);
@@ -44,9 +48,11 @@ impl InlineShell {
                 }
                 variables.get(name).map(|value| shell.refer(name.to_owned(), value, quoting))
             } else if let Some(argument) = arguments.meant_by(&found) {
-                let is_alone = written[..place.start()].ends_with('\'') && written[place.end()..].starts_with('\'');
+                let is_alone = written[..place.start()].ends_with('\'')
+                    && written[place.end()..].starts_with('\'');
                 // In `awk '{print $1}'`, the `$1` is awk's.
-                let is_foreign = quoting == Quoting::Single && found.name("position").is_some() && !is_alone;
+                let is_foreign =
+                    quoting == Quoting::Single && found.name("position").is_some() && !is_alone;
                 if is_foreign || quoting == Quoting::Comment {
                     continue;
                 }
@@ -73,13 +79,21 @@ impl InlineShell {
         Ok((shell, takes_arguments))
     }
 
-    fn refer_to_argument(&mut self, argument: Argument, arguments: &Arguments, quoting: Quoting) -> String {
+    fn refer_to_argument(
+        &mut self,
+        argument: Argument,
+        arguments: &Arguments,
+        quoting: Quoting,
+    ) -> String {
         let name = match argument {
             Argument::All if quoting == Quoting::Bare => {
-                let word = |index| self.refer_to_argument(Argument::Word(index), arguments, quoting);
+                let word =
+                    |index| self.refer_to_argument(Argument::Word(index), arguments, quoting);
                 return (0..arguments.word_count()).map(word).collect::<Vec<_>>().join(" ");
             }
-            Argument::Word(index) if quoting == Quoting::Bare && index >= arguments.word_count() => {
+            Argument::Word(index)
+                if quoting == Quoting::Bare && index >= arguments.word_count() =>
+            {
                 return String::new();
             }
             Argument::All => "PRAISONAI_ARGUMENTS".to_owned(),
@@ -138,15 +152,21 @@ impl<'a> Context<'a> {
                 (Bare | Double, b'\\') => self.offset += 1,
                 (Bare, b'\'') => self.open.push(Single),
                 (Bare, b'"') => self.open.push(Double),
-                (Bare, b'#') if before.last().is_none_or(u8::is_ascii_whitespace) => self.open.push(Comment),
-                (Bare, b'<') if rest.starts_with(b"<<") && !before.ends_with(b"<") => self.note_document(&script[self.offset + 1..]),
+                (Bare, b'#') if before.last().is_none_or(u8::is_ascii_whitespace) => {
+                    self.open.push(Comment)
+                }
+                (Bare, b'<') if rest.starts_with(b"<<") && !before.ends_with(b"<") => {
+                    self.note_document(&script[self.offset + 1..])
+                }
                 (Bare | Double, b'(') if self.quoting() == Bare || before.ends_with(b"$") => {
                     self.open.push(Bare);
                     self.has_program = false;
                 }
                 (Bare, b')') => drop(self.open.pop()),
                 (Bare, b';' | b'|' | b'&' | b'`') => self.has_program = false,
-                (Bare | Comment | Document | Verbatim, b'\n') => self.start_line(&script[self.offset..]),
+                (Bare | Comment | Document | Verbatim, b'\n') => {
+                    self.start_line(&script[self.offset..])
+                }
                 (_, byte) => self.has_program |= !byte.is_ascii_whitespace(),
             }
         }
@@ -154,14 +174,18 @@ impl<'a> Context<'a> {
 
     fn note_document(&mut self, after_arrows: &'a str) {
         let word = after_arrows.trim_start_matches(['-', ' ']);
-        let quoting = if word.starts_with(['\'', '"', '\\']) { Quoting::Verbatim } else { Quoting::Document };
-        let mut words = word.trim_start_matches(['\'', '"', '\\']).split(|c: char| !c.is_alphanumeric() && c != '_');
+        let quoting =
+            if word.starts_with(['\'', '"', '\\']) { Quoting::Verbatim } else { Quoting::Document };
+        let mut words = word
+            .trim_start_matches(['\'', '"', '\\'])
+            .split(|c: char| !c.is_alphanumeric() && c != '_');
         self.document = words.next().filter(|word| !word.is_empty()).map(|word| (word, quoting));
     }
 
     fn start_line(&mut self, rest: &str) {
         self.open.pop_if(|quoting| *quoting != Quoting::Bare);
-        self.document.take_if(|(delimiter, _)| rest.lines().next().map(str::trim) == Some(delimiter));
+        self.document
+            .take_if(|(delimiter, _)| rest.lines().next().map(str::trim) == Some(delimiter));
         self.open.extend(self.document.map(|(_, quoting)| quoting));
         self.has_program = self.document.is_some();
     }

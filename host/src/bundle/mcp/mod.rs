@@ -164,8 +164,9 @@ fn text_map(fields: &Object, key: &str) -> Result<BTreeMap<String, String>, Stri
 /// Of two servers with one name, the later source's is kept.
 pub(super) fn read(folder: &Folder, sources: &[Source], layout: Layout) -> Vec<McpServer> {
     let mut servers = BTreeMap::new();
-    for (file, object) in
-        layout::objects(folder, sources, json::parse).into_iter().filter_map(|it| folder.or_warn(it))
+    for (file, object) in layout::objects(folder, sources, json::parse)
+        .into_iter()
+        .filter_map(|it| folder.or_warn(it))
     {
         let wrapped = object.iter().find(|(key, _)| json::same_key(key, "mcpServers"));
         let declared = match wrapped {
