@@ -7,3 +7,4 @@ pub mod file;
 pub mod load;
 pub mod name;
 mod parallel;
+pub mod store;

@@ -25,6 +25,10 @@ impl Files {
         self.drafts.contains_key(path) || path.symlink_metadata().is_ok()
     }
 
+    pub fn first_of(&self, candidates: Vec<PathBuf>) -> Option<PathBuf> {
+        candidates.into_iter().find(|path| self.exists(path))
+    }
+
     /// The text of a file, which is empty if there is no file.
     pub fn text(&self, path: &Path) -> Result<String, ConfigError> {
         if let Some(draft) = self.drafts.get(path) {

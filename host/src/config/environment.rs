@@ -46,6 +46,13 @@ impl Environment {
         self
     }
 
+    /// Unsets a variable.
+    #[must_use]
+    pub fn without_var(mut self, name: &str) -> Self {
+        self.vars.remove(name);
+        self
+    }
+
     /// Moves the working directory, from which the project is found.
     #[must_use]
     pub fn with_working_dir(self, working_dir: impl Into<PathBuf>) -> Self {

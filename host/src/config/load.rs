@@ -122,13 +122,20 @@ impl Merge<'_> {
     /// Takes only the names that the user put into the folder's list. Returns its file if that
     /// says anything else.
     fn add_untrusted(&mut self, folder: &Folder, records: &Records) -> Option<PathBuf> {
-        let file = folder.candidates().into_iter().find(|path| self.files.exists(path))?;
+        let file = self.files.first_of(folder.candidates())?;
         let nothing = BTreeSet::new();
         let noted = records.enabled.get(&folder.path).unwrap_or(&nothing);
         // If the file is broken, what the user enabled there stays on.
         let (names, waits) = self
             .noted_names(&file, noted)
             .unwrap_or_else(|_| (noted.iter().cloned().collect(), true));
+        for dropped in noted.iter().filter(|key| !names.iter().any(|name| name::same(name, key))) {
+            self.warn(format!(
+                "You enabled '{dropped}' in {}, which no longer lists it. \
+                 Run `praisonai plugins enable` or `disable` for it.",
+                file.display()
+            ));
+        }
         if !names.is_empty() {
             self.config.switches.add_file(Some(&Enabled::Names(names)), &[]);
         }
@@ -140,7 +147,8 @@ impl Merge<'_> {
         file: &Path,
         noted: &BTreeSet<String>,
     ) -> Result<(Vec<String>, bool), ConfigError> {
-        let document = self.files.document(file)?;
+        // Nobody sees this file's errors, so it is not parsed again for their lines.
+        let document = Document { text: String::new(), ..self.files.document(file)? };
         let layer = Layer::read(&document, self.environment.home_dir())?;
         let (names, others): (Vec<_>, Vec<_>) =
             layer.listed().iter().cloned().partition(|plugin| noted.contains(&name::key(plugin)));

@@ -4,6 +4,7 @@
 //! then the variables. A file in any other folder decides nothing.
 
 mod document;
+mod edit;
 mod environment;
 mod error;
 mod layer;
@@ -12,11 +13,14 @@ mod places;
 mod records;
 mod selection;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod typed;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use edit::{Edit, EditError, Switch, disable, enable, trust, untrust};
 pub use environment::Environment;
 pub use error::ConfigError;
 pub use selection::Selection;

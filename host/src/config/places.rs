@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Environment;
 
 const FOLDER: &str = ".praisonai";
+pub(super) const NEW_FILE: &str = "config.yaml";
 const EXTENSIONS: [&str; 3] = ["toml", "yaml", "yml"];
 
 /// A folder at or above the project.
@@ -24,6 +25,11 @@ impl Folder {
     pub fn candidates(&self) -> Vec<PathBuf> {
         let inside = self.dot_folder().into_iter().flat_map(|dir| spellings(dir.join("config")));
         inside.chain(spellings(self.path.join("praisonai"))).collect()
+    }
+
+    /// Where its config goes if it has none.
+    pub fn new_file(&self) -> Option<PathBuf> {
+        Some(self.dot_folder()?.join(NEW_FILE))
     }
 
     fn is_project(&self) -> bool {
