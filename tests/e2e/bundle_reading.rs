@@ -131,6 +131,15 @@ fn a_fault_that_may_cost_a_guard_breaks_the_hooks() {
 }
 
 #[test]
+fn common_slips_in_hooks_are_read_or_named() {
+    let hooks = r#"{"PreToolUse": [{"matcher": "Bash(git push *)", "hook": {"command": "true"}}]}"#;
+    let manifest = r#"{"name": "b", "hooks": "./hooks/"}"#;
+    let bundle = load(&written(&[(".plugin/plugin.json", manifest), ("hooks/hooks.json", hooks)]));
+    assert_eq!((bundle.hooks().len(), bundle.broken_hooks()), (1, None));
+    assert_mentions(lines(bundle.warnings()), &["Bash(git push *)", "`if`"]);
+}
+
+#[test]
 fn a_server_gets_its_variables_at_launch() {
     let variables = Variables::new(Path::new("/a b"), Path::new("/data"), Path::new("/project"));
     let environment =

@@ -169,10 +169,12 @@ impl Source {
     }
 }
 
-/// The JSON objects of `sources`, each with its file. A file that is named twice is read once.
+/// The JSON objects of `sources`, each with its file. A folder stands for the file of
+/// `usual_name` in it, and a file that is named twice is read once.
 pub(super) fn objects(
     folder: &Folder,
     sources: &[Source],
+    usual_name: &str,
     parse: fn(&Path, &str) -> Result<Object, Warning>,
 ) -> Vec<Result<(PathBuf, Object), Warning>> {
     let mut seen = std::collections::HashSet::new();
@@ -180,8 +182,13 @@ pub(super) fn objects(
         if let Source::Inline { file, value: Value::Object(object) } = source {
             return Ok(Some((file.clone(), object.clone())));
         }
-        let entry = source.entry(folder)?.filter(|entry| seen.insert(entry.path.clone()));
-        let Some(entry) = entry else { return Ok(None) };
+        let Some(mut entry) = source.entry(folder)? else { return Ok(None) };
+        if entry.is_dir {
+            entry = folder.child(&entry, usual_name)?.unwrap_or(entry);
+        }
+        if !seen.insert(entry.path.clone()) {
+            return Ok(None);
+        }
         let object = parse(&entry.path, &folder.read(&entry)?)?;
         Ok(Some((entry.path, object)))
     };

@@ -195,7 +195,7 @@ impl EntrySource {
                 sha: optional("sha")?,
             })
         };
-        Ok(match required("source")?.as_str() {
+        Ok(match required("source")?.trim().to_lowercase().as_str() {
             "local" => Self::Path(relative(&required("path")?)?),
             "github" => git(required("repo")?, optional("path")?)?,
             "url" => git(required("url")?, optional("path")?)?,

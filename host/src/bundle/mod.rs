@@ -44,6 +44,7 @@ pub use self::marketplace::{EntrySource, Marketplace, MarketplaceEntry};
 pub use self::mcp::{Launch, McpServer, McpToolNames, Protocol, Transport};
 pub use self::unsupported::Unsupported;
 pub use self::variables::Variables;
+use crate::parallel;
 
 /// A folder of skills, commands, agents, hooks and MCP servers.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,12 +75,12 @@ impl Bundle {
     /// can't be read costs only its own place in the list.
     pub fn load_all(dir: impl AsRef<Path>) -> Result<Vec<Result<Self, BundleError>>, BundleError> {
         let parent = Folder::open(dir.as_ref())?;
-        let paths = parent.names().map(|name| parent.root().join(name));
-        let bundles = paths.filter_map(|path| match Folder::open(&path) {
+        let paths: Vec<_> = parent.names().map(|name| parent.root().join(name)).collect();
+        let bundles = parallel::map(&paths, |path| match Folder::open(path) {
             Ok(folder) => layout::is_bundle(&folder).then(|| Self::read(folder)),
             Err(error) => path.is_dir().then_some(Err(error)),
         });
-        Ok(bundles.collect())
+        Ok(bundles.into_iter().flatten().collect())
     }
 
     fn read(folder: Folder) -> Result<Self, BundleError> {

@@ -34,7 +34,7 @@ enum Rule {
 }
 
 impl Matcher {
-    /// Reads `*`, names joined by `|` or `,`, a `/regex/` or a bare regular expression.
+    /// Reads `*`, names in any case joined by `|` or `,`, a `/regex/` or a bare regular expression.
     pub(super) fn new(written: &str, dialect: Dialect) -> Result<Self, String> {
         let written = written.trim();
         if written.len() > MAX_BYTES {
@@ -63,10 +63,22 @@ impl Matcher {
     pub fn matches(&self, subject: &str) -> bool {
         match &self.rule {
             Rule::Everything => true,
-            Rule::Names => self.written.split(['|', ',']).any(|name| name.trim() == subject),
+            Rule::Names => {
+                self.written.split(['|', ',']).any(|name| name.trim().eq_ignore_ascii_case(subject))
+            }
             // A pattern that gives up backtracking must not let a call past its guard.
             Rule::Pattern(regex) => regex.is_match(subject).unwrap_or(true),
         }
+    }
+
+    /// Whether it is a rule such as `Bash(git push *)`, a common slip that matches no tool.
+    pub(super) fn is_permission_rule(&self) -> bool {
+        self.written.split_once('(').is_some_and(|(tool, rest)| {
+            !tool.is_empty()
+                && tool.chars().all(char::is_alphabetic)
+                && rest.contains([' ', ':', '/'])
+                && !rest.starts_with('?')
+        })
     }
 
     /// The matcher as written; empty if there was none.
@@ -94,7 +106,7 @@ mod tests {
             ("", "Bash", true, true),
             ("*", "Bash", true, true),
             ("Edit", "NotebookEdit", false, false),
-            ("bash", "Bash", false, false),
+            ("bash", "Bash", true, true),
             ("Edit|Write", "Write", true, true),
             ("Edit, Write", "Write", true, true),
             ("Edit.*", "NotebookEdit", true, false),

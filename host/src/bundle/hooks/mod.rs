@@ -144,7 +144,7 @@ impl Action {
 
 pub(super) fn read(folder: &Folder, sources: &[Source], layout: Layout) -> Hooks {
     let mut reader = Reader { folder, layout, hooks: Hooks::default() };
-    for object in layout::objects(folder, sources, json::parse_losslessly) {
+    for object in layout::objects(folder, sources, "hooks.json", json::parse_losslessly) {
         match object {
             Ok((file, object)) => reader.read_events(&file, &object),
             Err(warning) => reader.fault(warning, true),
@@ -194,11 +194,18 @@ impl Reader<'_> {
         let blocks = event.power() == Power::Blocks;
         for group in groups {
             // A handler that stands in the place of its group is a group of one.
-            let handlers = json::items(group.get("hooks").or(Some(group)));
+            let handlers = json::items(group.get("hooks").or(group.get("hook")).or(Some(group)));
             if self.hooks.handlers.len() + handlers.len() > MAX_HANDLERS {
                 return self.fault(skipped(format!("there are over {MAX_HANDLERS}")), true);
             }
             let matcher = group_matcher(event, group, dialect);
+            if let Some(rule) = matcher.as_ref().ok().filter(|it| it.is_permission_rule()) {
+                let cause = format!(
+                    "the matcher '{}' is compared only with a tool's name; move the part about arguments to `if`",
+                    rule.as_str()
+                );
+                self.folder.warn(Warning::new(file, cause));
+            }
             for handler in handlers {
                 match matcher.clone().and_then(|it| HookHandler::new(event, &it, dialect, handler))
                 {

@@ -164,7 +164,7 @@ fn text_map(fields: &Object, key: &str) -> Result<BTreeMap<String, String>, Stri
 /// Of two servers with one name, the later source's is kept.
 pub(super) fn read(folder: &Folder, sources: &[Source], layout: Layout) -> Vec<McpServer> {
     let mut servers = BTreeMap::new();
-    for (file, object) in layout::objects(folder, sources, json::parse)
+    for (file, object) in layout::objects(folder, sources, ".mcp.json", json::parse)
         .into_iter()
         .filter_map(|it| folder.or_warn(it))
     {
