@@ -7,4 +7,6 @@ pub mod file;
 pub mod load;
 pub mod name;
 mod parallel;
+pub mod sdk;
 pub mod store;
+pub mod template;

@@ -38,6 +38,9 @@ pub mod message;
 mod outcome;
 mod plugin;
 pub mod prelude;
+#[cfg(feature = "sources")]
+#[doc(hidden)]
+pub mod sources;
 
 pub use context::Context;
 pub use function::FunctionPlugin;

@@ -27,7 +27,6 @@ const CORE_PACKAGE: &str = "praisonaiagents";
 #[derive(Debug)]
 pub(crate) struct Header {
     pub(crate) manifest: Manifest,
-    #[allow(dead_code)]
     pub(crate) dependencies: Vec<Dependency>,
     pub(super) warnings: Vec<String>,
 }

@@ -41,7 +41,7 @@ pub(super) fn read(path: &Path, origin: Origin) -> Found {
 }
 
 /// A library's manifest, and a warning if it is for another platform.
-pub(super) fn manifest(path: &Path) -> Result<(Manifest, Vec<String>), Box<dyn Error>> {
+pub(crate) fn manifest(path: &Path) -> Result<(Manifest, Vec<String>), Box<dyn Error>> {
     let (file, len) = file::open(path, MAX_LIBRARY)?;
     let (manifest, foreign) = binary::inspect(&file, len, |binary| {
         Ok::<_, BinaryError>((binary.manifest()?, binary.check_platform().err()))

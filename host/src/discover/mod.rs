@@ -3,14 +3,15 @@
 pub(crate) mod binary;
 mod bundle;
 mod candidate;
-mod header;
-mod library;
+pub(crate) mod header;
+pub(crate) mod library;
 mod package;
 mod script;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+pub(crate) use candidate::check_name;
 pub use candidate::{Candidate, Code, Found, Source, Unreadable};
 pub use package::{PACKAGE_FILE, Package};
 pub use script::Script;

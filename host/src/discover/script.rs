@@ -5,13 +5,13 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use praisonai_plugin_api::manifest::{CORE_VERSION, Manifest};
+use praisonai_plugin_api::manifest::Manifest;
 use sha2::{Digest, Sha256};
 
 use super::header::Header;
 use super::{Candidate, Code, Found, Source, Unreadable, library};
 use crate::config::{Environment, Origin};
-use crate::file;
+use crate::{file, sdk};
 
 /// The longest `.rs` plugin.
 const MAX_SCRIPT: u64 = 8 << 20;
@@ -22,7 +22,6 @@ const MAX_SCRIPT: u64 = 8 << 20;
 pub struct Script {
     path: PathBuf,
     pub(crate) text: Arc<str>,
-    #[allow(dead_code)]
     pub(crate) header: Arc<Header>,
     was_built: bool,
 }
@@ -39,7 +38,7 @@ impl Script {
 
     /// Where the build of this text with this SDK lies, or will lie.
     pub(crate) fn library(&self, environment: &Environment) -> Option<PathBuf> {
-        let digest = Sha256::new().chain_update(CORE_VERSION).chain_update(&*self.text).finalize();
+        let digest = Sha256::new().chain_update(sdk::digest()).chain_update(&*self.text).finalize();
         let name = format!("{digest:.32x}-{ARCH}.{DLL_EXTENSION}");
         Some(Self::cache_dir(environment)?.join("built").join(name))
     }

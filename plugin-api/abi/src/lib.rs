@@ -19,3 +19,8 @@ pub use call::{Call, Edit, Operation, Reply, Status};
 pub use handler::Handler;
 pub use module::{Export, Instance, PluginModule, PluginModuleRef};
 pub use value::{JsonError, List, MAX_DEPTH, Map, Number, Text, Value};
+
+/// This crate's `src` folder.
+#[cfg(feature = "sources")]
+#[doc(hidden)]
+pub static SOURCES: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

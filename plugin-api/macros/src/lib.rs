@@ -71,3 +71,12 @@ pub fn plugin(options: TokenStream, block: TokenStream) -> TokenStream {
 pub fn export_plugin(options: TokenStream) -> TokenStream {
     header::expand(options.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
+
+/// This crate's `src` folder, as an `include_dir::Dir`. A crate of macros can export no static.
+#[cfg(feature = "sources")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn macro_sources(_: TokenStream) -> TokenStream {
+    let dir = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
+    quote::quote!(include_dir::include_dir!(#dir)).into()
+}

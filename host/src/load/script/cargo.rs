@@ -1,0 +1,64 @@
+//! Runs the user's cargo on a plugin crate.
+
+use std::env::consts::DLL_EXTENSION;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+
+use super::BuildError;
+
+/// A finished build.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Built {
+    /// The library, which the next build in the same target folder may replace.
+    pub library: PathBuf,
+    /// The compiler's warnings, if any.
+    pub warnings: String,
+}
+
+/// A `compiler-artifact` message.
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    target: Target,
+    filenames: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    kind: Vec<String>,
+}
+
+/// The command that builds the library of the crate with this `Cargo.toml`, for this machine,
+/// wholly within `target`. Both paths are absolute.
+pub fn command(manifest: &Path, target: &Path, profile: &str) -> Command {
+    let mut cargo = Command::new("cargo");
+    // Cargo and rustup take settings from the working directory and every folder above it. From
+    // the root, no project has a say, even one that holds the cache.
+    cargo.current_dir(target.ancestors().last().unwrap_or(target));
+    cargo.args(["build", "--lib", "--quiet", "--color=never", "--target=host-tuple"]);
+    cargo.args(["--message-format=json-render-diagnostics", "--profile", profile]);
+    cargo.arg("--manifest-path").arg(manifest).arg("--target-dir").arg(target);
+    cargo.env("CARGO_BUILD_BUILD_DIR", target).stdin(Stdio::null());
+    cargo
+}
+
+/// Runs a [`command`] for `manifest`.
+pub fn run(command: &mut Command, manifest: &Path) -> Result<Built, BuildError> {
+    let output = command.output().map_err(BuildError::NoCargo)?;
+    let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+    if !output.status.success() {
+        let ended = || format!("cargo ended with {}", output.status);
+        return Err(BuildError::Failed(if said.is_empty() { ended() } else { said }));
+    }
+    let real = |path: &Path| path.canonicalize().ok();
+    let library = (output.stdout.split(|byte| *byte == b'\n'))
+        .filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
+        .filter(|artifact| artifact.target.kind.iter().any(|kind| kind == "cdylib"))
+        .filter(|artifact| real(&artifact.manifest_path) == real(manifest))
+        .flat_map(|artifact| artifact.filenames)
+        .find(|file| file.extension().is_some_and(|extension| extension == DLL_EXTENSION));
+    Ok(Built { library: library.ok_or(BuildError::NoLibrary)?, warnings: said })
+}
