@@ -1,3 +1,5 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod bundle_reading;
+mod libraries;
+mod scripts;

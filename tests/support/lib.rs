@@ -2,4 +2,5 @@
 
 pub mod built;
 pub mod bundle_set;
+pub mod libraries;
 pub mod scratch;

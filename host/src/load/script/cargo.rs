@@ -33,6 +33,9 @@ struct Target {
 
 /// The command that builds the library of the crate with this `Cargo.toml`, for this machine,
 /// wholly within `target`. Both paths are absolute.
+///
+/// Give each crate its own `target`: cargo takes two path dependencies with the same name and
+/// relative path, such as two crates' copies of the SDK, for one.
 pub fn command(manifest: &Path, target: &Path, profile: &str) -> Command {
     let mut cargo = Command::new("cargo");
     // Cargo and rustup take settings from the working directory and every folder above it. From
