@@ -233,3 +233,30 @@ fn an_image_keeps_the_bytes_that_it_checked() {
     assert_ne!(Image::read(&path).unwrap().sha256().unwrap(), image.sha256().unwrap());
     image.open().unwrap();
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_kept_copy_serves_one_load_of_a_process_and_follows_its_library() {
+    let scratch = Scratch::new();
+    let environment = scratch.environment().with_cache_dir(scratch.path("cache"));
+    let path = scratch.install("probe");
+    let read = || {
+        // A library is kept only once its time has stood for a tick of the clock.
+        std::thread::sleep(std::time::Duration::from_millis(60));
+        Image::read_all(&[&path], &environment).remove(0).unwrap()
+    };
+    let is_kept =
+        |image: &Image| fs::read_link(image.path()).unwrap().starts_with(scratch.path(""));
+    let (first, second) = (read(), read());
+    assert!(is_kept(&first) && !is_kept(&second));
+
+    // The same file, with the same length and modification time.
+    let modified = path.metadata().unwrap().modified().unwrap();
+    fs::write(&path, patched(probe(), r#""version":"1.2.0""#, r#""version":"1.3.0""#)).unwrap();
+    fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+    let third = read();
+    assert!(is_kept(&third));
+    assert_eq!((&*first.manifest().version, &*third.manifest().version), ("1.2.0", "1.3.0"));
+    assert_eq!(fs::read_dir(scratch.path("cache/praisonai/images-1")).unwrap().count(), 1);
+    first.open().unwrap();
+}

@@ -86,6 +86,10 @@ fn the_compiler_points_at_the_users_own_file_and_line() {
     assert_mentions(&error, &["split_words", &format!("--> {}:{line}:", path.display())]);
     assert!(!error.contains("single-file-plugin"), "{error}");
 
+    scratch.write(&path, format!("{NOTES}fn unclosed() {{"));
+    let place = format!("--> {}:{}:", path.display(), NOTES.lines().count() + 1);
+    assert_mentions(build(&scratch, &path).0.unwrap_err(), &["unclosed delimiter", &place]);
+
     scratch.write(&path, format!("{NOTES}export_plugin!();"));
     assert_mentions(build(&scratch, &path).0.unwrap_err(), &["remove `export_plugin!`"]);
 }

@@ -44,6 +44,9 @@ struct Fields<'a>(BTreeMap<&'static str, Vec<(usize, &'a str)>>);
 
 impl Header {
     pub(super) fn parse(source: &str) -> Result<Self, String> {
+        if source.contains('\r') && !source.contains('\n') {
+            return Err("its lines end in a bare CR; save it with LF or CRLF".into());
+        }
         let (fields, warnings) = Fields::read(source);
         let name = fields.one("Plugin Name")?;
         let name = name.ok_or("it has no header; start the file with `//! Plugin Name: NAME`")?;
@@ -180,6 +183,7 @@ mod tests {
         for (source, cause) in [
             ("fn f() {}\n//! Plugin Name: late", "it has no header"),
             ("//! Plugin Name: a\n//! plugin name: b", "lines 1 and 2 both set 'Plugin Name'"),
+            ("//! Plugin Name: a\rfn f() {}", "bare CR"),
             ("//! Plugin Name: ../up", "can't be a plugin's name"),
             ("//! Plugin Name: a\n//! Dependencies: x = { path = \"/\" }", "line 2: \"x = {"),
         ] {

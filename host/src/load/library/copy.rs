@@ -36,6 +36,12 @@ impl PrivateCopy {
         Self::in_folder(source, len)
     }
 
+    /// A copy from an earlier run. Like one in memory, it is reached by its descriptor.
+    #[cfg(target_os = "linux")]
+    pub(super) fn kept(file: File, len: u64) -> Self {
+        Self { file, len, folder: None }
+    }
+
     fn in_folder(mut source: &File, len: u64) -> io::Result<Self> {
         #[cfg(windows)]
         remove_old_folders();
@@ -122,14 +128,10 @@ fn library_in(folder: &TempDir) -> PathBuf {
 
 /// Grows the table of descriptors in one step. Once a process has threads, Linux makes each
 /// growth wait for milliseconds.
+#[cfg(target_os = "linux")]
 pub(super) fn reserve_descriptors(count: usize) {
-    cfg_select! {
-        target_os = "linux" => {
-            let highest = i32::try_from(count + 32).unwrap_or(i32::MAX);
-            drop(rustix::io::fcntl_dupfd_cloexec(io::stderr(), highest));
-        }
-        _ => { let _ = count; }
-    }
+    let highest = i32::try_from(count + 32).unwrap_or(i32::MAX);
+    drop(rustix::io::fcntl_dupfd_cloexec(io::stderr(), highest));
 }
 
 /// Windows deletes no library that is loaded, so a process clears up after those before it.

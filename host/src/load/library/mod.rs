@@ -6,6 +6,8 @@
 
 mod copy;
 mod error;
+#[cfg(target_os = "linux")]
+mod kept;
 mod link;
 
 use std::fs::File;
@@ -18,6 +20,7 @@ use praisonai_plugin_api::manifest::Manifest;
 
 use self::copy::PrivateCopy;
 pub use self::error::LibraryError;
+use crate::config::Environment;
 pub use crate::discover::binary::BinaryError;
 use crate::discover::binary::{self, MAX_LIBRARY};
 use crate::{file, parallel};
@@ -33,7 +36,10 @@ impl Image {
     /// Copies the library at `path`, and checks that the copy is a whole plugin for this platform.
     pub fn read(path: &Path) -> Result<Self, LibraryError> {
         let (source, len) = file::open(path, MAX_LIBRARY)?;
-        let mut copy = PrivateCopy::of(&source, len)?;
+        Self::check(PrivateCopy::of(&source, len)?, path)
+    }
+
+    fn check(mut copy: PrivateCopy, path: &Path) -> Result<Self, LibraryError> {
         let (manifest, needed) = binary::inspect(copy.file(), copy.len(), |binary| {
             binary.check_platform()?;
             let manifest = binary.manifest()?;
@@ -48,9 +54,24 @@ impl Image {
         Ok(Self { copy, manifest })
     }
 
-    /// [`Image::read`] for each path, on all cores.
-    pub fn read_all(paths: &[impl AsRef<Path> + Sync]) -> Vec<Result<Self, LibraryError>> {
-        copy::reserve_descriptors(paths.len());
+    /// [`Image::read`] for each path, on all cores. On Linux, the copies are kept in the
+    /// environment's cache folder, and serve later runs until their libraries change.
+    pub fn read_all(
+        paths: &[impl AsRef<Path> + Sync],
+        environment: &Environment,
+    ) -> Vec<Result<Self, LibraryError>> {
+        #[cfg(target_os = "linux")]
+        if !paths.is_empty() {
+            copy::reserve_descriptors(paths.len());
+            if let Some(shelf) = kept::Shelf::open(environment) {
+                return parallel::map(paths, |path| match shelf.take(path.as_ref()) {
+                    Some((file, len)) => Self::check(PrivateCopy::kept(file, len), path.as_ref()),
+                    None => Self::read(path.as_ref()),
+                });
+            }
+        }
+        #[cfg(not(target_os = "linux"))]
+        let _ = environment;
         parallel::map(paths, |path| Self::read(path.as_ref()))
     }
 

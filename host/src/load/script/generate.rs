@@ -64,6 +64,14 @@ fn source(text: &str, header: &Manifest) -> String {
     )
 }
 
+pub(super) fn quotes_our_lines(output: &str) -> bool {
+    output.contains("::export_plugin!(") || output.contains(BUILD_VARIABLE)
+}
+
+pub(super) fn remove_our_lines(script: &Script, manifest: &Path) -> io::Result<()> {
+    fs::write(manifest.with_file_name(SOURCE_FILE), &*script.text)
+}
+
 fn cargo_manifest(dependencies: &[Dependency], sdk: &str) -> String {
     let mut manifest = sdk::plugin_manifest(PACKAGE, sdk);
     manifest["lib"]["path"] = value(SOURCE_FILE);

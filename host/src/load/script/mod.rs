@@ -49,7 +49,12 @@ pub fn build(
 
     let manifest = generate::write(script, &cache, &sdk).map_err(in_cache)?;
     let mut command = cargo::command(&manifest, &target, generate::PROFILE);
-    let built = cargo::run(command.env(generate::BUILD_VARIABLE, &library), &manifest);
+    let mut built = cargo::run(command.env(generate::BUILD_VARIABLE, &library), &manifest);
+    // An unclosed bracket runs on into our own lines. Without them, the error is in the user's.
+    if matches!(&built, Err(BuildError::Failed(output)) if generate::quotes_our_lines(output)) {
+        generate::remove_our_lines(script, &manifest).map_err(in_cache)?;
+        built = cargo::run(&mut command, &manifest).and(built);
+    }
     let built = built.map_err(|error| match error {
         BuildError::Failed(output) => BuildError::Failed(generate::as_the_users(&output, script)),
         other => other,
