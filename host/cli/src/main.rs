@@ -1,3 +1,35 @@
 //! The `praisonai` command.
 
-fn main() {}
+mod failure;
+mod host;
+mod logs;
+mod output;
+mod plugins;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Native plugins for AI agents
+#[derive(Parser)]
+#[command(name = "praisonai", version, after_help = failure::EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List, manage and try plugins
+    #[command(subcommand)]
+    Plugins(plugins::Command),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    logs::to_stderr();
+    let done = match cli.command {
+        Command::Plugins(command) => command.run(),
+    };
+    done.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}

@@ -216,6 +216,8 @@ hooks! {
         tool_input: Map,
         /// Why approval is needed.
         reason: Text,
+        /// The plugins that asked for it; empty if only the tool's own flag does.
+        asked_by: List [label],
     }
 
     /// A tool's result is about to be stored in a transcript.

@@ -1,0 +1,57 @@
+//! The plugin host as every command sets it up.
+
+use std::io::{self, BufRead, IsTerminal};
+
+use clap::Args;
+use praisonai_host::api::Context;
+use praisonai_host::dispatch::{Question, new_id};
+use praisonai_host::{Builder, PluginManager, Scope};
+
+use crate::output;
+
+/// The flag of every command that loads plugins.
+#[derive(Args, Clone, Copy, Default)]
+pub struct Pure {
+    /// Load no external plugin
+    #[arg(long, visible_alias = "no-plugins")]
+    pure: bool,
+}
+
+impl Pure {
+    pub fn builder(self) -> Builder {
+        let builder = PluginManager::builder().progress(|line| output::note(line));
+        if self.pure { builder.pure(true) } else { builder }
+    }
+
+    pub fn manager(self) -> PluginManager {
+        self.builder().build()
+    }
+}
+
+/// The scope of a command that fires events itself. Only a terminal is asked for approval.
+pub fn scope(manager: &PluginManager, traced: bool) -> Scope {
+    let working_dir = manager.environment().working_dir().to_string_lossy().into_owned();
+    let context = Context::new().with_session_id(new_id()).with_run_id(new_id());
+    let mut scope = Scope::new(context.with_agent("cli").with_working_dir(working_dir));
+    if io::stdin().is_terminal() && io::stderr().is_terminal() {
+        scope = scope.with_approver(approve);
+    }
+    if traced { scope.with_tracer(|step| output::note(step)) } else { scope }
+}
+
+fn approve(question: &Question<'_>) -> bool {
+    if let Some((tool, arguments)) = question.call {
+        output::note(format_args!(
+            "{tool} {}",
+            praisonai_host::api::Value::from(arguments.clone())
+        ));
+    }
+    confirm(&format!("{}. Allow it?", question.reason.trim_end_matches(['.', '?'])))
+}
+
+/// Asks on the terminal. Anything but yes is no.
+pub fn confirm(question: &str) -> bool {
+    eprint!("{} [y/N] ", output::plain(question));
+    let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}

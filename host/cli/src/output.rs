@@ -1,0 +1,66 @@
+//! Results go to stdout and all else to stderr, with no control codes that a plugin put there.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use serde::Serialize;
+
+/// Whoever was reading our output has gone, which ends the command quietly.
+#[derive(Debug, thiserror::Error)]
+#[error("the output was closed")]
+pub struct ClosedPipe;
+
+/// Prints a line of the result.
+pub fn line(text: impl Display) -> Result<()> {
+    write(&(plain(&text.to_string()).into_owned() + "\n"))
+}
+
+/// Prints the result as JSON, in which control codes are escaped.
+pub fn json(value: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value)? + "\n";
+    // JSON itself escapes only the codes below the space.
+    let is_raw = |c: char| c.is_control() && c != '\n';
+    if !json.contains(is_raw) {
+        return write(&json);
+    }
+    let escape = |c: char| if is_raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    write(&json.chars().map(escape).collect::<String>())
+}
+
+/// Writes to stdout exactly as given.
+pub fn write(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ClosedPipe.into()),
+        written => Ok(written?),
+    }
+}
+
+/// Prints a line that is not part of the result.
+pub fn note(text: impl Display) {
+    let _ = writeln!(io::stderr().lock(), "{}", plain(&text.to_string()));
+}
+
+/// Text without what a terminal would act on: escape sequences, and other control codes but line
+/// ends and tabs.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let is_code = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(is_code) {
+        return text.into();
+    }
+    let pieces = anstream::adapter::strip_str(text).flat_map(str::chars);
+    pieces.filter(|c| !is_code(*c)).collect::<String>().into()
+}
+
+/// A table with a rule under its heading.
+pub fn table<const N: usize>(
+    heading: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Result<()> {
+    let mut table = comfy_table::Table::new();
+    table.load_preset(comfy_table::presets::UTF8_FULL_CONDENSED).set_header(heading);
+    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell).into_owned())));
+    line(table)
+}

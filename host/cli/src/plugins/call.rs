@@ -1,0 +1,57 @@
+//! `plugins call`.
+
+use std::io::{self, Read};
+
+use anyhow::{Context, Result, bail};
+use praisonai_host::api::{Map, Value};
+
+use crate::host::{self, Pure};
+use crate::output;
+
+/// The most bytes of JSON that are read from stdin.
+const MAX_INPUT: u64 = 64 << 20;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The tool's name
+    tool: String,
+    /// Its arguments as a JSON object, or `-` to read them from stdin
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    /// Show each hook's turn on stderr
+    #[arg(long)]
+    trace: bool,
+    #[command(flatten)]
+    pure: Pure,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let arguments = object(&options.arguments)?;
+    let manager = options.pure.manager();
+    let ran = manager.load()?.call_tool(
+        &host::scope(&manager, options.trace),
+        &options.tool,
+        arguments,
+    )?;
+    let result = ran.tool_output.as_str().map_or_else(|| ran.tool_output.to_json(), str::to_owned);
+    if ran.is_error {
+        bail!(result);
+    }
+    output::line(result)
+}
+
+/// The JSON object in an argument, or on stdin for `-`.
+pub fn object(argument: &str) -> Result<Map> {
+    let mut json = argument.to_owned();
+    if argument == "-" {
+        json = io::read_to_string(io::stdin().take(MAX_INPUT + 1)).context("can't read stdin")?;
+        anyhow::ensure!(json.len() as u64 <= MAX_INPUT, "stdin holds more than {MAX_INPUT} bytes");
+    }
+    match json.trim_start_matches('\u{feff}').parse().context("the arguments are not JSON")? {
+        Value::Object(map) => Ok(map),
+        other => bail!(
+            "the arguments must be a JSON object, such as {{\"name\": 1}}, not {}",
+            other.type_name()
+        ),
+    }
+}

@@ -1,0 +1,71 @@
+//! What stands in a plugin's way.
+
+use std::fmt;
+
+/// Something wrong with a plugin, in a message that names the cause and the next step.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The plugin's name, or nothing if it is not about one plugin.
+    pub plugin: String,
+    /// What sort of problem it is.
+    pub kind: ProblemKind,
+    /// The whole message.
+    pub message: String,
+    /// Whether the host refuses to start because of it.
+    pub fatal: bool,
+}
+
+/// A sort of [`Problem`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ProblemKind {
+    /// The config has something that is ignored.
+    Config,
+    /// It is enabled by name, and nowhere to be found.
+    Missing,
+    /// It can't be read or compiled.
+    Unreadable,
+    /// It is a Python plugin.
+    Foreign,
+    /// The project is not trusted.
+    Untrusted,
+    /// Pure mode leaves it out.
+    Suppressed,
+    /// Another plugin has its name.
+    Shadowed,
+    /// Its core range leaves this host out.
+    CoreRange,
+    /// It has a conversation hook, and no grant.
+    MissingGrant,
+    /// It has a hook that this host can't wire.
+    Hook,
+    /// A plugin that it requires is missing, of the wrong version, or requires it in turn.
+    Requirement,
+    /// It conflicts with another plugin, or has a tool with the name of another's.
+    Conflict,
+    /// It modifies what another plugin does.
+    Overlap,
+    /// It failed to load.
+    Load,
+}
+
+impl Problem {
+    pub(crate) fn warning(plugin: &str, kind: ProblemKind, message: String) -> Self {
+        Self { plugin: plugin.to_owned(), kind, message, fatal: false }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        if self.fatal {
+            write!(
+                f,
+                " To go on without it, set `plugins.{}.optional: true`, or use --pure.",
+                self.plugin
+            )?;
+        }
+        Ok(())
+    }
+}

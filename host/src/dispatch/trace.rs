@@ -1,0 +1,109 @@
+//! What a tracer is told.
+
+use std::fmt;
+use std::time::Duration;
+
+use praisonai_plugin_abi::{Edit, Reply, Status};
+use praisonai_plugin_api::events::HookSpec;
+use praisonai_plugin_api::manifest::Role;
+
+/// One hook's turn. It names the fields that changed, and holds none of their values.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Step<'a> {
+    /// The event.
+    pub hook: &'a str,
+    /// The plugin.
+    pub plugin: &'a str,
+    /// The hook's role.
+    pub role: Role,
+    /// What it decided.
+    pub decision: Decision<'a>,
+    /// The fields that it changed, such as `tool_input.path`.
+    pub changed: Vec<String>,
+    /// How long it took.
+    pub elapsed: Duration,
+}
+
+/// What a hook decided, with its reason if it gave one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Decision<'a> {
+    /// It had no objection.
+    Proceeded,
+    /// It answered in place of the tool or the model.
+    Answered,
+    /// It granted approval.
+    Approved,
+    /// It wants the user asked.
+    Asked(&'a str),
+    /// It denied.
+    Denied(&'a str),
+    /// It panicked, erred, crashed, timed out, or wanted what its hook does not permit.
+    Failed(&'a str),
+    /// It was not called.
+    Skipped(&'a str),
+}
+
+impl<'a> Decision<'a> {
+    pub(super) fn of(reply: &'a Reply) -> Self {
+        match reply.status {
+            Status::PROCEED => Self::Proceeded,
+            Status::ANSWER => Self::Answered,
+            Status::APPROVE => Self::Approved,
+            Status::ASK => Self::Asked(&reply.message),
+            Status::DENY => Self::Denied(&reply.message),
+            _ => Self::Failed(&reply.message),
+        }
+    }
+
+    /// The decision in one word.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Proceeded => "proceed",
+            Self::Answered => "answer",
+            Self::Approved => "approve",
+            Self::Asked(_) => "ask",
+            Self::Denied(_) => "deny",
+            Self::Failed(_) => "fail",
+            Self::Skipped(_) => "skipped",
+        }
+    }
+
+    /// The reason that goes with it.
+    pub fn reason(self) -> Option<&'a str> {
+        match self {
+            Self::Proceeded | Self::Answered | Self::Approved => None,
+            Self::Asked(reason)
+            | Self::Denied(reason)
+            | Self::Failed(reason)
+            | Self::Skipped(reason) => Some(reason),
+        }
+    }
+}
+
+/// The path of the field that an edit changed.
+pub(super) fn changed_field(spec: &HookSpec, edit: &Edit) -> String {
+    let field = spec.fields.get(edit.field as usize).map_or("?", |field| field.name);
+    edit.path.iter().fold(field.to_owned(), |path, step| match step.as_str() {
+        Some(key) => format!("{path}.{key}"),
+        None => format!("{path}[{step}]"),
+    })
+}
+
+/// One line of a trace.
+impl fmt::Display for Step<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { hook, plugin, role, decision, changed, elapsed } = self;
+        let time = if matches!(decision, Decision::Skipped(_)) {
+            "-".into()
+        } else {
+            format!("{elapsed:.1?}")
+        };
+        write!(f, "{hook:<17} {plugin:<16} {role:<8} {time:>8}  {}", decision.name())?;
+        if !changed.is_empty() {
+            write!(f, ", changed {}", changed.join(", "))?;
+        }
+        decision.reason().map_or(Ok(()), |reason| write!(f, ": {reason}"))
+    }
+}

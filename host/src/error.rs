@@ -1,0 +1,49 @@
+//! Why the manager did not do what it was asked.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::Problem;
+use crate::config::ConfigError;
+
+/// Why the set of plugins was not loaded or changed. What ran before still runs.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A config file can't be read.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// Going on would leave out a plugin that must be there.
+    #[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
+    Refused(Vec<Problem>),
+    /// No plugin has this name.
+    #[error("Plugin not found: {name}.{suggestion}")]
+    NotFound {
+        /// The name that was given.
+        name: String,
+        /// A sentence that offers a similar name, or nothing.
+        suggestion: String,
+    },
+    /// A plugin with this name is registered or loaded already.
+    #[error("Plugin '{0}' is already registered. Unregister or unload it first.")]
+    Duplicate(String),
+    /// A path holds no plugin, or several where one was expected.
+    #[error("{path} holds {count} plugins, and exactly one was expected")]
+    NotOnePlugin {
+        /// The path that was given.
+        path: PathBuf,
+        /// How many plugins it holds.
+        count: usize,
+    },
+    /// A lifecycle hook called back into the change that was running it.
+    #[error("plugins can't be changed from a lifecycle hook, while they are being loaded")]
+    Reentered,
+    /// A folder can't be made or read.
+    #[error("{path}: {cause}")]
+    Folder {
+        /// The folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+}

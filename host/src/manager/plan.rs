@@ -1,0 +1,164 @@
+//! What the application has asked for, and the steps from there to a snapshot.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Builder;
+use super::survey::{Survey, name_of};
+use crate::admit::{self, Choice, Inventory, Problem, ProblemKind, Status, Wishes};
+use crate::discover::Found;
+use crate::load::{self, Dispatcher, Loader};
+use crate::{Error, Snapshot, name, order};
+
+/// Every change edits a copy of this, and the copy counts only if it can be realised.
+#[derive(Clone, Default)]
+pub(super) struct Plan {
+    pub(super) registered: Vec<Arc<Found>>,
+    /// Plugins and folders that were named by path.
+    pub(super) paths: Vec<PathBuf>,
+    pub(super) choices: HashMap<String, Choice>,
+    pub(super) everything: bool,
+    /// What was on disk when last looked at. Only a change that clears this looks again.
+    pub(super) survey: Option<Arc<Survey>>,
+}
+
+/// What a change must achieve.
+#[derive(Default)]
+pub(super) struct Change {
+    /// The key of a plugin that must end up loaded.
+    pub(super) target: Option<String>,
+    /// Whether to restart the plugins whose code or settings have changed.
+    pub(super) refresh: bool,
+}
+
+impl Plan {
+    pub(super) fn choose(&mut self, key: String, choice: Choice) -> Change {
+        let target = (choice == Choice::On).then(|| key.clone());
+        self.choices.insert(key, choice);
+        Change { target, refresh: false }
+    }
+
+    pub(super) fn survey(&mut self, setup: &Builder) -> Result<Arc<Survey>, Error> {
+        if let Some(survey) = &self.survey {
+            return Ok(survey.clone());
+        }
+        let (environment, config) = setup.read_config()?;
+        Ok(self.survey.insert(Survey::take(environment, config, &self.paths).into()).clone())
+    }
+
+    /// The gates and the load order. Nothing runs.
+    pub(super) fn judge(&self, setup: &Builder, survey: &Survey) -> (Inventory, Vec<usize>) {
+        // A value that the application registers stands in for the built-in of that name.
+        let registered = self.registered.iter().map(Arc::as_ref);
+        let taken: HashSet<_> = registered.clone().map(|found| name::key(name_of(found))).collect();
+        let builtins =
+            setup.builtins.iter().filter(|found| !taken.contains(&name::key(name_of(found))));
+        let wishes = Wishes {
+            config: &survey.config,
+            choices: &self.choices,
+            everything: self.everything,
+            pure: setup.pure.unwrap_or(survey.config.pure()),
+            events: &setup.events,
+        };
+        let mut inventory = admit::admit(registered.chain(builtins).chain(&survey.found), &wishes);
+        let order = order::load_order(&mut inventory);
+        (inventory, order)
+    }
+
+    /// Loads what is wanted beside what runs in `current`, which is left as it is.
+    pub(super) fn realise(
+        &mut self,
+        setup: &Builder,
+        current: &Snapshot,
+        change: &Change,
+        dispatcher: &Dispatcher,
+    ) -> Result<Snapshot, Error> {
+        // A `.rs` file's hooks are known only once it is built, so it passes the gates twice.
+        let (survey, mut inventory, order) = loop {
+            let survey = self.survey(setup)?;
+            let (inventory, order) = self.judge(setup, &survey);
+            change.check(&inventory, current)?;
+            let unbuilt = order
+                .iter()
+                .map(|&index| &inventory.plugins[index])
+                .filter(|plugin| !plugin.complete);
+            let unbuilt: Vec<_> = unbuilt.filter_map(|plugin| plugin.path.as_ref()).collect();
+            if unbuilt.is_empty() {
+                break (survey, inventory, order);
+            }
+            let progress = |line: &str| setup.progress.iter().for_each(|progress| progress(line));
+            self.survey = Some(survey.after_compiling(&unbuilt, &progress).into());
+        };
+        let loader = Loader {
+            previous: &current.loaded,
+            refresh: change.refresh,
+            is_paused: &|key| self.choices.get(key) == Some(&Choice::Paused),
+            dispatcher,
+            environment: &survey.environment,
+        };
+        let loaded = load::load(&mut inventory, &order, &loader);
+        change.check(&inventory, current)?;
+        loaded.rebind();
+        Ok(Snapshot::new(inventory, loaded))
+    }
+}
+
+impl Change {
+    /// Refuses if a problem is fatal, if the target won't load, or if a plugin that runs now would
+    /// be lost to a fault.
+    fn check(&self, inventory: &Inventory, current: &Snapshot) -> Result<(), Error> {
+        let running =
+            current.inventory().plugins.iter().filter(|plugin| plugin.status == Status::Loaded);
+        let (mut needed, paths): (HashSet<_>, HashSet<_>) =
+            running.map(|it| (&it.key, &it.path)).unzip();
+        needed.extend(&self.target);
+        let failed = inventory
+            .plugins
+            .iter()
+            .filter(|it| it.status == Status::Failed && needed.contains(&it.key));
+        let failed: HashSet<_> = failed.map(|plugin| plugin.name()).collect();
+        let objects =
+            |problem: &&Problem| problem.fatal || failed.contains(problem.plugin.as_str());
+        let mut objections: Vec<_> = inventory.problems.iter().filter(objects).cloned().collect();
+
+        let mut object = |name: &str, kind, why: &str| {
+            objections.push(Problem::warning(
+                name,
+                kind,
+                format!("Plugin '{name}' is not loaded: {why}."),
+            ));
+        };
+        // A half-copied file may not go by the name of the plugin that it was, or will be.
+        for plugin in inventory
+            .plugins
+            .iter()
+            .filter(|it| paths.contains(&it.path) && !failed.contains(it.name()))
+        {
+            if let (Err(cause), true) = (&plugin.code, plugin.holds_its_name()) {
+                object(
+                    plugin.name(),
+                    ProblemKind::Unreadable,
+                    &format!("{}: {cause}", plugin.place()),
+                );
+            }
+        }
+        match self
+            .target
+            .as_ref()
+            .and_then(|key| inventory.get(key))
+            .map(|it| (it.name(), it.status))
+        {
+            Some((name, Status::Suppressed)) => {
+                object(name, ProblemKind::Suppressed, "pure mode is on")
+            }
+            Some((name, Status::Untrusted)) => object(
+                name,
+                ProblemKind::Untrusted,
+                "the project is not trusted. Run `praisonai plugins trust`, or set PRAISONAI_ALLOW_PROJECT_PLUGINS=true",
+            ),
+            _ => {}
+        }
+        if objections.is_empty() { Ok(()) } else { Err(Error::Refused(objections)) }
+    }
+}
