@@ -3,3 +3,13 @@
 mod bundle_reading;
 mod libraries;
 mod scripts;
+
+mod brackets;
+mod call;
+mod dispatch;
+mod gates;
+mod manager;
+mod misuse;
+mod relations;
+mod sdk;
+mod value;

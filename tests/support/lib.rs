@@ -3,4 +3,6 @@
 pub mod built;
 pub mod bundle_set;
 pub mod libraries;
+pub mod recorder;
+pub mod samples;
 pub mod scratch;

@@ -1,0 +1,38 @@
+//! The benchmarks. Run them with `cargo xtask bench [--peers] [--json] [GROUP...]`.
+
+mod dispatch;
+mod peers;
+mod report;
+mod timing;
+
+use peers::Peers;
+use report::Row;
+
+type Group = (&'static str, fn(&Peers) -> Vec<Row>);
+
+#[rustfmt::skip]
+const GROUPS: &[Group] = &[
+    ("dispatch", dispatch::rows),
+];
+
+fn main() {
+    let (flags, wanted): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|it| it.starts_with("--"));
+    let has = |flag: &str| flags.iter().any(|it| it == flag);
+    let names: Vec<_> = GROUPS.iter().map(|(name, _)| *name).collect();
+    for group in &wanted {
+        assert!(
+            names.contains(&group.as_str()),
+            "there is no group '{group}'; there are {names:?}"
+        );
+    }
+    let peers = Peers::new(has("--peers"));
+    let groups =
+        GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name));
+    let rows = groups.flat_map(|(name, rows)| {
+        eprintln!("Timing {name}...");
+        rows(&peers)
+    });
+    let rows: Vec<_> = rows.collect();
+    if has("--json") { report::print_json(&rows) } else { report::print_table(&rows) }
+}
