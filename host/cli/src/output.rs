@@ -60,7 +60,7 @@ pub fn table<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
     let mut table = comfy_table::Table::new();
-    table.load_preset(comfy_table::presets::UTF8_FULL_CONDENSED).set_header(heading);
+    table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED).set_header(heading);
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell).into_owned())));
     line(table)
 }

@@ -6,7 +6,8 @@ use semver::{Version, VersionReq};
 
 use super::inventory::Obstacle;
 use super::{Inventory, PluginInfo, Problem, ProblemKind, Status};
-use crate::discover::{Candidate, Found};
+use crate::bundle::Warning;
+use crate::discover::{Candidate, Code, Found};
 use crate::name;
 
 /// Judges the plugin that was last added to `inventory`, which `found` describes.
@@ -53,8 +54,20 @@ fn check_core(candidate: &Candidate) -> Result<(), (ProblemKind, String)> {
     Ok(())
 }
 
-/// The macros rule these out, but closures are checked only here.
+/// A bundle whose hooks file is broken counts as a guard that can't be wired.
+pub(super) fn broken_hooks(code: &Code) -> Option<&Warning> {
+    if let Code::Bundle(bundle) = code { bundle.broken_hooks() } else { None }
+}
+
+/// The macros rule out a hook that does not fit its event, but closures are checked only here.
 fn check_hooks(plugin: &PluginInfo) -> Result<(), (ProblemKind, String)> {
+    if let Some(broken) = plugin.code.as_ref().ok().and_then(broken_hooks) {
+        let message = format!(
+            "Plugin '{}' can't load, because its hooks can't be read: {broken}",
+            plugin.name()
+        );
+        return Err((ProblemKind::Hook, message));
+    }
     for hook in &plugin.manifest.hooks {
         let spec = HookSpec::named(&hook.name).unwrap_or(&HookSpec::CUSTOM);
         let cause = if hook.role.can_deny() && spec.denial.is_none() {

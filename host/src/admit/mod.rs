@@ -83,8 +83,9 @@ pub(crate) fn admit<'a>(found: impl Iterator<Item = &'a Found>, wishes: &Wishes<
 fn describe(found: &Found, wishes: &Wishes<'_>) -> Option<PluginInfo> {
     let (manifest, source, origin, code, may_guard) = match found {
         Found::Plugin(it) => {
-            let may_guard =
-                !it.is_complete() || it.manifest.hooks.iter().any(|hook| hook.role.can_deny());
+            let may_guard = !it.is_complete()
+                || gates::broken_hooks(&it.code).is_some()
+                || it.manifest.hooks.iter().any(|hook| hook.role.can_deny());
             (it.manifest.clone(), &it.source, it.origin, Ok(it.code.clone()), may_guard)
         }
         Found::Unreadable(it) => {
