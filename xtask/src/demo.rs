@@ -36,6 +36,7 @@ pub fn run() -> Result<()> {
                     .filter(|(name, _)| !name.to_string_lossy().starts_with("PRAISONAI_")),
             )
             .env("PRAISONAI_HOME", &home)
+            .env("XDG_CACHE_HOME", scratch.path().join("cache"))
             .status()?;
         ensure!(status.code() == Some(expected), "expected exit code {expected}, got {status}");
         Ok(())

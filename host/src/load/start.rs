@@ -44,7 +44,7 @@ impl Step<'_> {
 pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'_>) -> Loaded {
     let steps: Vec<_> = order.iter().map(|&index| loader.step(&inventory.plugins[index])).collect();
     let libraries: Vec<_> = steps.iter().filter_map(Step::library).collect();
-    let mut images = Image::read_all(&libraries).into_iter();
+    let mut images = Image::read_all(&libraries, loader.environment).into_iter();
 
     let mut loaded = Loaded::default();
     for (&index, step) in order.iter().zip(steps) {
