@@ -10,6 +10,7 @@ mod dispatch;
 mod gates;
 mod manager;
 mod misuse;
+mod real;
 mod relations;
 mod sdk;
 mod value;

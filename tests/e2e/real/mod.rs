@@ -1,0 +1,2 @@
+//! Tests against real models, peers, servers and toolchains, which they install and start.
+//! Each is `#[ignore]`d, and `cargo xtask test --real` runs them.
