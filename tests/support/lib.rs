@@ -3,6 +3,7 @@
 pub mod built;
 pub mod bundle_set;
 pub mod libraries;
+pub mod model_server;
 pub mod recorder;
 pub mod samples;
 pub mod scratch;
