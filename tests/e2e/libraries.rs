@@ -1,11 +1,13 @@
 //! Finding and loading real libraries and packages, good and bad.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use praisonai_host::config::Origin;
 use praisonai_host::discover::{self, Candidate, Found, Source, Unreadable};
 use praisonai_host::load::library::{Image, LibraryError};
+use praisonai_host::{PluginManager, Scope};
+use praisonai_plugin_api::Map;
 use praisonai_plugin_api::manifest::{HookInfo, Role};
 use praisonai_tests::built;
 use praisonai_tests::libraries::{self, patched};
@@ -44,7 +46,7 @@ fn refusal(path: &Path) -> LibraryError {
 }
 
 /// A package with the probe's library, and `manifest` as its `praisonai-plugin.toml`.
-fn package(scratch: &Scratch, manifest: impl AsRef<[u8]>) -> std::path::PathBuf {
+fn package(scratch: &Scratch, manifest: impl AsRef<[u8]>) -> PathBuf {
     let dir = scratch.user_plugins().join("acme");
     scratch.install_into(&dir, "probe");
     scratch.write(dir.join("praisonai-plugin.toml"), manifest);
@@ -259,4 +261,95 @@ fn a_kept_copy_serves_one_load_of_a_process_and_follows_its_library() {
     assert_eq!((&*first.manifest().version, &*third.manifest().version), ("1.2.0", "1.3.0"));
     assert_eq!(fs::read_dir(scratch.path("cache/praisonai/images-1")).unwrap().count(), 1);
     first.open().unwrap();
+}
+
+const ADD: [&str; 4] = ["plugins", "call", "calculate", r#"{"expr": "2 + 3"}"#];
+
+#[test]
+fn each_bad_library_gets_one_message_and_the_others_still_load() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: true").install("calculator");
+    let put =
+        |name, bytes| scratch.write(scratch.user_plugins().join(built::library_file(name)), bytes);
+    let observer = fs::read(built::library("tool_logger")).unwrap();
+    put("empty", Vec::new());
+    put("cut", observer[..observer.len() / 2].to_vec());
+    put("linked", patched(observer, "root_bmodule", "some_bmodule"));
+    package(&scratch, format!("{PACKAGE}weather = \"../calculator\""));
+
+    let ran = scratch.run(ADD);
+    for (file, cause) in [
+        ("empty", "the file is empty"),
+        ("cut", "truncated"),
+        ("linked", "`export` feature"),
+        ("praisonai-plugin", "leaves the package"),
+    ] {
+        let lines = ran.stderr.lines().filter(|line| line.contains(&format!("{file}.")));
+        let [line] = lines.collect::<Vec<_>>()[..] else { panic!("{file}: {ran:#?}") };
+        assert_mentions(line, &[cause]);
+    }
+    assert_eq!(ran.success(), "5\n");
+}
+
+#[test]
+fn a_guard_that_does_not_load_stops_the_call() {
+    for (bytes, cause) in [
+        (fs::read(libraries::wrong_layout()).unwrap(), "ABI layout"),
+        (probe()[..probe().len() - 100].to_vec(), "truncated"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.configure("enabled: true").install("calculator");
+        scratch.write(scratch.user_plugins().join(built::library_file("guard")), bytes);
+        scratch.run(ADD).exits(1, &["guard.", cause]);
+    }
+}
+
+#[test]
+fn a_packages_core_range_keeps_its_plugins_from_loading() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: [weather]");
+    let echo = ["plugins", "call", "echo", r#"{"text": "hi"}"#];
+    let manifest = format!("{PACKAGE}weather = \"probe\"");
+    package(&scratch, &manifest);
+    assert_eq!(scratch.run(echo).success(), "hi\n");
+    package(&scratch, manifest.replace(">=1.0, <2", ">=9"));
+    scratch.run(echo).exits(1, &["Plugin 'weather' disabled: requires core >=9"]);
+}
+
+#[test]
+fn a_plugin_with_an_appended_field_runs_in_this_host() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: [newer]");
+    let path = scratch.user_plugins().join(built::library_file("newer"));
+    fs::copy(libraries::newer().library(), path).unwrap();
+    let ran = scratch.run(["plugins", "call", "greet_newer", r#"{"name": "Ada"}"#]);
+    assert_eq!(ran.success(), "Hello, Ada!\n");
+}
+
+#[test]
+fn cp_over_a_loaded_library_does_no_harm_and_each_load_has_its_own_code() {
+    let scratch = Scratch::new();
+    let path = scratch.configure("enabled: true").install("probe");
+    let load = || PluginManager::builder().environment(scratch.environment()).build();
+    let call = |host: &PluginManager, tool, arguments| {
+        host.call_tool(&Scope::default(), tool, arguments).unwrap().tool_output.to_json()
+    };
+    let first = load();
+    assert_eq!(call(&first, "count", Map::new()), "1");
+    fs::copy(built::library("calculator"), path).unwrap();
+    assert_eq!(call(&load(), "calculate", Map::from([("expr", "2 + 3")])), r#""5""#);
+    assert_eq!(call(&first, "count", Map::new()), "2");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn reaching_the_descriptor_limit_is_an_error() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: true");
+    let entries: String = (0..40).map(|number| format!("p{number} = \"probe\"\n")).collect();
+    package(&scratch, format!("{PACKAGE}{entries}"));
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", r#"ulimit -n 20 && exec "$@""#, "sh"]).arg(built::binary()).args(ADD);
+    limited.current_dir(scratch.path("project")).env_clear().env("HOME", scratch.path("home"));
+    Ran::of(&mut limited).exits(1, &["too many files are open", "ulimit -n"]);
 }

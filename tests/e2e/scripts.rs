@@ -189,3 +189,60 @@ fn the_embedded_sdk_is_in_step_with_the_workspace() {
     let fix = format!("copy {} to host/src/sdk/", saved.display());
     assert_eq!(locked_packages(sdk::LOCK), locked_packages(&fresh), "{fix}");
 }
+
+const COUNT: [&str; 4] = ["plugins", "call", "word_count", r#"{"text": "one two"}"#];
+
+/// A user who has enabled `source` as the plugin `notes`.
+fn user_with(source: impl Fn(&Scratch) -> String) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: [notes]");
+    scratch.write(scratch.user_plugins().join("notes.rs"), source(&scratch));
+    scratch
+}
+
+#[test]
+fn the_notes_example_works_as_written_and_then_needs_no_cargo() {
+    let scratch = user_with(|_| NOTES.into());
+    assert_eq!(scratch.run(COUNT).success(), "2\n");
+    let again = Ran::of(scratch.command().args(COUNT).env("PATH", ""));
+    assert_eq!((again.code, &*again.stdout, &*again.stderr), (0, "2\n", ""));
+
+    scratch.configure("enabled: [notes, reader]");
+    let reader = "//! Plugin Name: reader\n/// Read.\n#[praisonai_plugin_api::tool]\n\
+                  fn read(path: String) -> String { path }";
+    scratch.write(scratch.user_plugins().join("reader.rs"), reader);
+    let ran = scratch.run(["plugins", "call", "read", r#"{"path": "/etc/hosts"}"#]);
+    ran.exits(3, &["system files are off limits"]);
+}
+
+#[test]
+fn without_cargo_a_file_is_listed_and_its_load_says_what_to_install() {
+    let scratch = user_with(|scratch| unseen(scratch, NOTES));
+    let run = |arguments: &[&str]| Ran::of(scratch.command().args(arguments).env("PATH", ""));
+    let listed: Vec<Value> =
+        serde_json::from_str(&run(&["plugins", "list", "--json"]).success()).unwrap();
+    let notes = listed.iter().find(|plugin| plugin["name"] == "notes").unwrap();
+    assert_eq!((&notes["version"], &notes["tools"]), (&json!("1.0.0"), &Value::Null));
+    run(&COUNT).exits(1, &["'notes'", "cargo can't be started", "install Rust"]);
+}
+
+#[test]
+fn processes_that_build_at_once_each_get_their_own_plugin() {
+    let counts = ["count()", "count() * 10", "count() * 100"];
+    let users = counts.map(|count| user_with(|it| unseen(it, &NOTES.replace("count()", count))));
+    let printed = std::thread::scope(|scope| {
+        let runs = [0, 0, 1, 2].map(|index| &users[index]);
+        runs.map(|user| scope.spawn(|| user.run(COUNT).success())).map(|run| run.join().unwrap())
+    });
+    assert_eq!(printed, ["2\n", "2\n", "20\n", "200\n"]);
+}
+
+#[test]
+fn the_projects_cargo_and_toolchain_files_have_no_say() {
+    let windows = |it: &Scratch| format!("\u{feff}{}", unseen(it, NOTES).replace('\n', "\r\n"));
+    let scratch = user_with(windows);
+    scratch.write("project/.cargo/config.toml", "[build]\nrustc-wrapper = \"absent-wrapper\"");
+    scratch.write("project/rust-toolchain.toml", "[toolchain]\npath = \"/absent-toolchain\"");
+    let ran = Ran::of(scratch.command().args(COUNT).env_remove("RUSTUP_TOOLCHAIN"));
+    ran.exits(0, &["Compiling plugin 'notes'"]);
+}
