@@ -7,3 +7,5 @@ pub mod model_server;
 pub mod recorder;
 pub mod samples;
 pub mod scratch;
+pub mod server;
+pub mod tools;
