@@ -32,6 +32,7 @@ mod order;
 mod parallel;
 pub mod sdk;
 mod snapshot;
+pub mod stdio;
 pub mod store;
 pub mod template;
 pub mod testing;
