@@ -44,6 +44,7 @@ pub use api::manifest::CORE_VERSION;
 pub use api::{FunctionPlugin, Plugin};
 pub use dispatch::{Denial, Scope, ToolError};
 pub use error::Error;
+pub use load::worker::serve_if_worker;
 pub use manager::{Builder, PluginManager};
 pub use order::Turn;
 pub use praisonai_plugin_api as api;

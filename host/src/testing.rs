@@ -29,6 +29,7 @@ pub struct Harness {
     subject: Subject,
     others: Vec<Plugin>,
     settings: PluginSettings,
+    environment: Environment,
     scope: Scope,
     manager: OnceLock<PluginManager>,
 }
@@ -56,6 +57,7 @@ impl Harness {
             subject,
             others: Vec::new(),
             settings,
+            environment: Environment::from_process(),
             scope: Scope::new(context),
             manager: OnceLock::new(),
         }
@@ -78,6 +80,13 @@ impl Harness {
         self
     }
 
+    /// Names the program in which an isolated plugin runs, such as `praisonai`. A test can't be
+    /// its own worker, since it has no `main` of its own.
+    #[must_use]
+    pub fn worker_program(self, program: impl Into<PathBuf>) -> Self {
+        Self { environment: self.environment.with_worker_program(program), ..self }
+    }
+
     /// Loads another plugin too, such as one that this one requires.
     #[must_use]
     pub fn beside(mut self, plugin: impl Into<Plugin>) -> Self {
@@ -98,7 +107,10 @@ impl Harness {
         }
         let mut config = Config::default();
         config.set_settings(&self.name(), self.settings.clone());
-        let mut builder = PluginManager::builder().config(config).pure(false);
+        let mut builder = PluginManager::builder()
+            .environment(self.environment.clone())
+            .config(config)
+            .pure(false);
         if let Subject::Linked(plugin) = &self.subject {
             builder = builder.builtin(Plugin::clone(plugin));
         }
@@ -136,7 +148,7 @@ impl Harness {
         match &self.subject {
             Subject::Linked(plugin) => plugin.manifest().name.clone(),
             Subject::File(path) => {
-                match discover::path(path, Origin::Explicit, &Environment::from_process()).pop() {
+                match discover::path(path, Origin::Explicit, &self.environment).pop() {
                     Some(Found::Plugin(candidate)) => candidate.manifest.name,
                     _ => String::new(),
                 }

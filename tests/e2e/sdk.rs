@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use praisonai_host::api::prelude::*;
 use praisonai_host::api::{Protocol, events};
+use praisonai_host::config::Isolation;
 use praisonai_host::dispatch::DenialKind;
 use praisonai_host::testing::Harness;
 use praisonai_host::{FunctionPlugin, Plugin, Scope, ToolError, payload};
@@ -13,15 +14,33 @@ use praisonai_tests::recorder::Recorder;
 use praisonai_tests::scratch::{Scratch, assert_mentions};
 
 fn placements() -> Vec<Harness> {
-    vec![Harness::linked(probe::plugin()), Harness::library(built::library("probe"))]
+    let mut placements = unconfined_placements();
+    if cfg!(target_os = "linux") {
+        placements.push(placed(Isolation::Sandbox));
+    }
+    placements
+}
+
+fn unconfined_placements() -> Vec<Harness> {
+    let mut placements = vec![Harness::linked(probe::plugin()), placed(Isolation::None)];
+    if cfg!(unix) {
+        placements.push(placed(Isolation::Process));
+    }
+    placements
+}
+
+/// The probe's library.
+pub fn placed(isolation: Isolation) -> Harness {
+    let probe = Harness::library(built::library("probe")).worker_program(built::binary());
+    probe.settings(|settings| settings.isolation = isolation)
 }
 
 #[track_caller]
-fn output(probe: &Harness, tool: &str, arguments: Value) -> Value {
+pub fn output(probe: &Harness, tool: &str, arguments: Value) -> Value {
     probe.call(tool, arguments).unwrap().tool_output
 }
 
-fn echo(probe: &Harness, text: &str) -> Result<Value, ToolError> {
+pub fn echo(probe: &Harness, text: &str) -> Result<Value, ToolError> {
     probe.call("echo", json!({ "text": text })).map(|ran| ran.tool_output)
 }
 
@@ -145,6 +164,7 @@ fn lifecycle_hooks_run_once() {
     for probe in placements() {
         let scratch = Scratch::new();
         let journal = scratch.path("journal");
+        let probe = probe.settings(|settings| settings.sandbox.write = vec![scratch.path("")]);
         probe.options(json!({ "journal": journal })).load().unwrap();
         assert_eq!(std::fs::read_to_string(journal).unwrap(), "on_init\non_shutdown\n");
     }
@@ -161,7 +181,7 @@ fn logs_reach_the_host_with_the_plugins_name() {
 
 #[test]
 fn a_tool_calls_back_through_the_hooks_and_a_loop_ends() {
-    for probe in placements() {
+    for probe in unconfined_placements() {
         let relay = |tool| output(&probe, "relay", json!({ "tool": tool }));
         assert_eq!(relay("count"), json!(1));
         assert_mentions(relay("launch"), &["approval was not given"]);

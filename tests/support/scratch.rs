@@ -88,7 +88,9 @@ impl Scratch {
 
     /// The environment of a host that runs in the project.
     pub fn environment(&self) -> Environment {
-        Environment::new(self.path("home"), self.path("project")).with_cache_dir(shared_cache())
+        Environment::new(self.path("home"), self.path("project"))
+            .with_cache_dir(shared_cache())
+            .with_worker_program(built::binary())
     }
 
     /// The binary, set to run in the project with none of the caller's settings.

@@ -26,6 +26,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    praisonai_host::serve_if_worker();
     let cli = Cli::parse();
     logs::to_stderr();
     let done = match cli.command {

@@ -11,6 +11,7 @@ pub struct Environment {
     home_dir: Option<PathBuf>,
     cache_dir: Option<PathBuf>,
     vars: BTreeMap<String, String>,
+    worker_program: Option<PathBuf>,
 }
 
 impl Environment {
@@ -25,6 +26,7 @@ impl Environment {
             home_dir: dirs::home_dir(),
             cache_dir: dirs::cache_dir(),
             vars: vars.collect(),
+            worker_program: None,
         }
     }
 
@@ -36,6 +38,7 @@ impl Environment {
             cache_dir: Some(home_dir.join(".cache")),
             home_dir: Some(home_dir),
             vars: BTreeMap::new(),
+            worker_program: None,
         }
     }
 
@@ -63,6 +66,18 @@ impl Environment {
     #[must_use]
     pub fn with_cache_dir(self, cache_dir: impl Into<PathBuf>) -> Self {
         Self { cache_dir: Some(cache_dir.into()), ..self }
+    }
+
+    /// Runs isolated plugins in `program`, such as the `praisonai` binary, instead of in a copy of
+    /// this one. It must call [`serve_if_worker`](crate::serve_if_worker).
+    #[must_use]
+    pub fn with_worker_program(self, program: impl Into<PathBuf>) -> Self {
+        Self { worker_program: Some(program.into()), ..self }
+    }
+
+    /// The program that was named to run isolated plugins.
+    pub fn worker_program(&self) -> Option<&Path> {
+        self.worker_program.as_deref()
     }
 
     /// The value of a variable, unless it is blank.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use praisonai_plugin_api::{Map, Value};
+use serde::{Deserialize, Serialize};
 
 use super::ConfigError;
 use super::typed::{Field, word};
@@ -38,7 +39,7 @@ pub enum OnError {
 }
 
 /// What a sandboxed plugin may reach.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SandboxGrants {
     /// Files and folders that it may read.
     pub read: Vec<PathBuf>,
@@ -109,6 +110,8 @@ pub struct PluginSettings {
     pub isolation: Isolation,
     /// How long a hook may take, if the plugin is isolated.
     pub hook_timeout: Duration,
+    /// How long a tool may take, if the plugin is isolated.
+    pub tool_timeout: Duration,
     /// What it may reach, if it is sandboxed.
     pub sandbox: SandboxGrants,
     /// Whether it fails open. Of the config files, only the user's can say so.
@@ -125,6 +128,7 @@ impl Default for PluginSettings {
             allow_conversation: false,
             isolation: Isolation::None,
             hook_timeout: Duration::from_secs(5),
+            tool_timeout: Duration::from_secs(600),
             sandbox: SandboxGrants::default(),
             on_error: OnError::Deny,
             optional: false,
@@ -139,6 +143,7 @@ impl PluginSettings {
         "allow_conversation",
         "isolation",
         "hook_timeout",
+        "tool_timeout",
         "sandbox",
         "on_error",
         "optional",
@@ -162,6 +167,7 @@ impl PluginSettings {
                     ])?;
                 }
                 "hook_timeout" => self.hook_timeout = seconds(&field)?,
+                "tool_timeout" => self.tool_timeout = seconds(&field)?,
                 "sandbox" => self.sandbox.apply(&field, home)?,
                 "on_error" => {
                     self.on_error = field

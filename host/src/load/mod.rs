@@ -7,6 +7,7 @@ mod running;
 pub mod script;
 mod start;
 mod version;
+pub(crate) mod worker;
 
 pub(crate) use link::Dispatcher;
 pub(crate) use loaded::Loaded;

@@ -9,7 +9,7 @@ use praisonai_plugin_api::manifest::Manifest;
 use super::library::{Image, LibraryError};
 use super::link::{Dispatcher, Link};
 use super::version::Version;
-use super::{Loaded, Running};
+use super::{Loaded, Running, worker};
 use crate::admit::{Inventory, PluginInfo, ProblemKind, Status};
 use crate::config::{Environment, Isolation, PluginSettings};
 use crate::discover::Code;
@@ -115,7 +115,7 @@ impl<'a> Loader<'a> {
         {
             return Err("it changed while it was being loaded; try again".into());
         }
-        let instance = instantiate(plugin, image, link.clone().handler());
+        let instance = instantiate(plugin, image, link.clone().handler(), self.environment);
         let instance =
             instance.inspect_err(|_| link.bind(Vec::new())).map_err(|failure| explain(&failure))?;
         let running = Running::new(&plugin.manifest, instance, link);
@@ -132,6 +132,7 @@ fn instantiate(
     plugin: &PluginInfo,
     image: Option<Image>,
     host: Handler,
+    environment: &Environment,
 ) -> Result<Instance, Reply> {
     let options = plugin.settings.options.clone();
     match (&plugin.code, image, plugin.settings.isolation) {
@@ -143,7 +144,13 @@ fn instantiate(
         (Ok(Code::Bundle(_)), _, Isolation::None) => {
             Err(Reply::failed("this host can't run bundles"))
         }
-        _ => Err(Reply::failed("this host can't isolate it; remove `isolation`")),
+        (_, Some(image), _) => worker::instantiate(plugin, image, host, environment),
+        (Ok(Code::Bundle(_)), ..) => Err(Reply::failed(
+            "a bundle can't be isolated, only a library or a `.rs` file; remove `isolation`",
+        )),
+        _ => Err(Reply::failed(
+            "it is linked into the host, so it can't be isolated; remove `isolation`",
+        )),
     }
 }
 

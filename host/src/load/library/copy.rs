@@ -85,6 +85,11 @@ impl PrivateCopy {
         self.folder()
     }
 
+    #[cfg(unix)]
+    pub(super) fn has_folder(&self) -> bool {
+        self.folder.is_some()
+    }
+
     pub(super) fn file(&self) -> &File {
         &self.file
     }

@@ -96,6 +96,12 @@ impl Image {
         self.copy.path_from(std::process::id())
     }
 
+    /// Whether the copy lies in a folder, with the libraries that it needs.
+    #[cfg(unix)]
+    pub(super) fn has_folder(&self) -> bool {
+        self.copy.has_folder()
+    }
+
     /// Maps the library, which runs its constructors, and checks its layout against the host's.
     ///
     /// It stays mapped for the life of the process, even if the check fails: values, thread-locals
@@ -105,4 +111,10 @@ impl Image {
         self.copy.retire();
         link::root_module(library)
     }
+}
+
+/// [`Image::open`] in a worker, for the copy that its host holds.
+#[cfg(unix)]
+pub(super) fn open_copy(path: &Path) -> Result<PluginModuleRef, LibraryError> {
+    link::root_module(link::map(path)?)
 }

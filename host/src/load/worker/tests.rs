@@ -1,0 +1,1 @@
+//! What a lane does with whatever a worker sends.
