@@ -1,15 +1,17 @@
 //! Firing events through loaded libraries.
 
 use std::hint::black_box;
-use std::thread;
+use std::process::Command;
 use std::time::Instant;
+use std::{fs, thread};
 
 use praisonai_host::api::events::{BeforeTool, Hook, Payload};
 use praisonai_host::api::{Map, Verdict};
 use praisonai_host::{PluginManager, Scope, payload};
 use praisonai_plugin_abi::Call;
-use praisonai_tests::samples::{install_copies, model_request, tool_call};
-use praisonai_tests::scratch::Scratch;
+use praisonai_tests::built;
+use praisonai_tests::samples::{install_copies, install_each, model_request, tool_call};
+use praisonai_tests::scratch::{Ran, Scratch};
 
 use crate::peers::Peers;
 use crate::report::{Row, Unit};
@@ -17,10 +19,11 @@ use crate::timing::{median, per_call};
 
 pub fn rows(peers: &Peers) -> Vec<Row> {
     let pluggy = |case: &str| peers.hooks(&format!("/pluggy/{case}/wall_ns"));
-    let (ten, scope) = (loaded("reader", 10), Scope::default());
+    let (ten, scope) = (ten_readers(), Scope::default());
     assert!(ten.emit(&scope, &mut tool_call("Atlantis")).is_err(), "the guards are not wired");
 
     let tool = firing(&ten, tool_call("Paris"));
+    let plain = plain_loop();
     let [small, large, huge] =
         [1_000, 400_000, 4_000_000].map(|bytes| firing(&ten, model_request(bytes)));
     let unwanted = per_call(|| {
@@ -29,9 +32,7 @@ pub fn rows(peers: &Peers) -> Vec<Row> {
     });
     let (one_thread, two_threads) = rates(&ten);
     let mut rows = vec![
-        Row::time("before_tool, 10 libraries", tool)
-            .against("a plain loop", plain_loop())
-            .target(0.5),
+        Row::time("before_tool, 10 libraries", tool).against("a plain loop", plain).target(0.5),
         Row::time("before_tool, 10 libraries", tool)
             .against("pluggy", pluggy("before_tool_10"))
             .target(20.0),
@@ -51,7 +52,7 @@ pub fn rows(peers: &Peers) -> Vec<Row> {
     ];
     rows.extend([1, 100, 1000].map(|count| {
         Row::time(
-            format!("before_tool, {count} libraries"),
+            format!("before_tool, {count} × one library"),
             firing(&loaded("reader", count), tool_call("Paris")),
         )
     }));
@@ -61,6 +62,27 @@ pub fn rows(peers: &Peers) -> Vec<Row> {
 fn loaded(library: &str, count: usize) -> PluginManager {
     let scratch = Scratch::new();
     install_copies(&scratch, library, count, "");
+    load(&scratch, count)
+}
+
+fn ten_readers() -> PluginManager {
+    let build = |variant: u8| {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["build", "--profile", "plugin-release", "--package", "reader"]);
+        cargo
+            .args(["--features", "praisonai-plugin-api/export", "--target-dir"])
+            .arg(built::target_dir());
+        Ran::of(cargo.current_dir(built::root()).env("READER_VARIANT", variant.to_string()))
+            .success();
+        fs::read(built::target_dir().join("plugin-release").join(built::library_file("reader")))
+            .unwrap()
+    };
+    let scratch = Scratch::new();
+    install_each(&scratch, (0..10).map(build), "");
+    load(&scratch, 10)
+}
+
+fn load(scratch: &Scratch, count: usize) -> PluginManager {
     let manager = PluginManager::builder().environment(scratch.environment()).build();
     assert_eq!(manager.load().unwrap().loaded_names().len(), count);
     manager

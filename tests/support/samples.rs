@@ -8,14 +8,23 @@ use crate::scratch::Scratch;
 /// Installs `count` copies of a library as the plugins `p0`, `p1` and so on, each in a file of its
 /// own, and enables them all with the conversation grant and the YAML `settings`.
 pub fn install_copies(scratch: &Scratch, library: &str, count: usize, settings: &str) {
-    let folder = scratch.user_plugins().join("copies");
     let bytes = std::fs::read(crate::built::library(library)).unwrap();
+    install_each(scratch, std::iter::repeat_n(&bytes, count), settings);
+}
+
+/// The same, for the bytes of several libraries.
+pub fn install_each(
+    scratch: &Scratch,
+    libraries: impl Iterator<Item = impl AsRef<[u8]>>,
+    settings: &str,
+) {
+    let folder = scratch.user_plugins().join("copies");
     let mut manifest =
         "[package]\nname = \"copies\"\nversion = \"1.0.0\"\n[entry-points.\"praisonai.plugins\"]\n"
             .to_owned();
     let mut config = "enabled: true\n".to_owned();
-    for index in 0..count {
-        scratch.write(folder.join(crate::built::library_file(&format!("p{index}"))), &bytes);
+    for (index, bytes) in libraries.enumerate() {
+        scratch.write(folder.join(crate::built::library_file(&format!("p{index}"))), bytes);
         manifest += &format!("p{index} = \"p{index}\"\n");
         config += &format!("p{index}: {{allow_conversation: true, {settings}}}\n");
     }

@@ -85,10 +85,9 @@ impl Snapshot {
         self.check_running(&chain.name)?;
         let mut pass = Pass::new(chain, scope, fields);
         pass.edited = edited;
-        if let Err(denial) = pass.edit().and_then(|()| pass.guard()).and_then(|()| pass.ask()) {
-            pass.observe(Some(denial.ending()));
-            return Err(denial);
-        }
+        pass.edit().inspect_err(|denial| pass.stop(denial))?;
+        pass.guard().inspect_err(|denial| pass.stop(denial))?;
+        pass.ask().inspect_err(|denial| pass.stop(denial))?;
         pass.observe(None);
         Ok(Passed { edited: pass.edited, approved: pass.approved, answer: pass.answer })
     }

@@ -41,14 +41,19 @@ impl<'a> Pass<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn edit(&mut self) -> Result<(), Denial> {
+        let has_none = self.chain.editors.is_empty() && self.chain.scripts.is_empty();
+        if has_none { Ok(()) } else { self.run_editors() }
+    }
+
+    fn run_editors(&mut self) -> Result<(), Denial> {
         let chain = self.chain;
         let edited = self.consult(&chain.editors, true).and_then(|()| self.run_scripts());
         edited.inspect_err(|_| self.skip(&chain.guards))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn guard(&mut self) -> Result<(), Denial> {
         self.consult(&self.chain.guards, false)
     }
@@ -75,7 +80,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Puts the hooks' questions, if they have any, to the user.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ask(&mut self) -> Result<(), Denial> {
         if self.questions.is_empty() { Ok(()) } else { self.ask_user(&self.asked(), None) }
     }
@@ -100,15 +105,25 @@ impl<'a> Pass<'a> {
     }
 
     /// Shows observers the final value or, if the action was stopped, why, without its text.
-    #[inline]
+    #[inline(always)]
     pub(super) fn observe(&mut self, ending: Option<Ending<'_>>) {
         if !self.chain.observers.is_empty() && !self.scope.context().is_replay() {
             self.tell(&self.chain.observers, ending);
         }
         if self.scope.is_traced() {
-            for (plugin, role, reason) in &self.chain.skipped {
-                self.trace(plugin, *role, Decision::Skipped(reason), Vec::new(), Duration::ZERO);
-            }
+            self.trace_unwired();
+        }
+    }
+
+    #[cold]
+    pub(super) fn stop(&mut self, denial: &Denial) {
+        self.observe(Some(denial.ending()));
+    }
+
+    #[cold]
+    fn trace_unwired(&self) {
+        for (plugin, role, reason) in &self.chain.skipped {
+            self.trace(plugin, *role, Decision::Skipped(reason), Vec::new(), Duration::ZERO);
         }
     }
 
@@ -135,7 +150,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn consult(&mut self, hooks: &[Wired], may_edit: bool) -> Result<(), Denial> {
         let mut hooks = hooks.iter();
         while let Some(wish) = self.next_wish(&mut hooks, self.fields, Map::empty()) {
@@ -189,6 +204,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Acts on one hook's reply.
+    #[inline(never)]
     fn settle(
         &mut self,
         (hook, mut reply, elapsed): Wish<'_>,

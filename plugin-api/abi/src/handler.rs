@@ -2,9 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
+use std::mem::MaybeUninit;
 
 use abi_stable::StableAbi;
-use abi_stable::std_types::ROption;
 
 use crate::{Call, Reply, unwind};
 
@@ -17,7 +17,8 @@ use crate::{Call, Reply, unwind};
 #[derive(StableAbi)]
 pub struct Handler {
     closure: *mut (),
-    call: for<'a> unsafe extern "C" fn(*const (), &'a Call<'a>) -> ROption<Reply>,
+    /// Returns whether it wrote a reply. Most calls have none, and so move nothing.
+    call: for<'a> unsafe extern "C" fn(*const (), &'a Call<'a>, *mut Reply) -> bool,
     free: unsafe extern "C" fn(*mut ()),
 }
 
@@ -38,8 +39,11 @@ impl Handler {
     /// Runs the closure. `None` means "proceed, nothing changed".
     #[inline]
     pub fn call(&self, call: &Call<'_>) -> Option<Reply> {
+        let mut reply = MaybeUninit::uninit();
         // SAFETY: `new` paired this function with this closure, which lives until `drop`.
-        unsafe { (self.call)(self.closure, call) }.into_option()
+        let replied = unsafe { (self.call)(self.closure, call, reply.as_mut_ptr()) };
+        // SAFETY: the function returns true only after it has written the reply.
+        replied.then(|| unsafe { reply.assume_init_read() })
     }
 }
 
@@ -57,24 +61,19 @@ impl fmt::Debug for Handler {
 }
 
 /// # Safety
-/// `closure` points to a live `F`.
-unsafe extern "C" fn call<F>(closure: *const (), call: &Call<'_>) -> ROption<Reply>
+/// `closure` points to a live `F`, and `slot` to room for a reply.
+unsafe extern "C" fn call<F>(closure: *const (), call: &Call<'_>, slot: *mut Reply) -> bool
 where
     F: Fn(&Call<'_>) -> Option<Reply>,
 {
     // SAFETY: the caller's promise.
     let closure = unsafe { &*closure.cast::<F>() };
-    // The reply leaves by a side door, so that the common case moves nothing but a tag.
-    let mut reply = ROption::RNone;
-    let ran = unwind::catch(|| {
-        if let Some(wanted) = closure(call) {
-            reply = ROption::RSome(wanted);
-        }
-    });
-    match ran {
-        Ok(()) => reply,
-        Err(panic) => ROption::RSome(panic.into()),
-    }
+    // SAFETY: the caller's promise.
+    let send = |reply| unsafe { slot.write(reply) };
+    unwind::catch(|| closure(call).map(send).is_some()).unwrap_or_else(|panic| {
+        send(panic.into());
+        true
+    })
 }
 
 /// # Safety

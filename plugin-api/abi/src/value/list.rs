@@ -5,33 +5,40 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 use abi_stable::StableAbi;
-use abi_stable::std_types::{RArc, ROption, RVec};
+use abi_stable::std_types::{RArc, RVec};
 
 use super::Value;
 
 /// Items that clones share until one of them writes. When empty, it needs no allocation.
-#[repr(C)]
+#[repr(u64)]
 #[derive(StableAbi, Clone)]
-pub(super) struct Shared<T>(ROption<RArc<RVec<T>>>);
+pub(super) enum Shared<T> {
+    Empty,
+    Items(RArc<RVec<T>>),
+}
 
 impl<T: Clone> Shared<T> {
-    pub(super) const EMPTY: Self = Self(ROption::RNone);
-
     pub(super) fn new(items: Vec<T>) -> Self {
-        if items.is_empty() { Self::EMPTY } else { Self(ROption::RSome(RArc::new(items.into()))) }
+        if items.is_empty() { Self::Empty } else { Self::Items(RArc::new(items.into())) }
     }
 
     #[inline]
     pub(super) fn as_slice(&self) -> &[T] {
-        match &self.0 {
-            ROption::RSome(items) => items,
-            ROption::RNone => &[],
+        match self {
+            Self::Items(items) => items,
+            Self::Empty => &[],
         }
     }
 
     #[inline]
     pub(super) fn to_mut(&mut self) -> &mut RVec<T> {
-        RArc::make_mut(self.0.get_or_insert_with(RArc::default))
+        match self {
+            Self::Items(items) => RArc::make_mut(items),
+            Self::Empty => {
+                *self = Self::Items(RArc::default());
+                self.to_mut()
+            }
+        }
     }
 }
 
@@ -44,7 +51,7 @@ impl List {
     /// The empty list.
     #[inline]
     pub const fn new() -> Self {
-        Self(Shared::EMPTY)
+        Self(Shared::Empty)
     }
 
     /// An empty list to borrow.

@@ -32,7 +32,7 @@ impl Map {
     /// The empty map.
     #[inline]
     pub const fn new() -> Self {
-        Self(Shared::EMPTY)
+        Self(Shared::Empty)
     }
 
     /// An empty map to borrow.

@@ -29,7 +29,8 @@ pub use text::Text;
 /// assert_eq!(value["a"].as_str(), Some("text"));
 /// assert_eq!(value.to_string(), json);
 /// ```
-#[repr(u8)]
+// A tag as wide as a word keeps a move aligned, which a one-byte tag does not.
+#[repr(u64)]
 #[derive(StableAbi, Clone, Default, PartialEq, Eq, Hash)]
 pub enum Value {
     /// `null`.
