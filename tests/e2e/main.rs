@@ -11,6 +11,7 @@ mod gates;
 mod manager;
 mod misuse;
 mod real;
+mod reference;
 mod relations;
 mod sdk;
 mod value;

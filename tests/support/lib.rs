@@ -4,6 +4,8 @@ pub mod built;
 pub mod bundle_set;
 pub mod libraries;
 pub mod model_server;
+#[cfg(doctest)]
+mod manual;
 pub mod recorder;
 pub mod samples;
 pub mod scratch;

@@ -1,0 +1,67 @@
+//! The page of hooks is written from their declaration. `UPDATE=1` writes it again.
+
+use std::fmt::Write;
+use std::fs;
+
+use praisonai_host::api::events::{HOOKS, HookSpec, Subject};
+use praisonai_tests::built;
+
+const INTRODUCTION: &str = "\
+# Hooks
+
+<!-- Written from plugin-api/src/events/catalog.rs by `UPDATE=1 cargo xtask test reference`. -->
+
+An event's type is its hook's name in camel case, and has a method for each field. An editor may \
+change the fields marked ✎, with `set_` and the field's name. When an action is stopped, its \
+observers see only the fields marked •. Every event also has `context()`, with the session, the \
+run and the agent. Hooks marked **C** hold conversation text, and need `allow_conversation`.
+
+| Hook | Moment | A denial |
+|---|---|---|
+";
+
+fn section(page: &mut String, hook: &HookSpec) -> std::fmt::Result {
+    let notes = [
+        (hook.answerable, " An editor may answer it."),
+        (hook.subject == Some(Subject::Tool), " It takes a `tool` matcher."),
+        (hook.subject == Some(Subject::Phase), " It takes a `phase` matcher."),
+    ];
+    let notes: String =
+        notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| *note).collect();
+    writeln!(
+        page,
+        "\n## {}\n\n{}{notes}\n\n| Field | Type | Meaning |\n|---|---|---|",
+        hook.name, hook.moment
+    )?;
+    hook.fields.iter().try_for_each(|field| {
+        let marks = [(field.editable, " ✎"), (field.label, " •")]
+            .map(|(has, mark)| if has { mark } else { "" });
+        writeln!(
+            page,
+            "| `{}`{} | {} | {} |",
+            field.name,
+            marks.concat(),
+            field.kind.name(),
+            field.doc
+        )
+    })
+}
+
+#[test]
+fn the_page_of_hooks_is_current() -> std::fmt::Result {
+    let mut page = INTRODUCTION.to_owned();
+    for HookSpec { name, moment, denial, conversation, .. } in HOOKS {
+        let (mark, denial) =
+            (if *conversation { " **C**" } else { "" }, denial.unwrap_or("It has only observers."));
+        writeln!(page, "| [`{name}`](#{name}){mark} | {moment} | {denial} |")?;
+    }
+    HOOKS.iter().try_for_each(|hook| section(&mut page, hook))?;
+
+    let path = built::root().join("docs/hooks.md");
+    if std::env::var_os("UPDATE").is_some() {
+        fs::write(&path, &page).unwrap();
+    }
+    let is_current = fs::read_to_string(path).unwrap().lines().eq(page.lines());
+    assert!(is_current, "run `UPDATE=1 cargo xtask test reference`");
+    Ok(())
+}

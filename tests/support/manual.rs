@@ -1,0 +1,13 @@
+//! The Rust examples of the manual, as doctests.
+
+macro_rules! pages {
+    ($($page:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $page {}
+    )*};
+}
+
+pages! {
+    embedding: "docs/embedding.md",
+    plugins: "docs/plugins.md",
+}
