@@ -297,6 +297,8 @@ impl<'a> Pass<'a> {
         elapsed: Duration,
     ) {
         if let Some(tracer) = &self.scope.tracer {
+            let decision =
+                if self.chain.spec.conversation { decision.discreet() } else { decision };
             tracer(&Step { hook: &self.chain.name, plugin, role, decision, changed, elapsed });
         }
     }

@@ -188,16 +188,20 @@ impl ToolCall {
 
     /// Runs the plugin's tool, unless an editor has answered, and finishes.
     pub fn run(mut self) -> Result<AfterTool, ToolError> {
-        let result = self.answer.take().map_or_else(|| self.invoke(), Ok);
+        let result = self.answer.take().map_or_else(|| self.job()(), Ok);
         self.finish(result)
     }
 
-    fn invoke(&self) -> Result<Value, String> {
-        let name = &self.record.tool_name;
-        let tool = self.snapshot.tool(name).map_err(|error| error.to_string())?;
-        let (context, arguments) = (self.scope.context().as_map(), self.input().clone().into());
-        load::invoke(&self.snapshot.tools[name][0].1, name, context, arguments)
-            .map_err(|cause| format!("Tool '{name}' of plugin '{}' failed: {cause}", tool.plugin()))
+    /// The running of the plugin's tool, for another thread to do, so that this one can give up on
+    /// it. Unless an editor has [answered](Self::answer), pass its result to [`finish`](Self::finish).
+    pub fn job(&self) -> impl FnOnce() -> Result<Value, String> + Send + use<> {
+        let (snapshot, context) = (self.snapshot.clone(), self.scope.context().clone());
+        let (name, arguments) = (self.record.tool_name.clone(), self.input().clone().into());
+        move || {
+            let plugin = snapshot.tool(&name).map_err(|error| error.to_string())?.plugin();
+            load::invoke(&snapshot.tools[&name][0].1, &name, context.as_map(), arguments)
+                .map_err(|cause| format!("Tool '{name}' of plugin '{plugin}' failed: {cause}"))
+        }
     }
 
     /// The second half, for a tool that the caller ran: passes its result or error to `after_tool`.

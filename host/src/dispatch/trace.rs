@@ -57,6 +57,17 @@ impl<'a> Decision<'a> {
         }
     }
 
+    /// Without the plugin's own words, which in a conversation hook may quote the conversation.
+    pub(super) fn discreet(self) -> Self {
+        const WITHHELD: &str = "(a trace omits what a conversation hook says)";
+        match self {
+            Self::Asked(_) => Self::Asked(WITHHELD),
+            Self::Denied(_) => Self::Denied(WITHHELD),
+            Self::Failed(_) => Self::Failed(WITHHELD),
+            other => other,
+        }
+    }
+
     /// The decision in one word.
     pub fn name(self) -> &'static str {
         match self {
