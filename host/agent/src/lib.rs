@@ -1,1 +1,40 @@
-//! A small agent that fires every plugin hook.
+//! A small agent that calls tools and models only through the host, and so fires every hook.
+//!
+//! ```no_run
+//! use praisonai_host::{PluginManager, config::Environment};
+//! use praisonai_host_agent::{Agent, Provider};
+//!
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! let model = Provider::new("openai/gpt-4o-mini", &Environment::from_process())?;
+//! let agent = Agent::builder(model).instructions("Be brief.").plugins(PluginManager::new()).build();
+//! println!("{}", agent.run("What is 6 times 7?").await?.text);
+//! # Ok(()) }
+//! ```
+//!
+//! Hooks and tools block, so a run is plain blocking code. Awaiting a [`Task`] gives it a thread,
+//! and no plugin can stall the caller's runtime, whichever that is.
+
+mod agent;
+mod clip;
+mod error;
+mod event;
+mod extension;
+pub mod model;
+mod run;
+mod session;
+mod settings;
+mod task;
+mod transcript;
+mod turn;
+
+pub use agent::{Agent, Builder};
+pub use error::Error;
+pub use event::{Event, Response, Usage};
+pub use extension::{AgentTool, Extension, Subagent};
+pub use model::{Client, Model, Provider};
+pub use run::{Run, runtime};
+pub use session::Session;
+pub use settings::Settings;
+pub use task::Task;
+pub use tokio_util::sync::CancellationToken;
+pub use transcript::Transcript;

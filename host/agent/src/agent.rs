@@ -1,0 +1,133 @@
+//! An agent, and how one is set up.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use praisonai_host::payload::Setup;
+use praisonai_host::{PluginManager, Scope};
+use praisonai_plugin_api::{Text, Value};
+
+use crate::{Client, Error, Extension, Run, Settings};
+
+/// A model with instructions, tools and plugins. Its clones are the same agent, and any number of
+/// runs may be in flight at once.
+#[derive(Clone)]
+pub struct Agent(pub(crate) Arc<Parts>);
+
+/// Sets up an [`Agent`].
+#[must_use]
+pub struct Builder(Parts);
+
+pub(crate) struct Parts {
+    pub(crate) name: Text,
+    pub(crate) instructions: Text,
+    pub(crate) model: Client,
+    pub(crate) tools: Option<Vec<Text>>,
+    pub(crate) extensions: Vec<Box<dyn Extension>>,
+    pub(crate) plugins: PluginManager,
+    pub(crate) scope: Scope,
+    settings: Settings,
+    /// The settings as `setup` left them, once it has passed.
+    set_up: Mutex<Option<Settings>>,
+}
+
+impl Agent {
+    /// An agent with this model, and so far no instructions, tools or plugins.
+    pub fn builder(model: impl Into<Client>) -> Builder {
+        Builder(Parts {
+            name: "agent".into(),
+            instructions: Text::new(),
+            model: model.into(),
+            tools: None,
+            extensions: Vec::new(),
+            plugins: PluginManager::builder().without_config().build(),
+            scope: Scope::default(),
+            settings: Settings::default(),
+            set_up: Mutex::default(),
+        })
+    }
+
+    /// Its plugins. What is registered or removed here counts from the next run on.
+    pub fn plugins(&self) -> &PluginManager {
+        &self.0.plugins
+    }
+
+    /// Its model.
+    pub fn model(&self) -> &Client {
+        &self.0.model
+    }
+
+    /// The commands that its extensions expand, sorted.
+    pub fn commands(&self) -> Vec<String> {
+        let snapshot = self.0.plugins.snapshot();
+        let commands = self.0.extensions.iter().flat_map(|it| it.commands(&snapshot));
+        let mut commands: Vec<_> = commands.collect();
+        commands.sort();
+        commands
+    }
+}
+
+impl Builder {
+    /// Sets the name that plugins know it by.
+    pub fn name(self, name: impl Into<Text>) -> Self {
+        Self(Parts { name: name.into(), ..self.0 })
+    }
+
+    /// Sets the system message.
+    pub fn instructions(self, instructions: impl Into<Text>) -> Self {
+        Self(Parts { instructions: instructions.into(), ..self.0 })
+    }
+
+    /// Limits it to the tools with these names. By default it has all that are provided.
+    pub fn tools(self, names: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        Self(Parts { tools: Some(names.into_iter().map(Into::into).collect()), ..self.0 })
+    }
+
+    /// Sets its plugins, which load on the first run. [`PluginManager::new`] gives the user's.
+    pub fn plugins(self, plugins: PluginManager) -> Self {
+        Self(Parts { plugins, ..self.0 })
+    }
+
+    /// Adds an [`AgentTool`](crate::AgentTool), a [`Subagent`](crate::Subagent) or any other
+    /// extension.
+    pub fn with(mut self, extension: impl Extension) -> Self {
+        self.0.extensions.push(Box::new(extension));
+        self
+    }
+
+    /// Sets its limits and sampling.
+    pub fn settings(self, settings: Settings) -> Self {
+        Self(Parts { settings, ..self.0 })
+    }
+
+    /// Sets who approves and who traces, and any keys of the context besides the agent's own.
+    /// By default nobody can be asked, so only a plugin can approve a call.
+    pub fn scope(self, scope: Scope) -> Self {
+        Self(Parts { scope, ..self.0 })
+    }
+
+    /// The agent.
+    pub fn build(mut self) -> Agent {
+        let mut context = self.0.scope.context().clone().with_agent(&self.0.name);
+        if context.working_dir().is_empty() {
+            let environment = self.0.plugins.environment();
+            context = context.with_working_dir(environment.working_dir().to_string_lossy());
+        }
+        self.0.scope = self.0.scope.with_context(context);
+        Agent(Arc::new(self.0))
+    }
+}
+
+impl Parts {
+    /// Fires `setup`, unless it has passed before.
+    pub(crate) fn set_up(&self, run: &Run) -> Result<Settings, Error> {
+        let mut set_up = self.set_up.lock();
+        if let Some(settings) = *set_up {
+            return Ok(settings);
+        }
+        let invalid = |cause| Error::Invalid(format!("A setup hook left a bad setting: {cause}"));
+        let settings = Value::encode(&self.settings).and_then(|it| it.decode()).map_err(invalid)?;
+        let edited = Value::from(run.emit(Setup { settings })?.settings);
+        Ok(*set_up.insert(edited.decode().map_err(invalid)?))
+    }
+}

@@ -1,0 +1,155 @@
+//! A conversation: its start, each prompt's way to a run, and its end.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use praisonai_host::Scope;
+use praisonai_host::dispatch::new_id;
+use praisonai_host::payload::{SessionEnd, SessionStart, UserPromptSubmit};
+use praisonai_plugin_api::{List, Text};
+use tokio_util::sync::CancellationToken;
+
+use crate::clip::with_context;
+use crate::run::Listener;
+use crate::turn::{Brief, Memory, Turn};
+use crate::{Agent, Error, Event, Response, Run, Settings, Transcript, Usage};
+
+/// A conversation with an agent. It begins with its first run, and ends when its last clone is
+/// dropped.
+#[derive(Clone)]
+pub struct Session(Arc<Shared>);
+
+struct Shared {
+    agent: Agent,
+    scope: Scope,
+    /// Held for a whole run.
+    state: Mutex<State>,
+    /// The history as of the last run, to be read while the next is in flight.
+    history: Mutex<List>,
+}
+
+#[derive(Default)]
+struct State {
+    memory: Memory,
+    /// What `session_start` added for the model, once it has passed.
+    opening: Option<List>,
+    turns: u64,
+    usage: Usage,
+}
+
+/// What a caller asks of one run.
+#[derive(Default)]
+pub(crate) struct Call {
+    pub(crate) prompt: Text,
+    pub(crate) streamed: bool,
+    pub(crate) listener: Option<Listener>,
+    pub(crate) cancellation: CancellationToken,
+}
+
+impl Agent {
+    /// A new conversation, kept in memory.
+    pub fn session(&self) -> Session {
+        self.resume(List::new())
+    }
+
+    /// A conversation that goes on from these messages.
+    pub fn resume(&self, messages: List) -> Session {
+        Session::new(self, &new_id(), Memory { messages, transcript: None })
+    }
+
+    /// A conversation that goes on from what a transcript holds, and is stored there.
+    pub fn session_in(&self, mut transcript: Transcript) -> Session {
+        let (id, messages) = (transcript.id().clone(), transcript.take_messages());
+        Session::new(self, &id, Memory { messages, transcript: Some(transcript) })
+    }
+}
+
+impl Session {
+    fn new(agent: &Agent, id: &str, memory: Memory) -> Self {
+        let context = agent.0.scope.context().clone().with_session_id(id);
+        Self(Arc::new(Shared {
+            agent: agent.clone(),
+            scope: agent.0.scope.clone().with_context(context),
+            history: memory.messages.clone().into(),
+            state: State { memory, ..State::default() }.into(),
+        }))
+    }
+
+    /// The id that plugins know it by.
+    pub fn id(&self) -> &str {
+        self.0.scope.context().session_id()
+    }
+
+    /// Its messages, as they are stored.
+    pub fn history(&self) -> List {
+        self.0.history.lock().clone()
+    }
+
+    /// Loads the plugins and begins the conversation now, instead of with the first run. It blocks.
+    pub fn start(&self) -> Result<(), Error> {
+        let run = Run::new(self.0.agent.plugins().load()?, self.0.scope.clone());
+        self.begin(&run, &mut self.0.state.lock()).map(drop)
+    }
+
+    fn begin(&self, run: &Run, state: &mut State) -> Result<(Settings, Text), Error> {
+        let agent = &self.0.agent.0;
+        let settings = agent.set_up(run)?;
+        let opening = match &state.opening {
+            Some(opening) => opening,
+            None => {
+                let source = if state.memory.messages.is_empty() { "startup" } else { "resume" };
+                let started =
+                    run.emit(SessionStart { source: source.into(), ..Default::default() });
+                let started = started.map_err(Error::from).inspect_err(|error| {
+                    run.conclude(
+                        SessionEnd { reason: "denied".into(), ..Default::default() },
+                        error,
+                    )
+                })?;
+                state.opening.insert(started.added_context)
+            }
+        };
+        Ok((settings, with_context(agent.instructions.clone(), opening)))
+    }
+
+    pub(crate) fn answer(&self, call: Call) -> Result<Response, Error> {
+        let Call { prompt, streamed, listener, cancellation } = call;
+        let (agent, mut state) = (&*self.0.agent.0, self.0.state.lock());
+        let context = self.0.scope.context().clone().with_run_id(new_id());
+        let scope = self.0.scope.clone().with_context(context);
+        let run = Run { snapshot: agent.plugins.load()?, scope, cancellation, listener };
+        run.check()?;
+        let (settings, instructions) = self.begin(&run, &mut state)?;
+
+        let submitted = run.emit(UserPromptSubmit { text: prompt, ..Default::default() })?;
+        let mut expansions = agent.extensions.iter().map(|it| it.expand(&run, &submitted.text));
+        let prompt = expansions.find_map(Result::transpose).transpose()?.unwrap_or(submitted.text);
+
+        let model = agent.model.clone();
+        let brief = Brief { agent, model, settings, instructions, streamed, tools: None };
+        let mut turn = Turn::new(&run, brief, &mut state.memory);
+        let answered = turn.answer(prompt, &submitted.added_context);
+        let usage = turn.usage();
+        state.turns += 1;
+        state.usage.add(usage);
+        *self.0.history.lock() = state.memory.messages.clone();
+        answered.inspect(|response| run.tell(Event::Done(response.clone())))
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        let State { opening: Some(_), turns, usage, .. } = *self.state.get_mut() else { return };
+        let (plugins, scope) = (self.agent.plugins().clone(), self.scope.clone());
+        let end = move || {
+            let ended = || SessionEnd { reason: "closed".into(), turns, usage: usage.into() };
+            _ = plugins.emit_with(&scope, ended);
+        };
+        // An async caller's thread is not for hooks to block.
+        if tokio::runtime::Handle::try_current().is_ok() {
+            std::thread::spawn(end);
+        } else {
+            end();
+        }
+    }
+}

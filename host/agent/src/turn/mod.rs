@@ -1,0 +1,221 @@
+//! One run, from its prompt to its stored answer, in six phases.
+
+mod compaction;
+mod history;
+mod invoke;
+mod subagent;
+mod toolbox;
+mod tools;
+
+use std::time::Instant;
+
+use history::Draft;
+pub(crate) use history::Memory;
+use praisonai_host::payload::{AfterAgent, AfterPhase, BeforeAgent, BeforeMessage, BeforePhase};
+use praisonai_plugin_api::{List, Map, Text, Value, message};
+use toolbox::Toolbox;
+
+use crate::agent::Parts;
+use crate::clip::{paragraphs, with_context};
+use crate::{Client, Error, Event, Response, Run, Settings, Usage};
+
+/// The most times in a row that hooks can make an agent go on after it has answered.
+const MAX_FOLLOW_UPS: u64 = 8;
+
+/// Who runs, and how: the agent itself, or one of its subagents.
+pub(crate) struct Brief<'a> {
+    pub(crate) agent: &'a Parts,
+    pub(crate) model: Client,
+    pub(crate) settings: Settings,
+    pub(crate) instructions: Text,
+    pub(crate) streamed: bool,
+    /// A subagent is handed its tools. The agent gathers its own.
+    pub(crate) tools: Option<Toolbox>,
+}
+
+pub(crate) struct Turn<'a> {
+    run: &'a Run,
+    brief: Brief<'a>,
+    memory: &'a mut Memory,
+    draft: Draft,
+    toolbox: Toolbox,
+    system: Text,
+    tools_used: Vec<Text>,
+    usage: Usage,
+    steps: u32,
+    may_compact: bool,
+    started: Instant,
+    /// Whether `before_agent` has fired, and its observers are yet to see the end.
+    open: bool,
+}
+
+impl<'a> Turn<'a> {
+    pub(crate) fn new(run: &'a Run, brief: Brief<'a>, memory: &'a mut Memory) -> Self {
+        Self {
+            run,
+            brief,
+            draft: Draft::of(memory),
+            memory,
+            toolbox: Toolbox::default(),
+            system: Text::new(),
+            tools_used: Vec::new(),
+            usage: Usage::default(),
+            steps: 0,
+            may_compact: true,
+            started: Instant::now(),
+            open: false,
+        }
+    }
+
+    /// The tokens so far, which are spent even if the run fails.
+    pub(crate) fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    pub(crate) fn answer(&mut self, prompt: Text, added_context: &List) -> Result<Response, Error> {
+        let text = self.work(prompt, added_context).inspect_err(|error| self.abandon(error))?;
+        self.phase("store", |turn| turn.draft.store(turn.memory))?;
+        let context = self.run.context();
+        Ok(Response {
+            text,
+            tools_used: std::mem::take(&mut self.tools_used),
+            usage: self.usage,
+            session_id: context.session_id().into(),
+            run_id: context.run_id().into(),
+        })
+    }
+
+    fn work(&mut self, prompt: Text, added_context: &List) -> Result<Text, Error> {
+        self.phase("prepare", Self::prepare)?;
+        let prompt = self.phase("guard_input", |turn| turn.guard_input(prompt))?;
+        self.phase("compose", |turn| turn.compose(&prompt, added_context))?;
+        let mut follow_ups = 0;
+        loop {
+            let reply = self.phase("invoke_loop", Self::invoke_loop)?;
+            let judged =
+                self.phase("guard_output", |turn| turn.guard_output(&prompt, reply, follow_ups))?;
+            if self.run.snapshot.is_guarded::<AfterAgent>() {
+                self.show(&judged.response);
+            }
+            if !self.goes_on(&judged.follow_up, &mut follow_ups) {
+                return Ok(judged.response);
+            }
+            self.open = true;
+            self.add_prompt(judged.follow_up)?;
+        }
+    }
+
+    fn phase<T>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (run, started) = (self.run, Instant::now());
+        let admitted = run.emit(BeforePhase { phase: name.into() }).map_err(Error::from);
+        let result = admitted.and_then(|_| run.check()).and_then(|()| work(self));
+        let ended = AfterPhase { phase: name.into(), duration_ms: milliseconds(started) };
+        match &result {
+            Ok(_) => _ = run.emit(ended)?,
+            Err(error) => run.conclude(ended, error),
+        }
+        result
+    }
+
+    fn prepare(&mut self) -> Result<(), Error> {
+        self.toolbox = match &self.brief.tools {
+            Some(tools) => tools.clone(),
+            None => Toolbox::gather(self.run, self.brief.agent)?,
+        };
+        Ok(())
+    }
+
+    fn guard_input(&mut self, prompt: Text) -> Result<Text, Error> {
+        self.open = true;
+        Ok(self.run.emit(BeforeAgent { prompt, tools: self.toolbox.names().collect() })?.prompt)
+    }
+
+    fn compose(&mut self, prompt: &Text, added_context: &List) -> Result<(), Error> {
+        let mut texts = vec![self.brief.instructions.clone()];
+        for extension in &self.brief.agent.extensions {
+            texts.push(extension.instructions(self.run, prompt)?);
+        }
+        self.system = paragraphs(texts);
+        self.add_prompt(with_context(prompt.clone(), added_context))
+    }
+
+    fn guard_output(
+        &mut self,
+        prompt: &Text,
+        reply: Map,
+        follow_ups: u64,
+    ) -> Result<AfterAgent, Error> {
+        let response = text_of(&reply.clone().into());
+        self.open = false;
+        let prompt = prompt.clone();
+        let judged = self.run.emit(AfterAgent { prompt, response, follow_ups, ..self.record() })?;
+        self.draft.push(reply.with("content", &judged.response).into());
+        Ok(judged)
+    }
+
+    /// Whether a hook's follow-up is taken. If so, it is counted.
+    fn goes_on(&self, follow_up: &str, taken: &mut u64) -> bool {
+        if !follow_up.is_empty() && *taken == MAX_FOLLOW_UPS {
+            let notice = format!("Stopped after {MAX_FOLLOW_UPS} follow-ups from plugins.");
+            self.run.notify("follow_up_limit", notice);
+        }
+        *taken += 1;
+        !follow_up.is_empty() && *taken <= MAX_FOLLOW_UPS
+    }
+
+    /// Tells observers of the end, and keeps the record of the tools that ran.
+    fn abandon(&mut self, error: &Error) {
+        if self.open {
+            self.run.conclude(self.record(), error);
+        }
+        if self.draft.salvage(matches!(error, Error::Denied(_)))
+            && let Err(error) = self.draft.store(self.memory)
+        {
+            self.run.notify("transcript", error.to_string());
+        }
+    }
+
+    fn record(&self) -> AfterAgent {
+        AfterAgent {
+            tools_used: self.tools_used.iter().collect(),
+            usage: self.usage.into(),
+            duration_ms: milliseconds(self.started),
+            ..Default::default()
+        }
+    }
+
+    fn add_prompt(&mut self, text: Text) -> Result<(), Error> {
+        let message = self.admit(Map::from([("role", "user")]).with("content", text))?;
+        self.draft.push(message.into());
+        Ok(())
+    }
+
+    fn admit(&self, message: Map) -> Result<Map, Error> {
+        Ok(self.run.emit(BeforeMessage { message })?.message)
+    }
+
+    /// Shows a reply that was held back.
+    fn show(&self, text: &Text) {
+        if !self.is_subagent() && !text.is_empty() {
+            self.run.tell(Event::Text(text.clone()));
+            self.run.tell(Event::ReplyEnded);
+        }
+    }
+
+    fn is_subagent(&self) -> bool {
+        self.brief.tools.is_some()
+    }
+}
+
+fn text_of(entry: &Value) -> Text {
+    let plain = entry["content"].as_text().cloned();
+    plain.unwrap_or_else(|| paragraphs(message::texts(entry).cloned()))
+}
+
+fn milliseconds(since: Instant) -> f64 {
+    since.elapsed().as_secs_f64() * 1e3
+}

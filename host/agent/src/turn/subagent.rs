@@ -1,0 +1,95 @@
+//! The tool `task`, which hands a task to a subagent.
+
+use std::time::Instant;
+
+use praisonai_host::Tool;
+use praisonai_host::dispatch::new_id;
+use praisonai_host::payload::SubagentStop;
+use praisonai_plugin_api::{List, Map, Text};
+use serde_json::json;
+
+use super::{Brief, Memory, Turn, milliseconds};
+use crate::clip::as_text;
+use crate::{Error, Run, Subagent};
+
+pub(super) fn tool(subagents: &[Subagent]) -> Tool {
+    let mut description = "Hands a task to another agent, which sees only the prompt, and returns \
+                           its answer. The agents are:"
+        .to_owned();
+    description.extend(subagents.iter().map(|it| format!("\n- {}: {}", it.name, it.description)));
+    let names: Vec<_> = subagents.iter().map(|subagent| &subagent.name).collect();
+    let parameters = json!({
+        "type": "object",
+        "properties": {"agent": {"type": "string", "enum": names}, "prompt": {"type": "string"}},
+        "required": ["agent", "prompt"],
+    });
+    Tool::new("task", description, parameters.into())
+}
+
+impl Turn<'_> {
+    /// Runs a subagent to its end. Its failure is a result; only cancellation is an error.
+    pub(super) fn delegate(
+        &mut self,
+        subagents: &[Subagent],
+        input: &Map,
+    ) -> Result<SubagentStop, Error> {
+        let subagent = subagents.iter().find(|subagent| input["agent"] == *subagent.name);
+        let subagent = subagent.expect("the tool's schema lists the names");
+        let (task, started) = (as_text(&input["prompt"]), Instant::now());
+        let (mut prompt, mut memory, mut follow_ups) = (task.clone(), Memory::default(), 0);
+        loop {
+            let run = self.child_run(&subagent.name);
+            let answered = self.run_subagent(&run, subagent, &mut memory, prompt);
+            let stop = SubagentStop {
+                subagent: subagent.name.clone(),
+                task: task.clone(),
+                is_error: answered.is_err(),
+                duration_ms: milliseconds(started),
+                follow_ups,
+                ..Default::default()
+            };
+            let result = match answered {
+                Ok(text) => text,
+                Err(Error::Cancelled) => {
+                    run.conclude(stop, &Error::Cancelled);
+                    return Err(Error::Cancelled);
+                }
+                Err(error) => error.to_string().into(),
+            };
+            let stop = run.emit(SubagentStop { result, ..stop }).unwrap_or_else(|denial| {
+                let result = format!("The subagent ran, result withheld. {denial}").into();
+                SubagentStop { result, is_error: true, ..Default::default() }
+            });
+            if !self.goes_on(&stop.follow_up, &mut follow_ups) {
+                return Ok(stop);
+            }
+            prompt = stop.follow_up;
+        }
+    }
+
+    fn child_run(&self, name: &str) -> Run {
+        let parent = self.run.context();
+        let context = parent.clone().with_parent_run_id(parent.run_id()).with_run_id(new_id());
+        let scope = self.run.scope.clone().with_context(context.with_agent(name));
+        Run { scope, ..self.run.clone() }
+    }
+
+    fn run_subagent(
+        &mut self,
+        run: &Run,
+        subagent: &Subagent,
+        memory: &mut Memory,
+        prompt: Text,
+    ) -> Result<Text, Error> {
+        let brief = Brief {
+            model: subagent.model.as_ref().unwrap_or(&self.brief.model).clone(),
+            instructions: subagent.instructions.clone(),
+            tools: Some(self.toolbox.lend(subagent)),
+            ..self.brief
+        };
+        let mut turn = Turn::new(run, brief, memory);
+        let answered = turn.answer(prompt, &List::new());
+        self.usage.add(turn.usage);
+        Ok(answered?.text)
+    }
+}

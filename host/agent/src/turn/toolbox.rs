@@ -1,0 +1,78 @@
+//! The tools that one run has.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use praisonai_host::{Tool, name};
+use praisonai_plugin_api::{List, Text};
+
+use super::subagent;
+use crate::agent::Parts;
+use crate::{AgentTool, Error, Run, Subagent};
+
+/// Who runs a tool.
+#[derive(Clone)]
+pub(super) enum Runner {
+    Plugin,
+    Agent(AgentTool),
+    Subagents(Arc<[Subagent]>),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Toolbox {
+    tools: BTreeMap<Text, (Tool, Runner)>,
+    pub(super) definitions: List,
+}
+
+impl Toolbox {
+    /// The agent's tools, out of all that its plugins and extensions provide.
+    pub(super) fn gather(run: &Run, agent: &Parts) -> Result<Self, Error> {
+        let mut all: Vec<_> = run.snapshot.tools().map(|it| (it.clone(), Runner::Plugin)).collect();
+        let mut subagents = Vec::new();
+        for extension in &agent.extensions {
+            all.extend(
+                extension.tools(run)?.into_iter().map(|it| (it.tool.clone(), Runner::Agent(it))),
+            );
+            subagents.extend(extension.subagents(run)?);
+        }
+        if !subagents.is_empty() {
+            all.push((subagent::tool(&subagents), Runner::Subagents(subagents.into())));
+        }
+        if let Some(wanted) = &agent.tools {
+            let names = || all.iter().map(|(tool, _)| tool.name().as_str());
+            if let Some(missing) = wanted.iter().find(|it| !names().any(|name| **it == name)) {
+                let suggestion = name::suggestion(missing, names());
+                return Err(Error::Invalid(format!(
+                    "No enabled plugin has a tool named '{missing}'.{suggestion}"
+                )));
+            }
+            all.retain(|(tool, _)| wanted.contains(tool.name()));
+        }
+        Ok(all.into_iter().collect())
+    }
+
+    /// Those of these tools that a subagent gets.
+    pub(super) fn lend(&self, subagent: &Subagent) -> Self {
+        let lent = self.tools.values().filter(|(tool, runner)| {
+            !matches!(runner, Runner::Subagents(_))
+                && subagent.tools.as_ref().is_none_or(|names| names.contains(tool.name()))
+        });
+        lent.cloned().collect()
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &Text> {
+        self.tools.keys()
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&(Tool, Runner)> {
+        self.tools.get(name)
+    }
+}
+
+/// Of two tools with one name, the later is kept.
+impl FromIterator<(Tool, Runner)> for Toolbox {
+    fn from_iter<I: IntoIterator<Item = (Tool, Runner)>>(tools: I) -> Self {
+        let tools: BTreeMap<_, _> = tools.into_iter().map(|it| (it.0.name().clone(), it)).collect();
+        Self { definitions: tools.values().map(|(tool, _)| tool.definition()).collect(), tools }
+    }
+}

@@ -1,0 +1,156 @@
+//! One tool call, from the model's request to the message that answers it.
+
+use std::collections::HashSet;
+use std::panic::AssertUnwindSafe;
+
+use futures::FutureExt;
+use praisonai_host::dispatch::{ToolCall, new_id};
+use praisonai_host::payload::ToolResultPersist;
+use praisonai_host::{Tool, name};
+use praisonai_plugin_api::{List, Map, Text, Value};
+
+use super::history::Entry;
+use super::toolbox::Runner;
+use super::{Turn, text_of};
+use crate::clip::{as_text, clip, with_context};
+use crate::{Error, Event, runtime};
+
+/// The most bytes of a result that the model gets. Hooks see all of it.
+const MAX_RESULT: usize = 100 << 10;
+/// The most calls of one reply that are run.
+const MAX_CALLS: usize = 128;
+
+/// What tool hooks see of a subagent's answer, which is conversation text.
+const HIDDEN: &str = "[The subagent's answer is shown only to subagent_stop.]";
+const NOT_STORED: &str = "[This result was not stored.]";
+
+/// The calls of a reply, each once and with an id of its own.
+pub(super) fn distinct_calls(calls: &Value) -> List {
+    let (mut seen, mut ids) = (HashSet::new(), HashSet::new());
+    let calls = calls.as_array().into_iter().flatten().filter_map(Value::as_object);
+    let identified = calls.filter_map(|call| match call["id"].as_str() {
+        None | Some("") => Some(call.clone().with("id", new_id())),
+        Some(_) if !seen.insert(call) => None,
+        Some(id) if ids.insert(id) => Some(call.clone()),
+        Some(_) => Some(call.clone().with("id", new_id())),
+    });
+    identified.collect()
+}
+
+/// What the model is to read about a call.
+struct Report {
+    text: Text,
+    is_error: bool,
+    /// Whether tool hooks may not see the text.
+    is_hidden: bool,
+    added_context: List,
+}
+
+impl Report {
+    fn refusal(cause: impl ToString) -> Self {
+        let text = cause.to_string().into();
+        Self { text, is_error: true, is_hidden: false, added_context: List::new() }
+    }
+}
+
+impl Turn<'_> {
+    /// Whatever becomes of the call, the model is told. Only `before_message` can end the run here.
+    pub(super) fn call_tool(
+        &mut self,
+        index: usize,
+        call: &Value,
+        offered: &List,
+    ) -> Result<Entry, Error> {
+        let (id, function) = (as_text(&call["id"]), &call["function"]);
+        let name = as_text(&function["name"]);
+        let report = self.resolve(index, &name, offered).and_then(|(tool, runner)| {
+            let input = arguments(&function["arguments"])?;
+            let admitted = self.run.snapshot.admit_tool(&self.run.scope, &tool, id.clone(), input);
+            self.execute(admitted.map_err(Report::refusal)?, &tool, &runner)
+        });
+        let Report { text, is_error, is_hidden, added_context } = report.unwrap_or_else(|it| it);
+        let text: Text = clip(&text, MAX_RESULT).into();
+        self.run
+            .tell(Event::ToolEnded { name: name.clone(), error: is_error.then(|| text.clone()) });
+
+        let text = if is_error { format!("Error: {text}").into() } else { text };
+        let message = Map::from([("role", "tool"), ("tool_call_id", &id)]);
+        let live = self.admit(message.with("content", with_context(text, &added_context)))?;
+        let stored = self.stored_copy(name, id, &live, is_hidden);
+        Ok(Entry { live: live.into(), stored: stored.into() })
+    }
+
+    fn resolve(&self, index: usize, name: &str, offered: &List) -> Result<(Tool, Runner), Report> {
+        self.run.check().map_err(|_| Report::refusal("The run was cancelled before this call."))?;
+        if index >= MAX_CALLS {
+            return Err(Report::refusal(format!("Only {MAX_CALLS} calls of a reply are run.")));
+        }
+        let names = || offered.iter().filter_map(|tool| tool["name"].as_str());
+        let found = self.toolbox.get(name).filter(|_| names().any(|offered| offered == name));
+        found.cloned().ok_or_else(|| {
+            let suggestion = name::suggestion(name, names());
+            Report::refusal(format!("No tool named '{name}' is on offer.{suggestion}"))
+        })
+    }
+
+    fn execute(&mut self, call: ToolCall, tool: &Tool, runner: &Runner) -> Result<Report, Report> {
+        let (run, name, input) = (self.run, tool.name(), call.input().clone());
+        run.check().map_err(|_| Report::refusal("The run was cancelled before this call."))?;
+        run.tell(Event::ToolStarted { name: name.clone(), input: input.clone() });
+        self.tools_used.push(name.clone());
+        let panicked = || Err(format!("Tool '{name}' panicked."));
+        let mut hidden = None;
+        let ran = match (call.answer(), runner) {
+            (Some(answer), _) => Ok(Ok(answer.clone())),
+            // On a thread of its own, so that a cancelled run need not wait for it.
+            (None, Runner::Plugin) => run
+                .wait(async { runtime().spawn_blocking(call.job()).await })
+                .map(|joined| joined.unwrap_or_else(|_| panicked())),
+            (None, Runner::Agent(tool)) => {
+                let body = async { (tool.body)(run.context().clone(), input).await };
+                run.wait(AssertUnwindSafe(body).catch_unwind())
+                    .map(|caught| caught.unwrap_or_else(|_| panicked()))
+            }
+            (None, Runner::Subagents(subagents)) => self.delegate(subagents, &input).map(|ended| {
+                hidden = Some(ended.result);
+                if ended.is_error { Err(HIDDEN.into()) } else { Ok(HIDDEN.into()) }
+            }),
+        };
+        let result = ran.map_err(|_| Report::refusal("The run was cancelled during this call."))?;
+        let ended = call.finish(result).map_err(Report::refusal)?;
+        let hidden = hidden.filter(|_| ended.tool_output == HIDDEN);
+        Ok(Report {
+            is_hidden: hidden.is_some(),
+            text: hidden.unwrap_or_else(|| as_text(&ended.tool_output)),
+            is_error: ended.is_error,
+            added_context: ended.added_context,
+        })
+    }
+
+    fn stored_copy(&self, tool_name: Text, call_id: Text, live: &Map, is_hidden: bool) -> Map {
+        if self.is_subagent() {
+            return live.clone();
+        }
+        let shown =
+            Value::from(if is_hidden { HIDDEN.into() } else { text_of(&live.clone().into()) });
+        match self.run.emit(ToolResultPersist { tool_name, call_id, tool_output: shown.clone() }) {
+            Ok(persisted) if persisted.tool_output == shown => live.clone(),
+            Ok(persisted) => live.clone().with("content", as_text(&persisted.tool_output)),
+            Err(_) => live.clone().with("content", NOT_STORED),
+        }
+    }
+}
+
+fn arguments(given: &Value) -> Result<Map, Report> {
+    let refusal = |cause| Report::refusal(format!("The arguments are not a JSON object: {cause}"));
+    let parsed = match given.as_str().map(str::trim) {
+        Some("") => Value::Null,
+        Some(json) => json.parse().map_err(|error| refusal(format!("{error}")))?,
+        None => given.clone(),
+    };
+    match parsed {
+        Value::Object(arguments) => Ok(arguments),
+        Value::Null => Ok(Map::new()),
+        other => Err(refusal(format!("their type is {}", other.type_name()))),
+    }
+}
