@@ -45,7 +45,7 @@ pub use api::{FunctionPlugin, Plugin};
 pub use dispatch::{Denial, Scope, ToolError};
 pub use error::Error;
 pub use load::worker::serve_if_worker;
-pub use manager::{Builder, PluginManager};
+pub use manager::{Builder, Checkup, Diagnosis, PluginManager, Subject, Trial};
 pub use order::Turn;
 pub use praisonai_plugin_api as api;
 pub use snapshot::Snapshot;

@@ -9,9 +9,17 @@ use crate::output::{self, ClosedPipe};
 
 pub const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 usage, 3 denied by a plugin.";
 
+/// The command has failed, and its result already says why.
+#[derive(Debug, thiserror::Error)]
+#[error("see the output")]
+pub struct Reported;
+
 pub fn report(error: &anyhow::Error) -> ExitCode {
     if error.is::<ClosedPipe>() {
         return ExitCode::SUCCESS;
+    }
+    if error.is::<Reported>() {
+        return ExitCode::FAILURE;
     }
     output::note(format_args!("error: {error:#}"));
     let denial = error.chain().find_map(|cause| {

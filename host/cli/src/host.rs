@@ -33,7 +33,7 @@ pub fn scope(manager: &PluginManager, traced: bool) -> Scope {
     let working_dir = manager.environment().working_dir().to_string_lossy().into_owned();
     let context = Context::new().with_session_id(new_id()).with_run_id(new_id());
     let mut scope = Scope::new(context.with_agent("cli").with_working_dir(working_dir));
-    if io::stdin().is_terminal() && io::stderr().is_terminal() {
+    if can_ask() {
         scope = scope.with_approver(approve);
     }
     if traced { scope.with_tracer(|step| output::note(step)) } else { scope }
@@ -47,6 +47,11 @@ fn approve(question: &Question<'_>) -> bool {
         ));
     }
     confirm(&format!("{}. Allow it?", question.reason.trim_end_matches(['.', '?'])))
+}
+
+/// Whether there is a person to see a question and answer it.
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 /// Asks on the terminal. Anything but yes is no.

@@ -1,5 +1,6 @@
 //! The `praisonai` command.
 
+mod completions;
 mod failure;
 mod host;
 mod logs;
@@ -8,7 +9,7 @@ mod plugins;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Native plugins for AI agents
 #[derive(Parser)]
@@ -23,6 +24,8 @@ enum Command {
     /// List, manage and try plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
+    /// Print the completion script for a shell
+    Completions(completions::Options),
 }
 
 fn main() -> ExitCode {
@@ -31,6 +34,7 @@ fn main() -> ExitCode {
     logs::to_stderr();
     let done = match cli.command {
         Command::Plugins(command) => command.run(),
+        Command::Completions(options) => completions::run(&options, Cli::command()),
     };
     done.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }

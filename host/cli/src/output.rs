@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -54,13 +55,26 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     pieces.filter(|c| !is_code(*c)).collect::<String>().into()
 }
 
-/// A table with a rule under its heading.
+/// A plugin's text on one line, so that it can't pass for more lines of ours.
+pub fn one_line(text: &str) -> String {
+    plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A path as the user would type it: relative, if it lies below the working directory.
+pub fn path(path: &Path) -> String {
+    let working_dir = std::env::current_dir().unwrap_or_default();
+    let below = path.strip_prefix(working_dir).ok().filter(|below| *below != "");
+    below.unwrap_or(path).display().to_string()
+}
+
+/// A table with a rule under its heading. On a terminal, its cells wrap to fit.
 pub fn table<const N: usize>(
     heading: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
     let mut table = comfy_table::Table::new();
     table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED).set_header(heading);
+    table.set_content_arrangement(comfy_table::ContentArrangement::Dynamic);
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell).into_owned())));
     line(table)
 }

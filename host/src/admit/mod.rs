@@ -5,6 +5,7 @@ mod events;
 mod gates;
 mod inventory;
 mod problem;
+mod unranked;
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -14,6 +15,7 @@ use praisonai_plugin_api::manifest::Manifest;
 pub(crate) use events::Events;
 pub use inventory::{Inventory, PluginInfo, Status};
 pub use problem::{Problem, ProblemKind};
+pub(crate) use unranked::admit_each;
 
 use crate::config::{Config, Origin, Selection};
 use crate::discover::{Code, Found};
@@ -49,7 +51,7 @@ pub(crate) fn admit<'a>(found: impl Iterator<Item = &'a Found>, wishes: &Wishes<
             foreign.extend(path_of(found));
             continue;
         };
-        if plugin.origin == Origin::Project && !wishes.config.project_trusted() {
+        if is_blocked(&plugin, wishes) {
             plugin.status = Status::Untrusted;
         } else if let Some(&holder) = holders.get(&plugin.key) {
             let holder = &inventory.plugins[holder];
@@ -59,11 +61,7 @@ pub(crate) fn admit<'a>(found: impl Iterator<Item = &'a Found>, wishes: &Wishes<
             inventory.problems.extend(shadow(&mut plugin, holder));
         } else {
             holders.insert(plugin.key.clone(), inventory.plugins.len());
-            plugin.status = match plugin.enabled {
-                false => Status::Disabled,
-                true if wishes.pure && plugin.origin != Origin::Linked => Status::Suppressed,
-                true => Status::Admitted,
-            };
+            plugin.status = wanted_status(&plugin, wishes);
         }
         inventory.plugins.push(plugin);
         gates::pass(&mut inventory, found);
@@ -78,6 +76,18 @@ pub(crate) fn admit<'a>(found: impl Iterator<Item = &'a Found>, wishes: &Wishes<
         report_foreign(&mut inventory, &foreign);
     }
     inventory
+}
+
+fn is_blocked(plugin: &PluginInfo, wishes: &Wishes<'_>) -> bool {
+    plugin.origin == Origin::Project && !wishes.config.project_trusted()
+}
+
+fn wanted_status(plugin: &PluginInfo, wishes: &Wishes<'_>) -> Status {
+    match plugin.enabled {
+        false => Status::Disabled,
+        true if wishes.pure && plugin.origin != Origin::Linked => Status::Suppressed,
+        true => Status::Admitted,
+    }
 }
 
 fn describe(found: &Found, wishes: &Wishes<'_>) -> Option<PluginInfo> {

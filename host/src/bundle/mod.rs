@@ -24,6 +24,7 @@ mod manifest;
 mod markdown;
 mod marketplace;
 mod mcp;
+mod programs;
 mod unsupported;
 mod variables;
 
@@ -42,6 +43,7 @@ pub use self::manifest::{Author, BundleManifest, Dependency};
 pub use self::markdown::{Agent, Command, Document, Frontmatter, Invocation, Skill};
 pub use self::marketplace::{EntrySource, Marketplace, MarketplaceEntry};
 pub use self::mcp::{Launch, McpServer, McpToolNames, Protocol, Transport};
+pub use self::programs::Program;
 pub use self::unsupported::Unsupported;
 pub use self::variables::Variables;
 use crate::parallel;

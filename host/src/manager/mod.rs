@@ -2,9 +2,12 @@
 
 mod builder;
 mod changes;
+mod doctor;
 mod plan;
+mod preview;
 mod shared;
 mod survey;
+mod trial;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,7 +19,9 @@ use praisonai_plugin_api::events::Payload;
 use praisonai_plugin_api::events::payload::AfterTool;
 
 pub use builder::Builder;
+pub use doctor::{Checkup, Diagnosis};
 use shared::Shared;
+pub use trial::{Subject, Trial};
 
 use crate::admit::{Inventory, PluginInfo};
 use crate::config::{Config, Environment};
@@ -103,8 +108,7 @@ impl PluginManager {
     /// Looks at the config and the folders as they are now, and judges what it finds. Nothing is
     /// run, compiled or changed.
     pub fn discover_plugins(&self) -> Result<Inventory, Error> {
-        let mut plan = self.0.exclusively(|plan, _| Ok(plan.clone()))?;
-        plan.survey = None;
+        let mut plan = self.draft()?;
         let survey = plan.survey(&self.0.setup)?;
         Ok(plan.judge(&self.0.setup, &survey).0)
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::Builder;
 use super::survey::{Survey, name_of};
 use crate::admit::{self, Choice, Inventory, Problem, ProblemKind, Status, Wishes};
+use crate::config::Config;
 use crate::discover::Found;
 use crate::load::{self, Dispatcher, Loader};
 use crate::{Error, Snapshot, name, order};
@@ -47,6 +48,16 @@ impl Plan {
         Ok(self.survey.insert(Survey::take(environment, config, &self.paths).into()).clone())
     }
 
+    pub(super) fn wishes<'a>(&'a self, setup: &'a Builder, config: &'a Config) -> Wishes<'a> {
+        Wishes {
+            config,
+            choices: &self.choices,
+            everything: self.everything,
+            pure: setup.pure.unwrap_or(config.pure()),
+            events: &setup.events,
+        }
+    }
+
     /// The gates and the load order. Nothing runs.
     pub(super) fn judge(&self, setup: &Builder, survey: &Survey) -> (Inventory, Vec<usize>) {
         // A value that the application registers stands in for the built-in of that name.
@@ -54,13 +65,7 @@ impl Plan {
         let taken: HashSet<_> = registered.clone().map(|found| name::key(name_of(found))).collect();
         let builtins =
             setup.builtins.iter().filter(|found| !taken.contains(&name::key(name_of(found))));
-        let wishes = Wishes {
-            config: &survey.config,
-            choices: &self.choices,
-            everything: self.everything,
-            pure: setup.pure.unwrap_or(survey.config.pure()),
-            events: &setup.events,
-        };
+        let wishes = self.wishes(setup, &survey.config);
         let mut inventory = admit::admit(registered.chain(builtins).chain(&survey.found), &wishes);
         let order = order::load_order(&mut inventory);
         (inventory, order)

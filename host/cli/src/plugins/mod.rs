@@ -1,7 +1,17 @@
 //! `praisonai plugins`.
 
 mod call;
+mod create;
+mod describe;
+mod doctor;
+mod emit;
+mod explain;
+mod info;
 mod list;
+mod load;
+mod scan;
+mod switch;
+mod trust;
 
 use anyhow::Result;
 
@@ -9,6 +19,33 @@ use anyhow::Result;
 pub enum Command {
     /// List every plugin, without running any
     List(list::Options),
+    /// Show all that is known of one plugin
+    Info(info::Options),
+    /// List the plugins at some paths, without running any
+    Scan(scan::Options),
+    /// List the plugins in the plugin folders, and load them if asked
+    Discover(scan::DiscoverOptions),
+    /// Load the plugin at a path, and show what it provides
+    Load(load::Options),
+    /// Check the enabled plugins, and say how to mend them
+    Doctor(doctor::Options),
+    /// Switch a plugin on in the config
+    Enable(switch::EnableOptions),
+    /// Switch a plugin off in the config
+    Disable(switch::Options),
+    /// Let this project's plugins run and its config count
+    Trust,
+    /// Take that trust back
+    Untrust,
+    /// Write a new plugin
+    #[command(visible_alias = "init")]
+    Create(create::Options),
+    /// Print the source of a new plugin
+    Template(create::TemplateOptions),
+    /// Show who runs at a hook, in what order, and why anyone does not
+    Explain(explain::Options),
+    /// Fire one event, and show what each hook did
+    Emit(emit::Options),
     /// Run a tool through all the hooks, and print its result
     Call(call::Options),
 }
@@ -17,6 +54,19 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Self::List(options) => list::run(&options),
+            Self::Info(options) => info::run(&options),
+            Self::Scan(options) => scan::run(&options),
+            Self::Discover(options) => scan::discover(&options),
+            Self::Load(options) => load::run(&options),
+            Self::Doctor(options) => doctor::run(&options),
+            Self::Enable(options) => switch::enable(&options),
+            Self::Disable(options) => switch::disable(&options),
+            Self::Trust => trust::trust(),
+            Self::Untrust => trust::untrust(),
+            Self::Create(options) => create::run(&options),
+            Self::Template(options) => create::template(&options),
+            Self::Explain(options) => explain::run(&options),
+            Self::Emit(options) => emit::run(&options),
             Self::Call(options) => call::run(&options),
         }
     }

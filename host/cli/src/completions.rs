@@ -1,0 +1,19 @@
+//! `praisonai completions`.
+
+use anyhow::Result;
+use clap_complete::Shell;
+
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The shell
+    shell: Shell,
+}
+
+pub fn run(options: &Options, mut command: clap::Command) -> Result<()> {
+    // The generator panics if a write fails, as it does into a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(options.shell, &mut command, "praisonai", &mut script);
+    output::write(&String::from_utf8(script)?)
+}

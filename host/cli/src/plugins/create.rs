@@ -1,0 +1,133 @@
+//! `plugins create`, `init` and `template`.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
+use praisonai_host::PluginManager;
+use praisonai_host::admit::Status;
+use praisonai_host::template::Template;
+
+use crate::host::{self, Pure};
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The plugin's name
+    name: String,
+    #[command(flatten)]
+    shape: Shape,
+}
+
+#[derive(clap::Args)]
+pub struct TemplateOptions {
+    /// The plugin's name
+    #[arg(default_value = "my_plugin")]
+    name: String,
+    #[command(flatten)]
+    shape: Shape,
+}
+
+#[derive(clap::Args)]
+struct Shape {
+    /// What it does
+    #[arg(long, short)]
+    description: Option<String>,
+    /// Who wrote it
+    #[arg(long, short)]
+    author: Option<String>,
+    /// Add a guard as well as a tool
+    #[arg(long)]
+    with_hook: bool,
+    /// Write a whole crate with a test, by default into the working directory
+    #[arg(long = "crate")]
+    as_crate: bool,
+    /// The folder to write into, or the `.rs` file to write
+    #[arg(long, short, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Replace what is there
+    #[arg(long, short)]
+    force: bool,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    options.shape.write(&options.name)
+}
+
+pub fn template(TemplateOptions { name, shape }: &TemplateOptions) -> Result<()> {
+    if shape.as_crate || shape.output.is_some() {
+        return shape.write(name);
+    }
+    output::write(&shape.template(name)?.single_file())
+}
+
+impl Shape {
+    fn template(&self, name: &str) -> Result<Template> {
+        let [description, author] =
+            [&self.description, &self.author].map(|text| text.as_deref().unwrap_or_default());
+        Ok(Template::new(name)?.description(description).author(author).with_hook(self.with_hook))
+    }
+
+    fn write(&self, name: &str) -> Result<()> {
+        let (template, manager) = (self.template(name)?, Pure::default().manager());
+        let path = std::path::absolute(self.target(&template, &manager)?)?;
+        let shown = output::path(&path);
+        ensure!(
+            path.symlink_metadata().is_err()
+                || self.force
+                || host::can_ask()
+                    && host::confirm(&format!("{shown} already exists. Overwrite it?")),
+            "{shown} already exists. Choose another name, or replace it with --force."
+        );
+        let written = if self.as_crate {
+            template.write_crate(&path)
+        } else {
+            replace(&path, &template.single_file())
+        };
+        written.with_context(|| format!("can't write {shown}"))?;
+        output::line(format_args!("Created plugin: {shown}"))?;
+
+        let steps = next_steps(&template, &path, &manager);
+        output::note("Edit it, then run:");
+        steps.iter().for_each(|step| output::note(format_args!("  praisonai plugins {step}")));
+        Ok(())
+    }
+
+    fn target(&self, template: &Template, manager: &PluginManager) -> Result<PathBuf> {
+        let stem = template.file_stem();
+        Ok(match &self.output {
+            folder if self.as_crate => folder.clone().unwrap_or_default().join(stem),
+            Some(file) if file.extension().is_some_and(|it| it == "rs") => file.clone(),
+            Some(folder) => folder.join(stem + ".rs"),
+            None => manager.ensure_plugin_dir()?.join(stem + ".rs"),
+        })
+    }
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut file = AtomicWriteFile::open(path)?;
+    file.write_all(text.as_bytes())?;
+    file.commit()
+}
+
+/// The commands that lead from a new plugin at `path` to a call of its tool.
+fn next_steps(template: &Template, path: &Path, manager: &PluginManager) -> Vec<String> {
+    // A broken config is the next command's to report.
+    let inventory = manager.discover_plugins().unwrap_or_default();
+    let found = inventory.plugins.iter().find(|plugin| plugin.path.as_deref() == Some(path));
+    found
+        .iter()
+        .flat_map(|plugin| &plugin.warnings)
+        .for_each(|warning| tracing::warn!("{warning}"));
+    let first = match found.map(|plugin| plugin.status) {
+        None => shlex::try_quote(&output::path(path)).ok().map(|path| format!("add {path}")),
+        Some(Status::Untrusted) => Some("trust".to_owned()),
+        Some(_) => None,
+    };
+    let enable = format!("enable {}", template.file_stem());
+    let call = format!(r#"call {} '{{"name": "Ada"}}'"#, template.tool_name());
+    first.into_iter().chain([enable, call]).collect()
+}

@@ -1,0 +1,41 @@
+//! `plugins info`.
+
+use anyhow::Result;
+use praisonai_host::Subject;
+
+use super::describe::{self, Details};
+use super::load;
+use crate::host::Pure;
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The plugin's name
+    name: String,
+    /// Load it, and also show its options and its tools' parameters
+    #[arg(long, short)]
+    load: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    pure: Pure,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let manager = options.pure.manager();
+    let subject = Subject::Named(&options.name);
+    let trial = options.load.then(|| manager.try_loading(subject)).transpose()?;
+    let inventory = manager.discover_plugins()?;
+    let plugin = inventory.find(&options.name)?;
+    if options.json {
+        output::json(&Details::new(&inventory, plugin, trial.as_ref()))?;
+    } else {
+        output::line(describe::details(&inventory, plugin, trial.as_ref()))?;
+    }
+    if let Some(trial) = &trial {
+        return load::require_all(trial);
+    }
+    inventory.problems_of(plugin.name()).for_each(|it| tracing::warn!("{}", it.message));
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! `plugins load`.
+
+use std::path::PathBuf;
+use std::slice;
+
+use anyhow::{Result, ensure};
+use praisonai_host::{Subject, Trial};
+
+use super::describe::{self, Details};
+use crate::host::Pure;
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A `.rs` file, a library, a package or a bundle
+    path: PathBuf,
+    /// Also show each tool's schema
+    #[arg(long, short)]
+    verbose: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    pure: Pure,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let manager = options.pure.manager();
+    let trial = manager.try_loading(Subject::At(&options.path))?;
+    ensure!(
+        trial.plugins().next().is_some(),
+        "{} holds no plugin of ours. Name a .rs file, a library, a package or a bundle.",
+        options.path.display()
+    );
+    require_all(&trial)?;
+    let inventory = manager.scan(slice::from_ref(&options.path))?;
+    let plugins = inventory.plugins.iter();
+    if options.json {
+        return output::json(&Vec::from_iter(
+            plugins.map(|it| Details::new(&inventory, it, Some(&trial))),
+        ));
+    }
+    for plugin in plugins {
+        let details = describe::details(&inventory, plugin, Some(&trial));
+        output::line(format_args!("Loaded plugin: {details}"))?;
+        for tool in trial.tools(plugin).filter(|_| options.verbose) {
+            output::line(format_args!(
+                "Schema of {}: {}",
+                tool.name(),
+                tool.parameters().to_json()
+            ))?;
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless every plugin of the trial loaded, and warns of what is amiss with those that did.
+pub fn require_all(trial: &Trial) -> Result<()> {
+    let failures: Vec<_> = trial.plugins().filter_map(|plugin| trial.failure(plugin)).collect();
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    let problems = trial.plugins().flat_map(|it| trial.inventory().problems_of(it.name()));
+    problems.for_each(|problem| tracing::warn!("{}", problem.message));
+    Ok(())
+}

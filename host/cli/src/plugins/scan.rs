@@ -1,0 +1,106 @@
+//! `plugins scan` and `plugins discover`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use praisonai_host::admit::Status;
+use praisonai_host::{Inventory, Subject, Trial};
+
+use super::describe::{self, Details, Entry};
+use crate::host::Pure;
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Plugins, or folders of plugins [default: the plugin folders]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The same as a PATH
+    #[arg(long, short)]
+    dir: Vec<PathBuf>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct DiscoverOptions {
+    /// Folders, with commas between them [default: the plugin folders]
+    #[arg(long, short, value_delimiter = ',')]
+    dirs: Vec<PathBuf>,
+    /// Load each plugin that is permitted and not switched off
+    #[arg(long, short)]
+    load: bool,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    pure: Pure,
+}
+
+#[derive(clap::Args)]
+struct Format {
+    /// Show all that is known of each plugin
+    #[arg(long, short)]
+    verbose: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let paths = [&*options.paths, &options.dir].concat();
+    let inventory = Pure::default().manager().scan(&paths)?;
+    if options.format.json && !options.format.verbose {
+        let entries = inventory.plugins.iter().map(|plugin| Entry::new(&inventory, plugin));
+        output::json(&Vec::from_iter(entries))?;
+    } else {
+        options.format.show(&inventory, None)?;
+    }
+    require_present(&paths)
+}
+
+pub fn discover(options: &DiscoverOptions) -> Result<()> {
+    require_present(&options.dirs)?;
+    let manager = options.pure.manager();
+    let subject = Subject::Folders(&options.dirs);
+    let trial = options.load.then(|| manager.try_loading(subject)).transpose()?;
+    options.format.show(&manager.scan(&options.dirs)?, trial.as_ref())?;
+    let Some(trial) = trial else { return Ok(()) };
+
+    trial.plugins().filter_map(|it| trial.failure(it)).for_each(|why| tracing::warn!("{why}"));
+    let count = |status| trial.plugins().filter(|plugin| plugin.status == status).count();
+    if !options.format.json {
+        output::line(format_args!("Loaded {} plugin(s)", count(Status::Loaded)))?;
+    }
+    let failed = count(Status::Failed);
+    ensure!(failed == 0, "{failed} plugin(s) failed to load");
+    Ok(())
+}
+
+/// A plugin that can't be read is a result. A path that is not there is the user's slip.
+fn require_present(paths: &[PathBuf]) -> Result<()> {
+    let check = |path: &PathBuf| path.metadata().with_context(|| path.display().to_string());
+    paths.iter().try_for_each(|path| check(path).map(drop))
+}
+
+impl Format {
+    fn show(&self, inventory: &Inventory, trial: Option<&Trial>) -> Result<()> {
+        let mut plugins = inventory.plugins.iter();
+        if self.json {
+            return output::json(&Vec::from_iter(
+                plugins.map(|it| Details::new(inventory, it, trial)),
+            ));
+        }
+        if inventory.plugins.is_empty() {
+            output::line("No plugins found")?;
+            output::note("Create one with `praisonai plugins create my_plugin`.");
+            return Ok(());
+        }
+        output::line(format_args!("Found {} plugin(s)", plugins.len()))?;
+        if !self.verbose {
+            return describe::table(plugins);
+        }
+        plugins.try_for_each(|plugin| {
+            output::line(format_args!("\n{}", describe::details(inventory, plugin, trial)))
+        })
+    }
+}

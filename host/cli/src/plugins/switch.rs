@@ -1,0 +1,99 @@
+//! `plugins enable` and `plugins disable`.
+
+use anyhow::{Result, bail};
+use praisonai_host::admit::{ProblemKind, Status};
+use praisonai_host::config::{self, Origin, Switch};
+use praisonai_host::{Inventory, PluginInfo, name};
+
+use super::describe;
+use crate::host::{self, Pure};
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The plugin's name
+    name: String,
+    /// Change your own config, even if the project has one
+    #[arg(long)]
+    global: bool,
+}
+
+#[derive(clap::Args)]
+pub struct EnableOptions {
+    #[command(flatten)]
+    switch: Options,
+    /// Let its hooks see prompts, responses and messages
+    #[arg(long)]
+    allow_conversation: bool,
+}
+
+pub fn enable(options: &EnableOptions) -> Result<()> {
+    let manager = Pure::default().manager();
+    let inventory = manager.prepare(&options.switch.name)?;
+    let plugin = inventory.find(&options.switch.name)?;
+    let (name, problems) = (plugin.name(), || inventory.problems_of(plugin.name()));
+    if let Some(problem) = problems().find(|problem| problem.kind == ProblemKind::Unreadable) {
+        bail!("{}\nIt was not enabled.", problem.message);
+    }
+    show_programs(plugin);
+
+    let allow_conversation = options.allow_conversation || is_granted_on_asking(&inventory, plugin);
+    let built_in = plugin.origin == Origin::Linked;
+    let how = Switch { global: options.switch.global, built_in, allow_conversation };
+    let edit = config::enable(&manager.environment(), name, how)?;
+
+    if plugin.status == Status::Untrusted {
+        tracing::warn!(
+            "Plugin '{name}' lies in a project that is not trusted, and won't load until you run \
+             `praisonai plugins trust`."
+        );
+    }
+    for problem in
+        problems().filter(|it| !(allow_conversation && it.kind == ProblemKind::MissingGrant))
+    {
+        tracing::warn!("{}", problem.message);
+    }
+    output::line(format_args!("Plugin enabled: {name} ({})", output::path(&edit.file)))?;
+    edit.grant_file.map_or(Ok(()), |file| {
+        output::line(format_args!("Conversation granted: {name} ({})", output::path(&file)))
+    })
+}
+
+pub fn disable(options: &Options) -> Result<()> {
+    let manager = Pure::default().manager();
+    let inventory = manager.discover_plugins()?;
+    // A name that is enabled can be disabled, even if its plugin is gone.
+    let named = manager.config()?.named();
+    let (name, built_in) = match inventory.find(&options.name) {
+        Ok(plugin) => (plugin.name(), plugin.origin == Origin::Linked),
+        Err(unknown) => {
+            (named.iter().find(|it| name::same(it, &options.name)).ok_or(unknown)?.as_str(), false)
+        }
+    };
+    let how = Switch { global: options.global, built_in, allow_conversation: false };
+    let edit = config::disable(&manager.environment(), name, how)?;
+
+    let after = manager.discover_plugins()?;
+    let broken = after.problems.iter().filter(|it| it.kind == ProblemKind::Requirement);
+    for problem in broken.filter(|problem| !inventory.problems.contains(problem)) {
+        tracing::warn!("{}", problem.message);
+    }
+    output::line(format_args!("Plugin disabled: {name} ({})", output::path(&edit.file)))
+}
+
+fn show_programs(plugin: &PluginInfo) {
+    let programs = describe::bundle(plugin).map(|bundle| bundle.programs()).unwrap_or_default();
+    if !programs.is_empty() {
+        output::note(format_args!("Bundle '{}' will run:", plugin.name()));
+        programs.iter().for_each(|program| output::note(format_args!("  {program}")));
+    }
+}
+
+fn is_granted_on_asking(inventory: &Inventory, plugin: &PluginInfo) -> bool {
+    let name = plugin.name();
+    inventory.problems_of(name).any(|problem| problem.kind == ProblemKind::MissingGrant)
+        && host::can_ask()
+        && host::confirm(&format!(
+            "Plugin '{name}' wants to see prompts, responses or messages. Allow it?"
+        ))
+}

@@ -1,0 +1,124 @@
+//! What is wrong with the enabled plugins, and how to mend it.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{PluginManager, Subject};
+use crate::admit::{Inventory, PluginInfo, ProblemKind, Status};
+use crate::discover::Code;
+use crate::{Error, name};
+
+pub(super) const BLOCKED: &str =
+    "blocked: set PRAISONAI_ALLOW_PROJECT_PLUGINS=true, or run `praisonai plugins trust`";
+
+/// The health of a host's plugins. An issue needs mending and names its fix; a note does not.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// Each plugin that is enabled or has an issue, by name.
+    pub plugins: Vec<Checkup>,
+    /// The issues that are about no one plugin.
+    pub issues: Vec<String>,
+    /// The notes that are about no one plugin.
+    pub notes: Vec<String>,
+    /// Whether pure mode is on. The plugins are judged as if it were not, and none is loaded.
+    pub pure: bool,
+}
+
+/// The health of one plugin.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Checkup {
+    /// Its name.
+    pub name: String,
+    /// What needs mending.
+    pub issues: Vec<String>,
+    /// What is worth knowing.
+    pub notes: Vec<String>,
+}
+
+impl PluginManager {
+    /// Checks the gates and the relations of the enabled plugins. Nothing is run or compiled,
+    /// unless `load` is set: that also checks each plugin's code, its ABI and its options.
+    pub fn diagnose(&self, load: bool) -> Result<Diagnosis, Error> {
+        let mut plan = self.draft()?;
+        let survey = plan.survey(&self.0.setup)?;
+        let pure = plan.wishes(&self.0.setup, &survey.config).pure;
+        let findings = if load && !pure {
+            Findings::of(self.try_loading(Subject::Enabled)?.inventory())
+        } else {
+            Findings::of(&plan.judge(&self.0.setup.clone().pure(false), &survey).0)
+        };
+        let Findings { plugins, general: Checkup { issues, notes, .. } } = findings;
+        Ok(Diagnosis { plugins: plugins.into_values().collect(), issues, notes, pure })
+    }
+}
+
+impl Diagnosis {
+    /// How many issues there are in all.
+    pub fn issue_count(&self) -> usize {
+        self.issues.len() + self.plugins.iter().map(|plugin| plugin.issues.len()).sum::<usize>()
+    }
+}
+
+#[derive(Default)]
+struct Findings {
+    plugins: BTreeMap<String, Checkup>,
+    general: Checkup,
+}
+
+impl Findings {
+    fn of(inventory: &Inventory) -> Self {
+        let mut findings = Self::default();
+        inventory.plugins.iter().for_each(|plugin| findings.examine(plugin));
+        let any_blocked = inventory.plugins.iter().any(|it| it.status == Status::Untrusted);
+        for problem in &inventory.problems {
+            let checkup = findings.about(&problem.plugin);
+            match problem.kind {
+                ProblemKind::Untrusted if any_blocked => {}
+                ProblemKind::Config | ProblemKind::Foreign | ProblemKind::Overlap => {
+                    checkup.notes.push(problem.message.clone());
+                }
+                _ => checkup.issues.push(problem.message.clone()),
+            }
+        }
+        findings
+    }
+
+    fn about(&mut self, plugin: &str) -> &mut Checkup {
+        if plugin.is_empty() {
+            return &mut self.general;
+        }
+        let new = || Checkup { name: plugin.to_owned(), ..Checkup::default() };
+        self.plugins.entry(name::key(plugin)).or_insert_with(new)
+    }
+
+    fn examine(&mut self, plugin: &PluginInfo) {
+        match (plugin.status, &plugin.code) {
+            (Status::Untrusted, _) => self.about(plugin.name()).issues.push(BLOCKED.into()),
+            (Status::Disabled, Err(cause)) => {
+                self.general.notes.push(format!("{} can't be read: {cause}", plugin.place()));
+            }
+            (Status::Shadowed, _) if !plugin.enabled => {
+                self.general.notes.extend(plugin.warnings.iter().cloned());
+            }
+            (Status::Disabled | Status::Paused | Status::Shadowed, _) => {}
+            _ => self.about(plugin.name()).notes.extend(notes(plugin)),
+        }
+    }
+}
+
+fn notes(plugin: &PluginInfo) -> Vec<String> {
+    let mut notes = plugin.warnings.clone();
+    match &plugin.code {
+        Ok(Code::Bundle(bundle)) => {
+            notes.extend(bundle.unsupported().iter().map(|part| format!("can't run {part}")));
+        }
+        _ if plugin.status == Status::Failed => {}
+        _ if !plugin.complete => notes.push("not loaded (it is compiled on first use)".into()),
+        _ if plugin.manifest.hooks.is_empty() => notes.push("no hooks wired".into()),
+        _ => {}
+    }
+    notes
+}
