@@ -19,24 +19,32 @@ pub struct Reserved {
 /// Call it once, before any plugin loads and before anything has read standard input.
 pub fn reserve() -> io::Result<Reserved> {
     io::stdout().flush()?;
-    redirect()
+    redirect(true)
+}
+
+/// The same for standard output alone, for a command that prints a result and may ask the user.
+pub fn reserve_output() -> io::Result<File> {
+    io::stdout().flush()?;
+    Ok(redirect(false)?.output)
 }
 
 #[cfg(unix)]
-fn redirect() -> io::Result<Reserved> {
+fn redirect(empties_input: bool) -> io::Result<Reserved> {
     use std::os::fd::AsFd;
 
     let reserved = Reserved {
         input: io::stdin().as_fd().try_clone_to_owned()?.into(),
         output: io::stdout().as_fd().try_clone_to_owned()?.into(),
     };
-    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    if empties_input {
+        rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    }
     rustix::stdio::dup2_stdout(io::stderr())?;
     Ok(reserved)
 }
 
 #[cfg(windows)]
-fn redirect() -> io::Result<Reserved> {
+fn redirect(empties_input: bool) -> io::Result<Reserved> {
     use std::ffi::{c_char, c_int};
     use std::os::windows::io::AsHandle;
 
@@ -52,8 +60,11 @@ fn redirect() -> io::Result<Reserved> {
     };
     // SAFETY: the path ends in a NUL, and no Rust value owns the two handles that are closed.
     let moved = unsafe {
-        let nothing = _open(c"NUL".as_ptr(), 0);
-        nothing >= 0 && _dup2(nothing, 0) == 0 && _dup2(2, 1) == 0
+        let empty_input = || {
+            let nothing = _open(c"NUL".as_ptr(), 0);
+            nothing >= 0 && _dup2(nothing, 0) == 0
+        };
+        (!empties_input || empty_input()) && _dup2(2, 1) == 0
     };
     moved.then_some(reserved).ok_or_else(|| io::Error::other("can't redirect standard output"))
 }

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -12,6 +14,16 @@ use serde::Serialize;
 #[derive(Debug, thiserror::Error)]
 #[error("the output was closed")]
 pub struct ClosedPipe;
+
+static RESERVED: OnceLock<File> = OnceLock::new();
+
+/// Keeps stdout for the result. What a plugin prints then goes to stderr.
+pub fn reserve() -> Result<()> {
+    if RESERVED.get().is_none() {
+        let _ = RESERVED.set(praisonai_host::stdio::reserve_output()?);
+    }
+    Ok(())
+}
 
 /// Prints a line of the result.
 pub fn line(text: impl Display) -> Result<()> {
@@ -33,7 +45,11 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 /// Writes to stdout exactly as given.
 pub fn write(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    let written = match RESERVED.get() {
+        Some(mut reserved) => reserved.write_all(text.as_bytes()),
+        None => stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()),
+    };
+    match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ClosedPipe.into()),
         written => Ok(written?),
     }
@@ -75,6 +91,9 @@ pub fn table<const N: usize>(
     let mut table = comfy_table::Table::new();
     table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED).set_header(heading);
     table.set_content_arrangement(comfy_table::ContentArrangement::Dynamic);
+    if RESERVED.get().is_some_and(|stdout| !stdout.is_terminal()) {
+        table.force_no_tty();
+    }
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell).into_owned())));
     line(table)
 }

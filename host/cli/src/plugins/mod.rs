@@ -52,6 +52,17 @@ pub enum Command {
 
 impl Command {
     pub fn run(self) -> Result<()> {
+        if matches!(
+            self,
+            Self::Call(_)
+                | Self::Discover(_)
+                | Self::Doctor(_)
+                | Self::Emit(_)
+                | Self::Info(_)
+                | Self::Load(_)
+        ) {
+            crate::output::reserve()?;
+        }
         match self {
             Self::List(options) => list::run(&options),
             Self::Info(options) => info::run(&options),
