@@ -1,5 +1,6 @@
 //! The benchmarks. Run them with `cargo xtask bench [--peers] [--json] [GROUP...]`.
 
+mod cli;
 mod dispatch;
 mod peers;
 mod report;
@@ -13,6 +14,7 @@ type Group = (&'static str, fn(&Peers) -> Vec<Row>);
 #[rustfmt::skip]
 const GROUPS: &[Group] = &[
     ("dispatch", dispatch::rows),
+    ("cli", cli::rows),
 ];
 
 fn main() {

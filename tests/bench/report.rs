@@ -7,6 +7,7 @@ use serde::Serialize;
 pub enum Unit {
     Nanoseconds,
     PerSecond,
+    Bytes,
 }
 
 #[derive(Serialize)]
@@ -64,6 +65,7 @@ impl Unit {
             Self::Nanoseconds => (1e6, " ms"),
             Self::PerSecond if figure < 1e6 => (1.0, "/s"),
             Self::PerSecond => (1e6, " M/s"),
+            Self::Bytes => (1024.0 * 1024.0, " MiB"),
         };
         digits(figure / scale) + unit
     }

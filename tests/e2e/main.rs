@@ -6,6 +6,7 @@ mod scripts;
 
 mod brackets;
 mod call;
+mod commands;
 mod dispatch;
 mod gates;
 mod manager;

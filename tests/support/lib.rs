@@ -11,3 +11,4 @@ pub mod samples;
 pub mod scratch;
 pub mod server;
 pub mod tools;
+pub mod transcript;

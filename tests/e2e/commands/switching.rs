@@ -1,0 +1,92 @@
+//! `plugins enable` and `plugins disable`.
+
+use std::thread;
+
+use praisonai_tests::scratch::Scratch;
+
+use super::{json, listed, plugins, with_vars};
+
+#[test]
+fn twenty_at_once_lose_nothing() {
+    let scratch = &Scratch::new();
+    for index in 0..20 {
+        scratch.write(scratch.user_plugins().join(format!("p{index}/commands/go.md")), "Go");
+    }
+    thread::scope(|threads| {
+        for index in 0..20 {
+            threads.spawn(move || plugins(scratch, &format!("enable p{index}")).success());
+        }
+    });
+    assert_eq!(json(plugins(scratch, "list --enabled --json")).as_array().unwrap().len(), 20);
+}
+
+#[test]
+fn a_file_that_does_not_compile_is_not_enabled() {
+    let scratch = Scratch::new();
+    scratch.write(
+        scratch.user_plugins().join("bad.rs"),
+        "//! Plugin Name: bad\nfn f() -> u8 { \"\" }\n",
+    );
+    plugins(&scratch, "enable bad").exits(1, &["bad.rs:2", "It was not enabled."]);
+    assert_eq!(listed(&scratch, "bad")["enabled"], false);
+}
+
+#[test]
+fn only_what_passes_the_gates_is_compiled() {
+    let scratch = Scratch::new();
+    scratch.write(scratch.project_plugins().join("local.rs"), "//! Plugin Name: local\nnot Rust");
+    scratch.write(
+        scratch.user_plugins().join("old.rs"),
+        "//! Plugin Name: old\n//! Core: >=9\nnot Rust",
+    );
+    scratch.write(scratch.user_plugins().join("mine.rs"), "//! Plugin Name: mine\nnot Rust");
+    plugins(&scratch, "enable local")
+        .exits(0, &["won't load until you run `praisonai plugins trust`"]);
+    plugins(&scratch, "enable old").exits(0, &["requires core >=9"]);
+    with_vars(&scratch, &[("PRAISONAI_NO_PLUGINS", "1")], "enable mine").success();
+}
+
+#[test]
+fn a_name_whose_plugin_is_gone_can_be_disabled() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: [gone]");
+    plugins(&scratch, "disable Gone").success();
+    plugins(&scratch, "disable gone").exits(1, &["Plugin not found: gone"]);
+}
+
+#[test]
+fn disabling_warns_of_the_plugins_that_require_it() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: [needy, calculator]").install("calculator");
+    scratch.write(
+        scratch.user_plugins().join("needy.rs"),
+        "//! Plugin Name: needy\n//! Requires: calculator\n",
+    );
+    plugins(&scratch, "disable calculator")
+        .exits(0, &["'needy' requires 'calculator', which is disabled"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_terminal_is_asked_for_the_grant() {
+    use std::fs::File;
+    use std::io::Write;
+
+    use praisonai_tests::scratch::{Ran, assert_mentions};
+    use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+
+    let scratch = Scratch::new();
+    scratch.install("safety_guardrail");
+    for (answer, granted) in [("\n", false), ("y\n", true)] {
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        let mut keyboard = File::from(openpt(flags).unwrap());
+        unlockpt(&keyboard).unwrap();
+        let terminal = ioctl_tiocgptpeer(&keyboard, flags).unwrap();
+        keyboard.write_all(answer.as_bytes()).unwrap();
+        let mut enable = scratch.command();
+        enable.args(["plugins", "enable", "safety_guardrail"]);
+        let ran = Ran::of(enable.stdin(terminal.try_clone().unwrap()).stderr(terminal));
+        assert_mentions(ran.success(), &["Plugin enabled"]);
+        assert_eq!(listed(&scratch, "safety_guardrail")["conversation_granted"], granted);
+    }
+}
