@@ -3,9 +3,9 @@
 pub mod built;
 pub mod bundle_set;
 pub mod libraries;
-pub mod model_server;
 #[cfg(doctest)]
 mod manual;
+pub mod model_server;
 pub mod recorder;
 pub mod samples;
 pub mod scratch;

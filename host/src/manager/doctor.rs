@@ -110,15 +110,22 @@ impl Findings {
 }
 
 fn notes(plugin: &PluginInfo) -> Vec<String> {
-    let mut notes = plugin.warnings.clone();
-    match &plugin.code {
-        Ok(Code::Bundle(bundle)) => {
-            notes.extend(bundle.unsupported().iter().map(|part| format!("can't run {part}")));
-        }
-        _ if plugin.status == Status::Failed => {}
-        _ if !plugin.complete => notes.push("not loaded (it is compiled on first use)".into()),
-        _ if plugin.manifest.hooks.is_empty() => notes.push("no hooks wired".into()),
-        _ => {}
+    let state = match &plugin.code {
+        _ if plugin.status == Status::Failed => None,
+        Ok(Code::Bundle(_)) => None,
+        _ if !plugin.complete => Some("not loaded (it is compiled on first use)"),
+        _ => plugin.manifest.hooks.is_empty().then_some("no hooks wired"),
+    };
+    plugin.caveats().into_iter().chain(state.map(String::from)).collect()
+}
+
+impl PluginInfo {
+    /// Its warnings and, of a bundle, each part that this host keeps but can't run.
+    pub fn caveats(&self) -> Vec<String> {
+        let Ok(Code::Bundle(bundle)) = &self.code else { return self.warnings.clone() };
+        let parts = bundle.unsupported();
+        let is_news = |warning: &&String| parts.iter().all(|part| !warning.ends_with(&part.reason));
+        let warnings = self.warnings.iter().filter(is_news).cloned();
+        warnings.chain(parts.iter().map(|part| format!("can't run {part}"))).collect()
     }
-    notes
 }

@@ -47,12 +47,14 @@ impl PluginManager {
         for path in &paths {
             path.metadata().map_err(|cause| Error::Folder { path: path.clone(), cause })?;
         }
-        plan.paths.splice(..0, paths.iter().cloned());
+        let at_paths = if paths.is_empty() { Vec::new() } else { self.scan(&paths)?.plugins };
+        let places = at_paths.into_iter().filter_map(|plugin| plugin.path).collect();
+        plan.paths.splice(..0, paths);
         plan.everything |= matches!(subject, Subject::Folders(_));
         let mut survey = Survey::take(environment, config, &plan.paths);
 
         let (inventory, _) = plan.judge(setup, &survey);
-        let positions = subject.positions(&inventory, &paths)?;
+        let positions = subject.positions(&inventory, &places)?;
         let wanted = positions.iter().map(|&position| &inventory.plugins[position]);
         let wanted: Vec<_> = wanted.filter(|plugin| plugin.holds_its_name()).collect();
         let needed = with_requirements(&inventory, &wanted);
@@ -72,7 +74,7 @@ impl PluginManager {
         let nothing = Snapshot::refusing("they are only being tried");
         let snapshot = plan.realise(setup, &nothing, &Change::default(), &dispatcher)?;
         // A build can change what is found, so the positions are taken again.
-        let positions = subject.positions(snapshot.inventory(), &paths)?;
+        let positions = subject.positions(snapshot.inventory(), &places)?;
         Ok(Trial { snapshot, positions })
     }
 }
@@ -87,18 +89,15 @@ impl<'a> Subject<'a> {
         one.into_iter().chain(several.iter().map(PathBuf::as_path))
     }
 
-    fn positions(self, inventory: &Inventory, paths: &[PathBuf]) -> Result<Vec<usize>, Error> {
+    /// `places` are the paths of the plugins that lie at the subject's own paths.
+    fn positions(
+        self,
+        inventory: &Inventory,
+        places: &HashSet<PathBuf>,
+    ) -> Result<Vec<usize>, Error> {
         let named = if let Self::Named(name) = self { Some(inventory.find(name)?) } else { None };
-        // A package that is named by its manifest has its libraries beside that.
-        let roots = paths.iter().map(|path| match path.parent() {
-            Some(folder) if path.ends_with(crate::discover::PACKAGE_FILE) => folder,
-            _ => path,
-        });
-        let is_in_paths = |plugin: &PluginInfo| {
-            let is_named = matches!(plugin.origin, Origin::Explicit | Origin::Project);
-            is_named
-                && plugin.path.iter().any(|own| roots.clone().any(|root| own.starts_with(root)))
-        };
+        let is_in_paths =
+            |plugin: &PluginInfo| plugin.path.as_ref().is_some_and(|it| places.contains(it));
         let is_covered = |plugin: &PluginInfo| match self {
             Self::Named(_) => named.is_some_and(|named| std::ptr::eq(named, plugin)),
             Self::At(_) => is_in_paths(plugin),
@@ -140,6 +139,7 @@ impl Trial {
             Status::Untrusted => super::doctor::BLOCKED.to_owned(),
             Status::Suppressed => "pure mode is on".to_owned(),
             Status::Disabled => "it is switched off".to_owned(),
+            Status::Shadowed => return Some(plugin.warnings.join("\n")),
             _ => {
                 let problems = self.inventory().problems_of(plugin.name());
                 return Some(Vec::from_iter(problems.map(|it| it.message.as_str())).join("\n"));
@@ -153,9 +153,12 @@ impl Trial {
         self.running(plugin).is_some()
     }
 
-    /// The tools of a plugin that loaded, with their schemas.
+    /// The tools of a plugin that loaded, by name, with their schemas.
     pub fn tools(&self, plugin: &PluginInfo) -> impl Iterator<Item = &Tool> {
-        self.running(plugin).into_iter().flat_map(|running| &running.tools).map(|(tool, _)| tool)
+        let provided = self.running(plugin).into_iter().flat_map(|running| &running.tools);
+        let mut tools: Vec<_> = provided.map(|(tool, _)| tool).collect();
+        tools.sort_by_key(|tool| tool.name());
+        tools.into_iter()
     }
 
     /// The options that a plugin that loaded takes, unless it takes any key.

@@ -82,6 +82,28 @@ fn loading_one_plugin_neither_needs_nor_starts_the_others() {
 }
 
 #[test]
+fn loading_a_folder_starts_only_what_lies_directly_in_it() {
+    let scratch = Scratch::new();
+    let journal = watch_probe(&scratch, "allow_project_plugins: true");
+    scratch.install_into(&scratch.project_plugins(), "probe");
+    plugins(&scratch, "load .").exits(1, &["holds no plugin"]);
+    assert!(!journal.exists());
+}
+
+#[test]
+fn loading_one_plugin_starts_those_that_it_requires() {
+    let scratch = Scratch::new();
+    let journal = watch_probe(&scratch, "enabled: [probe]");
+    scratch.install("probe");
+    let source = "//! Plugin Name: needy\n//! Requires: probe\n";
+    scratch.write("project/needy.rs", source);
+    plugins(&scratch, "load needy.rs").success();
+    assert_eq!(read(journal), "on_init\non_shutdown\n");
+    scratch.configure("enabled: []");
+    plugins(&scratch, "load needy.rs").exits(1, &["praisonai plugins enable probe"]);
+}
+
+#[test]
 fn doctor_names_each_issue_with_its_fix() {
     let scratch = Scratch::new();
     scratch.configure("enabled: [old, needy, calculator, gone, local]").install("calculator");

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::slice;
 
 use anyhow::{Result, ensure};
+use praisonai_host::admit::ProblemKind;
 use praisonai_host::{Subject, Trial};
 
 use super::describe::{self, Details};
@@ -59,6 +60,8 @@ pub fn require_all(trial: &Trial) -> Result<()> {
     let failures: Vec<_> = trial.plugins().filter_map(|plugin| trial.failure(plugin)).collect();
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     let problems = trial.plugins().flat_map(|it| trial.inventory().problems_of(it.name()));
+    // A file that is named takes the place of its installed copy, which is no fault.
+    let problems = problems.filter(|problem| problem.kind != ProblemKind::Shadowed);
     problems.for_each(|problem| tracing::warn!("{}", problem.message));
     Ok(())
 }

@@ -75,9 +75,8 @@ pub fn details(inventory: &Inventory, plugin: &PluginInfo, trial: Option<&Trial>
         sheet.joined("Agents", parts.agents);
         sheet.joined("MCP servers", parts.mcp_servers);
         sheet.list("Runs", bundle.programs());
-        sheet.list("Can't run", bundle.unsupported());
     }
-    sheet.list("Warnings", &plugin.warnings);
+    sheet.list("Warnings", plugin.caveats());
     sheet.0
 }
 
