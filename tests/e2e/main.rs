@@ -8,6 +8,7 @@ mod brackets;
 mod call;
 mod commands;
 mod dispatch;
+mod frozen;
 mod gates;
 mod manager;
 mod misuse;
