@@ -14,6 +14,7 @@ use praisonai_plugin_api::manifest::Manifest;
 
 pub(crate) use events::Events;
 pub use inventory::{Inventory, PluginInfo, Status};
+pub(crate) use problem::BLOCKED;
 pub use problem::{Problem, ProblemKind};
 pub(crate) use unranked::admit_each;
 

@@ -2,6 +2,10 @@
 
 use std::fmt;
 
+/// What is said of a plugin in a project that is not trusted.
+pub(crate) const BLOCKED: &str =
+    "blocked: set PRAISONAI_ALLOW_PROJECT_PLUGINS=true, or run `praisonai plugins trust`";
+
 /// Something wrong with a plugin, in a message that names the cause and the next step.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

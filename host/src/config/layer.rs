@@ -14,6 +14,11 @@ use crate::name;
 pub(super) const KEYS: &[&str] =
     &["enabled", "allow_project_plugins", "auto_discover", "directories"];
 
+/// Whether a plugin of this name could have no block, because the key is the host's.
+pub(crate) fn is_reserved(plugin: &str) -> bool {
+    KEYS.iter().any(|key| name::same(key, plugin))
+}
+
 #[derive(Default)]
 pub(super) struct Layer<'a> {
     pub enabled: Option<Enabled>,

@@ -23,6 +23,7 @@ use std::path::{Path, PathBuf};
 pub use edit::{Edit, EditError, Switch, disable, enable, trust, untrust};
 pub use environment::Environment;
 pub use error::ConfigError;
+pub(crate) use layer::is_reserved;
 pub use selection::Selection;
 pub use settings::{Isolation, OnError, PluginSettings, SandboxGrants};
 

@@ -2,7 +2,6 @@
 
 mod builder;
 mod changes;
-mod doctor;
 mod plan;
 mod preview;
 mod shared;
@@ -19,7 +18,6 @@ use praisonai_plugin_api::events::Payload;
 use praisonai_plugin_api::events::payload::AfterTool;
 
 pub use builder::Builder;
-pub use doctor::{Checkup, Diagnosis};
 use shared::Shared;
 pub use trial::{Subject, Trial};
 

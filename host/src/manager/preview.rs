@@ -46,6 +46,14 @@ impl PluginManager {
         Ok(plan.judge(setup, &survey.after_compiling(&[path], &progress)).0)
     }
 
+    /// The plugins as they would be judged without pure mode, and whether that is on.
+    pub(crate) fn discover_despite_pure_mode(&self) -> Result<(Inventory, bool), Error> {
+        let (mut plan, setup) = (self.draft()?, &self.0.setup);
+        let survey = plan.survey(setup)?;
+        let (inventory, _) = plan.judge(&setup.clone().pure(false), &survey);
+        Ok((inventory, plan.wishes(setup, &survey.config).pure))
+    }
+
     /// A copy of the plan that will look at the disk afresh, and that changes nothing here.
     pub(super) fn draft(&self) -> Result<Plan, Error> {
         self.0.exclusively(|plan, _| Ok(Plan { survey: None, ..plan.clone() }))

@@ -9,7 +9,7 @@ use praisonai_plugin_abi::Reply;
 use super::PluginManager;
 use super::plan::Change;
 use super::survey::Survey;
-use crate::admit::{Choice, Inventory, PluginInfo, Status};
+use crate::admit::{BLOCKED, Choice, Inventory, PluginInfo, Status};
 use crate::config::Origin;
 use crate::load::{Dispatcher, Running};
 use crate::order::Requirement;
@@ -136,7 +136,7 @@ impl Trial {
     pub fn failure(&self, plugin: &PluginInfo) -> Option<String> {
         let cause = match plugin.status {
             Status::Loaded => return None,
-            Status::Untrusted => super::doctor::BLOCKED.to_owned(),
+            Status::Untrusted => BLOCKED.to_owned(),
             Status::Suppressed => "pure mode is on".to_owned(),
             Status::Disabled => "it is switched off".to_owned(),
             Status::Shadowed => return Some(plugin.warnings.join("\n")),

@@ -7,7 +7,7 @@ use praisonai_plugin_api::manifest::DEFAULT_CORE;
 use toml_edit::{Array, value};
 
 use crate::discover::check_name;
-use crate::{name, sdk};
+use crate::{config, name, sdk};
 
 const PRELUDE: &str = "use praisonai_plugin_api::prelude::*;\n";
 
@@ -44,6 +44,9 @@ impl Template {
                 "{name:?} can't name a new plugin; use ASCII letters and digits, \
                  with spaces, `-` or `_` between them"
             )));
+        }
+        if config::is_reserved(name) {
+            return Err(BadName(format!("{name:?} is a key of the config; choose another name")));
         }
         let description = "Greets people".into();
         Ok(Self { name: name.into(), description, author: String::new(), has_hook: false })

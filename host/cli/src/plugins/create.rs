@@ -117,7 +117,10 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
 fn next_steps(template: &Template, path: &Path, manager: &PluginManager) -> Vec<String> {
     // A broken config is the next command's to report.
     let inventory = manager.discover_plugins().unwrap_or_default();
-    let found = inventory.plugins.iter().find(|plugin| plugin.path.as_deref() == Some(path));
+    let real = path.canonicalize().ok();
+    let is_it =
+        |other: &Path| other.file_name() == path.file_name() && other.canonicalize().ok() == real;
+    let found = inventory.plugins.iter().find(|plugin| plugin.path.as_deref().is_some_and(is_it));
     found
         .iter()
         .flat_map(|plugin| &plugin.warnings)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use praisonai_host::admit::Status;
+use praisonai_host::admit::{ProblemKind, Status};
 use praisonai_host::{Inventory, Subject, Trial};
 
 use super::describe::{self, Details, Entry};
@@ -49,6 +49,7 @@ struct Format {
 pub fn run(options: &Options) -> Result<()> {
     let paths = [&*options.paths, &options.dir].concat();
     let inventory = Pure::default().manager().scan(&paths)?;
+    describe::warn_of_problems(&inventory);
     if options.format.json && !options.format.verbose {
         let entries = inventory.plugins.iter().map(|plugin| Entry::new(&inventory, plugin));
         output::json(&Vec::from_iter(entries))?;
@@ -63,10 +64,18 @@ pub fn discover(options: &DiscoverOptions) -> Result<()> {
     let manager = options.pure.manager();
     let subject = Subject::Folders(&options.dirs);
     let trial = options.load.then(|| manager.try_loading(subject)).transpose()?;
-    options.format.show(&manager.scan(&options.dirs)?, trial.as_ref())?;
+    let mut inventory = manager.scan(&options.dirs)?;
+    // A trial says more of each plugin, below.
+    inventory.problems.retain(|problem| trial.is_none() || problem.kind == ProblemKind::Foreign);
+    describe::warn_of_problems(&inventory);
+    options.format.show(&inventory, trial.as_ref())?;
     let Some(trial) = trial else { return Ok(()) };
 
     trial.plugins().filter_map(|it| trial.failure(it)).for_each(|why| tracing::warn!("{why}"));
+    let problems = trial.inventory().problems.iter();
+    for problem in problems.filter(|problem| problem.kind == ProblemKind::MissingGrant) {
+        tracing::warn!("{}", problem.message);
+    }
     let count = |status| trial.plugins().filter(|plugin| plugin.status == status).count();
     if !options.format.json {
         output::line(format_args!("Loaded {} plugin(s)", count(Status::Loaded)))?;

@@ -61,8 +61,7 @@ impl<'a> Job<'a> {
         on: bool,
     ) -> Result<Self, EditError> {
         let name = name.trim();
-        let reserved = layer::KEYS.iter().any(|key| name::same(key, name));
-        if name.is_empty() || name.contains(char::is_control) || reserved {
+        if name.is_empty() || name.contains(char::is_control) || layer::is_reserved(name) {
             return Err(EditError::BadName(name.to_owned()));
         }
         Ok(Self { transaction: Transaction::begin(environment)?, environment, name, how, on })

@@ -4,13 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{PluginManager, Subject};
-use crate::admit::{Inventory, PluginInfo, ProblemKind, Status};
+use crate::admit::{BLOCKED, Inventory, PluginInfo, ProblemKind, Status};
 use crate::discover::Code;
-use crate::{Error, name};
-
-pub(super) const BLOCKED: &str =
-    "blocked: set PRAISONAI_ALLOW_PROJECT_PLUGINS=true, or run `praisonai plugins trust`";
+use crate::{Error, PluginManager, Subject, Trial, name};
 
 /// The health of a host's plugins. An issue needs mending and names its fix; a note does not.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -42,14 +38,9 @@ impl PluginManager {
     /// Checks the gates and the relations of the enabled plugins. Nothing is run or compiled,
     /// unless `load` is set: that also checks each plugin's code, its ABI and its options.
     pub fn diagnose(&self, load: bool) -> Result<Diagnosis, Error> {
-        let mut plan = self.draft()?;
-        let survey = plan.survey(&self.0.setup)?;
-        let pure = plan.wishes(&self.0.setup, &survey.config).pure;
-        let findings = if load && !pure {
-            Findings::of(self.try_loading(Subject::Enabled)?.inventory())
-        } else {
-            Findings::of(&plan.judge(&self.0.setup.clone().pure(false), &survey).0)
-        };
+        let (inventory, pure) = self.discover_despite_pure_mode()?;
+        let trial = (load && !pure).then(|| self.try_loading(Subject::Enabled)).transpose()?;
+        let findings = Findings::of(trial.as_ref().map_or(&inventory, Trial::inventory));
         let Findings { plugins, general: Checkup { issues, notes, .. } } = findings;
         Ok(Diagnosis { plugins: plugins.into_values().collect(), issues, notes, pure })
     }
