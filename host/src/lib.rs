@@ -26,6 +26,7 @@ pub mod dispatch;
 mod doctor;
 mod error;
 pub mod file;
+pub mod install;
 pub mod load;
 mod manager;
 pub mod name;
