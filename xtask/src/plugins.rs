@@ -42,7 +42,8 @@ pub fn build_fixtures(profile: Profile, out: &Path) -> Result<()> {
 fn compile(folder: &str, profile: Profile) -> Result<Vec<Crate>> {
     let folder = cargo::root().join(folder);
     let packages = cargo::packages()?;
-    let crates = packages.iter().filter_map(|package| {
+    let libraries = packages.iter().filter(|it| it["targets"][0]["crate_types"][0] == "cdylib");
+    let crates = libraries.filter_map(|package| {
         Path::new(package["manifest_path"].as_str()?).starts_with(&folder).then_some(Crate {
             package: package["name"].as_str()?.to_owned(),
             library: package["targets"][0]["name"].as_str()?.to_owned(),

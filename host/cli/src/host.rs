@@ -19,7 +19,8 @@ pub struct Pure {
 
 impl Pure {
     pub fn builder(self) -> Builder {
-        let builder = PluginManager::builder().progress(|line| output::note(line));
+        let builder =
+            crate::builtins::offer(PluginManager::builder()).progress(|line| output::note(line));
         if self.pure { builder.pure(true) } else { builder }
     }
 

@@ -1,5 +1,6 @@
 //! The `praisonai` command.
 
+mod builtins;
 mod completions;
 mod failure;
 mod host;

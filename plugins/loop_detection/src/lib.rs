@@ -1,0 +1,160 @@
+//! Warns an agent that repeats tool calls without progress, and then stops it.
+
+mod track;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use praisonai_plugin_api::prelude::*;
+use serde::Deserialize;
+
+use track::{Call, Track};
+
+export_plugin!(name = "loop_detection");
+
+/// Past this many runs and sessions, the one that has been quiet for longest is forgotten.
+const MAX_TRACKS: usize = 4096;
+const MAX_HISTORY: usize = 1000;
+
+/// The options of `loop_detection`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// How many of the latest calls are compared.
+    pub history_size: usize,
+    /// From this many calls in a loop, the model is warned.
+    pub warn_threshold: usize,
+    /// From this many, the call is denied.
+    pub critical_threshold: usize,
+    /// A tool whose name holds one of these polls: it may repeat while its result changes.
+    pub polling_tools: Vec<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let polling_tools = ["status", "poll", "check", "wait", "ping", "health"];
+        Self {
+            history_size: 30,
+            warn_threshold: 10,
+            critical_threshold: 20,
+            polling_tools: polling_tools.map(String::from).into(),
+        }
+    }
+}
+
+/// The plugin's state.
+pub struct LoopDetection {
+    options: Options,
+    tracks: Mutex<LruCache<u64, Track>>,
+    hasher: RandomState,
+    warned: AtomicU64,
+    denied: AtomicU64,
+}
+
+#[plugin]
+impl LoopDetection {
+    /// A detector. The error names the option that is wrong.
+    pub fn new(mut options: Options) -> Result<Self, String> {
+        let Options { history_size, warn_threshold, critical_threshold, .. } = options;
+        if history_size > MAX_HISTORY {
+            return Err(format!("option `history_size`: the most is {MAX_HISTORY}"));
+        }
+        if warn_threshold < 2 || !(2..=history_size).contains(&critical_threshold) {
+            return Err(format!(
+                "`warn_threshold` and `critical_threshold` must be at least 2, and \
+                 `critical_threshold` at most `history_size` ({history_size})"
+            ));
+        }
+        options.polling_tools.iter_mut().for_each(|word| word.make_ascii_lowercase());
+        Ok(Self {
+            options,
+            tracks: Mutex::new(LruCache::unbounded()),
+            hasher: RandomState::new(),
+            warned: AtomicU64::new(0),
+            denied: AtomicU64::new(0),
+        })
+    }
+
+    /// How many calls have gone ahead with a warning.
+    #[query]
+    pub fn warned_count(&self) -> u64 {
+        self.warned.load(Ordering::Relaxed)
+    }
+
+    /// How many calls have been denied.
+    #[query]
+    pub fn denied_count(&self) -> u64 {
+        self.denied.load(Ordering::Relaxed)
+    }
+
+    /// A run's first request starts its track. In a gateway each request is a run, and its
+    /// messages are all that tells of the calls before it.
+    #[hook]
+    fn before_llm(&self, request: &BeforeLlm) {
+        let run = self.run_key(request.context());
+        if !request.tools().is_empty() && self.tracks.lock().get(&run).is_none() {
+            let track = Track::from_messages(request.messages(), self.options.history_size);
+            let mut tracks = self.tracks.lock();
+            tracks.put(run, track);
+            trim(&mut tracks);
+        }
+    }
+
+    /// Runs late, to compare the arguments as other editors leave them.
+    #[hook(priority = 1000)]
+    fn before_tool(&self, event: &BeforeTool) -> Outcome {
+        if event.context().is_replay() {
+            return Outcome::proceed();
+        }
+        let (tool, options) = (event.tool_name(), &self.options);
+        let call = Call::new(event.call_id(), tool, event.tool_input());
+        let name = tool.to_ascii_lowercase();
+        let polls = options.polling_tools.iter().any(|word| name.contains(word));
+        let found = self.with_track(event.context(), |track| {
+            let found = track.longest_loop(&call, polls);
+            if found.calls < options.critical_threshold {
+                track.push(call, options.history_size);
+            }
+            found
+        });
+        if found.calls >= options.critical_threshold {
+            self.denied.fetch_add(1, Ordering::Relaxed);
+            Outcome::deny(found.advice(tool))
+        } else if found.calls >= options.warn_threshold {
+            self.warned.fetch_add(1, Ordering::Relaxed);
+            event.add_context(format!("Warning: {}", found.advice(tool)))
+        } else {
+            Outcome::proceed()
+        }
+    }
+
+    #[hook]
+    fn after_tool(&self, event: &AfterTool) {
+        let result = track::fingerprint(event.tool_output());
+        self.with_track(event.context(), |track| track.finish(event.call_id(), result));
+    }
+
+    /// The track of the run or, where no model request has started one, of the session.
+    fn with_track<T>(&self, context: &Context, work: impl FnOnce(&mut Track) -> T) -> T {
+        let run = self.run_key(context);
+        let session = || (context.tenant(), context.sender(), context.session_id());
+        let mut tracks = self.tracks.lock();
+        let key = if tracks.contains(&run) { run } else { self.hasher.hash_one(session()) };
+        let result = work(tracks.get_or_insert_mut(key, Track::default));
+        trim(&mut tracks);
+        result
+    }
+
+    fn run_key(&self, context: &Context) -> u64 {
+        let (tenant, sender) = (context.tenant(), context.sender());
+        self.hasher.hash_one((tenant, sender, context.session_id(), context.run_id()))
+    }
+}
+
+fn trim(tracks: &mut LruCache<u64, Track>) {
+    if tracks.len() > MAX_TRACKS {
+        tracks.pop_lru();
+    }
+}

@@ -1,0 +1,91 @@
+//! Remembers what became of each text, so that a conversation is not scanned again at each request.
+
+use std::hash::{BuildHasher, RandomState};
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use praisonai_plugin_api::Text;
+
+/// Past this, the texts that were seen longest ago are forgotten.
+const MAX_BYTES: usize = 16 << 20;
+/// What an entry takes beside its texts.
+const ENTRY_BYTES: usize = 256;
+/// A text is filed under three samples of this size. A shorter one is as quick to scan.
+const SAMPLE: usize = 24;
+
+pub(crate) struct Memo {
+    entries: Mutex<Entries>,
+    hasher: RandomState,
+}
+
+struct Entries {
+    by_sample: LruCache<u64, Entry>,
+    bytes: usize,
+}
+
+#[derive(Clone)]
+struct Entry {
+    text: Text,
+    redacted: Option<Text>,
+}
+
+impl Entry {
+    fn bytes(&self) -> usize {
+        ENTRY_BYTES + self.text.len() + self.redacted.as_ref().map_or(0, |text| text.len())
+    }
+}
+
+impl Default for Memo {
+    fn default() -> Self {
+        let entries = Entries { by_sample: LruCache::unbounded(), bytes: 0 };
+        Self { entries: Mutex::new(entries), hasher: RandomState::new() }
+    }
+}
+
+impl Memo {
+    /// What `scan` gives for `text`. A text that an agent shares between requests is known by its
+    /// address, and one that a client has sent again by comparing it.
+    pub fn recall(
+        &self,
+        tenant: &str,
+        text: &Text,
+        scan: impl FnOnce() -> Option<Text>,
+    ) -> Option<Text> {
+        let bytes = text.as_bytes();
+        if !(SAMPLE..MAX_BYTES / 2).contains(&bytes.len()) {
+            return scan();
+        }
+        let last = bytes.len() - SAMPLE;
+        let samples = [0, last / 2, last].map(|start| &bytes[start..start + SAMPLE]);
+        let sampled = self.hasher.hash_one((tenant, bytes.len(), samples));
+        // Texts that differ only between their samples are filed under all their bytes.
+        let mut key = sampled;
+        loop {
+            let known = self.entries.lock().by_sample.get(&key).cloned();
+            match known {
+                Some(known)
+                    if std::ptr::eq(known.text.as_str(), &**text) || known.text == *text =>
+                {
+                    return known.redacted;
+                }
+                Some(_) if key == sampled => key = self.hasher.hash_one((tenant, bytes)),
+                _ => break,
+            }
+        }
+        let redacted = scan();
+        self.entries.lock().put(key, Entry { text: text.clone(), redacted: redacted.clone() });
+        redacted
+    }
+}
+
+impl Entries {
+    fn put(&mut self, key: u64, entry: Entry) {
+        self.bytes += entry.bytes();
+        self.bytes -= self.by_sample.put(key, entry).map_or(0, |replaced| replaced.bytes());
+        while self.bytes > MAX_BYTES
+            && let Some((_, oldest)) = self.by_sample.pop_lru()
+        {
+            self.bytes -= oldest.bytes();
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Phone, social security, card and account numbers.
+
+use super::shapes::Starts;
+use super::{Found, Kind, View, iban};
+
+pub(super) fn search(view: &View<'_>, from: usize) -> Found {
+    let mut starts = Starts::new(view.text.as_bytes(), from, view.before(from)[1]);
+    for start in &mut starts {
+        match number_at(view, start) {
+            _ if view.is_starved() => return Found::CleanUntil(start),
+            Some((end, kind)) => return Found::Match(start..end, kind),
+            None => {}
+        }
+    }
+    let unfinished = starts.unfinished().next().filter(|_| !view.is_whole);
+    Found::CleanUntil(unfinished.unwrap_or(view.text.len()))
+}
+
+fn number_at(view: &View<'_>, start: usize) -> Option<(usize, Kind)> {
+    // The middle of a decimal, a version or a date starts nothing.
+    if !view.starts_word(start) || matches!(view.before(start), [b'0'..=b'9', b'.' | b'-']) {
+        return None;
+    }
+    let as_kind = |kind| move |end| (end, kind);
+    let phone = as_kind(Kind::Phone);
+    match (view.byte(start), view.run(start, 5, |byte| byte.is_ascii_digit()) - start) {
+        (b'A'..=b'Z', _) => iban::end(view, start).map(as_kind(Kind::Iban)),
+        (b'+', _) => international(view, start).map(phone),
+        (b'(', _) => north_american(view, start).or_else(|| national(view, start)).map(phone),
+        (b'1', 1) => north_american(view, start + 2).map(phone),
+        (first, 3) => ssn(view, start).map(as_kind(Kind::Ssn)).or_else(|| {
+            let national = || (first == b'0').then(|| national(view, start))?;
+            north_american(view, start).or_else(national).map(phone)
+        }),
+        (b'0', _) => national(view, start).map(phone),
+        _ => card(view, start).map(as_kind(Kind::Card)),
+    }
+}
+
+/// Whether no word, decimal or longer number goes on at `end`.
+fn ends_number(view: &View<'_>, end: usize) -> bool {
+    match view.byte(end) {
+        b'.' | b'-' => !view.byte(end + 1).is_ascii_digit(),
+        next => !next.is_ascii_alphanumeric(),
+    }
+}
+
+/// Whether this is part of a row of numbers, or follows a time or a date.
+fn is_amid_numbers(view: &View<'_>, start: usize, end: usize) -> bool {
+    matches!(view.before(start), [b'0'..=b'9', b' ' | b':' | b'/'])
+        || (matches!(view.byte(end), b' ' | b':') && view.byte(end + 1).is_ascii_digit())
+}
+
+fn ssn(view: &View<'_>, start: usize) -> Option<usize> {
+    let separator = view.byte(start + 3);
+    let end = view.shape(start, "ddd_dd_dddd", separator)?;
+    let is_apart = separator == b'-' || (separator == b' ' && !is_amid_numbers(view, start, end));
+    let ssn = &view.text[start..end];
+    let is_issued =
+        || !matches!(&ssn[..3], "000" | "666") && &ssn[4..6] != "00" && &ssn[7..] != "0000";
+    (is_apart && is_issued() && ends_number(view, end)).then_some(end)
+}
+
+/// `(415) 555-0132`, `415-555-0132` and the like.
+fn north_american(view: &View<'_>, start: usize) -> Option<usize> {
+    let is_separator = |at| matches!(view.byte(at), b' ' | b'-' | b'.');
+    let exchange = match view.shape(start, "(ddd)", 0) {
+        Some(end) => end + usize::from(is_separator(end)),
+        None => view.shape(start, "ddd", 0).filter(|&end| is_separator(end))? + 1,
+    };
+    let separator = view.byte(exchange + 3);
+    let end = view.shape(exchange, "ddd_dddd", separator).filter(|_| is_separator(exchange + 3))?;
+    let is_plausible = match (view.byte(start), view.byte(start + 3), separator) {
+        (b'(', ..) | (_, _, b'-') | (_, b'.', b'.') => true,
+        // With spaces alone it may be three ordinary numbers.
+        (area, b' ', b' ') => {
+            area >= b'2' && view.byte(exchange) >= b'2' && !is_amid_numbers(view, start, end)
+        }
+        _ => false,
+    };
+    let has_extension = || view.shape(end, "xd", 0).is_some();
+    (is_plausible && (ends_number(view, end) || has_extension())).then_some(end)
+}
+
+/// `+44 20 7946 0958`: up to the 15 digits of E.164, of which North America has 11.
+fn international(view: &View<'_>, start: usize) -> Option<usize> {
+    let first = view.byte(start + 1);
+    // A line of a diff may start with a date.
+    if first == b'0' || view.shape(start, "+dddd-dd-dd", 0).is_some() {
+        return None;
+    }
+    let (least, most) = if first == b'1' { (11, 11) } else { (10, 15) };
+    let groups = Groups::read(view, start + 1, most);
+    (groups.digits >= least && groups.is_phone(view)).then_some(groups.end)
+}
+
+/// `020 7946 0958`, with the 0 that most countries dial first.
+fn national(view: &View<'_>, start: usize) -> Option<usize> {
+    let zero = start + usize::from(view.byte(start) == b'(');
+    let is_date = || view.shape(zero, "dd_dd_dddd", view.byte(zero + 2)).is_some();
+    if view.byte(zero) != b'0' || view.byte(zero + 1) == b'0' || is_date() {
+        return None;
+    }
+    let groups = Groups::read(view, zero, 12);
+    let fits = groups.digits >= 10 && groups.count > 1 && groups.is_phone(view);
+    (fits && !is_amid_numbers(view, start, groups.end)).then_some(groups.end)
+}
+
+/// Groups of digits, with a separator or brackets between them.
+#[derive(Default)]
+struct Groups {
+    end: usize,
+    count: usize,
+    digits: usize,
+    dots: usize,
+}
+
+impl Groups {
+    /// Takes whole groups while they have no more than `most` digits together.
+    fn read(view: &View<'_>, start: usize, most: usize) -> Self {
+        let (mut groups, mut at) = (Self { end: start, ..Self::default() }, start);
+        loop {
+            let end = view.run(at, most + 1, |byte| byte.is_ascii_digit());
+            if end == at || groups.digits + end - at > most {
+                return groups;
+            }
+            groups.dots += usize::from(view.byte(groups.end) == b'.');
+            groups =
+                Self { end, count: groups.count + 1, digits: groups.digits + end - at, ..groups };
+            at = end;
+            for between in [&b")"[..], b" -.", b"("] {
+                at += usize::from(between.contains(&view.byte(at)));
+            }
+        }
+    }
+
+    /// A dot makes a decimal, unless dots part all of four or more groups.
+    fn is_phone(&self, view: &View<'_>) -> bool {
+        (self.dots == 0 || (self.dots >= 2 && self.dots + 2 >= self.count && self.count >= 4))
+            && ends_number(view, self.end)
+    }
+}
+
+fn card(view: &View<'_>, start: usize) -> Option<usize> {
+    let is_card =
+        |&end: &usize| ends_number(view, end) && is_card(&view.text.as_bytes()[start..end]);
+    match view.byte(start + 4) {
+        separator @ (b' ' | b'-') => [
+            "dddd_dddd_dddd_dddd",
+            "dddd_dddd_dddd_dddd_ddd",
+            "dddd_dddddd_ddddd",
+            "dddd_dddddd_dddd",
+        ]
+        .iter()
+        .filter_map(|shape| view.shape(start, shape, separator))
+        .find(is_card),
+        _ => Some(view.run(start, 20, |byte| byte.is_ascii_digit())).filter(is_card),
+    }
+}
+
+/// Whether a network issues numbers that start so and are so long, and Luhn's check holds.
+fn is_card(written: &[u8]) -> bool {
+    let digits = written.iter().filter(|it| it.is_ascii_digit()).map(|it| usize::from(it - b'0'));
+    let prefix = digits.clone().take(4).fold(0, |prefix, digit| prefix * 10 + digit);
+    let is_issued = matches!(
+        (prefix, digits.clone().count()),
+        (2200..=2720 | 3528..=3589 | 4000..=6999, 16)
+            | (3400..=3499 | 3700..=3799, 15)
+            | (3000..=3059 | 3600..=3699 | 3800..=3999, 14)
+            | (4000..=4999 | 6200..=6299, 19)
+    );
+    const DOUBLED: [usize; 10] = [0, 2, 4, 6, 8, 1, 3, 5, 7, 9];
+    let weighed =
+        digits.rev().enumerate().map(|(at, it)| if at % 2 == 1 { DOUBLED[it] } else { it });
+    is_issued && weighed.sum::<usize>() % 10 == 0
+}

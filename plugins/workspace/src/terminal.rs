@@ -1,0 +1,93 @@
+//! Runs one command.
+
+use std::io::{self, PipeReader, Read};
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::Options;
+use crate::excerpt::Excerpt;
+use crate::group::Group;
+
+/// How long the end of the output is awaited. A daemon that has left the group may never close it.
+const LINGER: Duration = Duration::from_secs(1);
+const LONGEST_NAP: Duration = Duration::from_millis(20);
+
+/// The output, and after it the exit code unless that is 0. A command that was stopped is an error.
+pub(crate) fn run(
+    command: &str,
+    folder: &Path,
+    timeout: Duration,
+    stop: &AtomicBool,
+    options: &Options,
+) -> Result<String, String> {
+    let failed = |error| format!("can't run a shell in {}: {error}", folder.display());
+    let (mut group, pipe) = start(command, folder, &options.pass_env).map_err(failed)?;
+    let output = Arc::new(Mutex::new(Excerpt::new(options.max_output_bytes.get() as usize)));
+    let (reading, closed) = mpsc::channel::<()>();
+    let sink = Arc::downgrade(&output);
+    let read = move || {
+        drain(pipe, &sink);
+        drop(reading);
+    };
+    thread::Builder::new().spawn(read).map_err(failed)?;
+
+    let started = Instant::now();
+    let ended = loop {
+        match group.shell.try_wait().map_err(failed)? {
+            Some(status) => break Ok(status),
+            None if stop.load(Ordering::Relaxed) => break Err("its run has ended".to_owned()),
+            None if started.elapsed() >= timeout => break Err(format!("it took over {timeout:?}")),
+            None => thread::sleep((started.elapsed() / 8).min(LONGEST_NAP)),
+        }
+    };
+    drop(group);
+    let _ = closed.recv_timeout(LINGER);
+    let output = output.lock().text();
+    match ended {
+        Ok(status) if status.success() => Ok(output),
+        Ok(status) => {
+            let how = status.code().map_or(status.to_string(), |code| format!("exit code {code}"));
+            Ok(format!("{}\n[{how}]", output.trim_end()).trim_start_matches('\n').to_owned())
+        }
+        Err(why) => Err(format!("the command was stopped, because {why}. Its output:\n{output}")),
+    }
+}
+
+fn start(command: &str, folder: &Path, pass_env: &[String]) -> io::Result<(Group, PipeReader)> {
+    let (reader, writer) = io::pipe()?;
+    let mut shell = Group::shell(command);
+    shell.current_dir(folder).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    for (name, _) in std::env::vars_os() {
+        if names_a_secret(&name.to_string_lossy()) && !pass_env.iter().any(|it| name == **it) {
+            shell.env_remove(name);
+        }
+    }
+    Ok((Group::spawn(shell)?, reader))
+}
+
+/// Providers are too many to list, and name their variables alike.
+fn names_a_secret(variable: &str) -> bool {
+    let variable = variable.to_uppercase();
+    let words = ["APIKEY", "CREDENTIALS", "PASSWD", "PASSWORD", "SECRET", "TOKEN"];
+    variable.split('_').any(|word| words.contains(&word))
+        || ["API_KEY", "ACCESS_KEY"].iter().any(|part| variable.contains(part))
+        || ["_KEY", "_KEYS", "_PAT", "_HEADERS"].iter().any(|end| variable.ends_with(end))
+}
+
+/// Reads until the pipe closes or nobody wants the output.
+fn drain(mut pipe: PipeReader, output: &Weak<Mutex<Excerpt>>) {
+    let mut buffer = vec![0; 64 << 10];
+    loop {
+        match (pipe.read(&mut buffer), output.upgrade()) {
+            (Ok(read @ 1..), Some(output)) => output.lock().push(&buffer[..read]),
+            (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => {}
+            _ => return,
+        }
+    }
+}
