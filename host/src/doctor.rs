@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::admit::{BLOCKED, Inventory, PluginInfo, ProblemKind, Status};
+use crate::config::Environment;
 use crate::discover::Code;
+use crate::install::LockFile;
 use crate::{Error, PluginManager, Subject, Trial, name};
 
 /// The health of a host's plugins. An issue needs mending and names its fix; a note does not.
@@ -35,12 +37,14 @@ pub struct Checkup {
 }
 
 impl PluginManager {
-    /// Checks the gates and the relations of the enabled plugins. Nothing is run or compiled,
-    /// unless `load` is set: that also checks each plugin's code, its ABI and its options.
+    /// Checks the gates and the relations of the enabled plugins, and the bytes of the installed
+    /// ones. Nothing is run or compiled, unless `load` is set: that also checks each enabled
+    /// plugin's code, its ABI and its options.
     pub fn diagnose(&self, load: bool) -> Result<Diagnosis, Error> {
         let (inventory, pure) = self.discover_despite_pure_mode()?;
         let trial = (load && !pure).then(|| self.try_loading(Subject::Enabled)).transpose()?;
-        let findings = Findings::of(trial.as_ref().map_or(&inventory, Trial::inventory));
+        let mut findings = Findings::of(trial.as_ref().map_or(&inventory, Trial::inventory));
+        findings.check_installed(&self.environment());
         let Findings { plugins, general: Checkup { issues, notes, .. } } = findings;
         Ok(Diagnosis { plugins: plugins.into_values().collect(), issues, notes, pure })
     }
@@ -75,6 +79,19 @@ impl Findings {
             }
         }
         findings
+    }
+
+    fn check_installed(&mut self, environment: &Environment) {
+        match environment.user_dir().map(|_| LockFile::read(environment)) {
+            Some(Ok(lock_file)) => {
+                for changed in lock_file.changed() {
+                    let name = changed.names.first().map_or("", String::as_str);
+                    self.about(name).issues.push(changed.message);
+                }
+            }
+            Some(Err(error)) => self.general.issues.push(error.to_string()),
+            None => {}
+        }
     }
 
     fn about(&mut self, plugin: &str) -> &mut Checkup {
