@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use crate::Problem;
 use crate::config::ConfigError;
 
-/// Why the set of plugins was not loaded or changed. What ran before still runs.
+/// Why the set of plugins was not loaded or changed. What ran before still runs, unless the
+/// variant says otherwise.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -16,6 +17,20 @@ pub enum Error {
     /// Going on would leave out a plugin that must be there.
     #[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
     Refused(Vec<Problem>),
+    /// A project lost its trust, and no new set could be loaded. Nothing runs any more.
+    #[error(
+        "{project} is no longer trusted, so all plugins have stopped, and everything is denied \
+         until a reload succeeds. This one did not: {obstacle}"
+    )]
+    TrustWithdrawn {
+        /// The project's folder.
+        project: PathBuf,
+        /// Why there is no new set.
+        obstacle: String,
+    },
+    /// The thread that follows reloads can't be started.
+    #[error("reloads can't be followed: {0}")]
+    Follow(io::Error),
     /// No plugin has this name.
     #[error("Plugin not found: {name}.{suggestion}")]
     NotFound {

@@ -1,8 +1,9 @@
 //! Reads the files that users and plugins supply.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::Path;
+use std::time::SystemTime;
 
 /// Opens a regular file of at most `limit` bytes, and returns it with its length.
 /// A FIFO or a device is refused without waiting for it.
@@ -39,5 +40,39 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     match encoding_rs::UTF_8.decode(&read(path, limit)?) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as UTF-8")),
+    }
+}
+
+/// What changes whenever a file is written or replaced.
+#[derive(Clone, PartialEq, Hash)]
+pub(crate) struct Stamp {
+    len: u64,
+    modified: Option<SystemTime>,
+    /// A copy can keep the old time of modification, but not these.
+    #[cfg(unix)]
+    inode: (u64, i64, i64),
+}
+
+impl Stamp {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().as_ref().map(Self::from)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+}
+
+impl From<&Metadata> for Stamp {
+    fn from(metadata: &Metadata) -> Self {
+        Self {
+            len: metadata.len(),
+            modified: metadata.modified().ok(),
+            #[cfg(unix)]
+            inode: {
+                use std::os::unix::fs::MetadataExt;
+                (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+            },
+        }
     }
 }

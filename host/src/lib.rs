@@ -49,6 +49,7 @@ pub use doctor::{Checkup, Diagnosis};
 pub use error::Error;
 pub use load::worker::serve_if_worker;
 pub use manager::{Builder, PluginManager, Subject, Trial};
+pub use manager::{Builder, Checkup, Diagnosis, Follow, PluginManager, Subject, Trial};
 pub use order::Turn;
 pub use praisonai_plugin_api as api;
 pub use snapshot::Snapshot;

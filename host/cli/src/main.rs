@@ -4,6 +4,7 @@ mod builtins;
 mod completions;
 mod failure;
 mod host;
+mod live;
 mod logs;
 mod output;
 mod plugins;

@@ -13,6 +13,7 @@ use super::{Config, ConfigError, Environment, OnError, Origin, PluginDir, Select
 use crate::name;
 
 pub(super) const PLUGINS_VAR: &str = "PRAISONAI_PLUGINS";
+pub(super) const PURE_VAR: &str = "PRAISONAI_NO_PLUGINS";
 pub(super) const TRUST_VAR: &str = "PRAISONAI_ALLOW_PROJECT_PLUGINS";
 
 pub(super) fn load(
@@ -20,26 +21,22 @@ pub(super) fn load(
     places: &Places,
     files: &Files,
 ) -> Result<Config, ConfigError> {
-    let mut merge = Merge {
-        environment,
-        files,
-        config: Config::default(),
-        directories: Vec::new(),
-        auto_discover: true,
-        trust_all: false,
-    };
+    let mut merge = Merge::new(environment, files);
     merge.add_first_of(&places.user_candidates(), Origin::User)?;
 
     let records_path = places.user_dir.as_deref().map(Records::path);
     let records = records_path.as_ref().map(|path| Records::read(path, files));
     let records = records.transpose()?.unwrap_or_default();
-    let (gate, trust_all) = (merge.flag(TRUST_VAR), merge.trust_all);
-    let trusted =
-        |folder: &Folder| gate.unwrap_or(trust_all || records.trusted.contains(&folder.path));
+    let is_trusted = merge.trust(records.trusted.clone());
+    let trusted = |folder: &Folder| is_trusted(&folder.path);
 
     for folder in &places.folders {
         if trusted(folder) {
             merge.add_first_of(&folder.candidates(), Origin::Project)?;
+            merge
+                .config
+                .relied_on
+                .extend(files.first_of(folder.candidates()).map(|_| folder.path.clone()));
         } else if let Some(file) = merge.add_untrusted(folder, &records) {
             if folder.path == places.project.path {
                 merge.config.waiting = Some(file);
@@ -69,16 +66,41 @@ pub(super) fn load(
     })
 }
 
+/// Tells which folders are trusted now. A file that can't be read withdraws nothing: the user's
+/// config goes on saying `trusted_all`, and without the records there is no answer.
+pub(super) fn trust_now(
+    environment: &Environment,
+    trusted_all: bool,
+) -> Option<impl Fn(&Path) -> bool + use<>> {
+    let (places, files) = (Places::find(environment), Files::default());
+    let mut merge = Merge::new(environment, &files);
+    if merge.add_first_of(&places.user_candidates(), Origin::User).is_err() {
+        merge.config.trusts_all = trusted_all;
+    }
+    let records = places.user_dir.map(|dir| Records::read(&Records::path(&dir), &files));
+    Some(merge.trust(records.transpose().ok()?.unwrap_or_default().trusted))
+}
+
 struct Merge<'a> {
     environment: &'a Environment,
     files: &'a Files,
     config: Config,
     directories: Vec<PathBuf>,
     auto_discover: bool,
-    trust_all: bool,
 }
 
-impl Merge<'_> {
+impl<'a> Merge<'a> {
+    fn new(environment: &'a Environment, files: &'a Files) -> Self {
+        let config = Config::default();
+        Self { environment, files, config, directories: Vec::new(), auto_discover: true }
+    }
+
+    /// Tells whether a folder is trusted, once the user's config has been added.
+    fn trust(&mut self, recorded: BTreeSet<PathBuf>) -> impl Fn(&Path) -> bool + use<> {
+        let (gate, trusts_all) = (self.flag(TRUST_VAR), self.config.trusts_all);
+        move |folder| gate.unwrap_or(trusts_all || recorded.contains(folder))
+    }
+
     fn add_first_of(&mut self, candidates: &[PathBuf], origin: Origin) -> Result<(), ConfigError> {
         let files = self.files;
         let mut present = candidates.iter().filter(|path| files.exists(path));
@@ -101,7 +123,7 @@ impl Merge<'_> {
         // These add up like the `enabled` lists, or a project would hide the user's guards.
         self.directories.splice(..0, layer.directories.unwrap_or_default());
         if origin == Origin::User {
-            self.trust_all = layer.allow_project_plugins.unwrap_or(false);
+            self.config.trusts_all = layer.allow_project_plugins.unwrap_or(false);
         }
         for block in &layer.blocks {
             let settings = self.config.settings.entry(name::key(block.key())).or_default();
@@ -165,7 +187,7 @@ impl Merge<'_> {
         if let Some(text) = self.environment.var(PLUGINS_VAR) {
             self.config.switches.add_variable(&Enabled::from_text(text));
         }
-        self.config.pure = self.flag("PRAISONAI_NO_PLUGINS").unwrap_or(false);
+        self.config.pure = self.flag(PURE_VAR).unwrap_or(false);
         let asked = self.flag("PRAISONAI_ALLOW_PLUGIN_DISCOVERY").unwrap_or(false);
         self.config.discovery = asked && self.auto_discover;
     }

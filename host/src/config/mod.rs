@@ -59,6 +59,9 @@ pub struct PluginDir {
 pub struct Config {
     project_dir: Option<PathBuf>,
     project_trusted: bool,
+    /// The folders whose config was read on trust.
+    relied_on: Vec<PathBuf>,
+    trusts_all: bool,
     waiting: Option<PathBuf>,
     plugin_dirs: Vec<PluginDir>,
     files: Vec<PathBuf>,
@@ -68,6 +71,13 @@ pub struct Config {
     /// By [`name::key`].
     settings: BTreeMap<String, PluginSettings>,
     warnings: Vec<String>,
+}
+
+impl Environment {
+    /// [`Config::pure`], for when the config may not load.
+    pub(crate) fn asks_for_pure_mode(&self) -> bool {
+        self.var(load::PURE_VAR).and_then(typed::flag_word).unwrap_or(false)
+    }
 }
 
 impl Config {
@@ -91,6 +101,19 @@ impl Config {
     /// Whether the project's plugins may run and its config counts.
     pub fn project_trusted(&self) -> bool {
         self.project_trusted
+    }
+
+    /// A folder that is no longer trusted, of those whose config this holds, and the project if
+    /// it `has_plugins`. It can tell even if the config no longer loads.
+    pub(crate) fn lost_trust(
+        &self,
+        environment: &Environment,
+        has_plugins: bool,
+    ) -> Option<PathBuf> {
+        let project = self.project_dir.iter().filter(|_| has_plugins && self.project_trusted);
+        let mut relied_on = self.relied_on.iter().chain(project);
+        let is_trusted = load::trust_now(environment, self.trusts_all)?;
+        relied_on.find(|folder| !is_trusted(folder)).cloned()
     }
 
     /// The project's config file, if it has settings that are ignored for want of trust.

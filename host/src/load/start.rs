@@ -54,7 +54,10 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
         let required = required.map_err(|name| format!("it requires '{name}', which did not load"));
         let started = required.and_then(|required| match step {
             Step::Keep(entry) => Ok(entry.clone()),
-            Step::Start(version) => Ok((loader.start(plugin, image, required)?.into(), *version)),
+            Step::Start(version) => {
+                let version = version.with_image(image.as_ref().and_then(|it| it.as_ref().ok()));
+                Ok((loader.start(plugin, image, required)?.into(), version))
+            }
         });
         match started {
             Ok(entry) => {
@@ -91,7 +94,9 @@ impl<'a> Loader<'a> {
     fn step(&self, plugin: &PluginInfo) -> Step<'a> {
         let version = || Version::of(plugin, self.environment);
         match self.previous.entry(&plugin.key) {
-            Some(entry) if entry.1.is_from(plugin) && (!self.refresh || entry.1 == version()) => {
+            Some(entry)
+                if entry.1.is_from(plugin) && (!self.refresh || entry.1.is_still(&version())) =>
+            {
                 Step::Keep(entry)
             }
             _ => Step::Start(version().into()),

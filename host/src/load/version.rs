@@ -2,22 +2,25 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use praisonai_plugin_api::manifest::Manifest;
 
+use super::library::{Contents, Image};
 use crate::admit::PluginInfo;
 use crate::bundle::Bundle;
 use crate::config::{Environment, OnError, PluginSettings};
 use crate::discover::Code;
+use crate::file::Stamp;
 
-/// All that a plugin is started from. While it is equal, the plugin is kept, with its state.
-#[derive(Clone, PartialEq)]
+/// All that a plugin is started from. While that is the same, the plugin is kept, with its state.
+#[derive(Clone)]
 pub(super) struct Version {
     path: Option<PathBuf>,
     manifest: Manifest,
     code: CodeVersion,
     settings: PluginSettings,
+    /// The library as it was loaded.
+    contents: Option<Contents>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -25,15 +28,6 @@ enum CodeVersion {
     Linked,
     Library(PathBuf, Option<Stamp>),
     Bundle(Arc<Bundle>),
-}
-
-#[derive(Clone, PartialEq)]
-struct Stamp {
-    len: u64,
-    modified: SystemTime,
-    /// A copy can keep the old time of modification, but not these.
-    #[cfg(unix)]
-    inode: (u64, i64, i64),
 }
 
 impl Version {
@@ -51,7 +45,29 @@ impl Version {
         let mut settings = plugin.settings.clone();
         (settings.allow_conversation, settings.optional, settings.on_error) =
             (false, false, OnError::Deny);
-        Self { path: plugin.path.clone(), manifest: plugin.manifest.clone(), code, settings }
+        Self {
+            path: plugin.path.clone(),
+            manifest: plugin.manifest.clone(),
+            code,
+            settings,
+            contents: None,
+        }
+    }
+
+    /// Notes the copy that the plugin is started from.
+    pub(super) fn with_image(self, image: Option<&Image>) -> Self {
+        Self { contents: image.and_then(Image::contents), ..self }
+    }
+
+    /// Whether a plugin that was started from this may stand for `wanted`.
+    pub(super) fn is_still(&self, wanted: &Self) -> bool {
+        let has_the_same_bytes = || {
+            let both = self.contents.as_ref().zip(wanted.library());
+            both.is_some_and(|(contents, path)| contents.are_those_of(path).unwrap_or(false))
+        };
+        (&self.path, &self.manifest, &self.settings)
+            == (&wanted.path, &wanted.manifest, &wanted.settings)
+            && (self.code == wanted.code || has_the_same_bytes())
     }
 
     pub(super) fn library(&self) -> Option<&Path> {
@@ -61,20 +77,5 @@ impl Version {
     /// Whether this was started from `plugin`, and not from a namesake.
     pub(super) fn is_from(&self, plugin: &PluginInfo) -> bool {
         self.path == plugin.path && (self.path.is_some() || self.manifest == plugin.manifest)
-    }
-}
-
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        let metadata = path.metadata().ok()?;
-        Some(Self {
-            len: metadata.len(),
-            modified: metadata.modified().ok()?,
-            #[cfg(unix)]
-            inode: {
-                use std::os::unix::fs::MetadataExt;
-                (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-            },
-        })
     }
 }

@@ -19,15 +19,6 @@ impl PluginManager {
         self.0.exclusively(|plan, current| self.start(plan, current))
     }
 
-    /// Reads the config and the folders again, and swaps in what has changed. Plugins that have not
-    /// changed keep their state. On an error, the last good set goes on running.
-    pub fn reload(&self) -> Result<Arc<Snapshot>, Error> {
-        self.change(|plan, _| {
-            plan.survey = None;
-            Ok(Change { refresh: true, target: None })
-        })
-    }
-
     /// Adds a linked plugin, switched on. It loads with the others, or at once if they are loaded.
     pub fn register(&self, plugin: impl Into<Plugin>) -> Result<(), Error> {
         let found = Found::Plugin(Candidate::linked(plugin.into()));
@@ -117,7 +108,7 @@ impl PluginManager {
     /// then denied, since their guards are gone, until [`load`](Self::load) is called.
     pub fn shutdown(&self) -> Result<(), Error> {
         self.0.exclusively(|plan, _| {
-            plan.survey = None;
+            (plan.survey, plan.is_shut_down) = (None, true);
             self.0.publish(Snapshot::refusing("they have been shut down").into());
             Ok(())
         })

@@ -7,6 +7,7 @@ mod preview;
 mod shared;
 mod survey;
 mod trial;
+mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use praisonai_plugin_api::events::payload::AfterTool;
 pub use builder::Builder;
 use shared::Shared;
 pub use trial::{Subject, Trial};
+pub use watch::Follow;
 
 use crate::admit::{Inventory, PluginInfo};
 use crate::config::{Config, Environment};

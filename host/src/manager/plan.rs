@@ -1,14 +1,14 @@
 //! What the application has asked for, and the steps from there to a snapshot.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Builder;
 use super::survey::{Survey, name_of};
 use crate::admit::{self, Choice, Inventory, Problem, ProblemKind, Status, Wishes};
 use crate::config::Config;
-use crate::discover::Found;
+use crate::discover::{Found, PACKAGE_FILE};
 use crate::load::{self, Dispatcher, Loader};
 use crate::{Error, Snapshot, name, order};
 
@@ -20,6 +20,8 @@ pub(super) struct Plan {
     pub(super) paths: Vec<PathBuf>,
     pub(super) choices: HashMap<String, Choice>,
     pub(super) everything: bool,
+    /// Whether only the application, and no reload from outside, may start the plugins again.
+    pub(super) is_shut_down: bool,
     /// What was on disk when last looked at. Only a change that clears this looks again.
     pub(super) survey: Option<Arc<Survey>>,
 }
@@ -135,12 +137,17 @@ impl Change {
             ));
         };
         // A half-copied file may not go by the name of the plugin that it was, or will be.
-        for plugin in inventory
-            .plugins
-            .iter()
-            .filter(|it| paths.contains(&it.path) && !failed.contains(it.name()))
-        {
-            if let (Err(cause), true) = (&plugin.code, plugin.holds_its_name()) {
+        // Nor does a broken package, or a folder that can't be listed.
+        let readable = inventory.plugins.iter().filter(|it| it.code.is_ok()).map(|it| &it.path);
+        let readable: HashSet<_> = readable.collect();
+        let holds_one_that_runs = |path: &Path| {
+            let whole = path.parent().filter(|_| path.ends_with(PACKAGE_FILE)).unwrap_or(path);
+            paths.difference(&readable).copied().flatten().any(|running| running.starts_with(whole))
+        };
+        for plugin in inventory.plugins.iter().filter(|it| !failed.contains(it.name())) {
+            if let (Err(cause), true) = (&plugin.code, plugin.holds_its_name())
+                && plugin.path.as_deref().is_some_and(holds_one_that_runs)
+            {
                 object(
                     plugin.name(),
                     ProblemKind::Unreadable,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use arc_swap::ArcSwap;
-use parking_lot::ReentrantMutex;
+use parking_lot::{Mutex, ReentrantMutex};
 use praisonai_plugin_abi::{Call, Reply, Status};
 use praisonai_plugin_api::Context;
 use praisonai_plugin_api::events::HookSpec;
@@ -13,6 +13,7 @@ use praisonai_plugin_api::glue::service;
 
 use super::Builder;
 use super::plan::{Change, Plan};
+use super::watch::Listener;
 use crate::load::Dispatcher;
 use crate::{Denial, Error, Scope, Snapshot};
 
@@ -26,6 +27,7 @@ pub(super) struct Shared {
     pub(super) wired: AtomicU64,
     /// Whether the next use is to load the plugins.
     pub(super) pending: AtomicBool,
+    pub(super) listeners: Mutex<Vec<Listener>>,
 }
 
 impl Shared {
@@ -36,6 +38,7 @@ impl Shared {
             snapshot: ArcSwap::from_pointee(Snapshot::refusing("they have not finished loading")),
             wired: u64::MAX.into(),
             pending: true.into(),
+            listeners: Mutex::default(),
         })
     }
 
@@ -64,7 +67,7 @@ impl Shared {
         let mut next = plan.clone();
         let change = edit(&mut next, current)?;
         let snapshot = Arc::new(next.realise(&self.setup, current, &change, &self.dispatcher())?);
-        *plan = next;
+        *plan = Plan { is_shut_down: false, ..next };
         self.publish(snapshot.clone());
         let problems = snapshot.inventory().problems.iter();
         for problem in problems.filter(|problem| !current.inventory().problems.contains(problem)) {

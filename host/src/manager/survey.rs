@@ -24,6 +24,15 @@ impl Survey {
         Self { environment, config, found }
     }
 
+    /// A folder whose config or plugins this survey took in, and that is no longer trusted.
+    pub(super) fn lost_trust(&self) -> Option<PathBuf> {
+        let has_plugins = self
+            .found
+            .iter()
+            .any(|it| matches!(it, Found::Plugin(it) if it.origin == Origin::Project));
+        self.config.lost_trust(&self.environment, has_plugins)
+    }
+
     /// This survey once the `.rs` files at `paths` have been compiled, or have failed to.
     pub(super) fn after_compiling(&self, paths: &[&PathBuf], progress: &dyn Fn(&str)) -> Self {
         let (environment, config) = (self.environment.clone(), self.config.clone());

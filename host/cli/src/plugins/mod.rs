@@ -9,6 +9,7 @@ mod explain;
 mod info;
 mod list;
 mod load;
+mod reload;
 mod scan;
 mod switch;
 mod trust;
@@ -48,6 +49,8 @@ pub enum Command {
     Emit(emit::Options),
     /// Run a tool through all the hooks, and print its result
     Call(call::Options),
+    /// Make running hosts load the plugins as they are now
+    Reload(reload::Options),
 }
 
 impl Command {
@@ -60,6 +63,7 @@ impl Command {
                 | Self::Emit(_)
                 | Self::Info(_)
                 | Self::Load(_)
+                | Self::Reload(_)
         ) {
             crate::output::reserve()?;
         }
@@ -79,6 +83,7 @@ impl Command {
             Self::Explain(options) => explain::run(&options),
             Self::Emit(options) => emit::run(&options),
             Self::Call(options) => call::run(&options),
+            Self::Reload(options) => reload::run(&options),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -20,9 +21,39 @@ const FOLDER_PREFIX: &str = "praisonai-image-";
 /// can't be executed. Elsewhere, a file in a private temporary folder.
 #[derive(Debug)]
 pub(super) struct PrivateCopy {
-    file: File,
+    file: Arc<File>,
     len: u64,
     folder: Option<TempDir>,
+    has_dependencies: bool,
+}
+
+/// The bytes of a copy, kept for comparison, so that a load need not hash them.
+#[derive(Clone)]
+pub(crate) struct Contents {
+    file: Arc<File>,
+    len: u64,
+}
+
+impl Contents {
+    pub(crate) fn are_those_of(&self, path: &Path) -> io::Result<bool> {
+        const CHUNK: u64 = 64 << 10;
+        let (mut other, len) = file::open(path, MAX_LIBRARY)?;
+        let (mut ours, mut theirs) = (vec![0; CHUNK as usize], vec![0; CHUNK as usize]);
+        let mut at = 0;
+        while at < len && len == self.len {
+            // By position, since a worker may share the descriptor.
+            let read = cfg_select! {
+                unix => { std::os::unix::fs::FileExt::read_at(&*self.file, &mut ours, at) }
+                windows => { std::os::windows::fs::FileExt::seek_read(&*self.file, &mut ours, at) }
+            }?;
+            other.read_exact(&mut theirs[..read])?;
+            if read == 0 || ours[..read] != theirs[..read] {
+                break;
+            }
+            at += read as u64;
+        }
+        Ok(at == self.len)
+    }
 }
 
 impl PrivateCopy {
@@ -31,7 +62,7 @@ impl PrivateCopy {
         if let Some(file) = memory::create() {
             let len = io::copy(&mut source.take(len), &mut &file)?;
             memory::seal(&file)?;
-            return Ok(Self { file, len, folder: None });
+            return Ok(Self::new(file, len, None));
         }
         Self::in_folder(source, len)
     }
@@ -39,7 +70,11 @@ impl PrivateCopy {
     /// A copy from an earlier run. Like one in memory, it is reached by its descriptor.
     #[cfg(target_os = "linux")]
     pub(super) fn kept(file: File, len: u64) -> Self {
-        Self { file, len, folder: None }
+        Self::new(file, len, None)
+    }
+
+    fn new(file: File, len: u64, folder: Option<TempDir>) -> Self {
+        Self { file: file.into(), len, folder, has_dependencies: false }
     }
 
     fn in_folder(mut source: &File, len: u64) -> io::Result<Self> {
@@ -53,7 +88,7 @@ impl PrivateCopy {
         source.rewind()?;
         let len = io::copy(&mut source.take(len), &mut File::create_new(&path)?)?;
         // Windows maps no file that is open for writing.
-        Ok(Self { file: File::open(path)?, len, folder: Some(folder) })
+        Ok(Self::new(File::open(path)?, len, Some(folder)))
     }
 
     /// Puts beside the copy those of `needed` that lie in `dir`, and what they need in turn.
@@ -70,6 +105,7 @@ impl PrivateCopy {
             let (source, len) = file::open(&dir.join(&name), MAX_LIBRARY)?;
             let mut copy = File::create_new(self.folder()?.join(&name))?;
             let len = io::copy(&mut source.take(len), &mut copy)?;
+            self.has_dependencies = true;
             let more = binary::inspect(&copy, len, |binary| binary.local_dependencies());
             needed.extend(more.map_err(|error| LibraryError::Refused(format!("{name}: {error}")))?);
         }
@@ -94,6 +130,11 @@ impl PrivateCopy {
         &self.file
     }
 
+    /// `None` if libraries were copied with it, since they may differ where it does not.
+    pub(super) fn contents(&self) -> Option<Contents> {
+        (!self.has_dependencies).then(|| Contents { file: self.file.clone(), len: self.len })
+    }
+
     pub(super) fn len(&self) -> u64 {
         self.len
     }
@@ -109,7 +150,7 @@ impl PrivateCopy {
         self.folder.as_ref().map(library_in).unwrap_or_else(|| {
             cfg_select! {
                 target_os = "linux" => {
-                    let descriptor = std::os::fd::AsRawFd::as_raw_fd(&self.file);
+                    let descriptor = std::os::fd::AsRawFd::as_raw_fd(self.file());
                     format!("/proc/{process}/fd/{descriptor}").into()
                 }
                 _ => unreachable!("process {process} has no files in memory"),

@@ -18,6 +18,7 @@ use abi_stable::library::ROOT_MODULE_LOADER_NAME;
 use praisonai_plugin_abi::PluginModuleRef;
 use praisonai_plugin_api::manifest::Manifest;
 
+pub(crate) use self::copy::Contents;
 use self::copy::PrivateCopy;
 pub use self::error::LibraryError;
 use crate::config::Environment;
@@ -80,7 +81,12 @@ impl Image {
         &self.manifest
     }
 
-    /// The SHA-256 of the copied bytes, by which a reload can tell that nothing has changed.
+    /// The copied bytes, by which a reload can tell that nothing has changed.
+    pub(crate) fn contents(&self) -> Option<Contents> {
+        self.copy.contents()
+    }
+
+    /// The SHA-256 of the copied bytes.
     pub fn sha256(&self) -> io::Result<[u8; 32]> {
         self.copy.sha256()
     }
