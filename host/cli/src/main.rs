@@ -6,6 +6,7 @@ mod failure;
 mod host;
 mod live;
 mod logs;
+mod mcp;
 mod output;
 mod plugins;
 
@@ -28,6 +29,8 @@ enum Command {
     Plugins(plugins::Command),
     /// Print the completion script for a shell
     Completions(completions::Options),
+    /// Serve the plugins' tools and commands to an MCP client, on stdin and stdout
+    Mcp(mcp::Options),
 }
 
 fn main() -> ExitCode {
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     logs::to_stderr();
     let done = match cli.command {
+        Command::Mcp(options) => mcp::run(&options),
         Command::Plugins(command) => command.run(),
         Command::Completions(options) => completions::run(&options, Cli::command()),
     };

@@ -1,0 +1,35 @@
+//! `praisonai mcp`.
+
+use anyhow::{Context, Result};
+use praisonai_host::stdio;
+use praisonai_host_gateway::mcp;
+
+use crate::live::Live;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    live: Live,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let streams = stdio::reserve().context("can't take over stdin and stdout")?;
+    let manager = options.live.start()?;
+    let served = mcp::serve_stdio(manager.clone(), streams, told_to_stop());
+    manager.shutdown()?;
+    Ok(served?)
+}
+
+async fn told_to_stop() {
+    #[cfg(unix)]
+    if let Ok(mut term) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
+    {
+        return tokio::select! {
+            _ = term.recv() => {}
+            Ok(()) = tokio::signal::ctrl_c() => {}
+        };
+    }
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending().await
+    }
+}
