@@ -5,6 +5,7 @@ pub mod bundle_set;
 pub mod libraries;
 #[cfg(doctest)]
 mod manual;
+pub mod mcp_client;
 pub mod model_server;
 pub mod recorder;
 pub mod samples;
