@@ -23,3 +23,20 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     nearest(typed, known).map(|name| format!(" Did you mean '{name}'?")).unwrap_or_default()
 }
+
+/// Whether all of `name` fits a pattern that was split into `pieces` at each `*`.
+pub(crate) fn fits_pieces(pieces: &[impl AsRef<str>], name: &str) -> bool {
+    match pieces {
+        [first, middle @ .., last] => {
+            let between = name.strip_prefix(first.as_ref());
+            let between = between.and_then(|rest| rest.strip_suffix(last.as_ref()));
+            let find = |between| {
+                middle
+                    .iter()
+                    .try_fold(between, |rest: &str, piece| Some(rest.split_once(piece.as_ref())?.1))
+            };
+            between.and_then(find).is_some()
+        }
+        whole => whole.first().is_some_and(|piece| piece.as_ref() == name),
+    }
+}

@@ -25,6 +25,9 @@ mod markdown;
 mod marketplace;
 mod mcp;
 mod programs;
+mod rule;
+pub(crate) mod run;
+pub mod translate;
 mod unsupported;
 mod variables;
 
@@ -44,6 +47,10 @@ pub use self::markdown::{Agent, Command, Document, Frontmatter, Invocation, Skil
 pub use self::marketplace::{EntrySource, Marketplace, MarketplaceEntry};
 pub use self::mcp::{Launch, McpServer, McpToolNames, Protocol, Transport};
 pub use self::programs::Program;
+pub use self::rule::{Coverage, Folders, ToolRule};
+pub use self::run::{
+    ActiveBundle, FULL_TOOL_NAME, HookPrompt, InlineError, is_provider_key, kill_scripts,
+};
 pub use self::unsupported::Unsupported;
 pub use self::variables::Variables;
 use crate::parallel;
@@ -60,6 +67,21 @@ pub struct Bundle {
     mcp_servers: Vec<McpServer>,
     foreign_parts: Vec<Unsupported>,
     warnings: Vec<Warning>,
+}
+
+/// One of the five kinds of thing in a bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// Its skills.
+    Skills,
+    /// Its commands.
+    Commands,
+    /// Its agents.
+    Agents,
+    /// Its hook handlers.
+    Hooks,
+    /// Its MCP servers.
+    McpServers,
 }
 
 impl Bundle {
@@ -98,6 +120,19 @@ impl Bundle {
             manifest,
             warnings: folder.into_warnings(),
         })
+    }
+
+    /// The bundle without its other parts.
+    #[must_use]
+    pub fn only(mut self, parts: &[Part]) -> Self {
+        self.skills.retain(|_| parts.contains(&Part::Skills));
+        self.commands.retain(|_| parts.contains(&Part::Commands));
+        self.agents.retain(|_| parts.contains(&Part::Agents));
+        self.mcp_servers.retain(|_| parts.contains(&Part::McpServers));
+        if !parts.contains(&Part::Hooks) {
+            self.hooks = hooks::Hooks::default();
+        }
+        self
     }
 
     /// Its name, which prefixes those of its components.

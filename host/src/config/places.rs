@@ -83,6 +83,13 @@ impl Places {
     }
 }
 
+impl Environment {
+    /// The project: the nearest folder that has our config, or else the working directory.
+    pub(crate) fn project_dir(&self) -> PathBuf {
+        Places::find(self).project.path
+    }
+}
+
 fn spellings(stem: PathBuf) -> [PathBuf; 3] {
     EXTENSIONS.map(|extension| stem.with_extension(extension))
 }

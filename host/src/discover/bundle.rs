@@ -7,15 +7,19 @@ use super::{Candidate, Code, Found, Source, Unreadable};
 use crate::bundle::Bundle;
 use crate::config::Origin;
 
+impl Candidate {
+    pub(crate) fn bundle(bundle: Bundle, origin: Origin) -> Self {
+        let bundle = Arc::new(bundle);
+        let warnings = bundle.warnings().iter().map(ToString::to_string).collect();
+        let code = Code::Bundle(Arc::clone(&bundle));
+        Self { warnings, ..Self::new(bundle.plugin_manifest(), origin, Some(bundle.root()), code) }
+    }
+}
+
 pub(super) fn read(dir: &Path, origin: Origin) -> Found {
     match Bundle::load(dir) {
         Ok(bundle) => {
-            let warnings = bundle.warnings().iter().map(ToString::to_string).collect();
-            let (manifest, code) = (bundle.plugin_manifest(), Code::Bundle(Arc::new(bundle)));
-            Found::Plugin(Candidate {
-                warnings,
-                ..Candidate::new(manifest, origin, Some(dir), code)
-            })
+            Found::Plugin(Candidate { path: Some(dir.into()), ..Candidate::bundle(bundle, origin) })
         }
         Err(error) => {
             let error = match error.path.strip_prefix(dir) {

@@ -20,6 +20,8 @@ pub struct Denial {
     pub reason: Text,
     /// When to try again, if the denial is temporary.
     pub retry_after: Option<Duration>,
+    /// Whether the plugin wants the whole run to end, and not only this action.
+    pub ends_run: bool,
 }
 
 /// How a [`Denial`] came about.
@@ -49,6 +51,7 @@ impl Denial {
             hook: hook.into(),
             reason: reason.into(),
             retry_after: None,
+            ends_run: false,
         }
     }
 

@@ -10,6 +10,7 @@ use praisonai_plugin_api::{Map, Text, Value};
 
 use super::trace::changed_field;
 use super::{Decision, Denial, DenialKind, Question, Scope, Step};
+use crate::bundle::run::model;
 use crate::snapshot::{Chain, Wired};
 
 pub(super) struct Pass<'a> {
@@ -18,6 +19,8 @@ pub(super) struct Pass<'a> {
     pub(super) fields: &'a mut [Value],
     pub(super) edited: bool,
     pub(super) approved: bool,
+    /// The arguments for which a bundle's handler gave its approval before any was asked for.
+    pub(super) approved_input: Option<Value>,
     /// The first answer, and the plugin that gave it.
     pub(super) answer: Option<(Text, Value)>,
     /// Each plugin that wants the user asked, and its question.
@@ -36,6 +39,7 @@ impl<'a> Pass<'a> {
             fields,
             edited: false,
             approved: false,
+            approved_input: None,
             answer: None,
             questions: Vec::new(),
         }
@@ -62,10 +66,14 @@ impl<'a> Pass<'a> {
     /// it, which judged the old input, judge once more.
     #[inline]
     fn run_scripts(&mut self) -> Result<(), Denial> {
-        let scripts = self.chain.scripts.as_slice();
-        if scripts.is_empty() {
+        if self.chain.scripts.is_empty() {
             return Ok(());
         }
+        model::lend(self.scope.hook_model.as_ref(), || self.consult_scripts())
+    }
+
+    fn consult_scripts(&mut self) -> Result<(), Denial> {
+        let scripts = self.chain.scripts.as_slice();
         let input = self.chain.spec.position("tool_input");
         let mut stale = &scripts[..0];
         for (index, script) in scripts.iter().enumerate() {
@@ -210,7 +218,11 @@ impl<'a> Pass<'a> {
         (hook, mut reply, elapsed): Wish<'_>,
         may_edit: bool,
     ) -> Result<(), Denial> {
-        if !may_edit {
+        if !may_edit && !reply.edits.is_empty() {
+            // An approval was for the edited value.
+            if reply.status == Status::APPROVE {
+                reply.status = Status::PROCEED;
+            }
             reply.edits.clear();
         }
         if let Err(cause) = self.grant(hook, &reply) {
@@ -233,6 +245,7 @@ impl<'a> Pass<'a> {
         let retry_after = reply.value["retry_after_ms"].as_u64().map(Duration::from_millis);
         Err(Denial {
             retry_after,
+            ends_run: reply.value["ends_run"].as_bool() == Some(true),
             ..Denial::new(kind, &hook.plugin, &self.chain.name, reply.message)
         })
     }
@@ -245,7 +258,7 @@ impl<'a> Pass<'a> {
             Status::DENY | Status::FAILED => return Ok(()),
             Status::PROCEED | Status::ASK => {}
             Status::ANSWER if is_editor && spec.answerable => {}
-            Status::APPROVE if is_editor && spec.approvable => {}
+            Status::APPROVE if is_editor && spec.approvable || hook.is_script => {}
             Status::ANSWER => return Err("it answered, and this hook takes no answer".into()),
             Status::APPROVE => return Err("it approved, which only on_permission_ask may".into()),
             Status(code) => {
@@ -262,7 +275,10 @@ impl<'a> Pass<'a> {
         self.edited |= !reply.edits.is_empty();
         match reply.status {
             Status::ASK => self.questions.push((hook.plugin.clone(), reply.message.clone())),
-            Status::APPROVE => self.approved = true,
+            Status::APPROVE if spec.approvable => self.approved = true,
+            Status::APPROVE => {
+                self.approved_input = spec.position("tool_input").map(|at| self.fields[at].clone());
+            }
             Status::ANSWER if self.answer.is_none() => {
                 self.answer = Some((hook.plugin.clone(), reply.value.clone()))
             }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use praisonai_plugin_api::{Context, Map, Text};
 
 use super::Step;
+use crate::bundle::HookPrompt;
+use crate::bundle::run::model::HookModel;
 
 type Approver = Arc<dyn Fn(&Question<'_>) -> bool + Send + Sync>;
 pub(super) type Tracer = Arc<dyn Fn(&Step<'_>) + Send + Sync>;
@@ -17,6 +19,7 @@ pub struct Scope {
     context: Context,
     approver: Option<Approver>,
     pub(super) tracer: Option<Tracer>,
+    pub(super) hook_model: Option<HookModel>,
 }
 
 /// A request for the user's approval.
@@ -62,6 +65,16 @@ impl Scope {
     #[must_use]
     pub fn with_tracer(self, tracer: impl Fn(&Step<'_>) + Send + Sync + 'static) -> Self {
         Self { tracer: Some(Arc::new(tracer)), ..self }
+    }
+
+    /// Sets the model that answers bundles' `prompt` hooks. It blocks until it has the text of an
+    /// answer, or says why it has none. Without one, such a hook fails, and so denies.
+    #[must_use]
+    pub fn with_hook_model(
+        self,
+        model: impl Fn(&HookPrompt<'_>) -> Result<String, String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { hook_model: Some(Arc::new(model)), ..self }
     }
 
     /// Asks the user, if there is one to ask.

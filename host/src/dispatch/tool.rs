@@ -157,6 +157,9 @@ impl Snapshot {
     ) -> Result<(), Denial> {
         let mut fields = request.clone().lend();
         let mut pass = Pass::new(&self.chains[OnPermissionAsk::INDEX], scope, &mut fields);
+        // A bundle's `allow` holds for the arguments that it saw, and answers no plugin's question.
+        let allowed = asker.approved_input.as_ref().and_then(Value::as_object);
+        pass.approved = asker.questions.is_empty() && allowed == Some(&request.tool_input);
         let permitted = pass.edit().and_then(|()| pass.guard()).and_then(|()| {
             let call = Some((&request.tool_name, &request.tool_input));
             match (pass.questions.is_empty(), pass.approved) {

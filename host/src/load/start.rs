@@ -146,8 +146,8 @@ fn instantiate(
             let module = image.open().map_err(|error| Reply::failed(error.to_string()))?;
             module.instantiate()(host, options).into_result()
         }
-        (Ok(Code::Bundle(_)), _, Isolation::None) => {
-            Err(Reply::failed("this host can't run bundles"))
+        (Ok(Code::Bundle(bundle)), _, Isolation::None) => {
+            crate::bundle::run::instantiate(bundle, environment, &options)
         }
         (_, Some(image), _) => worker::instantiate(plugin, image, host, environment),
         (Ok(Code::Bundle(_)), ..) => Err(Reply::failed(

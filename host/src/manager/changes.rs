@@ -10,6 +10,8 @@ use super::PluginManager;
 use super::plan::{Change, Plan};
 use super::survey::{find_at, name_of};
 use crate::admit::{Choice, PluginInfo, Status};
+use crate::bundle::Bundle;
+use crate::config::Origin;
 use crate::discover::{Candidate, Found};
 use crate::{Error, Snapshot, name};
 
@@ -21,7 +23,17 @@ impl PluginManager {
 
     /// Adds a linked plugin, switched on. It loads with the others, or at once if they are loaded.
     pub fn register(&self, plugin: impl Into<Plugin>) -> Result<(), Error> {
-        let found = Found::Plugin(Candidate::linked(plugin.into()));
+        self.add(Candidate::linked(plugin.into()))
+    }
+
+    /// Adds a bundle, or with [`Bundle::only`] some of its parts, switched on. Its options and its
+    /// conversation grant come from the config, as for a bundle in a plugin folder.
+    pub fn register_bundle(&self, bundle: Bundle) -> Result<(), Error> {
+        self.add(Candidate::bundle(bundle, Origin::Linked))
+    }
+
+    fn add(&self, candidate: Candidate) -> Result<(), Error> {
+        let found = Found::Plugin(candidate);
         self.change_lazily(|plan, current| {
             let name = name_of(&found);
             let key = name::key(name);

@@ -31,6 +31,8 @@ pub(crate) struct Wired {
     pub(crate) plugin: Text,
     pub(crate) role: Role,
     pub(crate) fails_open: bool,
+    /// Whether it is a bundle's blocking handler.
+    pub(crate) is_script: bool,
 }
 
 impl Chain {
@@ -51,6 +53,7 @@ impl Chain {
                     matcher: turn.hook.matcher.as_deref().map(Matcher::new),
                     plugin: running.name.clone(),
                     fails_open: plugin.settings.on_error == OnError::Continue,
+                    is_script: turn.is_script(),
                     role,
                 }),
                 (Some(reason), _) if plugin.status != Status::Disabled => {

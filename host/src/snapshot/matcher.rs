@@ -10,18 +10,7 @@ impl Matcher {
     }
 
     pub(crate) fn matches(&self, name: &str) -> bool {
-        self.0.iter().any(|pieces| match pieces.as_slice() {
-            [first, middle @ .., last] => {
-                let between = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-                let find = |between| {
-                    middle
-                        .iter()
-                        .try_fold(between, |rest: &str, piece| Some(rest.split_once(piece)?.1))
-                };
-                between.and_then(find).is_some()
-            }
-            whole => whole == [name],
-        })
+        self.0.iter().any(|pieces| crate::name::fits_pieces(pieces, name))
     }
 }
 

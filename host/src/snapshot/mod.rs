@@ -14,7 +14,10 @@ use praisonai_plugin_api::{Map, Text, Value};
 pub(crate) use chain::{Chain, Wired};
 use matcher::Matcher;
 
-use crate::admit::{Inventory, Status};
+use crate::admit::{Inventory, PluginInfo, Status};
+use crate::bundle::ActiveBundle;
+use crate::config::Environment;
+use crate::discover::Code;
 use crate::load::Loaded;
 use crate::{Tool, name, order};
 
@@ -77,6 +80,18 @@ impl Snapshot {
             .values()
             .filter(|providers| providers.len() == 1)
             .map(|providers| &providers[0].0)
+    }
+
+    /// The loaded bundles, set up to run in `environment`, which is the manager's.
+    pub fn bundles(&self, environment: &Environment) -> Vec<ActiveBundle> {
+        let loaded = self.inventory.plugins.iter().filter(|plugin| plugin.status == Status::Loaded);
+        let activate = |plugin: &PluginInfo| match &plugin.code {
+            Ok(Code::Bundle(bundle)) => {
+                ActiveBundle::new(bundle, environment, &plugin.settings.options).ok()
+            }
+            _ => None,
+        };
+        loaded.filter_map(activate).collect()
     }
 
     /// Whether firing this event would reach any hook.

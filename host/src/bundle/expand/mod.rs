@@ -9,6 +9,7 @@ use regex::Regex;
 
 use self::arguments::{Argument, Arguments, PLACEHOLDER};
 pub use self::shell::InlineShell;
+pub(super) use self::shell::quote_variables;
 use super::error::BundleError;
 use super::markdown::{Command, Document, Invocation, Skill};
 use super::variables::Variables;
@@ -46,7 +47,7 @@ pub enum ExpandError {
     #[error("its inline shell has an argument in a quoted here-document; unquote the delimiter")]
     ArgumentInQuotedDocument,
     /// Its inline shell refers to a setting.
-    #[error("its inline shell has ${{{0}}}; use the CLAUDE_PLUGIN_OPTION_ variable instead")]
+    #[error("its shell code has ${{{0}}}; use the CLAUDE_PLUGIN_OPTION_ variable instead")]
     SettingInShell(String),
     /// The result is too long.
     #[error("with these arguments it is over {MAX_EXPANDED_BYTES} bytes long")]

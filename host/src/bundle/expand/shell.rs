@@ -103,14 +103,33 @@ impl InlineShell {
     }
 
     fn refer(&mut self, name: String, value: &str, quoting: Quoting) -> String {
-        let reference = match quoting {
-            Quoting::Bare => format!("\"${{{name}}}\""),
-            Quoting::Single => format!("'\"${{{name}}}\"'"),
-            _ => format!("${{{name}}}"),
-        };
+        let reference = quoting.reference(&name);
         self.env.entry(name).or_insert_with(|| value.to_owned());
         reference
     }
+}
+
+/// A hook's command, in which each of `variables` stays one word however its author quoted it.
+/// The shell takes their values from the environment, so a path never becomes code.
+pub fn quote_variables(written: &str, variables: &Variables) -> Result<String, ExpandError> {
+    let (mut script, mut context, mut copied) = (String::new(), Context::default(), 0);
+    let evaluates = EVALUATES.is_match(written);
+    for found in PLACEHOLDER.captures_iter(written) {
+        let (place, braced) = (found.get_match(), found.name("variable"));
+        let Some(name) = braced.or(found.name("name")).map(|name| name.as_str()) else { continue };
+        if name.starts_with(SETTING) {
+            return Err(ExpandError::SettingInShell(name.to_owned()));
+        }
+        context.read(written, place.start());
+        let is_escaped = found.name("escape").is_some() || context.offset > place.start();
+        // In single quotes it is for an inner shell to expand, or else only `${NAME}` is ours.
+        let is_foreign = context.quoting() == Quoting::Single && (evaluates || braced.is_none());
+        if variables.get(name).is_some() && !is_escaped && !is_foreign {
+            script.extend([&written[copied..place.start()], &context.quoting().reference(name)]);
+            copied = place.end();
+        }
+    }
+    Ok(script + &written[copied..])
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -123,6 +142,17 @@ enum Quoting {
     Document,
     /// A here-document whose delimiter is quoted, so that nothing in it expands.
     Verbatim,
+}
+
+impl Quoting {
+    /// What expands to the variable's value, as one word, in this place.
+    fn reference(self, name: &str) -> String {
+        match self {
+            Self::Bare => format!("\"${{{name}}}\""),
+            Self::Single => format!("'\"${{{name}}}\"'"),
+            _ => format!("${{{name}}}"),
+        }
+    }
 }
 
 /// Follows a script's quoting. Where it errs, a reference is split or left as text, but it is
