@@ -2,6 +2,7 @@
 
 mod cli;
 mod dispatch;
+mod hook;
 mod peers;
 mod report;
 mod timing;
@@ -15,6 +16,7 @@ type Group = (&'static str, fn(&Peers) -> Vec<Row>);
 const GROUPS: &[Group] = &[
     ("dispatch", dispatch::rows),
     ("cli", cli::rows),
+    ("hook", hook::rows),
 ];
 
 fn main() {

@@ -1,6 +1,8 @@
 //! End-to-end tests, in one binary so that they link once.
 
+mod bundle_hooks;
 mod bundle_reading;
+mod hook_command;
 mod libraries;
 mod scripts;
 

@@ -3,6 +3,7 @@
 mod builtins;
 mod completions;
 mod failure;
+mod hook;
 mod host;
 mod live;
 mod logs;
@@ -31,6 +32,8 @@ enum Command {
     Completions(completions::Options),
     /// Serve the plugins' tools and commands to an MCP client, on stdin and stdout
     Mcp(mcp::Options),
+    /// Run the plugins as a hook of Claude Code, Codex or OpenHands
+    Hook(hook::Options),
 }
 
 fn main() -> ExitCode {
@@ -39,6 +42,7 @@ fn main() -> ExitCode {
     logs::to_stderr();
     let done = match cli.command {
         Command::Mcp(options) => mcp::run(&options),
+        Command::Hook(options) => return hook::run(&options),
         Command::Plugins(command) => command.run(),
         Command::Completions(options) => completions::run(&options, Cli::command()),
     };
