@@ -77,6 +77,11 @@ impl Scope {
         Self { hook_model: Some(Arc::new(model)), ..self }
     }
 
+    /// Whether a model for bundles' `prompt` hooks is set.
+    pub fn has_hook_model(&self) -> bool {
+        self.hook_model.is_some()
+    }
+
     /// Asks the user, if there is one to ask.
     pub fn approves(&self, question: &Question<'_>) -> bool {
         self.approver.as_ref().is_some_and(|approver| approver(question))

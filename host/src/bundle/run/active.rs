@@ -3,20 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
-use std::time::Duration;
 use std::{env, fmt, fs};
 
-use praisonai_plugin_api::{Context, Map, Text};
+use praisonai_plugin_abi::Reply;
+use praisonai_plugin_api::{Context, Map};
 
-use super::options::{OptionError, Options};
-use super::process;
-use crate::bundle::{Bundle, Folders, InlineShell, Launch, McpServer, Piece, Variables};
+use super::options::Options;
+use crate::bundle::{Bundle, Folders, Launch, McpServer, Variables};
 use crate::config::Environment;
-use crate::dispatch::Question;
-use crate::{Denial, Scope, name};
-
-/// How long a prompt's inline script may take.
-const INLINE_TIMEOUT: Duration = Duration::from_secs(120);
+use crate::name;
 
 /// The start of the names of the model providers' variables.
 const PROVIDERS: [&str; 24] = [
@@ -65,29 +60,12 @@ struct Inner {
     options: Options,
 }
 
-/// Why a prompt's inline shell gave no output.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum InlineError {
-    /// The user did not approve it, or could not be asked.
-    #[error(transparent)]
-    Unapproved(#[from] Denial),
-    /// It did not end well.
-    #[error("its inline shell `{script}` {cause}")]
-    Failed {
-        /// The script.
-        script: String,
-        /// How it ended.
-        cause: String,
-    },
-}
-
 impl ActiveBundle {
     pub(crate) fn new(
         bundle: &Arc<Bundle>,
         environment: &Environment,
         options: &Map,
-    ) -> Result<Self, OptionError> {
+    ) -> Result<Self, Reply> {
         let project = environment.project_dir();
         let user_dir = environment.user_dir().unwrap_or_else(|| project.join(".praisonai"));
         Ok(Self(Arc::new(Inner {
@@ -153,46 +131,6 @@ impl ActiveBundle {
 
     pub(super) fn environment(&self) -> &Environment {
         &self.0.environment
-    }
-
-    /// Joins the pieces of an expanded command or skill. Its scripts run only once the scope's
-    /// approver has seen and approved them all, each with its environment. This blocks.
-    pub fn finish_prompt(&self, pieces: Vec<Piece>, scope: &Scope) -> Result<String, InlineError> {
-        for piece in &pieces {
-            if let Piece::Shell(shell) = piece {
-                self.approve(shell, scope)?;
-            }
-        }
-        let finish = |piece| match piece {
-            Piece::Text(text) => Ok(text),
-            Piece::Shell(shell) => self
-                .run_inline(&shell, scope.context())
-                .map_err(|cause| InlineError::Failed { script: shell.script, cause }),
-        };
-        pieces.into_iter().map(finish).collect()
-    }
-
-    fn approve(&self, shell: &InlineShell, scope: &Scope) -> Result<(), Denial> {
-        let (hook, plugin) = ("user_prompt_submit", Text::from(self.bundle().name()));
-        let reason = format!("a prompt of plugin '{plugin}' runs this script");
-        let shown = Map::from([("script", &shell.script)])
-            .with("environment", shell.env.iter().collect::<Map>());
-        let call = Some((&Text::from("inline_shell"), &shown));
-        if scope.approves(&Question { hook, reason: &reason, call }) {
-            return Ok(());
-        }
-        let reason = format!("a prompt of plugin '{plugin}' runs `{}`", shell.script);
-        Err(Denial::new(crate::dispatch::DenialKind::Unapproved, &plugin, hook, reason))
-    }
-
-    fn run_inline(&self, shell: &InlineShell, context: &Context) -> Result<String, String> {
-        let mut command = self.command("sh", context);
-        command.arg("-c").arg(&shell.script).envs(&shell.env);
-        let exit = process::run(command, Vec::new(), INLINE_TIMEOUT)?;
-        match exit.code {
-            0 => Ok(exit.stdout.trim_end().to_owned()),
-            code => Err(format!("exited with {code}: {}", super::excerpt(&exit.stderr))),
-        }
     }
 }
 

@@ -39,8 +39,8 @@ impl Hook {
         let coverage = match &handler.condition {
             None => Coverage::Whole,
             Some(rule) => {
-                let (tool, arguments) = (event.get("tool_name"), event.get("tool_input"));
-                ToolRule::new(rule).covers(tool.as_str()?, arguments.as_object()?, folders)
+                let arguments = event.get("tool_input").as_object()?;
+                ToolRule::new(rule).covers(call.as_ref()?.tool, arguments, folders)
             }
         };
         if coverage == Coverage::None {

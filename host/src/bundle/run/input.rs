@@ -8,12 +8,14 @@ use praisonai_plugin_api::{Map, Value};
 use crate::bundle::translate::{self, FILE_EDITOR};
 use crate::bundle::{Dialect, HookEvent, HookHandler};
 
-/// The key in a context that holds an MCP tool's full name, where it had to be shortened.
+/// The key in a context that maps an MCP tool's shortened name to its full one, which is what
+/// matchers are written for.
 pub const FULL_TOOL_NAME: &str = "full_tool_name";
 
 /// A tool call as one handler sees it.
 pub(super) struct SeenCall<'a> {
-    tool: &'a str,
+    /// Our name for the tool, in full.
+    pub tool: &'a str,
     /// The name that the handler's matcher or dialect expects.
     pub name: &'a str,
     /// Claude Code's name for the call, if it has one of its own.
@@ -27,10 +29,10 @@ impl<'a> SeenCall<'a> {
     pub(super) fn new(handler: &HookHandler, event: &'a Event, working_dir: &Path) -> Option<Self> {
         let (tool, ours) = (event.get("tool_name").as_str()?, event.get("tool_input").as_object()?);
         let alias = translate::claude_name(tool, ours);
-        let full_name = event.context().as_map()[FULL_TOOL_NAME][tool].as_str();
+        let tool = event.context().as_map()[FULL_TOOL_NAME][tool].as_str().unwrap_or(tool);
         let names = match handler.dialect {
-            Dialect::ClaudeCode => [full_name, alias, Some(tool)],
-            Dialect::OpenHands => [full_name, Some(tool), alias],
+            Dialect::ClaudeCode => [alias, Some(tool)],
+            Dialect::OpenHands => [Some(tool), alias],
         };
         let name = names.into_iter().flatten().find(|name| handler.matcher.matches(name))?;
         let theirs = translate::to_claude(tool, ours, working_dir);

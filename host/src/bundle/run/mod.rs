@@ -4,6 +4,7 @@ mod active;
 mod answer;
 mod background;
 mod hook;
+mod inline;
 mod input;
 pub(crate) mod model;
 mod options;
@@ -16,8 +17,9 @@ use praisonai_plugin_api::Map;
 use praisonai_plugin_api::events::{Event, Hook as _};
 use praisonai_plugin_api::manifest::{HookInfo, Record};
 
-pub use self::active::{ActiveBundle, InlineError, is_provider_key};
+pub use self::active::{ActiveBundle, is_provider_key};
 use self::hook::Hook;
+pub use self::inline::InlineError;
 pub use self::input::FULL_TOOL_NAME;
 pub use self::model::HookPrompt;
 pub use self::process::kill_scripts;

@@ -16,11 +16,9 @@ pub(super) struct Options {
     pub pass_env: Vec<String>,
 }
 
-/// A failed start, in the form that a native plugin gives it.
-pub(crate) type OptionError = Reply;
-
 impl Options {
-    pub(super) fn new(manifest: &BundleManifest, given: &Map) -> Result<Self, OptionError> {
+    /// The error is a failed start, in the form that a native plugin gives it.
+    pub(super) fn new(manifest: &BundleManifest, given: &Map) -> Result<Self, Reply> {
         let known = names(manifest);
         if let Some(unknown) = given.keys().find(|key| !known.contains(&key.as_str())) {
             let value = Map::from([("unknown", unknown)]).with("options", known).into();
