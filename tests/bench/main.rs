@@ -3,6 +3,7 @@
 mod cli;
 mod dispatch;
 mod hook;
+mod isolation;
 mod peers;
 mod report;
 mod timing;
@@ -15,11 +16,15 @@ type Group = (&'static str, fn(&Peers) -> Vec<Row>);
 #[rustfmt::skip]
 const GROUPS: &[Group] = &[
     ("dispatch", dispatch::rows),
+    #[cfg(unix)]
+    ("isolation", isolation::rows),
     ("cli", cli::rows),
     ("hook", hook::rows),
 ];
 
 fn main() {
+    #[cfg(unix)]
+    isolation::echo_if_asked();
     let (flags, wanted): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|it| it.starts_with("--"));
     let has = |flag: &str| flags.iter().any(|it| it == flag);

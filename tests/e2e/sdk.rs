@@ -184,6 +184,7 @@ fn a_tool_calls_back_through_the_hooks_and_a_loop_ends() {
     for probe in unconfined_placements() {
         let relay = |tool| output(&probe, "relay", json!({ "tool": tool }));
         assert_eq!(relay("count"), json!(1));
+        assert_eq!([relay("count from threads"), relay("count")], [json!(40), json!(42)]);
         assert_mentions(relay("launch"), &["approval was not given"]);
         assert_mentions(relay("relay"), &["is there a loop?"]);
     }

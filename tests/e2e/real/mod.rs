@@ -1,4 +1,5 @@
 //! Tests against real models, peers, servers and toolchains, which they install and start.
 //! Each is `#[ignore]`d, and `cargo xtask test --real` runs them.
 
+mod stress;
 mod tools;
