@@ -113,7 +113,13 @@ fn a_worker_that_dies_between_calls_costs_none() {
     let worker = worker_of(&hazard);
     kill_process(worker, Signal::KILL).unwrap();
     eventually("the worker is reaped", || test_kill_process(worker).is_err());
-    assert_ne!(worker_of(&hazard), worker);
+    let next = worker_of(&hazard);
+    assert_ne!(next, worker);
+    if cfg!(target_os = "linux") {
+        // The host has yet to learn of this death.
+        kill_process(next, Signal::KILL).unwrap();
+        assert_ne!(worker_of(&hazard), next);
+    }
 }
 
 #[test]

@@ -11,8 +11,9 @@ use praisonai_host::api::prelude::*;
 use praisonai_host::config::{Isolation, SandboxGrants};
 use praisonai_host::dispatch::DenialKind;
 use praisonai_host::testing::Harness;
-use praisonai_tests::built;
+use praisonai_tests::recorder::Recorder;
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
+use praisonai_tests::{built, libraries, transcript};
 
 use crate::isolation::{hazard, user_of_hazard};
 use crate::sdk::output;
@@ -26,6 +27,11 @@ fn sandboxed(grant: impl FnOnce(&mut SandboxGrants)) -> Harness {
 
 fn reach(hazard: &Harness, how: &str, target: impl AsRef<Path>) -> Value {
     output(hazard, "reach", json!({ "how": how, "target": target.as_ref() }))
+}
+
+#[test]
+fn the_manuals_example_runs() {
+    transcript::check(&Scratch::new(), "docs/isolation.md");
 }
 
 #[test]
@@ -65,6 +71,30 @@ fn the_network_needs_a_grant() {
         assert_mentions(reach(&offline, how, &address), NOT_PERMITTED);
         assert_eq!(reach(&online, how, &address), "done");
     }
+    let by_name = format!("localhost:{}", tcp.local_addr().unwrap().port());
+    assert_eq!(reach(&online, "tcp", by_name), "done");
+}
+
+#[test]
+fn grants_without_a_sandbox_get_a_warning() {
+    let (hazard, logs) = (hazard(Isolation::Process), Recorder::default());
+    logs.logging(|| hazard.settings(|it| it.sandbox.network = true).load().map(drop)).unwrap();
+    assert_mentions(logs.take().concat(), &["'hazard'", "Set `isolation: sandbox`"]);
+}
+
+#[cfg(target_env = "gnu")]
+#[test]
+fn a_library_beside_the_plugin_comes_along() {
+    let scratch = Scratch::new();
+    let bytes = fs::read(libraries::newer().library()).unwrap();
+    let plugin =
+        scratch.write("plugin.so", libraries::patched(bytes, "libgcc_s.so.1", "libbesid.so.1"));
+    let maps = fs::read_to_string("/proc/self/maps").unwrap();
+    let real = maps.split_whitespace().find(|word| word.ends_with("libgcc_s.so.1")).unwrap();
+    fs::copy(real, scratch.path("libbesid.so.1")).unwrap();
+    let plugin = Harness::library(plugin).worker_program(built::binary());
+    let plugin = plugin.settings(|it| it.isolation = Isolation::Sandbox);
+    assert_eq!(plugin.load().unwrap().loaded_names().len(), 1);
 }
 
 #[test]

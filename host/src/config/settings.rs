@@ -71,6 +71,11 @@ impl Default for SandboxGrants {
 impl SandboxGrants {
     const KEYS: &[&str] = &["read", "write", "network", "processes", "env", "memory_mb"];
 
+    /// Whether these say more than `env`, which counts for any worker.
+    pub(crate) fn needs_a_sandbox(&self) -> bool {
+        *self != Self { env: self.env.clone(), ..Self::default() }
+    }
+
     fn apply(&mut self, block: &Field, home: Option<&Path>) -> Result<(), ConfigError> {
         for field in block.entries("a map of grants")? {
             match field.key() {

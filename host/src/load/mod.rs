@@ -6,6 +6,7 @@ mod loaded;
 mod running;
 pub mod script;
 mod start;
+mod verify;
 mod version;
 pub(crate) mod worker;
 
@@ -13,3 +14,5 @@ pub(crate) use link::Dispatcher;
 pub(crate) use loaded::Loaded;
 pub(crate) use running::{Running, invoke};
 pub(crate) use start::{Loader, load};
+#[allow(unused_imports)]
+pub(crate) use verify::verify;

@@ -15,6 +15,9 @@ use crate::config::{Environment, Isolation, PluginSettings};
 use crate::discover::Code;
 use crate::name;
 
+pub(super) const MISREGISTERED: &str = "it did not register the hooks and tools that its manifest \
+    lists; put `export_plugin!` in the crate root, with all of them in that crate";
+
 /// What a load works with.
 pub(crate) struct Loader<'a> {
     /// What runs now.
@@ -110,6 +113,12 @@ impl<'a> Loader<'a> {
         required: Vec<Arc<Running>>,
     ) -> Result<Running, String> {
         let is_confined = plugin.settings.isolation == Isolation::Sandbox;
+        if !is_confined && plugin.settings.sandbox.needs_a_sandbox() {
+            tracing::warn!(
+                "Plugin '{}' has `sandbox` grants, but is not confined. Set `isolation: sandbox`.",
+                plugin.name()
+            );
+        }
         let link =
             Link::new(plugin.name(), required, (!is_confined).then(|| self.dispatcher.clone()));
         let image = image.transpose().map_err(|error| error.to_string())?;
@@ -125,9 +134,7 @@ impl<'a> Loader<'a> {
             instance.inspect_err(|_| link.bind(Vec::new())).map_err(|failure| explain(&failure))?;
         let running = Running::new(&plugin.manifest, instance, link);
         if is_library && running.manifest != plugin.manifest {
-            return Err("it did not register the hooks and tools that its manifest lists; \
-                        put `export_plugin!` in the crate root, with all of them in that crate"
-                .into());
+            return Err(MISREGISTERED.into());
         }
         Ok(running)
     }
@@ -149,7 +156,9 @@ fn instantiate(
         (Ok(Code::Bundle(bundle)), _, Isolation::None) => {
             crate::bundle::run::instantiate(bundle, environment, &options)
         }
-        (_, Some(image), _) => worker::instantiate(plugin, image, host, environment),
+        (_, Some(image), _) => {
+            worker::instantiate(plugin.name(), &plugin.settings, image, host, environment)
+        }
         (Ok(Code::Bundle(_)), ..) => Err(Reply::failed(
             "a bundle can't be isolated, only a library or a `.rs` file; remove `isolation`",
         )),
@@ -167,7 +176,7 @@ fn declares_the_same(library: &Manifest, admitted: &Manifest) -> bool {
 }
 
 /// The cause of a failed start. An unknown option may be a slip for one of the host's keys.
-fn explain(failure: &Reply) -> String {
+pub(super) fn explain(failure: &Reply) -> String {
     let Some(unknown) = failure.value["unknown"].as_str() else {
         return failure.message.to_string();
     };

@@ -54,12 +54,19 @@ impl Lane {
         serve: impl Fn(&Call<'_>) -> Option<Reply>,
     ) -> Result<Option<Reply>, Fault> {
         wire::write_call(&mut self.outgoing, envelope, call).map_err(Fault::Unsendable)?;
-        self.send(deadline, Fault::Undelivered)?;
+        self.send(deadline)?;
+        let mut message = self.receive(deadline)?;
         loop {
-            match self.receive(deadline)? {
+            let request = match message {
                 Message::Reply(reply) => return Ok(reply),
-                Message::Call(request) => self.reply(serve(&request.call()).as_ref(), deadline)?,
-            }
+                Message::Call(request) => request,
+            };
+            let next = self.reply(serve(&request.call()).as_ref(), deadline);
+            message = next.and_then(|()| self.receive(deadline)).map_err(|fault| match fault {
+                // It was our reply that got lost. The call itself has arrived.
+                Fault::Undelivered => Fault::Closed,
+                other => other,
+            })?;
         }
     }
 
@@ -75,14 +82,14 @@ impl Lane {
         deadline: Option<Instant>,
     ) -> Result<(), Fault> {
         match wire::write_reply(&mut self.outgoing, reply) {
-            Ok(()) => self.send(deadline, Fault::Closed),
+            Ok(()) => self.send(deadline),
             Err(refusal) => {
                 self.reply(Some(&Reply::failed(format!("the reply {refusal}"))), deadline)
             }
         }
     }
 
-    fn send(&mut self, deadline: Option<Instant>, if_gone: Fault) -> Result<(), Fault> {
+    fn send(&mut self, deadline: Option<Instant>) -> Result<(), Fault> {
         // A socket's own timeout starts anew whenever the reader takes a little.
         let flags = if deadline.is_some() { QUIETLY | SendFlags::DONTWAIT } else { QUIETLY };
         let mut rest = self.outgoing.as_slice();
@@ -94,7 +101,7 @@ impl Lane {
                     let left = left.and_then(|left| left.try_into().ok());
                     let _ = poll(&mut [PollFd::new(&self.socket, PollFlags::OUT)], left.as_ref());
                 }
-                Err(_) => return Err(if_gone),
+                Err(_) => return Err(Fault::Undelivered),
             }
         }
         release_if_large(&mut self.outgoing);
@@ -139,6 +146,8 @@ impl Lane {
         match self.socket.read(&mut self.incoming[start..]) {
             Ok(read @ 1..) => Ok(read),
             Err(error) if is_pause(&error) => Ok(0),
+            // This is how Linux says that the other side went with our message unread.
+            Err(error) if error.kind() == ErrorKind::ConnectionReset => Err(Fault::Undelivered),
             Ok(0) | Err(_) => Err(Fault::Closed),
         }
     }

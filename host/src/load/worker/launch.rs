@@ -10,7 +10,6 @@ use std::sync::{Arc, OnceLock};
 use praisonai_plugin_abi::Handler;
 use serde::{Deserialize, Serialize};
 
-use crate::admit::PluginInfo;
 use crate::config::{Environment, Isolation, PluginSettings, SandboxGrants};
 use crate::load::library::Image;
 
@@ -67,7 +66,8 @@ pub(super) struct Launch {
 
 impl Launch {
     pub(super) fn new(
-        plugin: &PluginInfo,
+        name: &str,
+        settings: &PluginSettings,
         image: Image,
         host: Handler,
         environment: &Environment,
@@ -77,7 +77,6 @@ impl Launch {
             "this program is not set up for `isolation`; make \
              `praisonai_host::serve_if_worker();` the first line of its `main`",
         )?;
-        let settings = plugin.settings.clone();
         let ordinary =
             ORDINARY_VARIABLES.iter().filter(|_| settings.isolation == Isolation::Process);
         let names = ordinary.copied().chain(settings.sandbox.env.iter().map(String::as_str));
@@ -86,11 +85,11 @@ impl Launch {
             Some((name.to_owned(), value?))
         });
         Ok(Self {
-            name: plugin.name().into(),
+            name: name.into(),
             variables: variables.collect(),
             program: program.into(),
             host: host.into(),
-            settings,
+            settings: settings.clone(),
             image,
         })
     }

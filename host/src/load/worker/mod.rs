@@ -30,8 +30,7 @@ mod wire;
 use praisonai_plugin_abi::{Handler, Instance, Reply};
 
 use super::library::Image;
-use crate::admit::PluginInfo;
-use crate::config::Environment;
+use crate::config::{Environment, PluginSettings};
 
 /// Lets this program run isolated plugins. Make it the first line of `main`, before any thread or
 /// async runtime starts.
@@ -51,20 +50,22 @@ pub fn serve_if_worker() {
     }
 }
 
-/// Starts `image` in a worker, which lives as long as any handler of the instance.
+/// Starts `image` in a worker, which lives as long as any handler of the instance. An error is a
+/// denial if the plugin itself declined to start.
 pub(super) fn instantiate(
-    plugin: &PluginInfo,
+    name: &str,
+    settings: &PluginSettings,
     image: Image,
     host: Handler,
     environment: &Environment,
 ) -> Result<Instance, Reply> {
     cfg_select! {
         unix => {
-            let launch = launch::Launch::new(plugin, image, host, environment);
+            let launch = launch::Launch::new(name, settings, image, host, environment);
             supervisor::instantiate(launch.map_err(Reply::failed)?)
         }
         _ => {
-            let _ = (plugin, image, host, environment);
+            let _ = (name, settings, image, host, environment);
             Err(Reply::failed("`isolation` needs a Unix system; remove it to run the plugin in the host"))
         }
     }

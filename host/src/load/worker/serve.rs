@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use parking_lot::{Condvar, Mutex};
-use praisonai_plugin_abi::{Call, Export, Handler, List, Map, Reply};
+use praisonai_plugin_abi::{Call, Export, Handler, List, Map, Reply, Status};
 use praisonai_plugin_api::glue::service;
 use rustix::process::{Signal, getpid, kill_process_group, setsid};
 
@@ -109,7 +109,8 @@ impl Server {
                 }))
             })
         });
-        let instance = module.instantiate()(host, options).into_result()?;
+        let instance = module.instantiate()(host, options).into_result();
+        let instance = instance.map_err(|failure| Reply { status: Status::DENY, ..failure })?;
         let records: List = instance.exports.iter().map(|export| export.record.clone()).collect();
         self.exports.store(Arc::new(instance.exports.into_iter().collect()));
         Ok(Reply::answer(Map::from([("records", records)]).with("about", instance.about)))
