@@ -1,5 +1,6 @@
 //! The benchmarks. Run them with `cargo xtask bench [--peers] [--json] [GROUP...]`.
 
+mod builtins;
 mod cli;
 mod dispatch;
 mod hook;
@@ -18,6 +19,7 @@ const GROUPS: &[Group] = &[
     ("dispatch", dispatch::rows),
     #[cfg(unix)]
     ("isolation", isolation::rows),
+    ("builtins", builtins::rows),
     ("cli", cli::rows),
     ("hook", hook::rows),
 ];

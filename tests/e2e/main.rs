@@ -7,6 +7,7 @@ mod libraries;
 mod scripts;
 
 mod brackets;
+mod builtins;
 mod call;
 mod commands;
 mod dispatch;

@@ -63,6 +63,8 @@ impl Pool {
         result.map_err(|error| {
             if error.is_timeout() {
                 *self.timed_out.lock() = Some(Instant::now());
+                // The others lead to the same silence.
+                self.idle.lock().clear();
             }
             format!("Redis has failed: {error}")
         })

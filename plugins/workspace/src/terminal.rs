@@ -74,10 +74,11 @@ fn start(command: &str, folder: &Path, pass_env: &[String]) -> io::Result<(Group
 /// Providers are too many to list, and name their variables alike.
 fn names_a_secret(variable: &str) -> bool {
     let variable = variable.to_uppercase();
-    let words = ["APIKEY", "CREDENTIALS", "PASSWD", "PASSWORD", "SECRET", "TOKEN"];
+    let words =
+        ["APIKEY", "CREDENTIALS", "HEADERS", "KEY", "KEYS", "PASSWORD", "PAT", "SECRET", "TOKEN"];
+    // Git refuses to run if one of its numbered settings is missing.
     variable.split('_').any(|word| words.contains(&word))
-        || ["API_KEY", "ACCESS_KEY"].iter().any(|part| variable.contains(part))
-        || ["_KEY", "_KEYS", "_PAT", "_HEADERS"].iter().any(|end| variable.ends_with(end))
+        && !variable.starts_with("GIT_CONFIG_KEY_")
 }
 
 /// Reads until the pipe closes or nobody wants the output.

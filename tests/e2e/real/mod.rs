@@ -2,4 +2,5 @@
 //! Each is `#[ignore]`d, and `cargo xtask test --real` runs them.
 
 mod stress;
+mod redis;
 mod tools;

@@ -9,6 +9,8 @@ use super::{Found, Kind, View};
 /// The most of a token, and of a private key, that is replaced. An RSA key of 16,384 bits has 13 KB.
 const MAX_TOKEN: usize = 8 << 10;
 const MAX_PRIVATE_KEY: usize = 16 << 10;
+/// Without this much base64 in one piece, the markers of a private key are only being talked about.
+const SHORTEST_LINE: usize = 24;
 
 #[derive(Clone, Copy)]
 enum Tail {
@@ -142,17 +144,17 @@ fn private_key_end(view: &View<'_>, label: usize) -> Option<usize> {
     let is_dashes = |&at: &usize| view.shape(at, "-----", 0).is_some();
     let limit = body + MAX_PRIVATE_KEY;
     let stop = (body..limit).find(|at| view.byte(*at) == 0 || is_dashes(at)).unwrap_or(limit);
-    if let Some(closing) = view.shape(stop, "-----END ", 0) {
-        let end = label_end(closing);
-        return Some(view.shape(end, "-----", 0).unwrap_or(end));
-    }
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
     let (mut at, mut end) = (body, body);
     for run in view.text.as_bytes()[body..stop].split(|byte| !is_base64(byte)) {
         at += run.len() + 1;
-        if run.len() >= 32 {
+        if run.len() >= SHORTEST_LINE {
             end = at - 1;
         }
     }
-    (end > body).then_some(end)
+    if end == body {
+        return None;
+    }
+    let closing = view.shape(stop, "-----END ", 0).map(label_end);
+    Some(closing.map_or(end, |end| view.shape(end, "-----", 0).unwrap_or(end)))
 }

@@ -83,6 +83,9 @@ struct Stage {
     /// A few bytes that have been passed on, and then those that are held.
     kept: String,
     passed: usize,
+    /// How long `kept` must be before it is searched again. A long key that arrives in small
+    /// pieces would otherwise be read from its start for each.
+    due: usize,
 }
 
 impl Stage {
@@ -102,6 +105,9 @@ impl Stage {
             return redacted.into();
         }
         self.kept.push_str(&piece);
+        if !last && self.kept.len() < self.due {
+            return "".into();
+        }
         let (mut redacted, rest) =
             replace(search, &View::new(&self.kept, last), self.passed, wanted);
         let forgotten = self.kept.floor_char_boundary(rest.end.saturating_sub(LOOKBEHIND));
@@ -109,6 +115,7 @@ impl Stage {
         redacted.push_str(&self.kept[rest]);
         self.kept.drain(..forgotten);
         self.kept.shrink_to(1024);
+        self.due = self.kept.len() + self.kept.len() / 8;
         redacted.into()
     }
 }

@@ -45,9 +45,14 @@ fn ends_number(view: &View<'_>, end: usize) -> bool {
     }
 }
 
-/// Whether this is part of a row of numbers, or follows a time or a date.
-fn is_amid_numbers(view: &View<'_>, start: usize, end: usize) -> bool {
+/// Whether this goes on from a number, a time or a date.
+fn follows_number(view: &View<'_>, start: usize) -> bool {
     matches!(view.before(start), [b'0'..=b'9', b' ' | b':' | b'/'])
+}
+
+/// Whether this is part of a row of numbers.
+fn is_amid_numbers(view: &View<'_>, start: usize, end: usize) -> bool {
+    follows_number(view, start)
         || (matches!(view.byte(end), b' ' | b':') && view.byte(end + 1).is_ascii_digit())
 }
 
@@ -71,7 +76,7 @@ fn north_american(view: &View<'_>, start: usize) -> Option<usize> {
     let separator = view.byte(exchange + 3);
     let end = view.shape(exchange, "ddd_dddd", separator).filter(|_| is_separator(exchange + 3))?;
     let is_plausible = match (view.byte(start), view.byte(start + 3), separator) {
-        (b'(', ..) | (_, _, b'-') | (_, b'.', b'.') => true,
+        (b'(', ..) | (_, b' ' | b'-', b'-') | (_, b'.', b'.') => true,
         // With spaces alone it may be three ordinary numbers.
         (area, b' ', b' ') => {
             area >= b'2' && view.byte(exchange) >= b'2' && !is_amid_numbers(view, start, end)
@@ -97,8 +102,13 @@ fn international(view: &View<'_>, start: usize) -> Option<usize> {
 /// `020 7946 0958`, with the 0 that most countries dial first.
 fn national(view: &View<'_>, start: usize) -> Option<usize> {
     let zero = start + usize::from(view.byte(start) == b'(');
+    let is_closed = || view.byte(view.run(zero, 6, |byte| byte.is_ascii_digit())) == b')';
     let is_date = || view.shape(zero, "dd_dd_dddd", view.byte(zero + 2)).is_some();
-    if view.byte(zero) != b'0' || view.byte(zero + 1) == b'0' || is_date() {
+    let is_trunk = view.byte(zero) == b'0' && view.byte(zero + 1) != b'0';
+    if follows_number(view, start) || !is_trunk || is_date() {
+        return None;
+    }
+    if zero > start && !is_closed() {
         return None;
     }
     let groups = Groups::read(view, zero, 12);
@@ -142,35 +152,30 @@ impl Groups {
 }
 
 fn card(view: &View<'_>, start: usize) -> Option<usize> {
-    let is_card =
-        |&end: &usize| ends_number(view, end) && is_card(&view.text.as_bytes()[start..end]);
-    match view.byte(start + 4) {
-        separator @ (b' ' | b'-') => [
-            "dddd_dddd_dddd_dddd",
-            "dddd_dddd_dddd_dddd_ddd",
-            "dddd_dddddd_ddddd",
-            "dddd_dddddd_dddd",
-        ]
-        .iter()
-        .filter_map(|shape| view.shape(start, shape, separator))
-        .find(is_card),
-        _ => Some(view.run(start, 20, |byte| byte.is_ascii_digit())).filter(is_card),
-    }
+    let prefix = &view.text.as_bytes()[start..view.shape(start, "dddd", 0)?];
+    // What follows the first four digits, for each length that the network issues.
+    let shapes: &[&str] = match prefix.iter().fold(0, |all, it| all * 10 + u16::from(it - b'0')) {
+        4000..=4999 | 6200..=6299 => &["_dddd_dddd_dddd", "_dddd_dddd_dddd_ddd"],
+        2200..=2720 | 3528..=3589 | 5000..=6999 => &["_dddd_dddd_dddd"],
+        3400..=3499 | 3700..=3799 => &["_dddddd_ddddd", "_dddd_dddd_ddd"],
+        3000..=3059 | 3600..=3699 | 3800..=3999 => &["_dddddd_dddd", "_dddd_dddd_dd"],
+        _ => return None,
+    };
+    let (rest, separator) = (start + 4, view.byte(start + 4));
+    let end_of = |shape: &&str| match separator {
+        b' ' | b'-' => view.shape(rest, shape, separator),
+        _ => {
+            let digits = shape.bytes().filter(|it| *it == b'd').count();
+            Some(view.run(rest, digits, |it| it.is_ascii_digit()))
+                .filter(|end| end - rest == digits)
+        }
+    };
+    let is_card = |&end: &usize| ends_number(view, end) && passes_luhn(&view.text[start..end]);
+    shapes.iter().filter_map(end_of).find(is_card)
 }
 
-/// Whether a network issues numbers that start so and are so long, and Luhn's check holds.
-fn is_card(written: &[u8]) -> bool {
-    let digits = written.iter().filter(|it| it.is_ascii_digit()).map(|it| usize::from(it - b'0'));
-    let prefix = digits.clone().take(4).fold(0, |prefix, digit| prefix * 10 + digit);
-    let is_issued = matches!(
-        (prefix, digits.clone().count()),
-        (2200..=2720 | 3528..=3589 | 4000..=6999, 16)
-            | (3400..=3499 | 3700..=3799, 15)
-            | (3000..=3059 | 3600..=3699 | 3800..=3999, 14)
-            | (4000..=4999 | 6200..=6299, 19)
-    );
-    const DOUBLED: [usize; 10] = [0, 2, 4, 6, 8, 1, 3, 5, 7, 9];
-    let weighed =
-        digits.rev().enumerate().map(|(at, it)| if at % 2 == 1 { DOUBLED[it] } else { it });
-    is_issued && weighed.sum::<usize>() % 10 == 0
+fn passes_luhn(written: &str) -> bool {
+    const WEIGHED: [[u8; 10]; 2] = [[0, 1, 2, 3, 4, 5, 6, 7, 8, 9], [0, 2, 4, 6, 8, 1, 3, 5, 7, 9]];
+    let digits = written.bytes().rev().filter(u8::is_ascii_digit).enumerate();
+    digits.map(|(at, digit)| WEIGHED[at % 2][usize::from(digit - b'0')]).sum::<u8>() % 10 == 0
 }
