@@ -5,7 +5,9 @@ mod cli;
 mod dispatch;
 mod hook;
 mod isolation;
+mod mcp;
 mod peers;
+mod reload;
 mod report;
 mod timing;
 
@@ -22,6 +24,8 @@ const GROUPS: &[Group] = &[
     ("builtins", builtins::rows),
     ("cli", cli::rows),
     ("hook", hook::rows),
+    ("mcp", mcp::rows),
+    ("reload", reload::rows),
 ];
 
 fn main() {

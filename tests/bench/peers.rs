@@ -17,6 +17,10 @@ impl Peers {
         Self { wanted, hooks: OnceLock::new() }
     }
 
+    pub fn are_wanted(&self) -> bool {
+        self.wanted
+    }
+
     /// A figure of `peers/run hooks`, by its JSON pointer.
     pub fn hooks(&self, pointer: &str) -> Option<f64> {
         let figures = self.hooks.get_or_init(|| self.run(["hooks"])).as_ref()?;

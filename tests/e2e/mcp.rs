@@ -109,3 +109,44 @@ fn it_does_not_start_without_a_guard_that_is_enabled() {
     assert_eq!(ran.exits(1, &["'my_guard' is enabled, but was not found"]).stdout, "");
     assert_eq!(scratch.run(["mcp", "--pure"]).success(), "");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_manual_is_true() {
+    let scratch = Scratch::new();
+    scratch.install("calculator");
+    scratch.install("path_guard");
+    praisonai_tests::transcript::check(&scratch, "docs/mcp.md");
+}
+
+#[test]
+fn commands_are_prompts_and_follow_their_files() {
+    let scratch = furnished(&[]);
+    let command = |name: &str, text: &str| {
+        scratch.write(scratch.user_plugins().join(format!("kit/commands/{name}.md")), text)
+    };
+    command("review", "---\ndescription: Review a file\nargument-hint: FILE\n---\nReview $1.");
+    command("inner", "---\nuser-invocable: false\n---\nNot for users.");
+    command("shell", &format!("Today is !`touch {}`", scratch.path("ran").display()));
+    let mut host = host(&scratch, &["--watch"]);
+    let listed = &host.request("prompts/list", "{}")["result"]["prompts"];
+    let names: Vec<_> = listed.as_array().unwrap().iter().map(|it| &it["name"]).collect();
+    assert_eq!(names, ["kit:review", "kit:shell"]);
+    assert_mentions(&listed[0], &["Review a file", "FILE"]);
+
+    let asked = r#"{"name": "kit:review", "arguments": {"arguments": "'a b.rs'"}}"#;
+    let given = host.request("prompts/get", asked);
+    assert_eq!(given["result"]["messages"][0]["content"]["text"], "Review a b.rs.");
+    for (asked, said) in [
+        (r#"{"name": "kit:inner"}"#, "no enabled bundle"),
+        (r#"{"name": "kit:review", "arguments": {"file": "a"}}"#, "only the text `arguments`"),
+        (r#"{"name": "kit:shell"}"#, "approval"),
+    ] {
+        assert_mentions(&host.request("prompts/get", asked)["error"], &[said]);
+    }
+    assert!(!scratch.path("ran").exists());
+
+    command("git/tidy", "Tidy up.");
+    host.await_message(|message| message["method"] == "notifications/prompts/list_changed");
+    assert_mentions(host.request("prompts/list", "{}"), &["kit:git:tidy"]);
+}

@@ -322,3 +322,12 @@ fn reloading_up_to_the_descriptor_limit_is_an_error_and_the_host_serves_on() {
     assert_mentions(host.log(), &["too many files are open", "ulimit -n"]);
     assert_eq!(host.call("greet", r#"{"name": "x"}"#).unwrap(), format!("v{last_good} x!"));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_manual_is_true() {
+    let scratch = Scratch::new();
+    scratch.install("calculator");
+    scratch.install("path_guard");
+    praisonai_tests::transcript::check(&scratch, "docs/reload.md");
+}

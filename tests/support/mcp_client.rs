@@ -11,6 +11,9 @@ use tempfile::NamedTempFile;
 
 use crate::server::eventually;
 
+/// The official Python client and server, as pip names them.
+pub const OFFICIAL_SDK: &str = "mcp==2.4.1";
+
 const PATIENCE: Duration = Duration::from_secs(90);
 
 /// A client that has shaken hands. Its server's process is killed on drop.

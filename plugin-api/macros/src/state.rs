@@ -31,7 +31,9 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
         if method.sig.ident == "new" {
             new = Some(method.sig.clone());
         }
-        let ours = method.attrs.extract_if(.., |it| Kind::of(it).is_some()).collect::<Vec<_>>();
+        let (ours, others): (Vec<_>, _) =
+            method.attrs.drain(..).partition(|it| Kind::of(it).is_some());
+        method.attrs = others;
         for attribute in ours {
             let Some(kind) = Kind::of(&attribute) else { continue };
             let options =

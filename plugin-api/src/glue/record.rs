@@ -10,12 +10,15 @@ pub const fn joined_len(parts: &[&str]) -> usize {
 
 /// The bytes of `parts` joined.
 pub const fn join<const LEN: usize>(mut parts: &[&str]) -> [u8; LEN] {
-    let mut joined = [0; LEN];
-    let mut free = joined.as_mut_slice();
+    let (mut joined, mut filled) = ([0; LEN], 0);
     while let [first, rest @ ..] = parts {
-        let (filled, remaining) = free.split_at_mut(first.len());
-        filled.copy_from_slice(first.as_bytes());
-        (free, parts) = (remaining, rest);
+        // A byte at a time, since the oldest supported compiler copies no slice in a constant.
+        let mut bytes = first.as_bytes();
+        while let [byte, after @ ..] = bytes {
+            joined[filled] = *byte;
+            (filled, bytes) = (filled + 1, after);
+        }
+        parts = rest;
     }
     joined
 }

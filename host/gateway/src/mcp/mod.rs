@@ -2,6 +2,7 @@
 //! prompts.
 
 mod http;
+mod prompts;
 mod server;
 mod stdio;
 mod tools;

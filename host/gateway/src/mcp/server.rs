@@ -7,15 +7,16 @@ use praisonai_host::api::Context;
 use praisonai_host::dispatch::new_id;
 use praisonai_host::{Error, PluginManager, Scope, Snapshot};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
+    Implementation, ListPromptsResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+    ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{Written, tools};
+use super::{Written, prompts, tools};
 
 /// What all clients share.
 #[derive(Clone)]
@@ -112,6 +113,29 @@ impl ServerHandler for Session {
         let (name, cancelled) = (request.name, context.ct);
         self.with_plugins(move |snapshot, scope| {
             tools::call(snapshot, scope, &name, &written, &cancelled).map(Into::into)
+        })
+        .await
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        let environment = self.0.manager.environment();
+        let listed = self
+            .with_plugins(move |snapshot, _| Ok(prompts::list(&snapshot.bundles(&environment))));
+        listed.await.map(ListPromptsResult::with_all_items)
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let environment = self.0.manager.environment();
+        self.with_plugins(move |snapshot, scope| {
+            prompts::get(snapshot, &snapshot.bundles(&environment), scope, &request).map(Into::into)
         })
         .await
     }

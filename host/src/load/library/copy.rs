@@ -59,7 +59,7 @@ impl Contents {
 impl PrivateCopy {
     pub(super) fn of(source: &File, len: u64) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
-        if let Some(file) = memory::create() {
+        if let Some(file) = memory::create()? {
             let len = io::copy(&mut source.take(len), &mut &file)?;
             memory::seal(&file)?;
             return Ok(Self::new(file, len, None));
@@ -206,10 +206,14 @@ mod memory {
     use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 
     /// `None` where such files are forbidden, or have no path for want of `/proc`.
-    pub(super) fn create() -> Option<File> {
+    pub(super) fn create() -> io::Result<Option<File>> {
         static HAS_PROC: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/self/fd").is_dir());
         let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
-        HAS_PROC.then(|| memfd_create("praisonai-plugin", flags).ok())?.map(File::from)
+        match HAS_PROC.then(|| memfd_create("praisonai-plugin", flags)) {
+            // A folder would fail too, and could not even be removed.
+            Some(Err(error @ rustix::io::Errno::MFILE)) => Err(error.into()),
+            created => Ok(created.and_then(Result::ok).map(File::from)),
+        }
     }
 
     pub(super) fn seal(file: &File) -> io::Result<()> {

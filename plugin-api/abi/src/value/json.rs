@@ -137,8 +137,8 @@ impl Serialize for Number {
             serializer.serialize_u64(integer)
         } else if let Ok(integer @ ..0) = digits.parse() {
             serializer.serialize_i64(integer)
-        } else if let Ok(float) = digits.parse()
-            && Self::from_f64(float).as_ref() == Some(self)
+        } else if let Some(float) =
+            digits.parse().ok().filter(|it| Self::from_f64(*it).as_ref() == Some(self))
         {
             serializer.serialize_f64(float)
         } else {

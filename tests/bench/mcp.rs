@@ -1,0 +1,98 @@
+//! The MCP server on stdio, against the official Python one.
+
+use std::fs::File;
+#[cfg(unix)]
+use std::os::fd::OwnedFd as Owned;
+#[cfg(windows)]
+use std::os::windows::io::OwnedHandle as Owned;
+use std::process::Command;
+use std::time::Instant;
+use std::{future, io, thread};
+
+use praisonai_host::api::Value;
+use praisonai_host::stdio::Reserved;
+use praisonai_host::{FunctionPlugin, PluginManager};
+use praisonai_host_gateway::mcp;
+use praisonai_tests::mcp_client::{McpClient, OFFICIAL_SDK};
+use praisonai_tests::scratch::Scratch;
+use praisonai_tests::{built, tools};
+
+use crate::peers::Peers;
+use crate::report::Row;
+use crate::timing::{median, per_call};
+
+const PEER: &str = "official Python server";
+const TOOLS: usize = 500;
+
+pub fn rows(peers: &Peers) -> Vec<Row> {
+    let scratch = Scratch::new();
+    scratch.install("probe");
+    scratch.configure("enabled: [probe]");
+    let ours = || McpClient::start(scratch.command().arg("mcp"));
+    let python = peers.are_wanted().then(|| tools::python(&[OFFICIAL_SDK]).join("python"));
+    let theirs = |tools: usize| {
+        let script = built::root().join("tests/peers/mcp_server.py");
+        Some(McpClient::start(Command::new(python.as_ref()?).arg(script).arg(tools.to_string())))
+    };
+    let calling = |work: &str, bytes| {
+        Row::time(work, call(ours(), bytes)).against(PEER, theirs(1).map(|it| call(it, bytes)))
+    };
+    let rows = [
+        Row::time("MCP: start and shake hands", start(|| Some(ours())).unwrap())
+            .against(PEER, start(|| theirs(1))),
+        calling("MCP: a small call, through three hooks", 20),
+        calling("MCP: a call with 400 KB each way", 400_000),
+        Row::time(format!("MCP: list {TOOLS} tools"), list(many_tools()))
+            .against(PEER, theirs(TOOLS).map(list)),
+    ];
+    rows.map(|row| row.target(2.0)).into()
+}
+
+fn start(server: impl Fn() -> Option<McpClient>) -> Option<f64> {
+    let once = |_| {
+        let started = Instant::now();
+        server().map(|_ready| started.elapsed().as_nanos() as f64)
+    };
+    Some(median((0..5).map(once).collect::<Option<Vec<_>>>()?.into_iter()))
+}
+
+fn call(mut client: McpClient, bytes: usize) -> f64 {
+    let text = "x".repeat(bytes);
+    let arguments = format!(r#"{{"text":"{text}"}}"#);
+    assert_eq!(client.call("echo", &arguments).unwrap(), text);
+    per_call(|| {
+        client.send_call("echo", &arguments);
+        client.line();
+    })
+}
+
+fn list(mut client: McpClient) -> f64 {
+    let listed = client.request("tools/list", "{}");
+    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), TOOLS);
+    per_call(|| {
+        client.send("tools/list", "{}");
+        client.line();
+    })
+}
+
+/// The same server on a thread, since closures are the short way to so many tools.
+fn many_tools() -> McpClient {
+    let schema = r#"{"type": "object", "title": "echoArguments", "required": ["text"],
+        "properties": {"text": {"type": "string", "title": "Text"}}}"#;
+    let plugin = (0..TOOLS).fold(FunctionPlugin::new("many"), |plugin, number| {
+        let schema: Value = schema.parse().unwrap();
+        plugin.tool_with_schema(
+            &format!("echo_{number}"),
+            "Return the text.",
+            schema,
+            |_, arguments| Ok(arguments["text"].clone()),
+        )
+    });
+    let manager = PluginManager::builder().without_config().build();
+    manager.register(plugin).unwrap();
+    let ((input, requests), (responses, output)) = (io::pipe().unwrap(), io::pipe().unwrap());
+    let streams =
+        Reserved { input: File::from(Owned::from(input)), output: File::from(Owned::from(output)) };
+    thread::spawn(|| mcp::serve_stdio(manager, streams, future::pending()).unwrap());
+    McpClient::connect(requests, responses)
+}
