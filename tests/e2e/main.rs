@@ -6,6 +6,7 @@ mod hook_command;
 mod libraries;
 mod scripts;
 
+mod agent;
 mod brackets;
 mod builtins;
 mod call;

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use praisonai_host::dispatch::DenialKind;
 use praisonai_host::{Denial, ToolError};
+use praisonai_host_agent::Error as AgentError;
 
 use crate::output::{self, ClosedPipe};
 
@@ -14,6 +15,14 @@ pub const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 usage, 3 denied by
 #[error("see the output")]
 pub struct Reported;
 
+/// The command has said all that it has to say, and ends with this code.
+#[derive(Debug, thiserror::Error)]
+#[error("see the output")]
+pub struct Ended(pub ExitCode);
+
+/// The code of a command that Ctrl-C stopped, as shells have it.
+pub const INTERRUPTED: u8 = 130;
+
 pub fn report(error: &anyhow::Error) -> ExitCode {
     if error.is::<ClosedPipe>() {
         return ExitCode::SUCCESS;
@@ -21,9 +30,17 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     if error.is::<Reported>() {
         return ExitCode::FAILURE;
     }
+    if let Some(Ended(code)) = error.downcast_ref() {
+        return *code;
+    }
+    if let Some(cancelled @ AgentError::Cancelled) = error.downcast_ref() {
+        output::note(cancelled);
+        return INTERRUPTED.into();
+    }
     output::note(format_args!("error: {error:#}"));
-    let denial = error.chain().find_map(|cause| {
-        cause.downcast_ref::<Denial>().or_else(|| cause.downcast_ref::<ToolError>()?.denial())
+    let denial = error.chain().find_map(|cause| match cause.downcast_ref() {
+        Some(AgentError::Denied(denial)) => Some(denial),
+        _ => cause.downcast_ref::<Denial>().or_else(|| cause.downcast_ref::<ToolError>()?.denial()),
     });
     ExitCode::from(if denial.is_some_and(|it| it.kind != DenialKind::NotRunning) { 3 } else { 1 })
 }

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, IsTerminal};
 
 use clap::Args;
-use praisonai_host::api::Context;
+use praisonai_host::api::{Context, Value};
 use praisonai_host::dispatch::{Question, new_id};
 use praisonai_host::{Builder, PluginManager, Scope};
 
@@ -35,19 +35,20 @@ pub fn scope(manager: &PluginManager, traced: bool) -> Scope {
     let context = Context::new().with_session_id(new_id()).with_run_id(new_id());
     let mut scope = Scope::new(context.with_agent("cli").with_working_dir(working_dir));
     if can_ask() {
-        scope = scope.with_approver(approve);
+        scope = scope.with_approver(|question| confirm(&wording(question)));
     }
     if traced { scope.with_tracer(|step| output::note(step)) } else { scope }
 }
 
-fn approve(question: &Question<'_>) -> bool {
-    if let Some((tool, arguments)) = question.call {
-        output::note(format_args!(
-            "{tool} {}",
-            praisonai_host::api::Value::from(arguments.clone())
-        ));
-    }
-    confirm(&format!("{}. Allow it?", question.reason.trim_end_matches(['.', '?'])))
+/// A question as it is put to the user: the call in full, and why it needs approval.
+pub fn wording(question: &Question<'_>) -> String {
+    let call =
+        question.call.map(|(tool, input)| format!("{tool} {}\n", Value::from(input.clone())));
+    format!(
+        "{}{}. Allow it?",
+        call.unwrap_or_default(),
+        question.reason.trim_end_matches(['.', '?'])
+    )
 }
 
 /// Whether there is a person to see a question and answer it.
@@ -59,5 +60,9 @@ pub fn can_ask() -> bool {
 pub fn confirm(question: &str) -> bool {
     eprint!("{} [y/N] ", output::plain(question));
     let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
+    is_yes(&answer)
+}
+
+pub fn is_yes(answer: &str) -> bool {
     matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }

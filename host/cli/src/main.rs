@@ -1,5 +1,6 @@
 //! The `praisonai` command.
 
+mod agent;
 mod builtins;
 mod completions;
 mod failure;
@@ -25,6 +26,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Answer one prompt
+    Run(agent::run::Options),
+    /// Hold a conversation
+    Chat(agent::chat::Options),
+    /// Chat with an agent that can edit files and run commands here
+    Code(agent::chat::Options),
     /// List, manage and try plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
@@ -43,6 +50,9 @@ fn main() -> ExitCode {
     let done = match cli.command {
         Command::Mcp(options) => mcp::run(&options),
         Command::Hook(options) => return hook::run(&options),
+        Command::Run(options) => agent::run::run(&options),
+        Command::Chat(options) => agent::chat::chat(&options),
+        Command::Code(options) => agent::chat::code(&options),
         Command::Plugins(command) => command.run(),
         Command::Completions(options) => completions::run(&options, Cli::command()),
     };

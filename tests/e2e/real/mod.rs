@@ -5,6 +5,7 @@ mod stress;
 mod redis;
 #[cfg(target_os = "linux")]
 mod compilers;
+mod agent;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod windows;

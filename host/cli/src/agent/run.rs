@@ -1,0 +1,38 @@
+//! `run`.
+
+use anyhow::{Result, ensure};
+
+use super::screen;
+use super::setup::AgentOptions;
+use super::terminal::{self, Interrupt};
+use crate::host::Pure;
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// What to ask, or `-` to read it from stdin
+    prompt: String,
+    /// Print the answer, the tools used and the tokens as JSON
+    #[arg(long)]
+    json: bool,
+    /// Print every reply as it is written, and each tool call on stderr
+    #[arg(long, conflicts_with = "json")]
+    stream: bool,
+    #[command(flatten)]
+    agent: AgentOptions,
+    #[command(flatten)]
+    pure: Pure,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    output::reserve()?;
+    let prompt = if options.prompt == "-" { terminal::read_all()? } else { options.prompt.clone() };
+    ensure!(!prompt.trim().is_empty(), "the prompt is empty");
+    let interrupt = Interrupt::listen()?;
+    let agent = options.agent.agent("", &interrupt, || Ok(options.pure.manager()))?;
+    if options.stream {
+        return screen::streaming(agent.run(prompt), &interrupt);
+    }
+    let response = screen::quietly(agent.run(prompt), &interrupt)?;
+    if options.json { output::json(&response) } else { output::line(response.text) }
+}

@@ -1,0 +1,76 @@
+//! The agent and its commands, against a scripted model.
+
+mod bad_input;
+mod commands;
+mod hooks;
+mod runs;
+mod secrecy;
+mod transcripts;
+
+use praisonai_host::api::prelude::*;
+use praisonai_host::config::Environment;
+use praisonai_host::{FunctionPlugin, Plugin};
+use praisonai_host_agent::{Agent, Builder, Provider, Settings, Task};
+use praisonai_tests::model_server::ModelServer;
+use praisonai_tests::recorder::Recorder;
+
+/// A model for each wire format.
+const MODELS: [&str; 2] = ["openai/m", "anthropic/m"];
+
+/// Each wire format, streamed and not.
+fn every_wire() -> impl Iterator<Item = (&'static str, bool)> {
+    MODELS.into_iter().flat_map(|model| [(model, false), (model, true)])
+}
+
+fn environment(server: &ModelServer) -> Environment {
+    let variables = server.variables().into_iter();
+    variables.fold(Environment::new("/", "/"), |all, (name, value)| all.with_var(name, value))
+}
+
+fn quick() -> Settings {
+    Settings { retry_delay_ms: 1, ..Settings::default() }
+}
+
+fn builder(server: &ModelServer, model: &str) -> Builder {
+    Agent::builder(Provider::new(model, &environment(server)).unwrap()).settings(quick())
+}
+
+fn build(builder: Builder, plugins: impl IntoIterator<Item = impl Into<Plugin>>) -> Agent {
+    let agent = builder.build();
+    plugins.into_iter().for_each(|plugin| agent.plugins().register(plugin).unwrap());
+    agent
+}
+
+fn agent(server: &ModelServer, plugins: impl IntoIterator<Item = FunctionPlugin>) -> Agent {
+    build(builder(server, MODELS[0]), plugins)
+}
+
+/// A plugin whose tool `echo` notes its `text` and returns it.
+fn echo(ran: &Recorder) -> FunctionPlugin {
+    let ran = ran.clone();
+    FunctionPlugin::new("echo").tool_with_schema("echo", "Echoes", Value::Null, move |_, input| {
+        ran.note(input["text"].as_str().unwrap_or_default());
+        Ok(input["text"].clone())
+    })
+}
+
+/// Notes each piece of text that a task shows.
+fn showing(task: Task, shown: &Recorder) -> Task {
+    let shown = shown.clone();
+    task.on_event(move |event| {
+        if let praisonai_host_agent::Event::Text(text) = event {
+            shown.note(text);
+        }
+    })
+}
+
+/// A plugin that notes each of these events, and how its action was stopped if it was.
+fn watcher(seen: &Recorder, hooks: &[&str]) -> FunctionPlugin {
+    hooks.iter().fold(FunctionPlugin::new("watcher"), |plugin, hook| {
+        let seen = seen.clone();
+        plugin.on(*hook, move |event: &Event| match event.ending() {
+            Some(ending) => seen.note(format!("{} {ending:?}", event.hook())),
+            None => seen.note(event.hook()),
+        })
+    })
+}
