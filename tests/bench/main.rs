@@ -1,6 +1,7 @@
 //! The benchmarks. Run them with `cargo xtask bench [--peers] [--json] [GROUP...]`.
 
 mod builtins;
+mod agent;
 mod cli;
 mod dispatch;
 mod hook;
@@ -22,6 +23,7 @@ const GROUPS: &[Group] = &[
     #[cfg(unix)]
     ("isolation", isolation::rows),
     ("builtins", builtins::rows),
+    ("agent", agent::rows),
     ("cli", cli::rows),
     ("hook", hook::rows),
     ("mcp", mcp::rows),

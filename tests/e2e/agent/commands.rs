@@ -97,13 +97,16 @@ fn without_a_terminal_an_approval_is_a_denial() {
 }
 
 #[test]
-fn a_denied_prompt_exits_with_3() {
-    let scratch = with(&["reader"], "enabled: true\nreader: {allow_conversation: true}");
-    let server = ModelServer::answering(|_| Reply::text("Hi"));
-    let ran = praisonai(&scratch, &server, &["run", "DENIED_TEXT"], "");
-    assert_eq!(ran.exits(3, &["Denied by plugin 'reader'"]).stdout, "");
-    let ran = praisonai(&scratch, &server, &["chat"], "DENIED_TEXT\nHello\n");
-    assert_eq!(ran.exits(3, &["Denied by plugin 'reader'"]).stdout, "Hi\n");
+fn a_denied_answer_is_neither_shown_nor_stored_and_exits_with_3() {
+    let scratch =
+        with(&["safety_guardrail"], "enabled: true\nsafety_guardrail: {allow_conversation: true}");
+    let secret = || Reply::pieces(["The pass", "word is 1234"]);
+    let server = ModelServer::start([secret(), secret(), Reply::text("Hi")]);
+    let ran = praisonai(&scratch, &server, &["run", "--stream", "Tell me"], "");
+    assert_eq!(ran.exits(3, &["Denied by plugin 'safety_guardrail'"]).stdout, "");
+    let ran = praisonai(&scratch, &server, &["chat"], "Tell me\nHello\n");
+    assert_eq!(ran.exits(3, &["Denied by plugin 'safety_guardrail'"]).stdout, "Hi\n");
+    assert!(!server.requests()[2].text().contains("1234"));
 }
 
 #[test]

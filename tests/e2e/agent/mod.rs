@@ -1,6 +1,7 @@
 //! The agent and its commands, against a scripted model.
 
 mod bad_input;
+mod builtins;
 mod commands;
 mod hooks;
 mod runs;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
+use std::time::Duration;
 
 use futures::FutureExt;
 use praisonai_host::dispatch::{ToolCall, new_id};
@@ -19,6 +20,8 @@ use crate::{Error, Event, runtime};
 const MAX_RESULT: usize = 100 << 10;
 /// The most calls of one reply that are run.
 const MAX_CALLS: usize = 128;
+/// How long a cancelled run waits for a tool.
+const GRACE: Duration = Duration::from_millis(500);
 
 /// What tool hooks see of a subagent's answer, which is conversation text.
 const HIDDEN: &str = "[The subagent's answer is shown only to subagent_stop.]";
@@ -53,6 +56,10 @@ impl Report {
     }
 }
 
+fn cancelled(when: &str) -> Report {
+    Report::refusal(format!("The run was cancelled {when} this call."))
+}
+
 impl Turn<'_> {
     /// Whatever becomes of the call, the model is told. Only `before_message` can end the run here.
     pub(super) fn call_tool(
@@ -81,7 +88,7 @@ impl Turn<'_> {
     }
 
     fn resolve(&self, index: usize, name: &str, offered: &List) -> Result<(Tool, Runner), Report> {
-        self.run.check().map_err(|_| Report::refusal("The run was cancelled before this call."))?;
+        self.run.check().map_err(|_| cancelled("before"))?;
         if index >= MAX_CALLS {
             return Err(Report::refusal(format!("Only {MAX_CALLS} calls of a reply are run.")));
         }
@@ -95,17 +102,25 @@ impl Turn<'_> {
 
     fn execute(&mut self, call: ToolCall, tool: &Tool, runner: &Runner) -> Result<Report, Report> {
         let (run, name, input) = (self.run, tool.name(), call.input().clone());
-        run.check().map_err(|_| Report::refusal("The run was cancelled before this call."))?;
+        run.check().map_err(|_| cancelled("before"))?;
         run.tell(Event::ToolStarted { name: name.clone(), input: input.clone() });
         self.tools_used.push(name.clone());
         let panicked = || Err(format!("Tool '{name}' panicked."));
         let mut hidden = None;
         let ran = match (call.answer(), runner) {
             (Some(answer), _) => Ok(Ok(answer.clone())),
-            // On a thread of its own, so that a cancelled run need not wait for it.
-            (None, Runner::Plugin) => run
-                .wait(async { runtime().spawn_blocking(call.job()).await })
-                .map(|joined| joined.unwrap_or_else(|_| panicked())),
+            (None, Runner::Plugin) => {
+                // On a thread of its own, so that a cancelled run need not wait for its end.
+                let mut job = runtime().spawn_blocking(call.job());
+                let Ok(joined) = run.wait(&mut job) else {
+                    // This tells the tool's plugin, which gets a moment to stop what it started.
+                    drop(call);
+                    let _entered = runtime().enter();
+                    _ = pollster::block_on(tokio::time::timeout(GRACE, job));
+                    return Err(cancelled("during"));
+                };
+                Ok(joined.unwrap_or_else(|_| panicked()))
+            }
             (None, Runner::Agent(tool)) => {
                 let body = async { (tool.body)(run.context().clone(), input).await };
                 run.wait(AssertUnwindSafe(body).catch_unwind())
@@ -116,7 +131,7 @@ impl Turn<'_> {
                 if ended.is_error { Err(HIDDEN.into()) } else { Ok(HIDDEN.into()) }
             }),
         };
-        let result = ran.map_err(|_| Report::refusal("The run was cancelled during this call."))?;
+        let result = ran.map_err(|_| cancelled("during"))?;
         let ended = call.finish(result).map_err(Report::refusal)?;
         let hidden = hidden.filter(|_| ended.tool_output == HIDDEN);
         Ok(Report {

@@ -51,13 +51,19 @@ fn converse(options: &Options, instructions: &str, plugin: Option<&str>) -> Resu
         plugin.map_or(Ok(()), |plugin| plugins.enable(plugin))?;
         Ok(plugins)
     })?;
+    let ended = talk(&agent, options, &interrupt);
+    agent.plugins().shutdown()?;
+    ended
+}
+
+fn talk(agent: &Agent, options: &Options, interrupt: &Interrupt) -> Result<()> {
     let session = agent.session_in(transcript(options, &agent.plugins().environment())?);
     session.start()?;
     let commands = Commands { own: COMMANDS.map(|(name, _)| name).into(), agent: agent.clone() };
-    let mut input = Input::open(commands, &interrupt)?;
+    let mut input = Input::open(commands, interrupt)?;
     let is_piped = matches!(input, Input::Pipe(_));
     if !is_piped {
-        greet(&agent, &session);
+        greet(agent, &session);
     }
 
     // A script learns of a failure from the exit code. A person has seen it.
@@ -66,9 +72,9 @@ fn converse(options: &Options, instructions: &str, plugin: Option<&str>) -> Resu
         let done = match line.trim() {
             "" => Ok(()),
             "/exit" | "/quit" => break,
-            "/help" => help(&agent),
-            "/reload" => reload(&agent),
-            prompt => screen::streaming(session.run(prompt), &interrupt),
+            "/help" => help(agent),
+            "/reload" => reload(agent),
+            prompt => screen::streaming(session.run(prompt), interrupt),
         };
         let Err(error) = done else { continue };
         if error.is::<ClosedPipe>()
