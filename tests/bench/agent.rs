@@ -5,7 +5,7 @@ use std::cell::Cell;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use praisonai_host::api::{List, Map, json, message};
-use praisonai_host::config::{Config, Environment};
+use praisonai_host::config::Config;
 use praisonai_host::{FunctionPlugin, PluginManager};
 use praisonai_host_agent::model::{Answer, ModelError, Part, Request};
 use praisonai_host_agent::{Agent, Client, Model, Provider, Settings};
@@ -40,9 +40,9 @@ pub fn rows(_: &Peers) -> Vec<Row> {
             requests += 1;
             if requests % 2 == 0 { Reply::text("Done") } else { Reply::call("tool_0", "{}") }
         });
-        let environment =
-            Environment::new("/", "/").with_var("OPENAI_BASE_URL", server.openai_url());
-        let time = turn(Provider::new("openai/m", &environment).unwrap(), "enabled: []", 1, bytes);
+        let url = |name: &str| name.ends_with("URL").then(|| server.openai_url());
+        let time =
+            turn(Provider::with_variables("openai/m", url).unwrap(), "enabled: []", 1, bytes);
         rows.push(Row::time(format!("A turn over HTTP, with the server's share, {size}"), time));
     }
     rows

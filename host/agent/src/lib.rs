@@ -1,11 +1,11 @@
 //! A small agent that calls tools and models only through the host, and so fires every hook.
 //!
 //! ```no_run
-//! use praisonai_host::{PluginManager, config::Environment};
+//! use praisonai_host::PluginManager;
 //! use praisonai_host_agent::{Agent, Provider};
 //!
 //! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
-//! let model = Provider::new("openai/gpt-4o-mini", &Environment::from_process())?;
+//! let model = Provider::new("openai/gpt-4o-mini")?;
 //! let agent = Agent::builder(model).instructions("Be brief.").plugins(PluginManager::new()).build();
 //! println!("{}", agent.run("What is 6 times 7?").await?.text);
 //! # Ok(()) }
@@ -38,3 +38,7 @@ pub use settings::Settings;
 pub use task::Task;
 pub use tokio_util::sync::CancellationToken;
 pub use transcript::Transcript;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/agent.md")]
+struct Manual;

@@ -39,7 +39,7 @@ fn with(libraries: &[&str], config: &str) -> Scratch {
 #[test]
 fn run_prints_the_answer_alone_after_a_loaded_tool_and_guard() {
     let scratch = with(&["calculator", "path_guard"], "enabled: true");
-    let server = ModelServer::answering(|request| match request.text().contains("tool_call_id") {
+    let server = ModelServer::answering(|request| match request.text().contains("Hm") {
         true => Reply::pieces(["It is ", "\x1b[31m42"]),
         false => Reply::text("Hm")
             .and_call("calculate", r#"{"expr": "6*7"}"#)

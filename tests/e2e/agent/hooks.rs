@@ -43,7 +43,7 @@ const COMPACTED: Sign = ("request", "A summary of");
 
 #[rustfmt::skip]
 const CASES: &[Case] = &[
-    case("setup", |it| it.set("settings", Map::from([("temperature", 0.25), ]).with("retry_delay_ms", 1)), ("request", "\"temperature\":0.25"), ANY_REQUEST, true),
+    case("setup", |it| it.set("settings", Map::from([("temperature", 0.25)]).with("retry_delay_ms", 1)), ("request", "\"temperature\":0.25"), ANY_REQUEST, true),
     case("session_start", |it| it.set("added_context", vec!["EDIT"]), SENT, ANY_REQUEST, true),
     case("user_prompt_submit", |it| it.set("text", "EDIT"), SENT, ANY_REQUEST, true),
     case("user_prompt_submit", |it| it.set("added_context", vec!["EDIT"]), SENT, ANY_REQUEST, true),
@@ -85,7 +85,9 @@ fn model() -> ModelServer {
             _ if requests == 1 => Reply::error(500, "busy"),
             text if text.contains("Summarise") => Reply::text("Small talk"),
             text if text.contains("You forecast") => Reply::text("Skies clear"),
-            text if text.contains("tool_call_id") => Reply::pieces(["Launched", "."]),
+            text if text.contains("tool_call_id") || text.contains("on offer") => {
+                Reply::pieces(["Launched", "."])
+            }
             _ => Reply::call("launch", r#"{"to": "Mars"}"#)
                 .and_call("task", r#"{"agent": "weather", "prompt": "Any wind?"}"#),
         }
@@ -105,8 +107,8 @@ fn story(plugin: FunctionPlugin) -> Vec<String> {
             Ok("in orbit".into())
         },
     );
-    let keyless = environment(&server).without_var("OPENAI_API_KEY");
-    let builder = Agent::builder(Provider::new("openai/m", &keyless).unwrap())
+    let keyless = provider("openai/m", &[("OPENAI_BASE_URL", server.openai_url())]);
+    let builder = Agent::builder(keyless)
         .settings(Settings { context_tokens: 2000, ..quick() })
         .with(Subagent {
             name: "weather".into(),

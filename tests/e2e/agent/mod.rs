@@ -9,7 +9,6 @@ mod secrecy;
 mod transcripts;
 
 use praisonai_host::api::prelude::*;
-use praisonai_host::config::Environment;
 use praisonai_host::{FunctionPlugin, Plugin};
 use praisonai_host_agent::{Agent, Builder, Provider, Settings, Task};
 use praisonai_tests::model_server::ModelServer;
@@ -23,9 +22,9 @@ fn every_wire() -> impl Iterator<Item = (&'static str, bool)> {
     MODELS.into_iter().flat_map(|model| [(model, false), (model, true)])
 }
 
-fn environment(server: &ModelServer) -> Environment {
-    let variables = server.variables().into_iter();
-    variables.fold(Environment::new("/", "/"), |all, (name, value)| all.with_var(name, value))
+fn provider(model: &str, variables: &[(&str, String)]) -> Provider {
+    let variable = |name: &str| Some(variables.iter().find(|it| it.0 == name)?.1.clone());
+    Provider::with_variables(model, variable).unwrap()
 }
 
 fn quick() -> Settings {
@@ -33,7 +32,7 @@ fn quick() -> Settings {
 }
 
 fn builder(server: &ModelServer, model: &str) -> Builder {
-    Agent::builder(Provider::new(model, &environment(server)).unwrap()).settings(quick())
+    Agent::builder(provider(model, &server.variables())).settings(quick())
 }
 
 fn build(builder: Builder, plugins: impl IntoIterator<Item = impl Into<Plugin>>) -> Agent {
@@ -69,7 +68,7 @@ fn showing(task: Task, shown: &Recorder) -> Task {
 fn watcher(seen: &Recorder, hooks: &[&str]) -> FunctionPlugin {
     hooks.iter().fold(FunctionPlugin::new("watcher"), |plugin, hook| {
         let seen = seen.clone();
-        plugin.on(*hook, move |event: &Event| match event.ending() {
+        plugin.on(hook, move |event: &Event| match event.ending() {
             Some(ending) => seen.note(format!("{} {ending:?}", event.hook())),
             None => seen.note(event.hook()),
         })

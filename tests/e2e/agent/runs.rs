@@ -39,12 +39,13 @@ fn several_calls_in_a_reply_run_in_order_on_every_wire() {
 fn gemini_and_ollama_are_asked_in_their_own_ways() {
     let gemini = r#"{"candidates": [{"content": {"role": "model", "parts": [{"text": "Hi"}]}, "finishReason": "STOP"}]}"#;
     let server = ModelServer::start([Reply::raw(200, gemini), Reply::text("Hi")]);
-    let environment = Environment::new("/", "/").with_var("GEMINI_API_KEY", "k");
-    let environment = environment
-        .with_var("GEMINI_BASE_URL", server.url())
-        .with_var("OLLAMA_BASE_URL", server.url());
+    let variables = [
+        ("GEMINI_API_KEY", "k".into()),
+        ("GEMINI_BASE_URL", server.url()),
+        ("OLLAMA_BASE_URL", server.url()),
+    ];
     for model in ["gemini/m", "ollama/m"] {
-        let agent = Agent::builder(Provider::new(model, &environment).unwrap()).build();
+        let agent = Agent::builder(provider(model, &variables)).build();
         assert_eq!(agent.run("Hello").wait().unwrap().text, "Hi");
     }
     assert_mentions(&server.requests()[0].path, &["/v1beta/models/m:generateContent"]);

@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt, future};
-use praisonai_host::config::Environment;
 use praisonai_plugin_api::Text;
 use rig_core::completion::CompletionRequest;
 use rig_core::operation::Completion;
@@ -51,21 +50,17 @@ pub struct Provider {
 }
 
 impl Provider {
-    /// The model that `PRAISONAI_MODEL` names.
-    pub fn from_environment(environment: &Environment) -> Result<Self, Error> {
-        let name = environment.var("PRAISONAI_MODEL").ok_or_else(|| {
-            Error::Invalid(
-                "No model is set. Pass --model or set PRAISONAI_MODEL to provider/name, such as \
-                 openai/gpt-4o-mini. The providers are openai, anthropic, gemini and ollama."
-                    .into(),
-            )
-        })?;
-        Self::new(name, environment)
+    /// The model `provider/name`, with the key and the address that the process's
+    /// `PROVIDER_API_KEY` and `PROVIDER_BASE_URL` give.
+    pub fn new(name: &str) -> Result<Self, Error> {
+        Self::with_variables(name, |variable| std::env::var(variable).ok())
     }
 
-    /// The model `provider/name`, with the key and the address that `PROVIDER_API_KEY` and
-    /// `PROVIDER_BASE_URL` give.
-    pub fn new(name: &str, environment: &Environment) -> Result<Self, Error> {
+    /// The same, with variables from somewhere else.
+    pub fn with_variables(
+        name: &str,
+        variables: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, Error> {
         let name = name.trim();
         let (provider, model) = name.split_once('/').unwrap_or_default();
         let known = APIS.into_iter().find(|(known, ..)| provider.eq_ignore_ascii_case(known));
@@ -77,9 +72,12 @@ impl Provider {
             )));
         };
         let prefix = provider.to_uppercase();
-        let var = |suffix| environment.var(&format!("{prefix}_{suffix}")).map(str::trim);
-        let (own_url, key) = (var("BASE_URL"), var("API_KEY").map(Text::from));
-        let url = reqwest::Url::parse(own_url.unwrap_or(usual_url)).ok();
+        let var = |suffix| {
+            let value = variables(&format!("{prefix}_{suffix}"))?;
+            Some(Text::from(value.trim())).filter(|value| !value.is_empty())
+        };
+        let (own_url, key) = (var("BASE_URL"), var("API_KEY"));
+        let url = reqwest::Url::parse(own_url.as_deref().unwrap_or(usual_url)).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             Error::Invalid(format!("{prefix}_BASE_URL must be a URL, such as {usual_url}."))
         })?;

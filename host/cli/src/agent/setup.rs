@@ -1,18 +1,20 @@
 //! The agent as the command line describes it.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::value_parser;
 use praisonai_host::PluginManager;
-use praisonai_host::config::Environment;
 use praisonai_host_agent::{Agent, Provider, Settings};
 
 use super::terminal::{self, Interrupt};
 use crate::host;
 
+const NO_MODEL: &str = "No model is set. Pass --model or set PRAISONAI_MODEL to provider/name, such \
+                        as openai/gpt-4o-mini. The providers are openai, anthropic, gemini and ollama.";
+
 #[derive(clap::Args)]
 pub struct AgentOptions {
-    /// The model, as provider/name [default: $PRAISONAI_MODEL]
-    #[arg(long, short)]
+    /// The model, as provider/name
+    #[arg(long, short, env = "PRAISONAI_MODEL")]
     model: Option<String>,
     /// The system message
     #[arg(long, value_name = "TEXT")]
@@ -44,11 +46,8 @@ impl AgentOptions {
         interrupt: &Interrupt,
         plugins: impl FnOnce() -> Result<PluginManager>,
     ) -> Result<Agent> {
-        let environment = Environment::from_process();
-        let model = match &self.model {
-            Some(name) => Provider::new(name, &environment)?,
-            None => Provider::from_environment(&environment)?,
-        };
+        let model =
+            Provider::new(self.model.as_deref().filter(|it| !it.is_empty()).context(NO_MODEL)?)?;
         let plugins = plugins()?;
         plugins.load()?;
         let mut scope = host::scope(&plugins, self.trace);
