@@ -290,10 +290,10 @@ impl<'a> Pass<'a> {
     #[cold]
     fn log_failure(&self, hook: &Wired, reply: &Reply) {
         let (plugin, event) = (&hook.plugin, &self.chain.name);
-        tracing::warn!(
-            "Plugin '{plugin}' failed in {event}, and the action goes on: {}",
-            reply.message
-        );
+        // A panic's message may well quote what the hook was reading.
+        let withheld = self.chain.spec.conversation && !tracing::enabled!(tracing::Level::DEBUG);
+        let cause = if withheld { "log at debug level to see why" } else { &reply.message };
+        tracing::warn!("Plugin '{plugin}' failed in {event}, and the action goes on: {cause}");
     }
 
     #[cold]
