@@ -8,6 +8,7 @@ macro_rules! pages {
 }
 
 pages! {
+    agent: "docs/agent.md",
     embedding: "docs/embedding.md",
     plugins: "docs/plugins.md",
 }

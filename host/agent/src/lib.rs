@@ -38,7 +38,3 @@ pub use settings::Settings;
 pub use task::Task;
 pub use tokio_util::sync::CancellationToken;
 pub use transcript::Transcript;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/agent.md")]
-struct Manual;

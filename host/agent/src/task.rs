@@ -56,7 +56,10 @@ impl Task {
 
     /// Runs on this thread.
     pub fn wait(self) -> Result<Response, Error> {
-        self.session.answer(self.call)
+        let cancellation = self.call.cancellation.clone();
+        let answered = self.session.answer(self.call);
+        // What cancelling interrupts, such as a question to the user, may end as a denial.
+        answered.map_err(|error| if cancellation.is_cancelled() { Error::Cancelled } else { error })
     }
 
     /// Runs, streamed. The last item is [`Event::Done`] or an error.

@@ -131,6 +131,18 @@ fn chat_resumes_and_reloads() {
 
 #[cfg(unix)]
 #[test]
+fn the_manuals_commands_work() {
+    let page =
+        std::fs::read_to_string(praisonai_tests::built::root().join("docs/agent.md")).unwrap();
+    let script = page.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
+    let (scratch, server) = (Scratch::new(), ModelServer::answering(|_| Reply::text("Fine")));
+    let mut shell = praisonai_tests::transcript::shell(&scratch, &format!("set -e\n{script}"));
+    assert_eq!(Ran::of(shell.envs(server.variables())).success().matches("Fine").count(), 5);
+    assert_mentions(server.requests()[3].text(), &["Ann"]);
+}
+
+#[cfg(unix)]
+#[test]
 fn ctrl_c_ends_a_run_in_good_order() {
     let scratch = Scratch::new();
     let journal = scratch.path("journal");

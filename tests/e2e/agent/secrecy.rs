@@ -45,6 +45,7 @@ fn no_text_reason_error_body_or_key_leaks() {
             .scope(Scope::default().with_tracer(move |step| traced.note(step)));
         let guard =
             FunctionPlugin::new("guard").on(denying, |_: &Event| Verdict::deny("SECRET reason"));
+        let guard = guard.hook(|run: &BeforeAgent| -> () { panic!("{}", run.prompt()) });
         let agent = build(builder, [snoop(&seen), guard]);
         _ = seen.logging(|| agent.run("SECRET prompt").wait());
         let seen = seen.take().join("\n");

@@ -6,6 +6,7 @@ mod redis;
 #[cfg(target_os = "linux")]
 mod compilers;
 mod agent;
+mod stress;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod windows;

@@ -34,7 +34,9 @@ impl Interrupt {
         let listener = interrupt.clone();
         runtime().spawn(async move {
             while presses.recv().await.is_some() {
-                if !listener.cancel() {
+                let cancelled = listener.cancel();
+                praisonai_host::bundle::kill_scripts();
+                if !cancelled {
                     std::process::exit(failure::INTERRUPTED.into());
                 }
             }
