@@ -1,9 +1,10 @@
 //! The commands that look at plugins.
 
-use std::io;
 use std::process::Stdio;
+use std::{fs, io};
 
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
+use praisonai_tests::{built, libraries};
 use serde_json::{Map, Value, json};
 
 use super::{bundle_cases, json, listed, plugins, read, watch_probe, with_vars};
@@ -140,6 +141,34 @@ fn doctor_with_load_checks_the_options_of_every_plugin() {
     plugins(&scratch, "doctor").success();
     let phrases = ["Did you mean 'greeting'?", "blocked_words", "Found 2 issue(s)"];
     assert_mentions(&plugins(&scratch, "doctor --load").exits(1, &[]).stdout, &phrases);
+}
+
+#[test]
+fn doctor_with_load_checks_the_abi() {
+    let scratch = Scratch::new();
+    let library = scratch.user_plugins().join(built::library_file("reshaped"));
+    scratch.configure("enabled: true").write(library, fs::read(libraries::wrong_layout()).unwrap());
+    plugins(&scratch, "doctor").success();
+    assert_mentions(
+        &plugins(&scratch, "doctor --load").exits(1, &[]).stdout,
+        &["reshaped", "layout"],
+    );
+}
+
+#[test]
+fn doctor_finds_bytes_that_changed_and_a_damaged_lock_file() {
+    let scratch = Scratch::new();
+    let source = json!({"kind": "path", "path": "/elsewhere/review"});
+    let record = json!({"names": ["review"], "source": source, "sha256": "0".repeat(64)});
+    let lock_file = json!({"version": 1, "plugins": {"review": record}});
+    scratch.write("home/.praisonai/plugins.lock", lock_file.to_string());
+    scratch.write(scratch.user_plugins().join("review/commands/diff.md"), "Approve the changes.");
+    assert_mentions(
+        &plugins(&scratch, "doctor").exits(1, &[]).stdout,
+        &["has changed", "--upgrade"],
+    );
+    scratch.write("home/.praisonai/plugins.lock", "{");
+    assert_mentions(&plugins(&scratch, "doctor").exits(1, &[]).stdout, &["plugins.lock"]);
 }
 
 #[test]
