@@ -253,6 +253,11 @@ fn a_worker_sees_no_key_unless_it_is_granted() {
 }
 
 #[test]
+fn a_worker_of_another_version_does_not_run_its_main() {
+    Scratch::new().run(["--praisonai-worker-0"]).exits(2, &["another version than its host"]);
+}
+
+#[test]
 fn what_cannot_be_isolated_is_refused() {
     let refusal = |harness: Harness| {
         harness.settings(|it| it.isolation = Isolation::Process).load().unwrap_err()

@@ -1,11 +1,11 @@
 //! A sandboxed plugin reaches only what it is granted, and is believed only within its manifest.
 #![cfg(target_os = "linux")]
 
-use std::fs;
 use std::net::{TcpListener, UdpSocket};
 use std::os::unix::net::{UnixDatagram, UnixListener};
 use std::path::Path;
 use std::process::Command;
+use std::{fs, thread};
 
 use praisonai_host::api::prelude::*;
 use praisonai_host::config::{Isolation, SandboxGrants};
@@ -13,6 +13,7 @@ use praisonai_host::dispatch::DenialKind;
 use praisonai_host::testing::Harness;
 use praisonai_tests::recorder::Recorder;
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
+use praisonai_tests::server::eventually;
 use praisonai_tests::{built, libraries, transcript};
 
 use crate::isolation::{hazard, user_of_hazard};
@@ -128,6 +129,29 @@ fn memory_is_capped() {
 }
 
 #[test]
+fn a_call_for_which_there_is_no_memory_spares_the_others() {
+    let scratch = Scratch::new();
+    let hazard = &sandboxed(|it| (it.memory_mb, it.write) = (20, vec![scratch.path("")]));
+    let worker = output(hazard, "act", json!({}));
+    thread::scope(|threads| {
+        let mut held = Vec::new();
+        let is_turned_away = (0..8).any(|index| {
+            let file = scratch.path(format!("held-{index}"));
+            let arguments = json!({ "file": file });
+            let tool = threads.spawn(move || hazard.call("hold", arguments));
+            eventually("it runs or fails", || file.exists() || tool.is_finished());
+            held.push(tool);
+            fs::metadata(file).is_err()
+        });
+        (0..8).for_each(|index| drop(fs::remove_file(scratch.path(format!("held-{index}")))));
+        let mut ends = Vec::from_iter(held.into_iter().map(|tool| tool.join().unwrap()));
+        assert!(is_turned_away && ends.len() > 1);
+        assert_mentions(ends.pop().unwrap().unwrap_err(), &["raise `memory_mb`"]);
+        ends.into_iter().for_each(|ran| assert_eq!(ran.unwrap().tool_output, worker));
+    });
+}
+
+#[test]
 fn it_cannot_act_through_other_tools() {
     assert_eq!(reach(&hazard(Isolation::Process), "tool", "act"), "done");
     assert_mentions(reach(&sandboxed(|_| ()), "tool", "act"), &["sandboxed plugin can't call"]);
@@ -190,7 +214,7 @@ fn forged_replies_deny_the_call_and_harm_nothing() {
         assert_eq!(error.denial().unwrap().kind, DenialKind::Failed);
         assert_mentions(error, &[words]);
         let is_back = || hazard.call("act", json!({})).is_ok_and(|ran| !ran.is_error);
-        praisonai_tests::server::eventually("it is back", is_back);
+        eventually("it is back", is_back);
     }
 }
 

@@ -40,7 +40,7 @@ pub fn output(probe: &Harness, tool: &str, arguments: Value) -> Value {
     probe.call(tool, arguments).unwrap().tool_output
 }
 
-pub fn echo(probe: &Harness, text: &str) -> Result<Value, ToolError> {
+fn echo(probe: &Harness, text: &str) -> Result<Value, ToolError> {
     probe.call("echo", json!({ "text": text })).map(|ran| ran.tool_output)
 }
 

@@ -89,6 +89,12 @@ impl Lane {
         }
     }
 
+    /// Replies to the call that is coming, and throws it away, until the other side closes.
+    pub(super) fn turn_away(mut self, reply: &Reply) {
+        let _ = self.reply(Some(reply), None);
+        let _ = io::copy(&mut self.socket, &mut io::sink());
+    }
+
     fn send(&mut self, deadline: Option<Instant>) -> Result<(), Fault> {
         // A socket's own timeout starts anew whenever the reader takes a little.
         let flags = if deadline.is_some() { QUIETLY | SendFlags::DONTWAIT } else { QUIETLY };

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
-use praisonai_plugin_abi::Handler;
+use praisonai_plugin_abi::{Handler, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Environment, Isolation, PluginSettings, SandboxGrants};
@@ -15,12 +15,17 @@ use crate::load::library::Image;
 
 /// A worker's first argument. Its number is the version of the protocol.
 pub(super) const FLAG: &str = "--praisonai-worker-1";
+/// How that starts in every version, so that no worker takes it for an argument of its program's.
+pub(super) const ANY_FLAG: &[u8] = b"--praisonai-worker-";
 
 /// In place of an export's position, for the first call, whose fields are [`Orders`] and the
 /// options. It is answered with the plugin's `records` and `about`.
 pub(super) const START: u32 = u32::MAX;
 /// Likewise for the last call, which drops the plugin's state.
 pub(super) const STOP: u32 = u32::MAX - 1;
+
+/// The status with which a worker turns away the first call on a lane that it has no thread for.
+pub(super) const NO_THREAD: Status = Status(u8::MAX);
 
 /// What a worker outside the sandbox sees without a grant. It is a list of what is harmless,
 /// because a key can go by any name.

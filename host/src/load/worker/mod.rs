@@ -45,7 +45,7 @@ use crate::config::{Environment, PluginSettings};
 pub fn serve_if_worker() {
     #[cfg(unix)]
     match std::env::args_os().nth(1) {
-        Some(flag) if flag == launch::FLAG => serve::run(),
+        Some(flag) if flag.as_encoded_bytes().starts_with(launch::ANY_FLAG) => serve::run(&flag),
         _ => launch::offer_this_program(),
     }
 }

@@ -15,7 +15,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::control::{Control, MAX_CALLBACK_LANES, Purpose, socket_pair};
 use super::lane::{Fault, Lane};
-use super::launch::Launch;
+use super::launch::{Launch, NO_THREAD};
 use super::wire::Envelope;
 use crate::load::link;
 
@@ -68,7 +68,7 @@ impl Process {
         Ok(Self { life, idle: Mutex::default(), keeper: Some(keeper) })
     }
 
-    /// Makes a call on a lane of its own. The outer error is the host's: it could not open one.
+    /// Makes a call on a lane of its own. The outer error says that there is none to be had.
     pub(super) fn call(
         &self,
         export: u32,
@@ -83,6 +83,11 @@ impl Process {
         let envelope = Envelope { export, log_level: link::log_level() as u8 };
         let deadline = Some(Instant::now() + timeout);
         let reply = lane.call(envelope, call, deadline, |call| self.life.host.call(call));
+        if matches!(&reply, Ok(Some(reply)) if reply.status == NO_THREAD) {
+            return Err(io::Error::other(
+                "it has no room for another thread; if it is sandboxed, raise `memory_mb`",
+            ));
+        }
         if matches!(reply, Ok(_) | Err(Fault::Unsendable(_))) {
             let mut idle = self.idle.lock();
             if idle.len() < MAX_IDLE_LANES {

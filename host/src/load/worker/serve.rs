@@ -1,6 +1,7 @@
 //! The worker's `main`.
 
 use std::cell::{Cell, RefCell};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
@@ -13,11 +14,13 @@ use arc_swap::ArcSwap;
 use parking_lot::{Condvar, Mutex};
 use praisonai_plugin_abi::{Call, Export, Handler, List, Map, Reply, Status};
 use praisonai_plugin_api::glue::service;
-use rustix::process::{Signal, getpid, kill_process_group, setsid};
+use rustix::process::{
+    Signal, getegid, geteuid, getgid, getpid, getuid, kill_process_group, setsid,
+};
 
 use super::control::{Control, MAX_CALLBACK_LANES, Purpose};
 use super::lane::{Fault, Lane};
-use super::launch::{Orders, STOP};
+use super::launch::{FLAG, NO_THREAD, Orders, STOP};
 use super::sandbox;
 use super::wire::{Envelope, Request};
 use crate::load::library;
@@ -49,7 +52,14 @@ struct Callbacks {
 }
 
 /// Serves until the host goes, and then ends with every program that the plugin has started.
-pub(super) fn run() -> ! {
+pub(super) fn run(flag: &OsStr) -> ! {
+    if flag != FLAG {
+        refuse("it is of another version than its host; update the one or the other");
+    }
+    // Whoever starts a worker chooses the code that it runs.
+    if (getuid(), getgid()) != (geteuid(), getegid()) {
+        refuse("it is set-user-ID or set-group-ID");
+    }
     // In a session of its own, the worker outlasts a Ctrl-C, after which the host still calls it.
     let _ = setsid();
     if let Err(error) = serve() {
@@ -57,6 +67,11 @@ pub(super) fn run() -> ! {
     }
     let _ = kill_process_group(getpid(), Signal::KILL);
     std::process::exit(1)
+}
+
+fn refuse(cause: &str) -> ! {
+    eprintln!("This program can't be a plugin's worker: {cause}.");
+    std::process::exit(2)
 }
 
 fn serve() -> io::Result<()> {
@@ -86,11 +101,16 @@ fn serve() -> io::Result<()> {
     while let Some((purpose, socket)) = server.control.take() {
         if purpose == Purpose::CALLBACKS {
             server.release(lane_of(socket));
-        } else {
+            continue;
+        }
+        let spawned = socket.try_clone().and_then(|socket| {
             spawn(move || {
                 LANE.set(Some(lane_of(socket)));
                 server.answer_calls();
-            })?;
+            })
+        });
+        if spawned.is_err() {
+            lane_of(socket).turn_away(&Reply::new(NO_THREAD, ""));
         }
     }
     Ok(())

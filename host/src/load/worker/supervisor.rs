@@ -81,7 +81,7 @@ impl Supervisor {
             let worker = self.worker(limit)?;
             let called = worker.process.call(export, call, limit.0);
             let fault =
-                match called.map_err(|error| format!("its worker is out of reach: {error}"))? {
+                match called.map_err(|error| format!("its worker can't take the call: {error}"))? {
                     Ok(reply) => {
                         worker.has_answered.store(true, Ordering::Relaxed);
                         return Ok(reply);

@@ -37,22 +37,23 @@ const ALWAYS: &[c_long] = &[
     SYS_sendmsg, SYS_sendto, SYS_setsockopt, SYS_shutdown, SYS_splice, SYS_write, SYS_writev,
     // Paths.
     SYS_chdir, SYS_faccessat, SYS_faccessat2, SYS_fchdir, SYS_linkat, SYS_mkdirat, SYS_newfstatat,
-    SYS_openat, SYS_readlinkat, SYS_renameat, SYS_renameat2, SYS_statfs, SYS_statx, SYS_symlinkat,
+    SYS_openat, SYS_readlinkat, SYS_renameat2, SYS_statfs, SYS_statx, SYS_symlinkat,
     SYS_truncate, SYS_umask, SYS_unlinkat,
     // The second filter answers this one.
     SYS_clone3,
 ];
 
-/// Older forms of the same, which only x86-64 has.
+/// Older forms of the same.
 #[rustfmt::skip]
 const OLDER: &[c_long] = cfg_select! {
     target_arch = "x86_64" => &[
         SYS_access, SYS_alarm, SYS_arch_prctl, SYS_creat, SYS_dup2, SYS_epoll_wait, SYS_fadvise64,
         SYS_getpgrp, SYS_getrlimit, SYS_link, SYS_lstat, SYS_mkdir, SYS_open, SYS_pause, SYS_pipe,
         SYS_poll, SYS_readlink, SYS_rename, SYS_rmdir, SYS_select, SYS_sendfile, SYS_stat,
-        SYS_symlink, SYS_time, SYS_unlink,
+        SYS_renameat, SYS_symlink, SYS_time, SYS_unlink,
     ],
-    _ => &[],
+    // `renameat`, which the `libc` crate does not name on ARM64.
+    _ => &[38],
 };
 
 const NETWORK: &[c_long] =
