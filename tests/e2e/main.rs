@@ -3,6 +3,8 @@
 mod bundle_hooks;
 mod bundle_reading;
 mod hook_command;
+#[cfg(unix)]
+mod installing;
 mod libraries;
 mod scripts;
 

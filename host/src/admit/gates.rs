@@ -36,7 +36,7 @@ pub(super) fn pass(inventory: &mut Inventory, found: &Found) {
     }
 }
 
-fn check_core(candidate: &Candidate) -> Result<(), (ProblemKind, String)> {
+pub(crate) fn check_core(candidate: &Candidate) -> Result<(), (ProblemKind, String)> {
     let name = &candidate.manifest.name;
     let installed = Version::parse(CORE_VERSION).expect("cargo checked the version");
     for range in candidate.core_ranges() {

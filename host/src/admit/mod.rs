@@ -13,6 +13,7 @@ use std::path::Path;
 use praisonai_plugin_api::manifest::Manifest;
 
 pub(crate) use events::Events;
+pub(crate) use gates::check_core;
 pub use inventory::{Inventory, PluginInfo, Status};
 pub(crate) use problem::BLOCKED;
 pub use problem::{Problem, ProblemKind};

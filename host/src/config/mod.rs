@@ -20,10 +20,12 @@ mod typed;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub(crate) use edit::forget;
 pub use edit::{Edit, EditError, Switch, disable, enable, trust, untrust};
 pub use environment::Environment;
 pub use error::ConfigError;
 pub(crate) use layer::is_reserved;
+pub(crate) use records::known_projects;
 pub use selection::Selection;
 pub use settings::{Isolation, OnError, PluginSettings, SandboxGrants};
 

@@ -56,3 +56,9 @@ impl Records {
         serde_json::from_str(&text).map_err(damaged)
     }
 }
+
+/// The projects whose config has a say: the user has trusted them, or enabled a plugin in them.
+pub(crate) fn known_projects(user_dir: &Path) -> Result<BTreeSet<PathBuf>, ConfigError> {
+    let records = Records::read(&Records::path(user_dir), &Files::default())?;
+    Ok(records.trusted.into_iter().chain(records.enabled.into_keys()).collect())
+}

@@ -59,3 +59,7 @@ impl<T> At<T> for io::Result<T> {
         self.map_err(|cause| InstallError::Io { path: path.into(), cause })
     }
 }
+
+pub(super) fn refuse<T>(message: impl Into<String>) -> Result<T> {
+    Err(InstallError::Refused(message.into()))
+}

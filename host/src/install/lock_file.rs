@@ -157,6 +157,14 @@ impl LockFile {
         self.plugins.iter().filter_map(check).collect()
     }
 
+    pub(super) fn path(&self) -> PathBuf {
+        Self::path_in(&self.user_dir)
+    }
+
+    pub(super) fn marketplaces(&self) -> &BTreeMap<String, Record> {
+        &self.marketplaces
+    }
+
     fn path_in(user_dir: &Path) -> PathBuf {
         user_dir.join("plugins.lock")
     }

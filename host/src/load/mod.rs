@@ -14,5 +14,4 @@ pub(crate) use link::Dispatcher;
 pub(crate) use loaded::Loaded;
 pub(crate) use running::{Running, invoke};
 pub(crate) use start::{Loader, load};
-#[allow(unused_imports)]
 pub(crate) use verify::verify;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use praisonai_plugin_abi::{Reply, Status};
+use praisonai_plugin_abi::{Map, Reply, Status};
 
 use super::library::Image;
 use super::link::{Dispatcher, Link};
@@ -13,29 +13,51 @@ use crate::config::{Environment, Isolation, PluginSettings};
 
 /// Starts the library in a worker, and stops it again. Where there are no workers, it is only read.
 ///
-/// A sound library may still decline to start, as for want of an option. Then this returns why.
-#[allow(dead_code)]
+/// A sound library may still decline to start, for want of an option or of a plugin that it
+/// requires. Then this returns why.
 pub(crate) fn verify(
     name: &str,
     library: &Path,
     mut settings: PluginSettings,
     environment: &Environment,
 ) -> Result<Option<String>, String> {
-    let image = Image::read(library).map_err(|error| error.to_string())?;
+    let read = || Image::read(library).map_err(|error| error.to_string());
+    let image = read()?;
     if !cfg!(unix) {
         return Ok(None);
     }
     if settings.isolation == Isolation::None {
+        // It will run in the host, where it sees every variable.
         settings.isolation = Isolation::Process;
+        settings.sandbox.env =
+            std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
     }
+    let stands_alone = image.manifest().requires.is_empty() && settings.options.is_empty();
+    let failure = match start(name, image, &settings, environment) {
+        Ok(()) => return Ok(None),
+        Err(failure) if failure.status == Status::DENY => failure,
+        Err(failure) => return Err(explain(&failure)),
+    };
+    if stands_alone {
+        // Given an option that it does not know, a plugin lists those that it does.
+        settings.options = Map::from([("?", true)]);
+        let answer = start(name, read()?, &settings, environment).err().map(|it| it.value);
+        if answer.is_some_and(|it| it["options"].as_array().is_some_and(|names| names.is_empty())) {
+            return Err(explain(&failure));
+        }
+    }
+    Ok(Some(explain(&failure)))
+}
+
+fn start(
+    name: &str,
+    image: Image,
+    settings: &PluginSettings,
+    environment: &Environment,
+) -> Result<(), Reply> {
     let alone: Dispatcher = Arc::new(|_| Reply::failed("no other plugin is loaded yet"));
     let (link, manifest) = (Link::new(name, Vec::new(), Some(alone)), image.manifest().clone());
-    match worker::instantiate(name, &settings, image, link.clone().handler(), environment) {
-        Ok(instance) => {
-            let running = Running::new(&manifest, instance, link);
-            if running.manifest == manifest { Ok(None) } else { Err(MISREGISTERED.into()) }
-        }
-        Err(failure) if failure.status == Status::DENY => Ok(Some(explain(&failure))),
-        Err(failure) => Err(explain(&failure)),
-    }
+    let instance = worker::instantiate(name, settings, image, link.clone().handler(), environment)?;
+    let running = Running::new(&manifest, instance, link);
+    if running.manifest == manifest { Ok(()) } else { Err(Reply::failed(MISREGISTERED)) }
 }

@@ -1,5 +1,6 @@
 //! `praisonai plugins`.
 
+mod add;
 mod call;
 mod create;
 mod describe;
@@ -7,9 +8,12 @@ mod doctor;
 mod emit;
 mod explain;
 mod info;
+mod installing;
 mod list;
 mod load;
+mod marketplace;
 mod reload;
+mod remove;
 mod scan;
 mod switch;
 mod trust;
@@ -38,6 +42,17 @@ pub enum Command {
     Trust,
     /// Take that trust back
     Untrust,
+    /// Install a plugin into the user's folder, once it is seen to register
+    Add(add::Options),
+    /// Copy one plugin file into the user's folder, without building or running it
+    Install(add::InstallOptions),
+    /// Delete a plugin, and take its name out of the config
+    Remove(remove::Options),
+    /// Manage the catalogues that plugins are added from
+    #[command(subcommand)]
+    Marketplace(marketplace::Command),
+    /// Find plugins in the marketplaces
+    Search(marketplace::SearchOptions),
     /// Write a new plugin
     #[command(visible_alias = "init")]
     Create(create::Options),
@@ -78,6 +93,11 @@ impl Command {
             Self::Disable(options) => switch::disable(&options),
             Self::Trust => trust::trust(),
             Self::Untrust => trust::untrust(),
+            Self::Add(options) => add::run(&options),
+            Self::Install(options) => add::install(&options),
+            Self::Remove(options) => remove::run(&options),
+            Self::Marketplace(command) => marketplace::run(&command),
+            Self::Search(options) => marketplace::search(&options),
             Self::Create(options) => create::run(&options),
             Self::Template(options) => create::template(&options),
             Self::Explain(options) => explain::run(&options),

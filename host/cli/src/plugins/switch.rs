@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use praisonai_host::admit::{ProblemKind, Status};
+use praisonai_host::bundle::Bundle;
 use praisonai_host::config::{self, Origin, Switch};
 use praisonai_host::{Inventory, PluginInfo, name};
 
@@ -35,7 +36,7 @@ pub fn enable(options: &EnableOptions) -> Result<()> {
     if let Some(problem) = problems().find(|problem| problem.kind == ProblemKind::Unreadable) {
         bail!("{}\nIt was not enabled.", problem.message);
     }
-    show_programs(plugin);
+    describe::bundle(plugin).inspect(|bundle| show_programs(bundle));
 
     let allow_conversation = options.allow_conversation || is_granted_on_asking(&inventory, plugin);
     let built_in = plugin.origin == Origin::Linked;
@@ -81,10 +82,10 @@ pub fn disable(options: &Options) -> Result<()> {
     output::line(format_args!("Plugin disabled: {name} ({})", output::path(&edit.file)))
 }
 
-fn show_programs(plugin: &PluginInfo) {
-    let programs = describe::bundle(plugin).map(|bundle| bundle.programs()).unwrap_or_default();
+pub fn show_programs(bundle: &Bundle) {
+    let programs = bundle.programs();
     if !programs.is_empty() {
-        output::note(format_args!("Bundle '{}' will run:", plugin.name()));
+        output::note(format_args!("Bundle '{}' will run:", bundle.name()));
         programs.iter().for_each(|program| output::note(format_args!("  {program}")));
     }
 }

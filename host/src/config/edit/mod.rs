@@ -12,6 +12,7 @@ mod yaml;
 use std::io;
 use std::path::PathBuf;
 
+pub(crate) use switch::forget;
 pub use switch::{Switch, disable, enable};
 
 use super::load::TRUST_VAR;

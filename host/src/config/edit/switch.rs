@@ -44,6 +44,37 @@ pub fn disable(environment: &Environment, name: &str, how: Switch) -> Result<Edi
     job.finish(file, None)
 }
 
+/// For a plugin that is being deleted: makes sure that no file enables it by name, in the user's
+/// config if `global` and else in the project's. The user's grant goes too, so that a later plugin
+/// of that name does not inherit it. Returns the files that changed.
+pub(crate) fn forget(
+    environment: &Environment,
+    name: &str,
+    global: bool,
+) -> Result<Vec<PathBuf>, EditError> {
+    let mut job = Job::begin(environment, name, Switch::default(), false)?;
+    let mut files = Vec::new();
+    if global {
+        files.push(job.transaction.user_file());
+        job.set_existing(&files[0], "allow_conversation", false)?;
+    } else if job.stored_config()?.selection(name) == Selection::Named {
+        let is_ours = |file: &PathBuf| !is_linked(file) && job.enabled_in(file).is_ok();
+        files.extend(job.folder_files().filter(is_ours));
+        job.note(false)?;
+    }
+    for file in &files {
+        job.remove_from_list(file)?;
+        job.set_existing(file, "enabled", false)?;
+    }
+    files.retain(|file| job.transaction.files.drafts.contains_key(file));
+    job.transaction.commit(PathBuf::new(), None).map(|_| files)
+}
+
+/// A repository chooses where its links lead, so we never write through one.
+fn is_linked(file: &Path) -> bool {
+    file.ancestors().take(2).any(Path::is_symlink)
+}
+
 struct Job<'a> {
     transaction: Transaction,
     environment: &'a Environment,
@@ -202,9 +233,7 @@ impl<'a> Job<'a> {
         let new =
             || places.project.new_file().filter(|_| !files.exists(&self.transaction.user_file()));
         let file = files.first_of(places.project.candidates()).or_else(new);
-        // A repository chooses where its links lead, so we never write through one.
-        let linked = |file: &PathBuf| file.ancestors().take(2).any(Path::is_symlink);
-        file.filter(|file| !self.how.global && !linked(file))
+        file.filter(|file| !self.how.global && !is_linked(file))
     }
 
     /// The config files of the project and of the folders above it, the strongest first.

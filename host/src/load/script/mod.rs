@@ -5,6 +5,7 @@
 pub mod cargo;
 mod error;
 mod generate;
+pub(crate) mod prune;
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -63,11 +64,12 @@ pub fn build(
         progress(&generate::as_the_users(&built.warnings, script));
     }
     store(&built.library, &library).map_err(in_cache)?;
+    prune::old_builds(&cache);
     Ok(library)
 }
 
 /// Waits for the lock on the cache, which the system releases if its holder is killed.
-fn take_turn(cache: &Path, progress: &dyn Fn(&str)) -> io::Result<File> {
+pub(crate) fn take_turn(cache: &Path, progress: &dyn Fn(&str)) -> io::Result<File> {
     fs::create_dir_all(cache)?;
     let lock = File::options().create(true).truncate(false).write(true).open(cache.join("lock"))?;
     match lock.try_lock() {

@@ -1,0 +1,65 @@
+//! What the commands that install and remove have in common.
+
+use anyhow::{Result, bail};
+use praisonai_host::PluginManager;
+use praisonai_host::install::{Installer, Source};
+
+use crate::output::{self, ClosedPipe};
+
+/// The flags that choose a part of a repository.
+#[derive(clap::Args)]
+pub struct Narrowing {
+    /// The branch, tag or commit of a git repository
+    #[arg(long, visible_alias = "ref", value_name = "REVISION")]
+    rev: Option<String>,
+    /// The folder or file within the source
+    #[arg(long, alias = "subfolder", value_name = "PATH")]
+    subdir: Option<String>,
+}
+
+impl Narrowing {
+    pub fn is_given(&self) -> bool {
+        self.rev.is_some() || self.subdir.is_some()
+    }
+
+    pub fn source(&self, typed: &str, manager: &PluginManager) -> Result<Source> {
+        let source = Source::parse(typed, &manager.environment())?;
+        Ok(source.narrowed(self.rev.as_deref(), self.subdir.as_deref())?)
+    }
+}
+
+pub fn installer(manager: &PluginManager) -> Installer<'_> {
+    Installer::new(manager).progress(&|line| output::note(line))
+}
+
+/// A person's no is an answer. A script that does not say yes has failed.
+pub fn confirm(question: &str) -> Result<bool> {
+    if crate::host::confirm(question) {
+        return Ok(true);
+    }
+    if !crate::host::can_ask() {
+        output::note("");
+        bail!("Cancelled. Use --force to go on without being asked.");
+    }
+    output::line("Cancelled.").map(|()| false)
+}
+
+/// Goes on after a failure, or after the reader has gone, and fails at the end.
+pub fn try_each<T>(
+    items: impl IntoIterator<Item = T>,
+    verb: &str,
+    mut job: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let results = items.into_iter().map(&mut job);
+    let errors = results.filter_map(Result::err).filter(|error| !error.is::<ClosedPipe>());
+    match errors.inspect(|error| output::note(format_args!("error: {error:#}"))).count() {
+        0 => Ok(()),
+        failed => bail!("{failed} could not be {verb}"),
+    }
+}
+
+/// A stranger's name for a command that the user may paste.
+pub fn shell_word(name: &str) -> String {
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    if is_plain { name.into() } else { format!("'{}'", name.replace('\'', r"'\''")) }
+}
