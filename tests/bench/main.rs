@@ -1,7 +1,7 @@
 //! The benchmarks. Run them with `cargo xtask bench [--peers] [--json] [GROUP...]`.
 
-mod builtins;
 mod agent;
+mod builtins;
 mod cli;
 mod dispatch;
 mod hook;

@@ -1,11 +1,10 @@
 //! Tests against real models, peers, servers and toolchains, which they install and start.
 //! Each is `#[ignore]`d, and `cargo xtask test --real` runs them.
 
-mod stress;
-mod redis;
+mod agent;
 #[cfg(target_os = "linux")]
 mod compilers;
-mod agent;
+mod redis;
 mod stress;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
