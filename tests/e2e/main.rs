@@ -17,6 +17,7 @@ mod dispatch;
 mod endurance;
 mod frozen;
 mod gates;
+mod install;
 mod isolation;
 mod manager;
 mod mcp;

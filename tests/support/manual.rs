@@ -11,4 +11,5 @@ pages! {
     agent: "docs/agent.md",
     embedding: "docs/embedding.md",
     plugins: "docs/plugins.md",
+    readme: "README.md",
 }
