@@ -6,7 +6,6 @@ mod agent;
 mod compilers;
 mod redis;
 mod stress;
-mod stress;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod windows;
