@@ -2,38 +2,39 @@
 #![cfg(unix)]
 
 use std::fs;
-use std::path::PathBuf;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use praisonai_host::api::prelude::*;
 use praisonai_host::bundle::{Bundle, Part};
 use praisonai_host::dispatch::{DenialKind, ToolCall};
 use praisonai_host::{FunctionPlugin, PluginManager, Scope, Snapshot, Tool, ToolError, payload};
+use praisonai_tests::bundled::Bundled;
 use praisonai_tests::recorder::Recorder;
-use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
+use praisonai_tests::scratch::{Ran, assert_mentions};
 use praisonai_tests::server::eventually;
 use serde_json::{Value as Json, json};
 
-/// Every test's bundle lies in this folder.
-const AWKWARD: &str = "it's \"my\" $HOME $(touch x) `dir`";
+struct Host(Bundled);
 
-struct Host {
-    scratch: Scratch,
-    root: PathBuf,
-    manager: PluginManager,
+impl Deref for Host {
+    type Target = Bundled;
+
+    fn deref(&self) -> &Bundled {
+        &self.0
+    }
 }
 
 impl Host {
     fn new(hooks: Json) -> Self {
-        let scratch = Scratch::new();
-        let root = scratch.user_plugins().join(AWKWARD);
         let settings = json!({"level": {"default": "low"}, "token": {"sensitive": true}});
-        let manifest = json!({"name": "kit", "userConfig": settings});
-        scratch.write(root.join(".claude-plugin/plugin.json"), manifest.to_string());
-        scratch.write(root.join("hooks/hooks.json"), json!({"hooks": hooks}).to_string());
-        scratch.configure("enabled: [kit]\nkit: {allow_conversation: true}");
-        let manager = PluginManager::builder().environment(scratch.environment()).build();
-        Self { scratch, root, manager }
+        Self(Bundled::new(&[
+            (
+                ".claude-plugin/plugin.json",
+                &json!({"name": "kit", "userConfig": settings}).to_string(),
+            ),
+            ("hooks/hooks.json", &json!({"hooks": hooks}).to_string()),
+        ]))
     }
 
     /// A bundle with one group of command handlers.
@@ -63,10 +64,6 @@ impl Host {
     fn approves(&self, command: &str) -> bool {
         let tool = Tool::new("terminal", "", Value::Null).with_approval(true);
         self.admit(&Scope::default(), &tool, json!({"command": command})).is_ok()
-    }
-
-    fn read(&self, file: &str) -> String {
-        fs::read_to_string(self.scratch.path("project").join(file)).unwrap_or_default()
     }
 
     fn told(&self, file: &str) -> Json {
@@ -268,7 +265,7 @@ fn results_are_shown_replaced_and_commented_on() {
 
 #[test]
 fn an_async_hook_hears_only_of_calls_that_ran() {
-    let Host { scratch, manager, .. } = {
+    let Host(Bundled { scratch, manager, .. }) = {
         let host = Host::new(json!({
             "PreToolUse": [{"command": "exit 2", "if": "Bash(rm *)"}],
             "PostToolUse": [{"command": "echo ran >> log; exit 2", "async": true}],

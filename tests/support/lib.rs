@@ -2,6 +2,7 @@
 
 pub mod built;
 pub mod bundle_set;
+pub mod bundled;
 pub mod libraries;
 #[cfg(doctest)]
 mod manual;

@@ -16,7 +16,11 @@ struct Crate {
     is_example: bool,
 }
 
-/// Writes the examples as the package `out/examples`, and the built-ins into `out/builtins`.
+/// The example bundle, which has nothing to compile.
+const BUNDLE: &str = "release-kit";
+
+/// Writes the examples as the package `out/examples` with the example bundle beside it, and the
+/// built-ins into `out/builtins`.
 pub fn build(profile: Profile, out: &Path) -> Result<()> {
     let mut manifest = format!(
         "[package]\nname = \"examples\"\nversion = \"{}\"\ncore = \">=1.0, <2\"\n\n\
@@ -29,7 +33,23 @@ pub fn build(profile: Profile, out: &Path) -> Result<()> {
         }
         built.copy(profile, &out.join(if built.is_example { "examples" } else { "builtins" }))?;
     }
+    copy_folder(&cargo::root().join("plugins").join(BUNDLE), &out.join(BUNDLE))
+        .with_context(|| format!("can't copy {BUNDLE} to {}", out.display()))?;
     Ok(fs::write(out.join("examples/praisonai-plugin.toml"), manifest)?)
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let name = entry?.file_name();
+        let (from, to) = (from.join(&name), to.join(&name));
+        if from.is_dir() {
+            copy_folder(&from, &to)?;
+        } else {
+            fs::copy(from, to)?;
+        }
+    }
+    Ok(())
 }
 
 /// Writes the tests' own plugins into `out/fixtures`.

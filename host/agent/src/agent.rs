@@ -7,6 +7,7 @@ use praisonai_host::payload::Setup;
 use praisonai_host::{PluginManager, Scope};
 use praisonai_plugin_api::{Text, Value};
 
+use crate::bundle::Bundles;
 use crate::{Client, Error, Extension, Run, Settings};
 
 /// A model with instructions, tools and plugins. Its clones are the same agent, and any number of
@@ -114,6 +115,8 @@ impl Builder {
             context = context.with_working_dir(environment.working_dir().to_string_lossy());
         }
         self.0.scope = self.0.scope.with_context(context);
+        let bundles = Bundles::new(self.0.plugins.environment(), self.0.tools.clone());
+        self.0.extensions.insert(0, Box::new(bundles));
         Agent(Arc::new(self.0))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use praisonai_host::{Snapshot, Tool};
-use praisonai_plugin_api::{Context, Map, Text, Value};
+use praisonai_plugin_api::{Context, List, Map, Text, Value};
 
 use crate::{Client, Error, Run};
 
@@ -28,6 +28,12 @@ pub trait Extension: Send + Sync + 'static {
         Ok(Text::new())
     }
 
+    /// Texts to follow `prompt` in its message, where they stay for the rest of the conversation.
+    /// `history` is the messages before it.
+    fn added_context(&self, run: &Run, prompt: &str, history: &List) -> Result<List, Error> {
+        Ok(List::new())
+    }
+
     /// The prompt that a user's text stands for, if it is one of this extension's commands. The
     /// text has passed `user_prompt_submit`.
     fn expand(&self, run: &Run, text: &str) -> Result<Option<Text>, Error> {
@@ -46,6 +52,8 @@ type Body = dyn Fn(Context, Map) -> BoxFuture<'static, Result<Value, String>> + 
 #[derive(Clone)]
 pub struct AgentTool {
     pub(crate) tool: Tool,
+    /// Its name before it was shortened for the model, which is what rules are written for.
+    pub(crate) full_name: Text,
     pub(crate) body: Arc<Body>,
 }
 
@@ -56,7 +64,11 @@ impl AgentTool {
     where
         F: Future<Output = Result<Value, String>> + Send + 'static,
     {
-        Self { tool, body: Arc::new(move |context, input| body(context, input).boxed()) }
+        Self {
+            full_name: tool.name().clone(),
+            tool,
+            body: Arc::new(move |context, input| body(context, input).boxed()),
+        }
     }
 }
 
@@ -80,6 +92,19 @@ pub struct Subagent {
     pub tools: Option<Vec<Text>>,
     /// Its model, unless that is its parent's.
     pub model: Option<Client>,
+    /// What narrows its tools further.
+    pub limit: Option<Arc<dyn ToolLimit>>,
+    /// The most replies that it may take, if fewer than its parent.
+    pub max_steps: Option<u32>,
+}
+
+/// A finer limit on a subagent's tools than a list of names.
+pub trait ToolLimit: Send + Sync {
+    /// Whether it has the tool at all.
+    fn offers(&self, tool: &str) -> bool;
+
+    /// Whether it may make this call, which then still has to pass the guards.
+    fn permits(&self, tool: &str, input: &Map, context: &Context) -> bool;
 }
 
 impl Extension for Subagent {

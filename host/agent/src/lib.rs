@@ -15,10 +15,12 @@
 //! and no plugin can stall the caller's runtime, whichever that is.
 
 mod agent;
+mod bundle;
 mod clip;
 mod error;
 mod event;
 mod extension;
+mod mcp;
 pub mod model;
 mod run;
 mod session;
@@ -30,7 +32,7 @@ mod turn;
 pub use agent::{Agent, Builder};
 pub use error::Error;
 pub use event::{Event, Response, Usage};
-pub use extension::{AgentTool, Extension, Subagent};
+pub use extension::{AgentTool, Extension, Subagent, ToolLimit};
 pub use model::{Client, Model, Provider};
 pub use run::{Run, runtime};
 pub use session::Session;

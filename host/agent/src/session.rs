@@ -118,6 +118,7 @@ impl Session {
         let context = self.0.scope.context().clone().with_run_id(new_id());
         let scope = self.0.scope.clone().with_context(context);
         let run = Run { snapshot: agent.plugins.load()?, scope, cancellation, listener };
+        let run = run.with_hook_model(&agent.model);
         run.check()?;
         let (settings, instructions) = self.begin(&run, &mut state)?;
 

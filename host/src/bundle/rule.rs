@@ -59,6 +59,11 @@ impl ToolRule {
         self.names(tool) || translate::our_name(&self.tool) == Some(tool)
     }
 
+    /// Whether every call of the tool with this name of ours falls under it.
+    pub fn is_all_of(&self, tool: &str) -> bool {
+        self.pattern.is_none() && (self.names(tool) || tool == TERMINAL && self.names("Bash"))
+    }
+
     /// How much of a call of one of our tools falls under it.
     pub fn covers(&self, tool: &str, input: &Map, folders: Folders<'_>) -> Coverage {
         let alias = translate::claude_name(tool, input);

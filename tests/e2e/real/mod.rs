@@ -6,6 +6,7 @@ mod agent;
 mod compilers;
 mod redis;
 mod stress;
+mod mcp_servers;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod windows;

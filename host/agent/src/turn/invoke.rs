@@ -44,6 +44,7 @@ impl Turn<'_> {
                 step.push(self.call_tool(index, call, &answer.tools)?);
             }
             self.draft.entries.extend(step);
+            self.halt.take().map_or(Ok(()), Err)?;
             self.run.check()?;
         }
     }

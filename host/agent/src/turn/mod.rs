@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use history::Draft;
 pub(crate) use history::Memory;
+use praisonai_host::Denial;
 use praisonai_host::payload::{AfterAgent, AfterPhase, BeforeAgent, BeforeMessage, BeforePhase};
 use praisonai_plugin_api::{List, Map, Text, Value, message};
 use toolbox::Toolbox;
@@ -47,6 +48,8 @@ pub(crate) struct Turn<'a> {
     started: Instant,
     /// Whether `before_agent` has fired, and its observers are yet to see the end.
     open: bool,
+    /// The denial of a tool call that is to end the run.
+    halt: Option<Denial>,
 }
 
 impl<'a> Turn<'a> {
@@ -64,6 +67,7 @@ impl<'a> Turn<'a> {
             may_compact: true,
             started: Instant::now(),
             open: false,
+            halt: None,
         }
     }
 
@@ -136,11 +140,14 @@ impl<'a> Turn<'a> {
 
     fn compose(&mut self, prompt: &Text, added_context: &List) -> Result<(), Error> {
         let mut texts = vec![self.brief.instructions.clone()];
+        let history = self.draft.entries.iter().map(|entry| entry.live.clone()).collect();
+        let mut added_context = added_context.clone();
         for extension in &self.brief.agent.extensions {
             texts.push(extension.instructions(self.run, prompt)?);
+            added_context.extend(extension.added_context(self.run, prompt, &history)?.iter());
         }
         self.system = paragraphs(texts);
-        self.add_prompt(with_context(prompt.clone(), added_context))
+        self.add_prompt(with_context(prompt.clone(), &added_context))
     }
 
     fn guard_output(

@@ -81,7 +81,10 @@ impl Turn<'_> {
         memory: &mut Memory,
         prompt: Text,
     ) -> Result<Text, Error> {
+        let mut settings = self.brief.settings;
+        settings.max_steps = settings.max_steps.min(subagent.max_steps.unwrap_or(u32::MAX));
         let brief = Brief {
+            settings,
             model: subagent.model.as_ref().unwrap_or(&self.brief.model).clone(),
             instructions: subagent.instructions.clone(),
             tools: Some(self.toolbox.lend(subagent)),

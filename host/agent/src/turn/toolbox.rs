@@ -8,7 +8,7 @@ use praisonai_plugin_api::{List, Text};
 
 use super::subagent;
 use crate::agent::Parts;
-use crate::{AgentTool, Error, Run, Subagent};
+use crate::{AgentTool, Error, Run, Subagent, ToolLimit};
 
 /// Who runs a tool.
 #[derive(Clone)]
@@ -18,10 +18,17 @@ pub(super) enum Runner {
     Subagents(Arc<[Subagent]>),
 }
 
+impl Runner {
+    pub(super) fn full_name<'a>(&'a self, tool: &'a Tool) -> &'a Text {
+        if let Self::Agent(own) = self { &own.full_name } else { tool.name() }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Toolbox {
     tools: BTreeMap<Text, (Tool, Runner)>,
     pub(super) definitions: List,
+    pub(super) limit: Option<Arc<dyn ToolLimit>>,
 }
 
 impl Toolbox {
@@ -56,8 +63,9 @@ impl Toolbox {
         let lent = self.tools.values().filter(|(tool, runner)| {
             !matches!(runner, Runner::Subagents(_))
                 && subagent.tools.as_ref().is_none_or(|names| names.contains(tool.name()))
+                && subagent.limit.as_ref().is_none_or(|it| it.offers(runner.full_name(tool)))
         });
-        lent.cloned().collect()
+        Self { limit: subagent.limit.clone(), ..lent.cloned().collect() }
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &Text> {
@@ -73,6 +81,10 @@ impl Toolbox {
 impl FromIterator<(Tool, Runner)> for Toolbox {
     fn from_iter<I: IntoIterator<Item = (Tool, Runner)>>(tools: I) -> Self {
         let tools: BTreeMap<_, _> = tools.into_iter().map(|it| (it.0.name().clone(), it)).collect();
-        Self { definitions: tools.values().map(|(tool, _)| tool.definition()).collect(), tools }
+        Self {
+            limit: None,
+            definitions: tools.values().map(|(tool, _)| tool.definition()).collect(),
+            tools,
+        }
     }
 }

@@ -5,9 +5,10 @@ use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures::FutureExt;
+use praisonai_host::bundle::FULL_TOOL_NAME;
 use praisonai_host::dispatch::{ToolCall, new_id};
 use praisonai_host::payload::ToolResultPersist;
-use praisonai_host::{Tool, name};
+use praisonai_host::{Tool, ToolError, name};
 use praisonai_plugin_api::{List, Map, Text, Value};
 
 use super::history::Entry;
@@ -72,8 +73,8 @@ impl Turn<'_> {
         let name = as_text(&function["name"]);
         let report = self.resolve(index, &name, offered).and_then(|(tool, runner)| {
             let input = arguments(&function["arguments"])?;
-            let admitted = self.run.snapshot.admit_tool(&self.run.scope, &tool, id.clone(), input);
-            self.execute(admitted.map_err(Report::refusal)?, &tool, &runner)
+            let call = self.admit_call(&tool, &runner, id.clone(), input)?;
+            self.execute(call, &tool, &runner)
         });
         let Report { text, is_error, is_hidden, added_context } = report.unwrap_or_else(|it| it);
         let text: Text = clip(&text, MAX_RESULT).into();
@@ -89,6 +90,9 @@ impl Turn<'_> {
 
     fn resolve(&self, index: usize, name: &str, offered: &List) -> Result<(Tool, Runner), Report> {
         self.run.check().map_err(|_| cancelled("before"))?;
+        if self.halt.is_some() {
+            return Err(Report::refusal("The run was ended before this call."));
+        }
         if index >= MAX_CALLS {
             return Err(Report::refusal(format!("Only {MAX_CALLS} calls of a reply are run.")));
         }
@@ -98,6 +102,35 @@ impl Turn<'_> {
             let suggestion = name::suggestion(name, names());
             Report::refusal(format!("No tool named '{name}' is on offer.{suggestion}"))
         })
+    }
+
+    fn admit_call(
+        &mut self,
+        tool: &Tool,
+        runner: &Runner,
+        id: Text,
+        input: Map,
+    ) -> Result<ToolCall, Report> {
+        let (full_name, context) = (runner.full_name(tool), self.run.context());
+        if self.toolbox.limit.as_ref().is_some_and(|it| !it.permits(full_name, &input, context)) {
+            return Err(Report::refusal(
+                "This call is outside the tools that this agent is given.",
+            ));
+        }
+        let mut scope = self.run.scope.clone();
+        if full_name != tool.name() {
+            let names = Map::from([(tool.name(), full_name)]);
+            scope = scope.with_context(context.clone().with(FULL_TOOL_NAME, names));
+        }
+        self.run.snapshot.admit_tool(&scope, tool, id, input).map_err(|error| self.refuse(&error))
+    }
+
+    /// A denial that is to end the run does so once every call of the reply has its answer.
+    fn refuse(&mut self, error: &ToolError) -> Report {
+        if let Some(denial) = error.denial().filter(|denial| denial.ends_run) {
+            self.halt = Some(denial.clone());
+        }
+        Report::refusal(error)
     }
 
     fn execute(&mut self, call: ToolCall, tool: &Tool, runner: &Runner) -> Result<Report, Report> {
@@ -132,7 +165,7 @@ impl Turn<'_> {
             }),
         };
         let result = ran.map_err(|_| cancelled("during"))?;
-        let ended = call.finish(result).map_err(Report::refusal)?;
+        let ended = call.finish(result).map_err(|error| self.refuse(&error))?;
         let hidden = hidden.filter(|_| ended.tool_output == HIDDEN);
         Ok(Report {
             is_hidden: hidden.is_some(),

@@ -13,6 +13,7 @@ use super::error::Warning;
 use super::folder::Folder;
 use super::json::{self, Object};
 use super::layout::{self, Layout, Source};
+use super::unsupported::{self, Unsupported};
 use super::variables::{self, Variables};
 
 /// An MCP server that a bundle declares.
@@ -77,6 +78,11 @@ pub struct Launch {
 }
 
 impl McpServer {
+    /// Why this host can't run it, if it can't.
+    pub fn unsupported(&self) -> Option<Unsupported> {
+        unsupported::server(self)
+    }
+
     /// Expands `${NAME}` and `${NAME:-default}` from `variables`, then from `environment`. In the
     /// Agent Plugins layout only the root and data folders expand, and never in a URL or header.
     pub fn launch(

@@ -1,0 +1,177 @@
+//! One server that has answered.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use praisonai_host::bundle::{ActiveBundle, McpServer, Transport};
+use praisonai_plugin_api::{Context, Map, Value};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig,
+    Implementation, ProtocolVersion, ServerResult, Tool,
+};
+use rmcp::service::{NotificationContext, PeerRequestOptions, RequestHandle, RunningService};
+use rmcp::{ClientHandler, RoleClient};
+use tokio::time::timeout;
+
+use super::transport::{self, Trouble};
+use crate::clip::{as_text, paragraphs};
+use crate::runtime;
+
+/// How long a server may take to start and list its tools, unless it has `startup_timeout_sec`.
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a call may take, unless the server has `tool_timeout_sec`.
+const CALL_TIMEOUT: Duration = Duration::from_secs(300);
+/// The most pages in a list of tools.
+const MAX_PAGES: usize = 100;
+
+pub(super) type Service = RunningService<RoleClient, Client>;
+
+pub(super) struct Connection {
+    service: Service,
+    trouble: Trouble,
+    tools: Mutex<Vec<Tool>>,
+    start_timeout: Duration,
+    call_timeout: Duration,
+}
+
+/// Our end. It offers a server nothing: no sampling, roots or questions to the user.
+#[derive(Default)]
+pub(super) struct Client {
+    has_listed: AtomicBool,
+}
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        let us = Implementation::new("praisonai", env!("CARGO_PKG_VERSION"));
+        ClientConfig::new(ClientCapabilities::default(), us)
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.has_listed.store(false, Ordering::Relaxed);
+    }
+}
+
+impl Connection {
+    pub(super) async fn open(
+        bundle: &ActiveBundle,
+        declared: &McpServer,
+        launched: &Transport,
+        context: &Context,
+    ) -> Result<Self, String> {
+        if let Some(part) = declared.unsupported() {
+            return Err(part.reason);
+        }
+        let seconds = |key| Duration::try_from_secs_f64(declared.extra.get(key)?.as_f64()?).ok();
+        let start_timeout = seconds("startup_timeout_sec").unwrap_or(START_TIMEOUT);
+        let call_timeout = seconds("tool_timeout_sec").unwrap_or(CALL_TIMEOUT);
+        let trouble = Trouble::new(launched);
+        let service =
+            within(start_timeout, transport::connect(bundle, launched, context, &trouble));
+        let service = match service.await {
+            Ok(service) => service,
+            Err(cause) => return Err(trouble.explain(&cause).await),
+        };
+        let connection =
+            Self { service, trouble, tools: Mutex::default(), start_timeout, call_timeout };
+        match connection.refresh().await {
+            Ok(()) => Ok(connection),
+            Err(cause) => Err(connection.trouble.explain(&cause).await),
+        }
+    }
+
+    /// Lists its tools, unless they are as last listed. It fails if the server has gone.
+    pub(super) async fn refresh(&self) -> Result<(), String> {
+        let has_listed = &self.service.service().has_listed;
+        if self.service.is_transport_closed() {
+            return Err("it has closed the connection".into());
+        }
+        let has_tools = self.service.peer_info().is_some_and(|it| it.capabilities.tools.is_some());
+        if has_tools && !has_listed.load(Ordering::Relaxed) {
+            let listing = async {
+                let listed = self.service.list_all_tools_with_max_pages(MAX_PAGES).await;
+                listed.map_err(|error| format!("it can't list its tools: {error}"))
+            };
+            *self.tools.lock() = within(self.start_timeout, listing).await?.items;
+            has_listed.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    pub(super) fn tools(&self) -> Vec<Tool> {
+        self.tools.lock().clone()
+    }
+
+    pub(super) async fn call(
+        self: Arc<Self>,
+        name: Cow<'static, str>,
+        input: Map,
+    ) -> Result<Value, String> {
+        let arguments = Value::from(input).decode().map_err(|error| error.to_string())?;
+        let request =
+            CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
+        let failed = |error: rmcp::ServiceError| self.trouble.hide_address(&error.to_string());
+        let answer = within(self.call_timeout, async {
+            let options = PeerRequestOptions::no_options();
+            let sent = self.service.send_cancellable_request(request.into(), options).await;
+            Pending(Some(sent.map_err(failed)?)).answer().await.map_err(failed)
+        });
+        match answer.await.map_err(|cause| format!("The MCP server failed: {cause}"))? {
+            ServerResult::CallToolResult(result) if result.is_error == Some(true) => {
+                Err(text_of(&result))
+            }
+            ServerResult::CallToolResult(result) => Ok(text_of(&result).into()),
+            _ => Err("The MCP server answered with something other than a result.".into()),
+        }
+    }
+
+    pub(super) async fn close(mut self) {
+        let _ = self.service.close().await;
+    }
+}
+
+/// A request that the server is told to give up on, if we do.
+struct Pending(Option<RequestHandle<RoleClient>>);
+
+impl Pending {
+    async fn answer(mut self) -> Result<ServerResult, rmcp::ServiceError> {
+        let answer = (&mut self.0.as_mut().expect("it is taken only below").rx).await;
+        self.0 = None;
+        answer.unwrap_or(Err(rmcp::ServiceError::TransportClosed))
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let Some(request) = self.0.take() {
+            runtime().spawn(request.cancel(None));
+        }
+    }
+}
+
+async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, String>>,
+) -> Result<T, String> {
+    timeout(limit, work)
+        .await
+        .unwrap_or_else(|_| Err(format!("it did not answer within {limit:?}")))
+}
+
+/// A tool's result is text here, so images and the like are only named.
+fn text_of(result: &CallToolResult) -> String {
+    let blocks = result.content.iter().filter_map(|block| Value::encode(block).ok());
+    let text = paragraphs(blocks.map(|block| {
+        let text = block["text"].as_text().or(block["resource"]["text"].as_text()).cloned();
+        let about = [&block["uri"], &block["resource"]["uri"], &block["mimeType"]];
+        let about = about.into_iter().find_map(Value::as_str).unwrap_or_default();
+        text.unwrap_or_else(|| format!("[{}: {about}]", as_text(&block["type"])).into())
+    }));
+    match &result.structured_content {
+        Some(structured) if text.is_empty() => structured.to_string(),
+        _ => text.into(),
+    }
+}

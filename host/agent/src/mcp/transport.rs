@@ -1,0 +1,125 @@
+//! Reaches a server: as a child process, or over streamable HTTP.
+
+use std::collections::BTreeMap;
+use std::process::Stdio;
+use std::time::Duration;
+
+use praisonai_host::bundle::{ActiveBundle, Transport};
+use praisonai_plugin_api::Context;
+use rig_reqwest::reqwest::Url;
+use rig_reqwest::reqwest::header::{HeaderName, HeaderValue};
+use rmcp::ServiceExt;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStderr;
+use tokio::sync::watch;
+
+use super::connection::{Client, Service};
+
+/// How much of the end of a server's stderr is kept, to explain a failure.
+const TAIL_BYTES: usize = 2048;
+/// How long a server that has failed gets to finish its complaint.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+pub(super) async fn connect(
+    bundle: &ActiveBundle,
+    transport: &Transport,
+    context: &Context,
+    trouble: &Trouble,
+) -> Result<Service, String> {
+    let served = match transport {
+        Transport::Stdio { command: program, args, env, cwd } => {
+            let mut command = tokio::process::Command::from(bundle.command(program, context));
+            command.args(args).envs(env);
+            if let Some(cwd) = cwd {
+                command.current_dir(cwd);
+            }
+            let spawned = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn();
+            let (child, stderr) =
+                spawned.map_err(|error| format!("`{program}` can't start: {error}"))?;
+            if let Some(stderr) = stderr {
+                tokio::spawn(keep_tail(stderr, trouble.stderr.clone()));
+            }
+            Client::default().serve(child).await
+        }
+        Transport::Remote { url, headers, .. } => {
+            let transport = StreamableHttpClientTransport::from_config(http(url, headers)?);
+            Client::default().serve(transport).await
+        }
+    };
+    served.map_err(|error| error.to_string())
+}
+
+fn http(
+    url: &str,
+    headers: &BTreeMap<String, String>,
+) -> Result<StreamableHttpClientTransportConfig, String> {
+    let url = Url::parse(url).map_err(|error| format!("its `url` is not valid: {error}"))?;
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+    // The protocol sets these two itself.
+    let is_own = |name: &str| !["accept", "content-type"].contains(&&*name.to_lowercase());
+    for (name, value) in headers.iter().filter(|(name, _)| is_own(name)) {
+        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
+        let (name, mut value) =
+            header.ok_or_else(|| format!("its header `{name}` is not valid"))?;
+        value.set_sensitive(true);
+        config.custom_headers.insert(name, value);
+    }
+    Ok(config)
+}
+
+/// What is needed to word a server's failures.
+pub(super) struct Trouble {
+    /// Its address, which may hold a key.
+    url: Option<Url>,
+    stderr: watch::Sender<Tail>,
+}
+
+#[derive(Default)]
+struct Tail {
+    bytes: Vec<u8>,
+    is_open: bool,
+}
+
+impl Trouble {
+    pub(super) fn new(transport: &Transport) -> Self {
+        let (url, is_open) = match transport {
+            Transport::Remote { url, .. } => (Url::parse(url).ok(), false),
+            Transport::Stdio { .. } => (None, true),
+        };
+        Self { url, stderr: watch::Sender::new(Tail { is_open, ..Tail::default() }) }
+    }
+
+    /// `cause` with no more of the address than its host.
+    pub(super) fn hide_address(&self, cause: &str) -> String {
+        let Some(mut url) = self.url.clone() else { return cause.to_owned() };
+        let (host, whole) = (url.origin().ascii_serialization(), url.to_string());
+        // The HTTP client moves a user and password out of the address before it quotes it.
+        let _ = (url.set_username(""), url.set_password(None));
+        cause.replace(&whole, &host).replace(url.as_str(), &host)
+    }
+
+    /// `cause`, with the end of what the server wrote to stderr.
+    pub(super) async fn explain(&self, cause: &str) -> String {
+        let mut stderr = self.stderr.subscribe();
+        if self.stderr.sender_count() > 1 {
+            let _ = tokio::time::timeout(LAST_WORDS, stderr.wait_for(|tail| !tail.is_open)).await;
+        }
+        match (self.hide_address(cause), String::from_utf8_lossy(&stderr.borrow().bytes).trim()) {
+            (cause, "") => cause,
+            (cause, tail) => format!("{cause}. It wrote: {tail}"),
+        }
+    }
+}
+
+async fn keep_tail(mut stderr: ChildStderr, tail: watch::Sender<Tail>) {
+    let mut chunk = vec![0; 8 << 10];
+    while let Ok(len @ 1..) = stderr.read(&mut chunk).await {
+        tail.send_modify(|Tail { bytes, .. }| {
+            bytes.extend_from_slice(&chunk[..len]);
+            bytes.drain(..bytes.len().saturating_sub(TAIL_BYTES));
+        });
+    }
+    tail.send_modify(|tail| tail.is_open = false);
+}
