@@ -1,6 +1,7 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod bundle_agent;
+mod bundle_example;
 mod bundle_hooks;
 mod bundle_reading;
 mod hook_command;

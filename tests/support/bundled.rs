@@ -39,9 +39,8 @@ impl Bundled {
     /// An agent with these plugins, and a model that gives `replies`.
     pub fn agent(&self, replies: impl IntoIterator<Item = Reply>) -> (Builder, ModelServer) {
         let model = ModelServer::start(replies);
-        let environment =
-            self.scratch.environment().with_var("OPENAI_BASE_URL", model.openai_url());
-        let provider = Provider::new("openai/test", &environment).unwrap();
+        let variable = |name: &str| (name == "OPENAI_BASE_URL").then(|| model.openai_url());
+        let provider = Provider::with_variables("openai/test", variable).unwrap();
         (Agent::builder(provider).plugins(self.manager.clone()), model)
     }
 

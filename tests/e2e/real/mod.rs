@@ -7,6 +7,8 @@ mod compilers;
 mod redis;
 mod stress;
 mod mcp_servers;
+mod redis;
+mod stress;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod windows;

@@ -46,8 +46,9 @@ pub fn answer(input: File, agent: Option<Agent>, pure: Pure, timeout: Duration) 
         )),
     });
     // The plugins have the rest of the time to shut down.
-    let _ = next();
-    bundle::kill_scripts();
+    if matches!(next(), Err(RecvTimeoutError::Timeout)) {
+        bundle::kill_scripts();
+    }
     match (event.get(), judgement) {
         (Some(event), Ok(judgement)) => answer::to(event, judgement),
         (event, Err(error)) => answer::failure(event, &format!("praisonai hook failed: {error:#}")),
