@@ -82,6 +82,7 @@ fn every_failure_blocks() {
     pasted(&scratch, "claude-code", "60", &call("exit")).exits(2, &["a plugin ended the process"]);
     hook(&scratch, "").exits(2, &["not JSON"]);
     hook(&scratch, "[".repeat(100_000)).exits(2, &["not JSON"]);
+    hook(&scratch, json!({"event_type": "PreToolUse\0"})).exits(2, &["not the name of an event"]);
     hook(&scratch, "{}").exits(2, &["hook_event_name"]);
     hook(&scratch, json!({"hook_event_name": "PreToolUse"})).exits(2, &["tool_name"]);
     hook(&scratch, json!({"hook_event_name": "PreToolUse", "cwd": "/no/such"}))

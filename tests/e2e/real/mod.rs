@@ -4,8 +4,6 @@
 mod agent;
 #[cfg(target_os = "linux")]
 mod compilers;
-mod redis;
-mod stress;
 mod mcp_servers;
 mod redis;
 mod stress;

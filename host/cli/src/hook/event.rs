@@ -46,8 +46,12 @@ impl Event {
             (name, Value::Null) => (name, Agent::ClaudeCode),
             (name, _) => (name, Agent::Codex),
         };
-        let kind =
-            HookEvent::new(name.context("the event has no `hook_event_name` or `event_type`")?);
+        let name = name.context("the event has no `hook_event_name` or `event_type`")?.trim();
+        // An event that we don't know passes, which a mangled one must not.
+        let is_word =
+            !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphabetic() || c == b'_');
+        ensure!(is_word, "{name:?} is not the name of an event");
+        let kind = HookEvent::new(name);
         Ok(Self { agent: agent.unwrap_or(seems), kind, fields })
     }
 
