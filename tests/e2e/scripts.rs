@@ -149,7 +149,8 @@ fn sdk_crates(dir: &Path) -> Vec<Value> {
     cargo.args(["metadata", "--format-version=1", "--no-deps"]).current_dir(dir);
     let metadata: Value = serde_json::from_str(&Ran::of(&mut cargo).success()).unwrap();
     let mut packages = metadata["packages"].as_array().unwrap().clone();
-    packages.retain(|package| package["name"].as_str().unwrap().starts_with("praisonai-plugin-"));
+    let sdk = ["abi", "api", "macros"].map(|part| format!("praisonai-plugin-{part}"));
+    packages.retain(|package| sdk.iter().any(|name| package["name"] == *name));
     packages.sort_by_key(|package| package["name"].to_string());
     let pick =
         |from: &Value, keys: &[&str]| json!(Vec::from_iter(keys.iter().map(|key| &from[key])));

@@ -5,6 +5,7 @@ mod agent;
 #[cfg(target_os = "linux")]
 mod compilers;
 mod mcp_servers;
+mod mcp;
 mod redis;
 mod stress;
 mod tools;

@@ -1,7 +1,7 @@
 //! The `praisonai` binary and real `.dll`s, built with MinGW and run under Wine.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use praisonai_tests::built;
@@ -88,7 +88,9 @@ impl Cross {
     fn build(&self, packages: &[&str]) -> PathBuf {
         let (target, gcc) = (built::target_dir().join("test-cache/windows"), self.gcc());
         let mut cargo = Command::new(self.rust.join("bin/cargo"));
-        cargo.args(["build", "--locked", "-Zbuild-std", "--target", TARGET]).args(packages);
+        cargo
+            .args(["build", "--quiet", "--locked", "-Zbuild-std", "--target", TARGET])
+            .args(packages);
         cargo.arg("--manifest-path").arg(built::root().join("Cargo.toml")).current_dir("/");
         cargo.envs([("RUSTC_BOOTSTRAP", "1"), ("CARGO_PROFILE_DEV_DEBUG", "false")]);
         cargo.env("CARGO_INCREMENTAL", "0").env("CARGO_TARGET_DIR", &target);
@@ -115,16 +117,26 @@ impl<'a> Wine<'a> {
         link.args(["-shared", "-o"]).arg(binary.with_file_name("bcryptprimitives.dll"));
         Ran::of(link.arg(scratch.write("random.def", exports))).success();
 
-        let wine = Self { debian: Debian::unpack(&["wine64", "libwine"]), scratch, binary };
-        Ran::of(wine.command("wine64").args(["wineboot", "--init"])).success();
+        let debian = Debian::unpack(&["wine64", "libwine"]);
+        // The packaged `wineserver` is a script that looks only where an installed Wine would be.
+        let launcher = debian.root.join("usr/lib/wine/wineserver");
+        fs::remove_file(&launcher).unwrap();
+        std::os::unix::fs::symlink("wineserver64", launcher).unwrap();
+
+        let wine = Self { debian, scratch, binary };
+        // Its services live on, and would hold a pipe open.
+        let mut boot = wine.command("wine64");
+        boot.args(["wineboot", "--init"]).stdout(Stdio::null()).stderr(Stdio::null());
+        assert!(boot.status().unwrap().success(), "Wine did not start");
         wine
     }
 
     fn command(&self, program: &str) -> Command {
         let folder = Path::new("usr/lib/wine");
         let mut command = self.debian.command(folder.join(program).to_str().unwrap());
-        command.env("WINESERVER", self.debian.root.join(folder).join("wineserver64"));
         command.env("WINEPREFIX", self.scratch.path("wine")).env("HOME", self.scratch.path("home"));
+        let zlib = self.debian.root.join("usr/x86_64-w64-mingw32/lib");
+        command.env("WINEPATH", format!("Z:{}", zlib.display()));
         // Without these two, it would offer to download a browser and .NET.
         command.envs([("WINEDLLOVERRIDES", "mscoree,mshtml="), ("WINEDEBUG", "-all")]);
         command.current_dir(self.scratch.path("project")).env_remove("DISPLAY");
