@@ -16,7 +16,7 @@ fn a_real_model_calls_a_loaded_tool_on_both_wires_streamed_and_not() {
             command
                 .env("OPENAI_BASE_URL", model.url("/v1"))
                 .env("ANTHROPIC_BASE_URL", model.url(""));
-            command.args(["run", "--trace", "--model", name, "Calculate 1234 * 5678."]).args(flags);
+            command.args(["run", "--trace", "--model", name, "What is 1234 * 5678?"]).args(flags);
             let ran = Ran::of(&mut command);
             ran.exits(0, &["before_tool", "path_guard"]);
             // So small a model can't work this out without the tool.

@@ -4,8 +4,8 @@
 mod agent;
 #[cfg(target_os = "linux")]
 mod compilers;
-mod mcp_servers;
 mod mcp;
+mod mcp_servers;
 mod redis;
 mod stress;
 mod tools;
