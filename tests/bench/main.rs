@@ -7,6 +7,7 @@ mod dispatch;
 mod hook;
 mod isolation;
 mod mcp;
+mod gateway;
 mod peers;
 mod reload;
 mod report;
@@ -28,6 +29,7 @@ const GROUPS: &[Group] = &[
     ("hook", hook::rows),
     ("mcp", mcp::rows),
     ("reload", reload::rows),
+    ("gateway", gateway::rows),
 ];
 
 fn main() {

@@ -11,6 +11,7 @@ pub mod model_server;
 pub mod recorder;
 pub mod samples;
 pub mod scratch;
+pub mod serve;
 pub mod server;
 pub mod tools;
 pub mod transcript;

@@ -28,6 +28,12 @@ pub fn to_stderr() {
     tracing_subscriber::registry().with(filter()).with(Lines).init();
 }
 
+/// One JSON object a line, for a server's log collector.
+pub fn json_to_stderr() {
+    let lines = tracing_subscriber::fmt::layer().json().flatten_event(true);
+    tracing_subscriber::registry().with(filter()).with(lines.with_writer(std::io::stderr)).init();
+}
+
 struct Lines;
 
 impl<S: Subscriber> Layer<S> for Lines {

@@ -11,6 +11,7 @@ mod logs;
 mod mcp;
 mod output;
 mod plugins;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -35,6 +36,8 @@ enum Command {
     /// List, manage and try plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
+    /// Put the plugins in front of any OpenAI or Anthropic client
+    Serve(serve::Options),
     /// Print the completion script for a shell
     Completions(completions::Options),
     /// Serve the plugins' tools and commands to an MCP client, on stdin and stdout
@@ -46,7 +49,7 @@ enum Command {
 fn main() -> ExitCode {
     praisonai_host::serve_if_worker();
     let cli = Cli::parse();
-    logs::to_stderr();
+    if matches!(cli.command, Command::Serve(_)) { logs::json_to_stderr() } else { logs::to_stderr() }
     let done = match cli.command {
         Command::Mcp(options) => mcp::run(&options),
         Command::Hook(options) => return hook::run(&options),
@@ -54,6 +57,7 @@ fn main() -> ExitCode {
         Command::Chat(options) => agent::chat::chat(&options),
         Command::Code(options) => agent::chat::code(&options),
         Command::Plugins(command) => command.run(),
+        Command::Serve(options) => serve::run(&options),
         Command::Completions(options) => completions::run(&options, Cli::command()),
     };
     done.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)

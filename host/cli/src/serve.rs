@@ -1,0 +1,145 @@
+//! `serve`.
+
+use std::env::{self, VarError};
+use std::io;
+use std::net::IpAddr;
+use std::sync::mpsc;
+
+use anyhow::{Result, anyhow, bail};
+use praisonai_host_gateway::{Gateway, Secrets, Settings, StartError};
+
+use crate::live::Live;
+
+const ACCESS_TOKEN: &str = "PRAISONAI_GATEWAY_TOKEN";
+const UPSTREAM_KEY: &str = "PRAISONAI_UPSTREAM_KEY";
+const VARIABLES: &str = "\
+Environment:
+  PRAISONAI_GATEWAY_TOKEN  The access token that clients must send; needed off loopback
+  PRAISONAI_UPSTREAM_KEY   The API key to send upstream in place of each client's own";
+
+#[derive(clap::Args)]
+#[command(after_help = VARIABLES)]
+pub struct Options {
+    /// The base URL that clients would otherwise use
+    #[arg(long, value_name = "URL")]
+    upstream: String,
+    /// The port to listen on; with 0, any free one
+    #[arg(long, default_value_t = defaults().port)]
+    port: u16,
+    /// The address to listen on
+    #[arg(long, value_name = "ADDRESS", default_value_t = defaults().host, value_parser = address)]
+    host: IpAddr,
+    /// A name other than loopback's that clients may reach it by
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+    /// Also serve the plugins' tools over MCP, at /mcp
+    #[arg(long)]
+    mcp: bool,
+    /// The size of the largest request
+    #[arg(long, value_name = "BYTES", default_value_t = defaults().max_body_bytes)]
+    max_body_bytes: usize,
+    /// How long a client may neither send nor read
+    #[arg(long, value_name = "SECONDS", default_value_t = defaults().client_timeout)]
+    client_timeout: u32,
+    /// How long the upstream may be silent
+    #[arg(long, value_name = "SECONDS", default_value_t = defaults().upstream_timeout)]
+    upstream_timeout: u32,
+    /// How long a stop waits for the requests in flight
+    #[arg(long, value_name = "SECONDS", default_value_t = defaults().drain_timeout)]
+    drain_timeout: u32,
+    #[command(flatten)]
+    live: Live,
+}
+
+fn defaults() -> Settings {
+    Settings::new("")
+}
+
+fn address(text: &str) -> Result<IpAddr> {
+    Ok(if text == "localhost" { defaults().host } else { text.parse()? })
+}
+
+impl Options {
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::new(&self.upstream);
+        settings.host = self.host;
+        settings.port = self.port;
+        settings.allowed_hosts = self.allow_host.clone();
+        settings.max_body_bytes = self.max_body_bytes;
+        settings.client_timeout = self.client_timeout;
+        settings.upstream_timeout = self.upstream_timeout;
+        settings.drain_timeout = self.drain_timeout;
+        settings
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let secrets =
+        Secrets { access_token: secret(ACCESS_TOKEN)?, upstream_key: secret(UPSTREAM_KEY)? };
+    // A stream takes two files, and the usual soft limit is 1,024.
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let manager = options.live.start()?;
+    let mcp = options.mcp.then(|| praisonai_host_gateway::mcp::router(manager.clone()));
+    let stop = stop_signal()?;
+    let gateway = Gateway::start(&manager, &options.settings(), secrets, mcp.unwrap_or_default())
+        .map_err(|error| match error {
+        StartError::Unprotected(_) => anyhow!("{error}. Set {ACCESS_TOKEN} to a long random text."),
+        error => error.into(),
+    })?;
+    let (url, plugins) = (format!("http://{}", gateway.address()), manager.loaded_names().join(", "));
+    tracing::info!(url, plugins, "listening");
+
+    let signal = stop.recv()?;
+    tracing::info!(signal, "draining");
+    if gateway.stop(signal) {
+        tracing::info!("stopped");
+    } else {
+        tracing::warn!("stopped, and cut off the requests that outlasted the drain timeout");
+    }
+    Ok(manager.shutdown()?)
+}
+
+/// One that is set but empty is an error: a secret that failed to mount must not open the gateway.
+fn secret(variable: &str) -> Result<Option<String>> {
+    match env::var(variable).as_deref().map(str::trim) {
+        Ok("") => bail!("{variable} is empty. Give it a value, or unset it."),
+        Ok(secret) => Ok(Some(secret.into())),
+        Err(VarError::NotPresent) => Ok(None),
+        Err(VarError::NotUnicode(_)) => bail!("{variable} is not text."),
+    }
+}
+
+/// Gives the name of the first signal to stop. A second one ends the process at once.
+fn stop_signal() -> io::Result<mpsc::Receiver<&'static str>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let mut next = runtime.block_on(async { signals() })?;
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().name("signals".into()).spawn(move || {
+        _ = sender.send(runtime.block_on(next()));
+        tracing::warn!(signal = runtime.block_on(next()), "stopped without draining");
+        std::process::exit(1);
+    })?;
+    Ok(receiver)
+}
+
+#[cfg(unix)]
+fn signals() -> io::Result<impl AsyncFnMut() -> &'static str + Send> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move || {
+        tokio::select! {
+            _ = terminate.recv() => "SIGTERM",
+            _ = interrupt.recv() => "SIGINT",
+        }
+    })
+}
+
+#[cfg(windows)]
+fn signals() -> io::Result<impl AsyncFnMut() -> &'static str + Send> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move || {
+        interrupt.recv().await;
+        "Ctrl-C"
+    })
+}

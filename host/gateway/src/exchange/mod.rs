@@ -1,0 +1,236 @@
+//! One model request, from the client's first byte to the reply's last.
+
+mod history;
+mod relay;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::body::{Body, Bytes};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use praisonai_host::dispatch::new_id;
+use praisonai_host::{PluginManager, Scope};
+use praisonai_plugin_api::{Context, Text, Value};
+
+use crate::blocking::Blocking;
+use crate::body::{Fault, Limited};
+use crate::json::may_repeat_keys;
+use crate::metrics::Metrics;
+use crate::refusal::Refusal;
+use crate::review::{Caller, Guarded, Review};
+use crate::upstream::Upstream;
+use crate::wire::{Api, Events, Request};
+use relay::Relay;
+
+const EVENT_STREAM: &str = "text/event-stream";
+/// What proxies log for a client that left before its reply.
+const CLIENT_LEFT: u16 = 499;
+
+/// What all requests share. None of it is about any one conversation.
+pub(crate) struct Shared {
+    pub manager: PluginManager,
+    pub upstream: Upstream,
+    pub blocking: Blocking,
+    pub metrics: Arc<Metrics>,
+    /// The scope that each request's own starts from.
+    pub scope: Scope,
+    pub max_body_bytes: usize,
+    pub client_timeout: Duration,
+}
+
+/// Who is on the other end, as the access check found.
+#[derive(Clone)]
+pub(crate) struct Client {
+    pub address: IpAddr,
+    pub tenant: String,
+}
+
+/// However it ends, even by being dropped, it is counted and logged, and plugins see the end.
+pub(crate) struct Exchange {
+    shared: Arc<Shared>,
+    api: Api,
+    id: Text,
+    started: Instant,
+    review: Option<Review>,
+    status: u16,
+    outcome: &'static str,
+    /// The plugin and the hook that denied it.
+    denied_by: Option<(Text, Text)>,
+}
+
+enum Admitted {
+    Forward(Bytes),
+    Answered(Response),
+}
+
+enum Reply {
+    Whole(Response),
+    Stream(Response<Box<Relay>>),
+}
+
+impl Exchange {
+    pub async fn serve(
+        shared: Arc<Shared>,
+        api: Api,
+        client: Client,
+        head: Parts,
+        body: Body,
+    ) -> Response {
+        shared.metrics.note_start();
+        let (id, started) = (new_id(), Instant::now());
+        let (status, outcome) = (CLIENT_LEFT, "cancelled");
+        let mut exchange =
+            Self { shared, api, id, started, review: None, status, outcome, denied_by: None };
+        match exchange.reply(client, head, body).await {
+            Ok(Reply::Whole(response)) => {
+                exchange.status = response.status().as_u16();
+                response
+            }
+            Ok(Reply::Stream(response)) => Box::pin(relay::respond(exchange, response)).await,
+            Err(refusal) => exchange.refuse(&refusal),
+        }
+    }
+
+    async fn reply(&mut self, client: Client, head: Parts, body: Body) -> Result<Reply, Refusal> {
+        let shared = self.shared.clone();
+        let Shared { upstream, blocking, .. } = &*shared;
+        let body = Limited::new(body, shared.max_body_bytes, shared.client_timeout).all().await;
+        let body = body.map_err(|fault| self.blame_client(fault))?;
+        let body = match blocking.run(|| self.admit(client, body))? {
+            Admitted::Forward(body) => body,
+            Admitted::Answered(response) => return Ok(Reply::Whole(response)),
+        };
+        let (response, connection) = upstream.send(self.api, head, body).await?;
+        if response.status().is_success() && is_stream(response.headers()) {
+            let relay = |body| Box::new(Relay::new(&shared, self.api, body, connection));
+            return Ok(Reply::Stream(response.map(relay)));
+        }
+        let (head, body) = response.into_parts();
+        let body = body.all().await.map_err(|fault| upstream.blame(fault))?;
+        let body = blocking.run(|| self.review_whole(head.status, body));
+        upstream.release(connection);
+        Ok(Reply::Whole(Response::from_parts(head, body?.into())))
+    }
+
+    fn admit(&mut self, client: Client, bytes: Bytes) -> Result<Admitted, Refusal> {
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let body = Value::from_slice(json).map_err(|fault| {
+            Refusal::bad_request(format_args!("The body is not JSON: {fault}."))
+        })?;
+        let request = Request::read(self.api, &body)?;
+        let caller = self.caller(&client, &request);
+        let mut seen = request.seen().clone();
+        seen.request_id = self.id.clone();
+        history::review_messages(&caller, &mut seen)?;
+        history::review_tools(&caller, &mut seen);
+        let call = caller.snapshot.admit_model(&caller.scope, seen)?;
+        let Some(answer) = call.answer() else {
+            let rewritten = request.rewritten(call.request()).map(Value::from);
+            self.review = Some(Review::new(caller, call));
+            return Ok(Admitted::Forward(match rewritten {
+                None if !may_repeat_keys(json, &body) => bytes.slice_ref(json),
+                rewritten => rewritten.unwrap_or(body).to_json().into(),
+            }));
+        };
+        let mut response = self.api.response(call.request(), answer);
+        self.api.review(self.review.insert(Review::new(caller, call)), &mut response)?;
+        self.end("answered", Review::sent);
+        Ok(Admitted::Answered(if request.wants_stream() {
+            let mut events = Events::default();
+            self.api.stream(&request, &response, &mut events);
+            ([(CONTENT_TYPE, EVENT_STREAM)], events.into_bytes()).into_response()
+        } else {
+            ([(CONTENT_TYPE, "application/json")], Value::from(response).to_json()).into_response()
+        }))
+    }
+
+    fn caller(&self, client: &Client, request: &Request) -> Caller {
+        let sender = request.user().cloned().unwrap_or_else(|| client.address.to_string().into());
+        let context = Context::new().with_agent("gateway").with_run_id(&self.id);
+        let context = context.with_sender(sender).with_tenant(&client.tenant);
+        let scope = self.shared.scope.clone().with_context(context);
+        Caller { snapshot: self.shared.manager.snapshot(), scope, platform: self.api.name() }
+    }
+
+    /// Returns the very same bytes, unless a plugin changed something.
+    fn review_whole(&mut self, status: StatusCode, bytes: Bytes) -> Result<Bytes, Refusal> {
+        let Some(review) = self.review.as_mut().filter(|_| status.is_success()) else {
+            self.end("upstream_error", Review::fail);
+            return Ok(bytes);
+        };
+        let Ok(Value::Object(original)) = Value::from_slice(&bytes) else {
+            return Err(Refusal::bad_answer("is no JSON object"));
+        };
+        if !original["error"].is_null()
+            && ["choices", "content"].iter().all(|it| original[*it].is_null())
+        {
+            self.end("upstream_error", Review::fail);
+            return Ok(bytes);
+        }
+        let (mut passed, is_guarded) = (original.clone(), review.guarded() > Guarded::Nothing);
+        self.api.review(review, &mut passed)?;
+        self.end("ok", Review::sent);
+        let is_edited = passed != original;
+        let passed = Value::from(passed);
+        let is_intact = !(is_edited || is_guarded && may_repeat_keys(&bytes, &passed));
+        Ok(if is_intact { bytes } else { passed.to_json().into() })
+    }
+
+    /// Fires hooks, so it must run through [`Blocking`].
+    fn end(&mut self, outcome: &'static str, how: fn(Review)) {
+        self.outcome = outcome;
+        self.review.take().map(how);
+    }
+
+    fn note(&mut self, refusal: &Refusal) {
+        self.outcome = refusal.code;
+        self.denied_by = refusal.denial.as_ref().map(|it| (it.plugin.clone(), it.hook.clone()));
+    }
+
+    fn refuse(mut self, refusal: &Refusal) -> Response {
+        self.note(refusal);
+        self.status = refusal.status.as_u16();
+        self.api.refuse(refusal)
+    }
+
+    fn blame_client(&self, fault: Fault) -> Refusal {
+        match fault {
+            Fault::TooLarge => {
+                let limit = self.shared.max_body_bytes;
+                let message = format!("The body exceeds the gateway's limit of {limit} bytes.");
+                Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
+            }
+            Fault::Silent => {
+                let message = format!("The body paused for {:?}.", self.shared.client_timeout);
+                Refusal::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
+            }
+            Fault::Broken => Refusal::bad_request("The body broke off."),
+        }
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        let (api, time) = (self.api.name(), self.started.elapsed());
+        let Self { shared, id, status, outcome, denied_by, review, .. } = self;
+        shared.blocking.run(|| {
+            match review.take() {
+                Some(review) if *outcome != "cancelled" && denied_by.is_none() => review.fail(),
+                review => drop(review),
+            }
+            shared.metrics.note_end(api, *status, outcome, time);
+            let (plugin, hook) = denied_by.as_ref().map(|(by, hook)| (&**by, &**hook)).unzip();
+            let ms = time.as_micros() as f64 / 1e3;
+            tracing::info!(id = id.as_str(), api, status, outcome, ms, plugin, hook, "request");
+        });
+    }
+}
+
+fn is_stream(headers: &HeaderMap) -> bool {
+    let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.as_bytes().get(..EVENT_STREAM.len()));
+    kind.is_some_and(|kind| kind.eq_ignore_ascii_case(EVENT_STREAM.as_bytes()))
+}

@@ -1,0 +1,86 @@
+//! Small ways of reading and building JSON values.
+
+use praisonai_plugin_api::{Map, Text, Value};
+
+/// A [`Map`] with these entries, in this order.
+macro_rules! object {
+    ($($key:literal: $value:expr),* $(,)?) => {
+        praisonai_plugin_api::Map::from([$(($key, praisonai_plugin_api::Value::from($value))),*])
+    };
+}
+pub(crate) use object;
+
+/// The entries of an object; of anything else, none.
+pub(crate) fn fields(value: &Value) -> &Map {
+    value.as_object().unwrap_or(Map::empty())
+}
+
+/// The items of an array; of anything else, none.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], |list| list)
+}
+
+/// A string; of anything else, the empty one.
+pub(crate) fn text(value: &Value) -> &Text {
+    value.as_text().unwrap_or(Text::empty())
+}
+
+/// A string as it is, null as nothing, and anything else as JSON.
+pub(crate) fn spelled(value: &Value) -> Text {
+    match value {
+        Value::String(_) | Value::Null => text(value).clone(),
+        other => other.to_json().into(),
+    }
+}
+
+pub(crate) fn without(map: &Map, keys: &[&str]) -> Map {
+    map.iter().filter(|(key, _)| !keys.contains(&key.as_str())).collect()
+}
+
+pub(crate) fn renamed(map: &Map, from: &str, to: &str) -> Map {
+    map.iter().map(|(key, value)| (if key == from { to } else { key.as_str() }, value)).collect()
+}
+
+/// The entries of both. Of a key that both have, the second value counts.
+pub(crate) fn merged(first: &Map, second: &Map) -> Map {
+    first.iter().chain(second.iter()).collect()
+}
+
+/// Whether `json`, which was read as `value`, may repeat a key. Plugins saw the last value of such
+/// a key and another reader might take the first, so that text must not be passed on as it is.
+///
+/// Each entry has a colon, so one that was dropped leaves the value with fewer than its text.
+pub(crate) fn may_repeat_keys(json: &[u8], value: &Value) -> bool {
+    fn in_bytes(bytes: &[u8]) -> usize {
+        memchr::memchr_iter(b':', bytes).count()
+    }
+    fn in_value(value: &Value) -> usize {
+        match value {
+            Value::String(text) => in_bytes(text.as_bytes()),
+            Value::Array(list) => list.iter().map(in_value).sum(),
+            Value::Object(map) => {
+                map.iter().map(|(key, value)| 1 + in_bytes(key.as_bytes()) + in_value(value)).sum()
+            }
+            _ => 0,
+        }
+    }
+    let escapes = memchr::memmem::find_iter(json, br"\u003");
+    let escaped = escapes.filter(|at| matches!(json.get(at + 5), Some(b'a' | b'A'))).count();
+    in_bytes(json) + escaped != in_value(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_key_is_noticed() {
+        for (json, repeats) in [
+            (r#"{"a:": "b:c", "d": [{"e": "\u003a\u003c"}]}"#, false),
+            (r#"{"a": 1, "a": 2}"#, true),
+            (r#"[{"a": 1, "\u0061": "\u003A"}]"#, true),
+        ] {
+            assert_eq!(may_repeat_keys(json.as_bytes(), &json.parse().unwrap()), repeats, "{json}");
+        }
+    }
+}

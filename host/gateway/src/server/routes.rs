@@ -1,0 +1,101 @@
+//! What is served. Any other path might carry a conversation past the guards, and is refused.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::{Path, Request, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use hyper::body::Incoming;
+use praisonai_plugin_api::Map;
+use tower_service::Service;
+
+use super::access::Access;
+use crate::exchange::{Exchange, Shared};
+use crate::refusal::Refusal;
+use crate::wire::Api;
+
+pub(super) struct Routes {
+    shared: Arc<Shared>,
+    access: Access,
+    /// All but the model requests.
+    others: Router,
+}
+
+impl Routes {
+    pub fn new(shared: Arc<Shared>, access: Access, extra: Router) -> Self {
+        let own = Router::new()
+            .route("/v1/models", get(models))
+            .route("/v1/models/{*name}", get(model))
+            .route("/metrics", get(metrics))
+            .method_not_allowed_fallback(unknown)
+            .with_state(shared.clone());
+        Self { shared, access, others: own.merge(extra).fallback(unknown) }
+    }
+
+    pub async fn serve(&self, request: Request<Incoming>, address: IpAddr) -> Response {
+        let (mut head, body) = request.into_parts();
+        // A load balancer's probe has no token, and names the replica by its address.
+        if head.uri.path() == "/healthz" {
+            return "ok\n".into_response();
+        }
+        let client = match self.access.admit(&mut head, address) {
+            Ok(client) => client,
+            Err(refusal) => {
+                let log = || tracing::info!(%address, outcome = refusal.code, "refused");
+                self.shared.blocking.run(log);
+                return Api::of(head.uri.path(), &head.headers).refuse(&refusal);
+            }
+        };
+        let api = match (&head.method, head.uri.path()) {
+            (&Method::POST, "/v1/chat/completions") => Api::OpenAi,
+            (&Method::POST, "/v1/messages") => Api::Anthropic,
+            _ => {
+                let Ok(response) = self.others.clone().call(Request::from_parts(head, body)).await;
+                return response;
+            }
+        };
+        Exchange::serve(self.shared.clone(), api, client, head, Body::new(body)).await
+    }
+}
+
+async fn unknown(request: Request) -> Response {
+    let (method, path) = (request.method(), request.uri().path());
+    let message = format!(
+        "The gateway does not serve {method} {path}, since plugins could not guard it. \
+         It serves POST /v1/chat/completions, POST /v1/messages and GET /v1/models."
+    );
+    let refusal = Refusal::new(StatusCode::NOT_FOUND, "unknown_route", message);
+    Api::of(path, request.headers()).refuse(&refusal)
+}
+
+async fn models(State(shared): State<Arc<Shared>>, request: Request) -> Response {
+    let (head, _) = request.into_parts();
+    let (api, upstream) = (Api::of(head.uri.path(), &head.headers), &shared.upstream);
+    let forwarded = async {
+        let (response, connection) = upstream.send(api, head, Bytes::new()).await?;
+        let (head, body) = response.into_parts();
+        let body = body.all().await.map_err(|fault| upstream.blame(fault))?;
+        upstream.release(connection);
+        Ok(Response::from_parts(head, body.into()))
+    };
+    forwarded.await.unwrap_or_else(|refusal| api.refuse(&refusal))
+}
+
+async fn model(shared: State<Arc<Shared>>, Path(name): Path<String>, request: Request) -> Response {
+    // With `..`, however it is encoded, a name could lead to any of the upstream's routes.
+    let is_name = !name.contains("..") && !name.contains(['%', '\\']);
+    if is_name { models(shared, request).await } else { unknown(request).await }
+}
+
+async fn metrics(State(shared): State<Arc<Shared>>) -> Response {
+    let page = shared.blocking.run(|| {
+        let theirs = shared.manager.snapshot().query("metrics", "prometheus", Map::new());
+        shared.metrics.to_string() + theirs.unwrap_or_default().as_str().unwrap_or_default()
+    });
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page).into_response()
+}

@@ -1,0 +1,49 @@
+//! Which headers cross the gateway, and which say whose request it is.
+
+use axum::http::header::{self, HeaderMap, HeaderName};
+use axum::http::request::Parts;
+use sha2::{Digest, Sha256};
+
+/// A header whose name has one of these in it is taken for part of the credentials.
+const CREDENTIAL_WORDS: [&str; 8] =
+    ["auth", "key", "token", "secret", "cookie", "organization", "project", "workspace"];
+
+/// Removes the headers that concern one connection, or a body that may yet change.
+pub(super) fn strip(headers: &mut HeaderMap) {
+    let lists = headers.get_all(header::CONNECTION).iter().filter_map(|list| list.to_str().ok());
+    let listed: Vec<_> = lists.flat_map(|list| list.split(',')).map(str::trim).collect();
+    let is_listed = |name: &str| listed.iter().any(|it| it.eq_ignore_ascii_case(name));
+    let is_local = |name: &&HeaderName| match name.as_str() {
+        "connection" | "keep-alive" | "te" | "trailer" | "transfer-encoding" | "upgrade" => true,
+        "content-length" | "expect" | "alt-svc" | "origin" => true,
+        // With the upstream's CORS headers, a web page could read our answers.
+        name => {
+            name.starts_with("proxy-") || name.starts_with("access-control-") || is_listed(name)
+        }
+    };
+    let local: Vec<_> = headers.keys().filter(is_local).cloned().collect();
+    local.iter().for_each(|name| drop(headers.remove(name)));
+}
+
+/// A hash of a request's credentials, the same on every replica. The query counts, since some
+/// providers take the key there.
+pub(crate) fn tenant(request: &Parts) -> String {
+    let is_credential = |name: &str| {
+        CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
+            && !name.ends_with("idempotency-key")
+    };
+    let mut credentials: Vec<_> =
+        request.headers.iter().filter(|(name, _)| is_credential(name.as_str())).collect();
+    credentials.sort_by_key(|(name, _)| name.as_str());
+    let mut hash = Sha256::new_with_prefix("praisonai tenant 1\n");
+    for (name, value) in credentials {
+        [name.as_ref(), b":".as_slice(), value.as_bytes(), b"\n"]
+            .iter()
+            .for_each(|it| hash.update(it));
+    }
+    let pairs = request.uri.query().into_iter().flat_map(|query| query.split('&'));
+    pairs.filter(|pair| is_credential(&pair.to_lowercase())).for_each(|pair| hash.update(pair));
+    let digest = hash.finalize();
+    let half = digest.first_chunk().expect("SHA-256 has 32 bytes");
+    format!("{:032x}", u128::from_be_bytes(*half))
+}
