@@ -33,8 +33,7 @@ pub fn rows(_: &Peers) -> Vec<Row> {
     );
     let upstream = Nginx::start(&scratch, "1", "", &format!("return 200 '{ANSWER}';"));
     let (small, peak) = compare(&scratch, "small requests", upstream.0.port, 0);
-    let mut rows =
-        vec![small.target(0.5), peak.against("the budget", MEMORY_BUDGET).target(1.0)];
+    let mut rows = vec![small.target(0.5), peak.against("the budget", MEMORY_BUDGET).target(1.0)];
 
     // nginx would answer before it had read a large body.
     let runtime = tokio::runtime::Runtime::new().unwrap();
@@ -58,7 +57,9 @@ fn compare(scratch: &Scratch, work: &str, upstream: u16, bytes: usize) -> (Row, 
     let nginx = Nginx::start(
         scratch,
         "auto",
-        &format!("upstream model {{ server 127.0.0.1:{upstream}; keepalive 64; keepalive_requests 100000000; }}"),
+        &format!(
+            "upstream model {{ server 127.0.0.1:{upstream}; keepalive 64; keepalive_requests 100000000; }}"
+        ),
         r#"proxy_pass http://model; proxy_http_version 1.1; proxy_set_header Connection "";"#,
     );
     scratch.write("request.json", request(bytes));
@@ -72,7 +73,8 @@ fn compare(scratch: &Scratch, work: &str, upstream: u16, bytes: usize) -> (Row, 
 fn streams() -> Row {
     let answer = Reply::pieces(["a few words "; 200]).paced(Duration::from_millis(50));
     let (model, scratch) = (ModelServer::answering(move |_| answer.clone()), Scratch::new());
-    let gateway = quiet_gateway(scratch.configure("enabled: [pii_guardrail, metrics]"), &model.url());
+    let gateway =
+        quiet_gateway(scratch.configure("enabled: [pii_guardrail, metrics]"), &model.url());
     let [peak] = hold_streams(&gateway.url(PATH), 1000, [100], || memory(&gateway, "VmHWM"));
     Row::new("Gateway, 1,000 streams being redacted: peak memory", peak, Unit::Bytes)
 }

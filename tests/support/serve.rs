@@ -40,7 +40,8 @@ pub fn hold_streams<const N: usize>(
     rlimit::increase_nofile_limit(u64::MAX).unwrap();
     let (runtime, client) = (tokio::runtime::Runtime::new().unwrap(), client());
     let body = r#"{"model":"m","stream":true,"messages":[{"role":"user","content":"Count."}]}"#;
-    let opening = (0..count).map(|_| async { (client.post(url).body(body).send().await.unwrap(), 0) });
+    let opening =
+        (0..count).map(|_| async { (client.post(url).body(body).send().await.unwrap(), 0) });
     let mut streams = runtime.block_on(futures::future::join_all(opening));
     events.map(|wanted| {
         let reading = streams.iter_mut().map(|(stream, lines)| async move {

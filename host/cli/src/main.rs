@@ -49,7 +49,11 @@ enum Command {
 fn main() -> ExitCode {
     praisonai_host::serve_if_worker();
     let cli = Cli::parse();
-    if matches!(cli.command, Command::Serve(_)) { logs::json_to_stderr() } else { logs::to_stderr() }
+    if matches!(cli.command, Command::Serve(_)) {
+        logs::json_to_stderr()
+    } else {
+        logs::to_stderr()
+    }
     let done = match cli.command {
         Command::Mcp(options) => mcp::run(&options),
         Command::Hook(options) => return hook::run(&options),

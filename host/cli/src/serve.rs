@@ -86,7 +86,8 @@ pub fn run(options: &Options) -> Result<()> {
         StartError::Unprotected(_) => anyhow!("{error}. Set {ACCESS_TOKEN} to a long random text."),
         error => error.into(),
     })?;
-    let (url, plugins) = (format!("http://{}", gateway.address()), manager.loaded_names().join(", "));
+    let (url, plugins) =
+        (format!("http://{}", gateway.address()), manager.loaded_names().join(", "));
     tracing::info!(url, plugins, "listening");
 
     let signal = stop.recv()?;

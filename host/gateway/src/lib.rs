@@ -1,5 +1,4 @@
 //! An HTTP gateway and an MCP server that put plugins in front of any agent.
-
 //!
 //! A [`Gateway`] speaks OpenAI's Chat Completions and Anthropic's Messages. A request goes from
 //! `server` to an `exchange`, which has `wire` translate it for the plugins and sends it `upstream`.

@@ -91,8 +91,8 @@ impl Gateway {
             scope,
             client_timeout,
         });
-        let routes = Arc::new(Routes::new(shared.clone(), access, extra));
         let (stop, stopped) = watch::channel(());
+        let routes = Arc::new(Routes::new(shared.clone(), access, extra, stopped.clone()));
         runtime.spawn(listen::accept(listener, routes, client_timeout, stopped));
         let drain_timeout = Duration::from_secs(settings.drain_timeout.into());
         Ok(Self { runtime, shared, address, stop, drain_timeout })

@@ -10,12 +10,14 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use futures::StreamExt;
 use hyper::body::Incoming;
 use praisonai_plugin_api::Map;
+use tokio::sync::watch;
 use tower_service::Service;
 
 use super::access::Access;
-use crate::exchange::{Exchange, Shared};
+use crate::exchange::{Exchange, Shared, is_stream};
 use crate::refusal::Refusal;
 use crate::wire::Api;
 
@@ -24,17 +26,18 @@ pub(super) struct Routes {
     access: Access,
     /// All but the model requests.
     others: Router,
+    stop: watch::Receiver<()>,
 }
 
 impl Routes {
-    pub fn new(shared: Arc<Shared>, access: Access, extra: Router) -> Self {
+    pub fn new(shared: Arc<Shared>, access: Access, extra: Router, stop: watch::Receiver<()>) -> Self {
         let own = Router::new()
             .route("/v1/models", get(models))
             .route("/v1/models/{*name}", get(model))
             .route("/metrics", get(metrics))
             .method_not_allowed_fallback(unknown)
             .with_state(shared.clone());
-        Self { shared, access, others: own.merge(extra).fallback(unknown) }
+        Self { shared, access, others: own.merge(extra).fallback(unknown), stop }
     }
 
     pub async fn serve(&self, request: Request<Incoming>, address: IpAddr) -> Response {
@@ -54,12 +57,22 @@ impl Routes {
         let api = match (&head.method, head.uri.path()) {
             (&Method::POST, "/v1/chat/completions") => Api::OpenAi,
             (&Method::POST, "/v1/messages") => Api::Anthropic,
-            _ => {
-                let Ok(response) = self.others.clone().call(Request::from_parts(head, body)).await;
-                return response;
-            }
+            _ => return self.serve_other(Request::from_parts(head, body)).await,
         };
         Exchange::serve(self.shared.clone(), api, client, head, Body::new(body)).await
+    }
+
+    async fn serve_other(&self, request: Request<Incoming>) -> Response {
+        let is_listening = request.method() == Method::GET
+            || request.headers().get("mcp-method").is_some_and(|it| it == "subscriptions/listen");
+        let Ok(response) = self.others.clone().call(request).await;
+        if !(is_listening && is_stream(response.headers())) {
+            return response;
+        }
+        // A stream of notices never ends by itself, and a stop should not wait for it.
+        let mut stop = self.stop.clone();
+        let stopped = async move { stop.changed().await };
+        response.map(|body| Body::from_stream(body.into_data_stream().take_until(stopped)))
     }
 }
 
