@@ -30,7 +30,12 @@ pub(super) struct Routes {
 }
 
 impl Routes {
-    pub fn new(shared: Arc<Shared>, access: Access, extra: Router, stop: watch::Receiver<()>) -> Self {
+    pub fn new(
+        shared: Arc<Shared>,
+        access: Access,
+        extra: Router,
+        stop: watch::Receiver<()>,
+    ) -> Self {
         let own = Router::new()
             .route("/v1/models", get(models))
             .route("/v1/models/{*name}", get(model))
