@@ -21,6 +21,7 @@ mod frozen;
 mod gates;
 mod install;
 mod isolation;
+mod gateway;
 mod manager;
 mod mcp;
 mod misuse;

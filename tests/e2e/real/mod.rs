@@ -8,6 +8,7 @@ mod mcp;
 mod mcp_servers;
 mod redis;
 mod stress;
+mod gateway;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod windows;

@@ -22,7 +22,7 @@ use crate::blocking;
 pub(super) const MAX_CONNECTIONS: usize = 10_000;
 const BACKLOG: u32 = 4096;
 /// The most bytes of a request's head, and of a reply that wait for a slow client.
-const MAX_BUFFER_BYTES: usize = 128 << 10;
+const MAX_BUFFER_BYTES: usize = 64 << 10;
 /// How long to wait for a file descriptor to come free.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 

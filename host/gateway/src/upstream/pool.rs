@@ -13,7 +13,7 @@ use axum::body::Bytes;
 use axum::http::{Request, Response, Uri};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use hyper::client::conn::http1::{SendRequest, handshake};
+use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use parking_lot::Mutex;
@@ -26,6 +26,8 @@ use crate::blocking;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Under the minute after which load balancers commonly drop a connection without a word.
 const MAX_IDLE: Duration = Duration::from_secs(30);
+/// The most bytes of a response's head, and of a stream that are read ahead of its client.
+const MAX_BUFFER_BYTES: usize = 16 << 10;
 
 pub(super) struct Pool {
     origin: Uri,
@@ -85,7 +87,8 @@ impl Pool {
     async fn connect(&self) -> Result<Connection, BoxError> {
         let connecting = self.connector.clone().call(self.origin.clone());
         let stream = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await??;
-        let (sender, driver) = handshake(Box::new(stream)).await?;
+        let (sender, driver) =
+            Builder::new().max_buf_size(MAX_BUFFER_BYTES).handshake(Box::new(stream)).await?;
         blocking::spawn(driver);
         Ok(Connection(sender))
     }

@@ -27,7 +27,8 @@ pub(super) fn write_blocks(
     blocks: impl Iterator<Item = Value>,
     out: &mut Events,
 ) {
-    for (place, block) in (first_place..).zip(blocks.filter(|block| !is_blank(block))) {
+    let has_content = |block: &Value| !is_blank(block) || block.get(UNKNOWN_DELTAS).is_some();
+    for (place, block) in (first_place..).zip(blocks.filter(has_content)) {
         let streamed: &[&str] = match text(&block["type"]).as_str() {
             "text" => &["text", "citations"],
             "thinking" => &["thinking", "signature"],

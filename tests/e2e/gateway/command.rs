@@ -1,0 +1,115 @@
+//! `praisonai serve` as a process.
+
+use std::time::Duration;
+
+use axum::http::Method;
+use praisonai_tests::built;
+use praisonai_tests::model_server::{ModelServer, Reply};
+use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
+use praisonai_tests::serve::serve;
+use serde_json::{Value, json};
+
+use super::rig::{Client, WAYS};
+
+#[test]
+fn it_refuses_to_start_unsafely_or_in_vain() {
+    let (scratch, model) = (Scratch::new(), ModelServer::start([]));
+    let start = |upstream: &str, flags: &[&str], token: Option<&str>| {
+        let mut command = scratch.command();
+        command.args(["serve", "--upstream", upstream]).args(flags);
+        Ran::of(command.envs(token.map(|token| ("PRAISONAI_GATEWAY_TOKEN", token))))
+    };
+    let url = model.url();
+    start(&url, &["--host", "0.0.0.0"], None)
+        .exits(1, &["not a loopback", "PRAISONAI_GATEWAY_TOKEN"]);
+    start(&url, &[], Some(" ")).exits(1, &["is empty"]);
+    start(&url, &[], Some("short")).exits(1, &["at least 16"]);
+    start(&url, &["--port", url.rsplit(':').next().unwrap()], None).exits(1, &["can't listen"]);
+    start("localhost:1", &[], None).exits(1, &["must look like"]);
+    assert!(
+        !start("http://me:hunter2@localhost", &[], None)
+            .exits(1, &["password"])
+            .stderr
+            .contains("hunter2")
+    );
+    scratch.configure("enabled: [missing]");
+    start(&url, &[], None).exits(1, &["missing"]);
+}
+
+#[test]
+fn it_follows_reloads_serves_mcp_and_ignores_proxy_variables() {
+    let (scratch, proxy) = (Scratch::new(), ModelServer::start([]));
+    let model = ModelServer::answering(|_| Reply::text("ada@example.com"));
+    let gateway = serve(&scratch, &model.url(), |command| {
+        command
+            .args(["--mcp", "--watch"])
+            .envs(["HTTP_PROXY", "ALL_PROXY"].map(|it| (it, proxy.url())));
+    });
+    let client = Client::new(gateway.port);
+    assert_eq!(client.ask(WAYS[0], "").text(), "ada@example.com");
+    let manual = std::fs::read_to_string(built::root().join("docs/gateway.md")).unwrap();
+    scratch.write(
+        "home/.praisonai/config.yaml",
+        manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap(),
+    );
+    praisonai_tests::server::eventually("it reloads", || {
+        client.ask(WAYS[0], "").text() == "[EMAIL]"
+    });
+    assert_mentions(
+        client.get("/metrics").body,
+        &[r#"seconds_total{plugin="pii_guardrail""#, "praisonai_model_"],
+    );
+
+    let hello = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params":
+        {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}});
+    let mcp = client.with_header("content-type", "application/json");
+    let mcp = mcp.with_header("accept", "application/json, text/event-stream");
+    assert_mentions(mcp.send(Method::POST, "/mcp", &hello).body, &["serverInfo"]);
+    assert_eq!(
+        mcp.with_header("origin", "https://example.test").send(Method::POST, "/mcp", hello).status,
+        403
+    );
+    assert!(proxy.requests().is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn sigterm_drains_and_the_log_is_json_without_secrets() {
+    let scratch = Scratch::new();
+    scratch.install("safety_guardrail");
+    scratch.configure("enabled: [safety_guardrail]\nsafety_guardrail: {allow_conversation: true}");
+    let slow = Reply::pieces(["classified "; 20]).paced(Duration::from_millis(50));
+    let model = ModelServer::start([Reply::text("classified password"), slow]);
+    let mut gateway = serve(&scratch, &model.url(), |it| _ = it.env("PRAISONAI_LOG", "trace"));
+    let client = Client::new(gateway.port).with_header("x-api-key", "sk-classified");
+    assert_eq!(client.ask(WAYS[2], "classified").status, 403);
+
+    let reader = std::thread::spawn(move || client.ask(WAYS[3], "classified").text());
+    model.wait_for(2);
+    Ran::of(std::process::Command::new("kill").arg(gateway.child.id().to_string())).success();
+    assert_eq!(reader.join().unwrap(), "classified ".repeat(20));
+    assert!(gateway.child.wait().unwrap().success());
+
+    let log = gateway.output();
+    assert!(!log.contains("classified"), "{log}");
+    let lines: Vec<Value> = log.lines().map(|line| line.parse().unwrap()).collect();
+    let denied = lines.iter().find(|line| line["status"] == 403).unwrap();
+    assert_eq!([&denied["plugin"], &denied["hook"]], ["safety_guardrail", "after_llm"]);
+    assert_eq!(lines.last().unwrap()["message"], "stopped");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_thousand_streams_hold_with_flat_memory() {
+    use praisonai_tests::serve::{hold_streams, memory};
+
+    // Each event is large and says nothing, so a gateway that kept them would grow by 80 MB.
+    let event = json!({"choices": [{"delta": {"content": "a "}}], "obfuscation": "x".repeat(4000)});
+    let frames = vec![axum::body::Bytes::from(format!("data: {event}\n\n")); 30];
+    let answer = Reply::frames(frames).paced(Duration::from_millis(200)).stall_after(30);
+    let (model, scratch) = (ModelServer::answering(move |_| answer.clone()), Scratch::new());
+    let gateway = serve(&scratch, &model.url(), |_| ());
+    let url = gateway.url(WAYS[1].0.path());
+    let [early, late] = hold_streams(&url, 1000, [10, 30], || memory(&gateway, "VmRSS"));
+    assert!(late - early < 40e6, "{early} bytes grew to {late}");
+}
