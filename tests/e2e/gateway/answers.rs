@@ -320,3 +320,14 @@ fn the_upstreams_failures_are_passed_on_and_seen() {
         assert_eq!(seen.take(), ["after_llm Failed"; 5]);
     }
 }
+
+#[test]
+fn what_can_not_be_read_passes_only_where_nothing_guards_it() {
+    let events = ["data: hello\n\n", "data: [DONE]\n\n"];
+    for (reply, body) in
+        [(Reply::raw(200, "hello"), "hello".into()), (Reply::frames(events), events.concat())]
+    {
+        assert_eq!(Rig::new([], reply.clone()).ask(WAYS[1], "").body, body);
+        assert_eq!(redacting(reply).ask(WAYS[1], "").status, 502);
+    }
+}

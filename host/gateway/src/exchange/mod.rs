@@ -18,7 +18,7 @@ use praisonai_plugin_api::{Context, Text, Value};
 
 use crate::blocking::Blocking;
 use crate::body::{Fault, Limited};
-use crate::json::may_repeat_keys;
+use crate::json::{fields, may_repeat_keys};
 use crate::metrics::Metrics;
 use crate::refusal::Refusal;
 use crate::review::{Caller, Guarded, Review};
@@ -162,22 +162,22 @@ impl Exchange {
             self.end("upstream_error", Review::fail);
             return Ok(bytes);
         };
-        let Ok(Value::Object(original)) = Value::from_slice(&bytes) else {
-            return Err(Refusal::bad_answer("is no JSON object"));
-        };
-        if !original["error"].is_null()
-            && ["choices", "content"].iter().all(|it| original[*it].is_null())
-        {
-            self.end("upstream_error", Review::fail);
-            return Ok(bytes);
+        let is_guarded = review.guarded() > Guarded::Nothing;
+        let original = Value::from_slice(&bytes).unwrap_or_default();
+        let is_error = !original["error"].is_null()
+            && ["choices", "content"].iter().all(|key| original[*key].is_null());
+        let mut passed = fields(&original).clone();
+        match self.api.review(review, &mut passed) {
+            Ok(()) => self.end("ok", Review::sent),
+            Err(_) if is_error || !is_guarded => {
+                self.end("upstream_error", Review::fail);
+                return Ok(bytes);
+            }
+            Err(refusal) => return Err(refusal),
         }
-        let (mut passed, is_guarded) = (original.clone(), review.guarded() > Guarded::Nothing);
-        self.api.review(review, &mut passed)?;
-        self.end("ok", Review::sent);
-        let is_edited = passed != original;
-        let passed = Value::from(passed);
-        let is_intact = !(is_edited || is_guarded && may_repeat_keys(&bytes, &passed));
-        Ok(if is_intact { bytes } else { passed.to_json().into() })
+        let is_edited = passed != *fields(&original);
+        let is_intact = !(is_edited || is_guarded && may_repeat_keys(&bytes, &original));
+        Ok(if is_intact { bytes } else { Value::from(passed).to_json().into() })
     }
 
     /// Fires hooks, so it must run through [`Blocking`].

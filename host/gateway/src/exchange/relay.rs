@@ -130,7 +130,10 @@ impl Relay {
         let decoded = if is_verbatim { &mut unsent } else { &mut *out };
         let progress = match event.as_ref().map(|event| event.data.as_deref()) {
             Some(None | Some("")) => Progress::More,
-            Some(Some(data)) => self.decoder.accept(data, review, decoded)?,
+            Some(Some(data)) => match self.decoder.accept(data, review, decoded) {
+                Err(_) if is_verbatim => Progress::More,
+                progress => progress?,
+            },
             None if self.decoder.is_complete() => Progress::Done,
             None => return Err(Refusal::bad_answer("broke off")),
         };
