@@ -22,6 +22,7 @@ mod gates;
 mod install;
 mod isolation;
 mod gateway;
+mod isolation;
 mod manager;
 mod mcp;
 mod misuse;

@@ -6,9 +6,10 @@ use std::thread;
 use praisonai_tests::model_server::{ModelServer, Reply};
 use praisonai_tests::scratch::{Ran, Scratch};
 use praisonai_tests::serve::serve;
-use praisonai_tests::server::{Server, eventually, free_port};
+use praisonai_tests::server::{eventually, free_port};
 use praisonai_tests::tools;
 
+use super::redis::redis;
 use crate::gateway::{Api, Client};
 
 #[test]
@@ -38,12 +39,6 @@ fn the_official_clients_work_through_it() {
         (gateway, scratch)
     });
     println!("{}", Ran::of(&mut pytest).success());
-}
-
-fn redis(port: u16) -> Server {
-    let mut redis = tools::program("redis-server", "redis-server");
-    redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]);
-    Server::start(&mut redis, port)
 }
 
 #[test]

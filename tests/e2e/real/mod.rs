@@ -9,6 +9,8 @@ mod mcp_servers;
 mod redis;
 mod stress;
 mod gateway;
+mod redis;
+mod stress;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod windows;

@@ -9,7 +9,7 @@ use praisonai_tests::tools;
 
 use crate::builtins::{answer, ask, at_once, both, query, request};
 
-fn redis(port: u16) -> Server {
+pub fn redis(port: u16) -> Server {
     let mut command = tools::program("redis-server", "redis-server");
     command.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]);
     let mut server = Server::start(&mut command, port);

@@ -27,7 +27,10 @@ pub(super) fn write_blocks(
     blocks: impl Iterator<Item = Value>,
     out: &mut Events,
 ) {
-    let has_content = |block: &Value| !is_blank(block) || block.get(UNKNOWN_DELTAS).is_some();
+    let has_content = |block: &Value| {
+        !is_blank(block)
+            || ["citations", UNKNOWN_DELTAS].iter().any(|key| !items(&block[*key]).is_empty())
+    };
     for (place, block) in (first_place..).zip(blocks.filter(has_content)) {
         let streamed: &[&str] = match text(&block["type"]).as_str() {
             "text" => &["text", "citations"],
