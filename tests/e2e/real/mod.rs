@@ -6,10 +6,12 @@ mod agent;
 mod compilers;
 mod mcp;
 mod mcp_servers;
+mod gateway;
+mod mcp;
+mod mcp_servers;
+mod redis;
 mod redis;
 mod stress;
-mod gateway;
-mod redis;
 mod stress;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
