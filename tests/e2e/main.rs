@@ -22,7 +22,6 @@ mod gates;
 mod gateway;
 mod install;
 mod isolation;
-mod isolation;
 mod manager;
 mod mcp;
 mod misuse;

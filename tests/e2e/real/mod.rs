@@ -4,14 +4,10 @@
 mod agent;
 #[cfg(target_os = "linux")]
 mod compilers;
-mod mcp;
-mod mcp_servers;
 mod gateway;
 mod mcp;
 mod mcp_servers;
 mod redis;
-mod redis;
-mod stress;
 mod stress;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
