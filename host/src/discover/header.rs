@@ -44,8 +44,9 @@ struct Fields<'a>(BTreeMap<&'static str, Vec<(usize, &'a str)>>);
 
 impl Header {
     pub(super) fn parse(source: &str) -> Result<Self, String> {
-        if source.contains('\r') && !source.contains('\n') {
-            return Err("its lines end in a bare CR; save it with LF or CRLF".into());
+        // To the compiler it ends no line, so a comment would swallow the field or hook after it.
+        if let Some(index) = source.lines().position(|line| line.contains('\r')) {
+            return Err(format!("line {} has a bare CR; save it with LF or CRLF", index + 1));
         }
         let (fields, warnings) = Fields::read(source);
         let name = fields.one("Plugin Name")?;
@@ -184,6 +185,7 @@ mod tests {
             ("fn f() {}\n//! Plugin Name: late", "it has no header"),
             ("//! Plugin Name: a\n//! plugin name: b", "lines 1 and 2 both set 'Plugin Name'"),
             ("//! Plugin Name: a\rfn f() {}", "bare CR"),
+            ("//! Plugin Name: a\r\n//! Author: b\r//! Core: >=9\n", "line 2 has a bare CR"),
             ("//! Plugin Name: ../up", "can't be a plugin's name"),
             ("//! Plugin Name: a\n//! Dependencies: x = { path = \"/\" }", "line 2: \"x = {"),
         ] {
