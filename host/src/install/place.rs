@@ -8,7 +8,8 @@ use super::lock_file::{Record, Shelf};
 use super::transaction::Transaction;
 use super::{Fetched, Installer, digest, kind};
 use crate::config::Origin;
-use crate::{discover, name};
+use crate::discover::{self, Candidate, Found};
+use crate::name;
 
 /// A plugin, or a package of them, that is in its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,7 +73,20 @@ impl Installer<'_> {
             (!is_dir).then(|| Path::new(file).extension().map(|it| it.to_ascii_lowercase()))
         };
         let new_form = form(&usual, fetched.tree.path.is_dir());
-        let fits = |file: &String| form(file, dir.join(file).is_dir()) == new_form;
+        // Only an entry's own next version may drop some of its plugins.
+        let package = |plugin: &Candidate| plugin.package().map(|it| name::key(&it.name));
+        let new_package = fetched.plugins.first().and_then(package);
+        let is_bystander = |found: &&Found| {
+            matches!(found, Found::Plugin(it) if !is_new(&it.manifest.name)
+                && (new_package.is_none() || package(it) != new_package))
+        };
+        let holds_others = |file: &String| {
+            let mut others = found.iter().filter(is_bystander);
+            fetched.file.as_ref() != Some(file)
+                && others.any(|it| kind::entry_of(it, dir).as_ref() == Some(file))
+        };
+        let fits =
+            |file: &String| form(file, dir.join(file).is_dir()) == new_form && !holds_others(file);
         match &Vec::from_iter(taken)[..] {
             [] if form(&wanted, new_form.is_none()) == new_form => Ok(wanted),
             [] => Ok(usual),

@@ -94,7 +94,19 @@ fn a_package_comes_and_goes_whole() {
     scratch.configure("enabled: [calculator, path_guard]");
     let calculator = built::library("calculator");
     refuses(&scratch, &format!("add -U {calculator:?}"), &["can't take the place of examples"]);
+    for name in ["calculator", "examples"] {
+        bundle(&scratch, "project/kit", name, "");
+        refuses(&scratch, "add -U ./kit", &["can't take the place of examples"]);
+    }
     refuses(&scratch, "remove calculator -f", &["in the package 'examples'"]);
+
+    let fewer = "[package]\nname = \"examples\"\n[entry-points.\"praisonai.plugins\"]\n\
+                 calculator = \"calculator\"\npath_guard = \"path_guard\"\n";
+    scratch.write("project/next/praisonai-plugin.toml", fewer);
+    for library in ["calculator", "path_guard"] {
+        scratch.install_into(&scratch.path("project/next"), library);
+    }
+    plugins(&scratch, "add -U next").success();
     plugins(&scratch, "remove examples -f").success();
     plugins(&scratch, "doctor").success();
     assert_eq!(fs::read_dir(scratch.user_plugins()).unwrap().count(), 0);
