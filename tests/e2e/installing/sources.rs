@@ -146,3 +146,14 @@ fn doctor_sees_an_edit_and_an_upgrade_keeps_it() {
     assert_eq!([said(&scratch, "kit"), said(&scratch, ".replaced/1/kit")], ["theirs", "mine"]);
     plugins(&scratch, "doctor").success();
 }
+
+#[test]
+fn an_upgrade_does_not_guess_between_a_path_and_a_name() {
+    let scratch = user();
+    bundle(&scratch, "old/kit", "kit", "old");
+    bundle(&scratch, "project/kit", "kit", "new");
+    plugins(&scratch, "add ../old/kit").success();
+    refuses(&scratch, "add -U kit", &["old/kit", "Write ./kit"]);
+    plugins(&scratch, "add -U ./kit").success();
+    assert_eq!(said(&scratch, "kit"), "new");
+}

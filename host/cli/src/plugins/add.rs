@@ -49,6 +49,13 @@ pub fn run(options: &Options) -> Result<()> {
             bail!("--rev and --subdir need a source, not the name of an installed plugin")
         }
         (None, _) => job.upgrade_all(&lock_file),
+        (Some(typed), Some((_, record))) if is_another_path(typed, &record.source, &manager) => {
+            bail!(
+                "'{typed}' is both a path here and a plugin that was installed from {}. \
+                 Write ./{typed} for the path, or give that source.",
+                record.source
+            )
+        }
         (_, Some((file, record))) => {
             job.refresh(&record.source)?;
             job.add(job.installer.fetch_again(file)?, &record.source.to_string())
@@ -60,6 +67,11 @@ pub fn run(options: &Options) -> Result<()> {
             job.add(job.installer.fetch(&source)?, label)
         }
     }
+}
+
+fn is_another_path(typed: &str, recorded: &Source, manager: &PluginManager) -> bool {
+    Source::parse(typed, &manager.environment())
+        .is_ok_and(|source| matches!(source, Source::Path { .. }) && source != *recorded)
 }
 
 struct Job<'a> {
