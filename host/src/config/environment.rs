@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+const HOME_VAR: &str = "PRAISONAI_HOME";
+
 /// The working directory, the user's folders and the `PRAISONAI_*` variables. A host reads these
 /// from here and nowhere else, so that two hosts in one process can differ.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,12 +99,29 @@ impl Environment {
 
     /// The user's folder: `PRAISONAI_HOME`, or else `~/.praisonai`.
     pub fn user_dir(&self) -> Option<PathBuf> {
-        let moved = self.var("PRAISONAI_HOME").map(|dir| self.working_dir.join(dir));
-        moved.or_else(|| Some(self.home_dir()?.join(".praisonai")))
+        resolve(self.var(HOME_VAR).unwrap_or("~/.praisonai"), &self.working_dir, self.home_dir())
+    }
+
+    /// The same user in another folder, even if `PRAISONAI_HOME` is relative.
+    pub(crate) fn visiting(&self, dir: PathBuf) -> Self {
+        let there = self.clone().with_working_dir(dir);
+        match self.user_dir().filter(|own| Some(own) != there.user_dir().as_ref()) {
+            Some(own) => there.with_var(HOME_VAR, own.to_string_lossy()),
+            None => there,
+        }
     }
 
     /// Our folder in the platform's cache. `PRAISONAI_HOME` does not move it.
     pub fn cache_dir(&self) -> Option<PathBuf> {
         Some(self.cache_dir.as_ref()?.join("praisonai"))
     }
+}
+
+/// A path that the user wrote, relative to `base` or to `~`. `None` if it needs a missing `home`.
+pub(super) fn resolve(written: &str, base: &Path, home: Option<&Path>) -> Option<PathBuf> {
+    let path = match Path::new(written).strip_prefix("~") {
+        Ok(rest) => home?.join(rest),
+        Err(_) => base.join(written),
+    };
+    Some(path.components().collect())
 }

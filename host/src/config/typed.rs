@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use praisonai_plugin_api::{Map, Value};
 
-use super::ConfigError;
 use super::document::Document;
+use super::{ConfigError, environment};
 
 /// The meaning of `yes`, `"false"`, `ON` and the like.
 pub(super) fn flag_word(word: &str) -> Option<bool> {
@@ -106,14 +106,10 @@ impl<'a> Field<'a> {
 
     /// Paths, relative to this field's file or to `~`.
     pub fn paths(&self, home: Option<&Path>) -> Result<Vec<PathBuf>, ConfigError> {
-        let resolve = |written: &str| {
-            let path = match Path::new(written).strip_prefix("~") {
-                Ok(rest) => home
-                    .ok_or_else(|| self.error("uses `~`, but there is no home directory."))?
-                    .join(rest),
-                Err(_) => self.document.path.with_file_name("").join(written),
-            };
-            Ok(path.components().collect())
+        let base = self.document.path.with_file_name("");
+        let resolve = |written| {
+            environment::resolve(written, &base, home)
+                .ok_or_else(|| self.error("uses `~`, but there is no home directory."))
         };
         self.words("a list of paths")?.into_iter().map(resolve).collect()
     }

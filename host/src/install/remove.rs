@@ -124,7 +124,7 @@ impl Installer<'_> {
             let user_dir = self.environment.user_dir().ok_or(EditError::NoUserDir)?;
             let projects = config::known_projects(&user_dir).map_err(EditError::from)?;
             for project in projects.into_iter().filter(|project| project.is_dir()) {
-                let there = self.environment.clone().with_working_dir(project);
+                let there = self.environment.visiting(project);
                 match self.forget_in_project(&there, &orphans, removal) {
                     Ok(files) => edited.extend(files),
                     Err(error) => (self.progress)(&format!(

@@ -92,3 +92,14 @@ fn a_plugin_that_was_deleted_by_hand_can_still_be_removed() {
         lock_file(&scratch).plugins().is_empty() && problems_in(&scratch, "project").is_empty()
     );
 }
+
+#[test]
+fn a_relative_user_folder_stays_where_it_is_for_other_projects() {
+    let scratch = with_kit();
+    let config = scratch.write("far/away/praisonai.yaml", "plugins: {enabled: []}\n");
+    let line = "(cd ../far/away; praisonai plugins enable kit) && \
+                PRAISONAI_HOME=../home/.praisonai praisonai plugins remove kit -f";
+    Ran::of(&mut transcript::shell(&scratch, line)).success();
+    assert_eq!(fs::read_to_string(config).unwrap(), "plugins: {enabled: []}\n");
+    assert!(!scratch.path("far/home").exists());
+}

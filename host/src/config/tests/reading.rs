@@ -145,6 +145,17 @@ fn the_users_folder_is_no_project() {
 }
 
 #[test]
+fn a_tilde_that_no_shell_expanded_is_still_the_users_home() {
+    let world = World::new(&[
+        ("home/moved/config.yaml", "plugins: {enabled: [guard]}"),
+        ("home/app/~/moved/config.yaml", "plugins: {allow_project_plugins: true}"),
+    ]);
+    let config = world.var("PRAISONAI_HOME", "~/moved").config();
+    assert_eq!(config.named(), ["guard"]);
+    assert!(!config.project_trusted());
+}
+
+#[test]
 fn files_that_do_not_exist_yet_are_watched() {
     let world = World::new(&[(PROJECT, "")]).cd("home/app/src");
     for path in [USER, USER_TOML, RECORDS, PROJECT, "home/app/src/.praisonai", "praisonai.toml"] {
