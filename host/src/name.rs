@@ -11,6 +11,11 @@ pub fn same(one: &str, other: &str) -> bool {
     key(one) == key(other)
 }
 
+/// A name as one word of a command that the user may paste.
+pub fn shell_word(name: &str) -> String {
+    shlex::try_quote(&key(name)).unwrap_or_default().into_owned()
+}
+
 /// The known name that `typed` is most likely a slip for.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = key(typed);

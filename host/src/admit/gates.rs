@@ -106,7 +106,7 @@ fn missing_grant(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> 
         "Plugin '{name}' needs the conversation grant for {}. \
          Run `praisonai plugins enable {} --allow-conversation`.",
         hooks.join(", "),
-        plugin.key,
+        name::shell_word(name),
     );
     let fatal = guards && plugin.named && !plugin.settings.optional;
     (!hooks.is_empty())

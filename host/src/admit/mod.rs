@@ -166,8 +166,9 @@ fn report_missing(inventory: &mut Inventory, foreign: &[&Path], wishes: &Wishes<
     wanted.sort();
     for missing in wanted.into_iter().filter(|wanted| present.insert(name::key(wanted))) {
         let message = format!(
-            "Plugin '{missing}' is enabled, but was not found.{} Install it, or run `praisonai plugins disable {missing}`.",
+            "Plugin '{missing}' is enabled, but was not found.{} Install it, or run `praisonai plugins disable {}`.",
             name::suggestion(&missing, inventory.names()),
+            name::shell_word(&missing),
         );
         let fatal = !wishes.config.settings(&missing).optional;
         inventory

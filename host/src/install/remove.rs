@@ -190,7 +190,7 @@ fn check(removal: &Removal, inventory: &Inventory) -> Result<()> {
         Some(dependant) => refuse(format!(
             "'{}' is enabled and requires it; run `praisonai plugins disable {}` first",
             dependant.name(),
-            dependant.key,
+            name::shell_word(&dependant.key),
         )),
         None => Ok(()),
     }

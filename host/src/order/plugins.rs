@@ -84,7 +84,10 @@ fn unmet(
             name::suggestion(requirement.name, inventory.names())
         ),
         Some(required) if required.status == Status::Disabled => {
-            format!("which is disabled. Run `praisonai plugins enable {}`", required.key)
+            format!(
+                "which is disabled. Run `praisonai plugins enable {}`",
+                name::shell_word(&required.key)
+            )
         }
         Some(required) if required.status != Status::Admitted => {
             "which can't load. Mend that first".into()

@@ -55,6 +55,16 @@ fn a_name_whose_plugin_is_gone_can_be_disabled() {
 }
 
 #[test]
+fn a_name_is_one_word_in_a_suggested_command() {
+    let scratch = Scratch::new();
+    let hooks = r#"{"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}"#;
+    scratch.write(scratch.user_plugins().join("a;b/hooks/hooks.json"), hooks);
+    scratch.configure("enabled: [My Tools, a;b]");
+    plugins(&scratch, "emit setup")
+        .exits(1, &["plugins disable my_tools`", "plugins enable 'a;b' --allow-conversation`"]);
+}
+
+#[test]
 fn disabling_warns_of_the_plugins_that_require_it() {
     let scratch = Scratch::new();
     scratch.configure("enabled: [needy, calculator]").install("calculator");

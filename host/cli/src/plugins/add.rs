@@ -212,7 +212,7 @@ fn advise(
                 "'{name}' is enabled. Run `praisonai plugins reload` to load it in running hosts."
             ));
         } else {
-            let name = installing::shell_word(&name::key(name));
+            let name = name::shell_word(name);
             let flag = if global { " --global" } else { "" };
             output::note(format_args!("Next: praisonai plugins enable {name}{flag}"));
         }

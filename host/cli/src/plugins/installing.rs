@@ -57,9 +57,3 @@ pub fn try_each<T>(
         failed => bail!("{failed} could not be {verb}"),
     }
 }
-
-/// A stranger's name for a command that the user may paste.
-pub fn shell_word(name: &str) -> String {
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-    if is_plain { name.into() } else { format!("'{}'", name.replace('\'', r"'\''")) }
-}
