@@ -32,6 +32,13 @@ fn a_file_that_does_not_compile_is_not_enabled() {
 }
 
 #[test]
+fn a_new_plugin_cannot_have_a_name_that_enables_a_built_in() {
+    let scratch = Scratch::new();
+    plugins(&scratch, "create Rate-Limit").exits(1, &["is a built-in"]);
+    assert!(!scratch.user_plugins().join("rate_limit.rs").exists());
+}
+
+#[test]
 fn only_what_passes_the_gates_is_compiled() {
     let scratch = Scratch::new();
     scratch.write(scratch.project_plugins().join("local.rs"), "//! Plugin Name: local\nnot Rust");

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 use praisonai_host::PluginManager;
 use praisonai_host::admit::Status;
+use praisonai_host::config::Origin;
 use praisonai_host::template::Template;
 
 use crate::host::{self, Pure};
@@ -72,6 +73,10 @@ impl Shape {
 
     fn write(&self, name: &str) -> Result<()> {
         let (template, manager) = (self.template(name)?, Pure::default().manager());
+        ensure!(
+            manager.get(name).is_none_or(|plugin| plugin.origin != Origin::Linked),
+            "'{name}' is a built-in plugin, which would shadow the new one. Choose another name."
+        );
         let path = std::path::absolute(self.target(&template, &manager)?)?;
         let shown = output::path(&path);
         ensure!(
