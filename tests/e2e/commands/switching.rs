@@ -20,6 +20,41 @@ fn twenty_at_once_lose_nothing() {
     assert_eq!(json(plugins(scratch, "list --enabled --json")).as_array().unwrap().len(), 20);
 }
 
+/// A limit on the size of files fails a write, or kills the writer in the middle of it. With no
+/// blocks that is the first of the three files, and with one it is the last.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_or_a_kill_during_a_write_loses_nothing() {
+    use praisonai_tests::scratch::Ran;
+    use praisonai_tests::transcript::shell;
+
+    use super::read;
+
+    for (blocks, is_killed) in [(0, false), (1, false), (0, true), (1, true)] {
+        let scratch = Scratch::new();
+        let before = format!("# {}\nplugins: {{enabled: []}}\n", "long ".repeat(500));
+        let project = scratch.write("project/praisonai.yaml", &before);
+        let user = scratch.write("home/.praisonai/config.yaml", "plugins: {enabled: [metrics]}\n");
+        let enable = "enable logging --allow-conversation";
+        let trap = if is_killed { "" } else { "trap '' XFSZ;" };
+        let line =
+            format!("{trap} ulimit -c 0; ulimit -f {blocks}; exec praisonai plugins {enable}");
+        let ran = Ran::of(&mut shell(&scratch, &line));
+        if is_killed {
+            ran.exits(-1, &[]);
+        } else {
+            ran.exits(1, &["File too large", "Nothing was changed"]);
+            assert_eq!(read(user), "plugins: {enabled: [metrics]}\n");
+            assert!(!scratch.path("home/.praisonai/trust.json").exists());
+        }
+        assert_eq!(read(&project), before);
+        assert_eq!(listed(&scratch, "metrics")["enabled"], true);
+
+        plugins(&scratch, enable).success();
+        assert_eq!(read(project), before.replace("[]", "[logging]"));
+    }
+}
+
 #[test]
 fn a_file_that_does_not_compile_is_not_enabled() {
     let scratch = Scratch::new();
