@@ -7,6 +7,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use atomic_write_file::AtomicWriteFile;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 /// How long to wait for another writer before giving up.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
@@ -59,6 +61,29 @@ impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough while a child that is being started shares the descriptor.
         let _ = self.0.unlock();
+    }
+}
+
+/// Reads one of our own JSON files, which must have this `version`. Blank text has nothing else.
+/// `holds` is what the user would forget by deleting a damaged one.
+pub(crate) fn parse<T: DeserializeOwned>(
+    text: &str,
+    version: u32,
+    holds: &str,
+) -> Result<T, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+
+    let blank = format!("{{\"version\": {version}}}");
+    let text = if text.trim().is_empty() { &blank } else { text };
+    let damaged = |error| format!("{error}. Repair it, or delete it to forget {holds}.");
+    match serde_json::from_str::<Versioned>(text).map_err(damaged)?.version {
+        found if found == version => serde_json::from_str(text).map_err(damaged),
+        found => {
+            Err(format!("it has version {found}, and this host reads {version}. Update the host."))
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ConfigError;
 use super::document::Files;
+use crate::store;
 
 const VERSION: u32 = 1;
 
@@ -33,27 +34,8 @@ impl Records {
     }
 
     pub fn read(path: &Path, files: &Files) -> Result<Self, ConfigError> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-
-        let text = files.text(path)?;
-        if text.trim().is_empty() {
-            return Ok(Self::default());
-        }
-        let damaged = |error: serde_json::Error| {
-            let cause = format!("{error}. Repair it, or delete it to forget all trusted projects.");
-            ConfigError::new(path, Some(error.line()), cause)
-        };
-        let Versioned { version } = serde_json::from_str(&text).map_err(damaged)?;
-        if version != VERSION {
-            let cause = format!(
-                "it has version {version}, and this host reads {VERSION}. Update the host."
-            );
-            return Err(ConfigError::new(path, None, cause));
-        }
-        serde_json::from_str(&text).map_err(damaged)
+        store::parse(&files.text(path)?, VERSION, "all trusted projects")
+            .map_err(|cause| ConfigError::new(path, None, cause))
     }
 }
 

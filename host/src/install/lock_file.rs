@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{At, InstallError, Result};
 use super::{Source, digest};
 use crate::config::{EditError, Environment};
-use crate::{file, name};
+use crate::{file, name, store};
 
 const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -95,27 +95,11 @@ impl LockFile {
     }
 
     fn parse(text: &str) -> std::result::Result<Self, String> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-
-        if text.trim().is_empty() {
-            return Self::parse(&format!("{{\"version\": {VERSION}}}"));
-        }
-        let fix = "Repair it, or delete it to forget where the installed plugins came from.";
-        let damaged = |error: serde_json::Error| format!("{error}. {fix}");
-        let Versioned { version } = serde_json::from_str(text).map_err(damaged)?;
-        if version != VERSION {
-            return Err(format!(
-                "it has version {version}, and this host reads {VERSION}. Update the host."
-            ));
-        }
-        let parsed: Self = serde_json::from_str(text).map_err(damaged)?;
+        let parsed: Self = store::parse(text, VERSION, "where the installed plugins came from")?;
         let pending = parsed.pending.iter().map(|change| &change.file);
         let mut files = parsed.plugins.keys().chain(parsed.marketplaces.keys()).chain(pending);
         match files.find(|file| Path::new(file).file_name().is_none_or(|name| name != &***file)) {
-            Some(file) => Err(format!("{file:?} is not the name of a file. {fix}")),
+            Some(file) => Err(format!("{file:?} is not the name of a file. Remove its record.")),
             None => Ok(parsed),
         }
     }
