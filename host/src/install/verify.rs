@@ -22,6 +22,13 @@ impl Installer<'_> {
     }
 
     fn build_and_load(&self, mut fetched: Fetched) -> Result<Fetched> {
+        let is_native = fetched.unbuilt.is_some()
+            || fetched.plugins.iter().any(|plugin| !matches!(plugin.code, Code::Bundle(_)));
+        if is_native && self.manager.is_pure()? {
+            return refuse(
+                "checking it would run it, and pure mode is on; unset PRAISONAI_NO_PLUGINS",
+            );
+        }
         if let Some(unbuilt) = fetched.unbuilt.take() {
             self.build_crate(&unbuilt, &mut fetched)?;
             fetched = self.inspect(fetched)?;

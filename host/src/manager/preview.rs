@@ -54,6 +54,10 @@ impl PluginManager {
         Ok((inventory, plan.wishes(setup, &survey.config).pure))
     }
 
+    pub(crate) fn is_pure(&self) -> Result<bool, Error> {
+        Ok(self.draft()?.wishes(&self.0.setup, &self.config()?).pure)
+    }
+
     /// A copy of the plan that will look at the disk afresh, and that changes nothing here.
     pub(super) fn draft(&self) -> Result<Plan, Error> {
         self.0.exclusively(|plan, _| Ok(Plan { survey: None, ..plan.clone() }))

@@ -44,6 +44,17 @@ fn a_dry_run_names_only_its_own_plugins_and_runs_none() {
 }
 
 #[test]
+fn pure_mode_starts_no_plugin_to_check_it() {
+    let scratch = user();
+    let journal = scratch.path("journal");
+    scratch.configure(&format!("probe: {{journal: {}}}", json!(journal)));
+    let mut add = scratch.command();
+    add.args(["plugins", "add"]).arg(built::library("probe")).env("PRAISONAI_NO_PLUGINS", "1");
+    Ran::of(&mut add).exits(1, &["pure mode is on"]);
+    assert!(!journal.exists() && lock_file(&scratch).plugins().is_empty());
+}
+
+#[test]
 fn a_library_that_does_not_register_changes_nothing() {
     let scratch = user();
     let probe = fs::read(built::library("probe")).unwrap();
