@@ -20,7 +20,7 @@ pub use problem::{Problem, ProblemKind};
 pub(crate) use unranked::admit_each;
 
 use crate::config::{Config, Origin, Selection};
-use crate::discover::{Code, Found};
+use crate::discover::{Code, Found, python};
 use crate::name;
 
 /// What the user and the host application want.
@@ -156,14 +156,15 @@ fn shadow(loser: &mut PluginInfo, holder: &PluginInfo) -> Option<Problem> {
 }
 
 fn report_missing(inventory: &mut Inventory, foreign: &[&Path], wishes: &Wishes<'_>) {
-    let python = foreign.iter().filter_map(|path| Some(name::key(path.file_stem()?.to_str()?)));
-    let mut present: HashSet<_> =
-        inventory.plugins.iter().map(|it| it.key.clone()).chain(python).collect();
+    let mut present: HashSet<_> = inventory.plugins.iter().map(|it| it.key.clone()).collect();
     let chosen = wishes.choices.iter().filter(|(_, choice)| **choice == Choice::On);
     let mut wanted = wishes.config.named();
     wanted.retain(|wanted| !wishes.choices.contains_key(&name::key(wanted)));
     wanted.extend(chosen.map(|(key, _)| key.clone()));
     wanted.sort();
+    if wanted.iter().any(|wanted| !present.contains(&name::key(wanted))) {
+        present.extend(foreign.iter().flat_map(|path| python::keys(path)));
+    }
     for missing in wanted.into_iter().filter(|wanted| present.insert(name::key(wanted))) {
         let message = format!(
             "Plugin '{missing}' is enabled, but was not found.{} Install it, or run `praisonai plugins disable {}`.",

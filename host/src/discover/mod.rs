@@ -6,6 +6,7 @@ mod candidate;
 pub(crate) mod header;
 pub(crate) mod library;
 mod package;
+pub(crate) mod python;
 mod script;
 
 use std::path::{Path, PathBuf};

@@ -14,7 +14,7 @@ use crate::config::{Environment, Origin};
 use crate::{file, sdk};
 
 /// The longest `.rs` plugin.
-const MAX_SCRIPT: u64 = 8 << 20;
+pub(super) const MAX_SCRIPT: u64 = 8 << 20;
 
 /// A `.rs` plugin as it was when it was found. A build compiles this text, so an edit made after
 /// the plugin was admitted can't slip in.
