@@ -86,7 +86,7 @@ def test_a_tool_is_called_and_its_result_is_used(chat, gateway):
 
 
 def test_an_answer_is_redacted(chat):
-    question = "Write an example of an email address. Reply with the address only."
+    question = "John Doe has a Gmail account. What might his address be?"
     assert "@" in chat("PLAIN").say(question)[0]
     text, _ = chat("REDACTING").say(question)
     assert "[EMAIL]" in text and "@" not in text
