@@ -178,3 +178,25 @@ fn whoever_saw_a_request_start_sees_it_end() {
     assert!(call.finish(Answer::default()).is_err());
     assert_eq!(seen.take(), ["llm_chunk denied", "after_llm denied", "llm_chunk denied"]);
 }
+
+#[test]
+fn a_guards_panic_does_not_quote_what_it_withholds() {
+    fn choke(text: &str) -> Verdict {
+        text.parse::<u8>().map_err(|_| text).unwrap();
+        Verdict::allow()
+    }
+    let guard = FunctionPlugin::new("guard")
+        .hook(|answer: &AfterLlm| choke(answer.response()))
+        .hook(|call: &AfterTool| choke(&call.tool_output().to_json()));
+    let traced = Recorder::default();
+    let steps = traced.clone();
+    let scope = Scope::default().with_tracer(move |step| steps.note(step));
+
+    let tools = manager([guard.clone(), toolbox("box", &Recorder::default())]);
+    let result = tools.call_tool(&scope, "work", Map::new()).unwrap_err().to_string();
+    let answer = stream(vec![guard], &["done"]).unwrap_err().to_string();
+    for shown in [result, answer, traced.take().concat()] {
+        assert_mentions(&shown, &["guard", "panicked"]);
+        assert!(!shown.contains("done"), "{shown}");
+    }
+}

@@ -228,6 +228,9 @@ impl<'a> Pass<'a> {
         if let Err(cause) = self.grant(hook, &reply) {
             reply = Reply::failed(cause);
         }
+        if reply.status == Status::FAILED && !hook.fails_open {
+            self.silence_panic(hook, &mut reply);
+        }
         if self.scope.is_traced() {
             let changed = reply.edits.iter().map(|edit| changed_field(self.chain.spec, edit));
             let applied = changed.filter(|_| reply.status != Status::DENY).collect();
@@ -285,6 +288,20 @@ impl<'a> Pass<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// A panic's message may quote the very text that the denial withholds, as that of `unwrap`
+    /// does, and a denial is shown to the user, the model and observers. Its place is kept.
+    #[cold]
+    fn silence_panic(&self, hook: &Wired, reply: &mut Reply) {
+        let Chain { name: event, spec, .. } = self.chain;
+        if (spec.conversation || spec.position("tool_output").is_some())
+            && let Some((place, _)) = reply.message.split_once(": ")
+            && place.starts_with("panicked")
+        {
+            tracing::debug!("Plugin '{}' failed in {event}: {}", hook.plugin, reply.message);
+            reply.message = format!("{place}; log at debug level to see why").into();
+        }
     }
 
     #[cold]
