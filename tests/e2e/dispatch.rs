@@ -170,3 +170,20 @@ fn an_application_defines_events_by_name() {
         &["'deplyo' is skipped", "Did you mean 'deploy'?"],
     );
 }
+
+#[test]
+fn an_applications_conversation_event_stays_out_of_traces_and_logs() {
+    let manager = PluginManager::builder().without_config().conversation_event("memo").build();
+    let plugin = FunctionPlugin::new("parrot")
+        .on("memo", |memo| Verdict::deny(memo.get("text").to_json()))
+        .on("memo", |memo| Err::<(), _>(format!("{:?}", memo.ending())));
+    manager.register(plugin).unwrap();
+    let seen = Recorder::default();
+    let steps = seen.clone();
+    let scope = Scope::default().with_tracer(move |step| steps.note(step));
+    let mut memo = Map::from([("text", "private")]);
+    seen.logging(|| manager.snapshot().emit_named(&scope, "memo", &mut memo)).unwrap().unwrap_err();
+    let seen = seen.take().concat();
+    assert_mentions(&seen, &["deny", "Plugin 'parrot' failed in memo"]);
+    assert!(!seen.contains("private"), "{seen}");
+}

@@ -103,14 +103,15 @@ impl Inventory {
 
     /// Whether one of a plugin's hooks holds conversation text, if that is known yet.
     pub fn requests_conversation(&self, plugin: &PluginInfo) -> Option<bool> {
-        let holds = |hook: &HookInfo| self.events.holds_conversation(&hook.name) == Some(true);
+        let holds =
+            |hook: &HookInfo| self.events.spec(&hook.name).is_some_and(|it| it.conversation);
         let requests = plugin.manifest.hooks.iter().any(holds);
         (requests || plugin.complete).then_some(requests)
     }
 
     /// Why a hook of a plugin is left unwired even when the plugin loads, if it is.
     pub(crate) fn obstacle(&self, plugin: &PluginInfo, hook: &HookInfo) -> Option<Obstacle> {
-        match self.events.holds_conversation(&hook.name) {
+        match self.events.spec(&hook.name).map(|spec| spec.conversation) {
             None => Some(Obstacle::UnknownEvent),
             Some(_) if hook.role == Role::Unknown && plugin.complete => Some(Obstacle::UnknownRole),
             Some(true) if !plugin.conversation_granted() => Some(Obstacle::NoGrant),
