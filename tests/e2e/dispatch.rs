@@ -187,3 +187,17 @@ fn an_applications_conversation_event_stays_out_of_traces_and_logs() {
     assert_mentions(&seen, &["deny", "Plugin 'parrot' failed in memo"]);
     assert!(!seen.contains("private"), "{seen}");
 }
+
+#[test]
+fn a_guard_whose_matcher_could_match_nothing_is_refused() {
+    let refusal = |hook, matcher| {
+        let guard = FunctionPlugin::new("guard").on(hook, |_| Verdict::deny("no"));
+        manager([guard.matching(matcher)]).load().err()
+    };
+    for matcher in ["mcp__.*", "read, write", "^(read|write)$", ""] {
+        assert_mentions(refusal("before_tool", matcher).unwrap(), &["'guard'", "`read_*|"]);
+    }
+    assert_mentions(refusal("deploy", "staging").unwrap(), &["deploy", "Remove its matcher"]);
+    assert!(refusal("before_tool", "fs.read | mcp__*").is_none());
+    assert!(refusal("a_later_hook", "staging").is_none());
+}

@@ -1,11 +1,10 @@
 //! The gates that an enabled plugin must pass: readable, the core range, and the conversation grant.
 
-use praisonai_plugin_api::events::HookSpec;
 use praisonai_plugin_api::manifest::{CORE_VERSION, HookInfo};
 use semver::{Version, VersionReq};
 
 use super::inventory::Obstacle;
-use super::{Inventory, PluginInfo, Problem, ProblemKind, Status};
+use super::{Events, Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::bundle::Warning;
 use crate::discover::{Candidate, Code, Found};
 use crate::name;
@@ -18,7 +17,9 @@ pub(super) fn pass(inventory: &mut Inventory, found: &Found) {
         return;
     }
     let judged = match found {
-        Found::Plugin(candidate) => check_core(candidate).and_then(|()| check_hooks(plugin)),
+        Found::Plugin(candidate) => {
+            check_core(candidate).and_then(|()| check_hooks(plugin, &inventory.events))
+        }
         Found::Unreadable(unreadable) => {
             let cause = unreadable.error.trim_end_matches(['.', '\n']);
             let message =
@@ -60,7 +61,7 @@ pub(super) fn broken_hooks(code: &Code) -> Option<&Warning> {
 }
 
 /// The macros rule out a hook that does not fit its event, but closures are checked only here.
-fn check_hooks(plugin: &PluginInfo) -> Result<(), (ProblemKind, String)> {
+fn check_hooks(plugin: &PluginInfo, events: &Events) -> Result<(), (ProblemKind, String)> {
     if let Some(broken) = plugin.code.as_ref().ok().and_then(broken_hooks) {
         let message = format!(
             "Plugin '{}' can't load, because its hooks can't be read: {broken}",
@@ -69,11 +70,14 @@ fn check_hooks(plugin: &PluginInfo) -> Result<(), (ProblemKind, String)> {
         return Err((ProblemKind::Hook, message));
     }
     for hook in &plugin.manifest.hooks {
-        let spec = HookSpec::named(&hook.name).unwrap_or(&HookSpec::CUSTOM);
+        let Some(spec) = events.spec(&hook.name) else { continue };
         let cause = if hook.role.can_deny() && spec.denial.is_none() {
             "has only observers. Make it return nothing."
-        } else if hook.matcher.is_some() && spec.subject.is_none() && !spec.name.is_empty() {
+        } else if hook.matcher.is_some() && spec.subject.is_none() {
             "is not about a tool or a phase. Remove its matcher."
+        } else if hook.matcher.as_deref().is_some_and(is_mistaken) {
+            "has a matcher that is not names joined by `|`, with `*` for any text. \
+             Write it like `read_*|write_file`."
         } else {
             continue;
         };
@@ -81,6 +85,13 @@ fn check_hooks(plugin: &PluginInfo) -> Result<(), (ProblemKind, String)> {
         return Err((ProblemKind::Hook, message));
     }
     Ok(())
+}
+
+/// A regular expression, or a list with commas, would match nothing, and the hook never run.
+fn is_mistaken(matcher: &str) -> bool {
+    matcher.trim().is_empty()
+        || matcher.contains(".*")
+        || matcher.contains(|c| r",^$+?\()[]{}".contains(c))
 }
 
 fn unknown_hooks(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> {
