@@ -69,6 +69,23 @@ fn disabling_keeps_the_state_and_unloading_does_not() {
 }
 
 #[test]
+fn a_reload_reaches_a_disabled_plugin_too() {
+    let scratch = Scratch::new();
+    scratch.install("probe");
+    scratch.configure("enabled: [probe]");
+    let manager = PluginManager::builder().environment(scratch.environment()).build();
+    let count_after_a_reload = || {
+        manager.disable("probe").unwrap();
+        manager.reload().unwrap();
+        manager.enable("probe").unwrap();
+        count(&manager)
+    };
+    assert_eq!((count(&manager), count_after_a_reload()), (Some(1), Some(2)));
+    scratch.configure("{enabled: [probe], probe: {panic_on_init: false}}");
+    assert_eq!(count_after_a_reload(), Some(1));
+}
+
+#[test]
 fn folders_load_on_request_and_only_once() {
     let scratch = Scratch::new();
     scratch.install("probe");

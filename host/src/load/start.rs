@@ -83,8 +83,8 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
         }
     }
     for plugin in inventory.plugins.iter_mut().filter(|plugin| plugin.status == Status::Disabled) {
-        if let Some(entry) =
-            loader.previous.entry(&plugin.key).filter(|_| (loader.is_paused)(&plugin.key))
+        if (loader.is_paused)(&plugin.key)
+            && let Step::Keep(entry) = loader.step(plugin)
         {
             plugin.status = Status::Paused;
             loaded.push(&plugin.key, entry.clone());
