@@ -123,6 +123,18 @@ fn with_no_plugins_running_every_event_is_denied() {
 }
 
 #[test]
+fn tidying_up_after_a_shutdown_starts_nothing() {
+    let seen = Recorder::default();
+    let manager = manager([living("kept", &seen), FunctionPlugin::new("other")]);
+    manager.load().unwrap();
+    manager.shutdown().unwrap();
+    manager.unregister("other").unwrap();
+    assert_mentions(fire(&manager).unwrap_err(), &["shut down"]);
+    assert_eq!(seen.take(), ["+kept", "-kept"]);
+    assert_eq!(manager.load().unwrap().loaded_names(), ["kept"]);
+}
+
+#[test]
 fn hooks_may_call_back_into_the_manager() {
     let (slot, seen) = (Arc::new(OnceLock::<PluginManager>::new()), Recorder::default());
     let (at_init, in_hook, noted) = (slot.clone(), slot.clone(), seen.clone());

@@ -154,13 +154,14 @@ impl PluginManager {
         self.0.exclusively(|plan, current| self.0.commit(plan, current, edit))
     }
 
-    /// The same, but if nothing runs, the edit waits for the next use.
+    /// The same, but if nothing runs, the edit waits for the next use or, after a shutdown, load.
     fn change_lazily(
         &self,
         edit: impl FnOnce(&mut Plan, &Snapshot) -> Result<Change, Error>,
     ) -> Result<(), Error> {
         self.0.exclusively(|plan, current| match current.refusal {
-            Some(_) => edit(plan, current).map(|_| self.0.pending.store(true, Ordering::Release)),
+            Some(_) => edit(plan, current)
+                .map(|_| self.0.pending.store(!plan.is_shut_down, Ordering::Release)),
             None => self.0.commit(plan, current, edit).map(drop),
         })
     }
