@@ -84,8 +84,9 @@ fn a_package_names_its_plugins_and_adds_its_core_range() {
         assert_eq!(plugin.manifest.name, "weather");
         assert_eq!(plugin.source.to_string(), "entry_point:acme");
         assert_eq!(plugin.core_ranges().collect::<Vec<_>>(), [">=1.0, <2", "^1"]);
-        assert!(plugin.matches(Image::read(plugin.path.as_ref().unwrap()).unwrap().manifest()));
-        assert!(!plugin.matches(Image::read(&built::library("calculator")).unwrap().manifest()));
+        let mut own = Image::read(plugin.path.as_ref().unwrap()).unwrap().manifest().clone();
+        assert_eq!(std::mem::replace(&mut own.name, "weather".into()), "probe");
+        assert_eq!(plugin.manifest, own);
     }
 }
 

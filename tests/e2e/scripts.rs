@@ -65,7 +65,8 @@ fn a_file_is_built_once_and_again_after_an_edit() {
     let library = library.unwrap();
     assert_mentions(progress, &["Compiling plugin 'notes'"]);
     let listed = only_plugin(&scratch, &path);
-    assert!(listed.is_complete() && listed.matches(Image::read(&library).unwrap().manifest()));
+    assert!(listed.is_complete());
+    assert_eq!(&listed.manifest, Image::read(&library).unwrap().manifest());
     assert_eq!(listed.manifest.tools[0].name, "word_count");
     assert_eq!(build(&scratch, &path).1, "");
 

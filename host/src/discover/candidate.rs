@@ -120,16 +120,6 @@ impl Candidate {
     pub fn is_complete(&self) -> bool {
         !matches!(&self.code, Code::Script(script) if !script.was_built())
     }
-
-    /// Whether `manifest`, read from the bytes about to be loaded, is the one that was found.
-    /// A package may have renamed it.
-    pub fn matches(&self, manifest: &Manifest) -> bool {
-        let mut manifest = manifest.clone();
-        if self.package.is_some() {
-            manifest.name.clone_from(&self.manifest.name);
-        }
-        manifest == self.manifest
-    }
 }
 
 impl Unreadable {
