@@ -9,7 +9,6 @@ mod mcp;
 mod mcp_servers;
 mod redis;
 mod stress;
-mod stress;
 mod tools;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod windows;
