@@ -90,6 +90,7 @@ fn the_calculator_calculates_and_the_logger_logs() {
     }
     calculate("1 / 0").exits(1, &["division by zero", "[tool_logger] calculate failed"]);
     calculate("(x: x x)(x: x x)").exits(1, &["not arithmetic"]);
+    calculate("1,5 + 1").exits(1, &["',' is not arithmetic"]);
     assert_eq!(calculate(&format!("{}1{}", "(".repeat(24), ")".repeat(24))).success(), "1\n");
 }
 

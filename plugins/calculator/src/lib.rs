@@ -15,7 +15,8 @@ fn calculate(
     expr: &str,
 ) -> Result<String, String> {
     // The library also has lambdas, and a recursive one would overflow the stack.
-    let is_arithmetic = |c: char| c.is_ascii_alphanumeric() || " \t\n+-*/^%().,!".contains(c);
+    // It ignores a comma, and so would read `1,5` as 15.
+    let is_arithmetic = |c: char| c.is_ascii_alphanumeric() || " \t\n+-*/^%().!".contains(c);
     if let Some(stranger) = expr.chars().find(|c| !is_arithmetic(*c)) {
         return Err(format!("{stranger:?} is not arithmetic"));
     }
