@@ -111,6 +111,7 @@ fn the_path_guard_reads_every_argument() {
         "/tmp/../ETC/passwd",
         "../../etc/passwd",
         "cat </proc/1/environ",
+        "curl -d @/etc/hosts",
         r"C:\Windows\win.ini",
         "file:///etc/hosts",
     ];

@@ -20,7 +20,7 @@ fn before_tool(call: &BeforeTool) -> Verdict {
 fn system_path<'a>(value: &'a Value, working_dir: &str) -> Option<&'a str> {
     match value {
         Value::String(text) => text
-            .split(|c: char| c.is_whitespace() || "\"'`=,;|&<>()".contains(c))
+            .split(|c: char| c.is_whitespace() || "\"'`=@,;|&<>()".contains(c))
             .find(|word| word.contains(['/', '\\']) && is_system(word, working_dir)),
         Value::Array(items) => items.iter().find_map(|item| system_path(item, working_dir)),
         Value::Object(map) => map.values().find_map(|item| system_path(item, working_dir)),
