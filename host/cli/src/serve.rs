@@ -38,6 +38,9 @@ pub struct Options {
     /// The size of the largest request
     #[arg(long, value_name = "BYTES", default_value_t = defaults().max_body_bytes)]
     max_body_bytes: usize,
+    /// The size of all the requests in flight together
+    #[arg(long, value_name = "BYTES", default_value_t = defaults().max_total_bytes)]
+    max_total_bytes: usize,
     /// How long a client may neither send nor read
     #[arg(long, value_name = "SECONDS", default_value_t = defaults().client_timeout)]
     client_timeout: u32,
@@ -66,6 +69,7 @@ impl Options {
         settings.port = self.port;
         settings.allowed_hosts = self.allow_host.clone();
         settings.max_body_bytes = self.max_body_bytes;
+        settings.max_total_bytes = self.max_total_bytes;
         settings.client_timeout = self.client_timeout;
         settings.upstream_timeout = self.upstream_timeout;
         settings.drain_timeout = self.drain_timeout;

@@ -38,15 +38,23 @@ impl<B: HttpBody<Data = Bytes> + Unpin> Limited<B> {
         Ok(bytes)
     }
 
-    pub async fn all(mut self) -> Result<Bytes, Fault> {
+    pub async fn all(self) -> Result<Bytes, Fault> {
+        self.all_while(|_| true).await
+    }
+
+    /// `fits` is asked about each size that the body reaches.
+    pub async fn all_while(mut self, mut fits: impl FnMut(usize) -> bool) -> Result<Bytes, Fault> {
         let first = self.next().await?.unwrap_or_default();
-        if self.body.is_end_stream() {
+        if self.body.is_end_stream() && fits(first.len()) {
             return Ok(first);
         }
         let announced = self.bytes_left.min(self.body.size_hint().lower() as usize);
         let mut all = Vec::with_capacity(first.len() + announced);
         let mut next = Some(first);
         while let Some(bytes) = next {
+            if !fits(all.len() + bytes.len()) {
+                return Err(Fault::TooLarge);
+            }
             all.extend_from_slice(&bytes);
             drop(bytes);
             next = self.next().await?;

@@ -7,6 +7,7 @@
 mod blocking;
 mod body;
 mod exchange;
+mod intake;
 mod json;
 pub mod mcp;
 mod metrics;

@@ -21,6 +21,8 @@ pub struct Settings {
     pub allowed_hosts: Vec<String>,
     /// The size of the largest request.
     pub max_body_bytes: usize,
+    /// The size of all the requests in flight together. The largest request always fits alone.
+    pub max_total_bytes: usize,
     /// For how many seconds a client may neither send nor read.
     pub client_timeout: u32,
     /// For how many seconds the upstream may be silent.
@@ -38,6 +40,7 @@ impl Settings {
             port: 8765,
             allowed_hosts: Vec::new(),
             max_body_bytes: 32 << 20,
+            max_total_bytes: 512 << 20,
             client_timeout: 60,
             upstream_timeout: 600,
             drain_timeout: 25,

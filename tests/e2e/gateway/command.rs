@@ -1,5 +1,7 @@
 //! `praisonai serve` as a process.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::time::Duration;
 
 use axum::http::Method;
@@ -112,4 +114,19 @@ fn a_thousand_streams_hold_with_flat_memory() {
     let url = gateway.url(WAYS[1].0.path());
     let [early, late] = hold_streams(&url, 1000, [10, 30], || memory(&gateway, "VmRSS"));
     assert!(late - early < 40e6, "{early} bytes grew to {late}");
+}
+
+#[test]
+fn the_limits_on_clients_hold_for_mcp() {
+    let (scratch, model) = (Scratch::new(), ModelServer::start([]));
+    let gateway = serve(&scratch, &model.url(), |command| {
+        command.args(["--mcp", "--client-timeout", "1", "--max-body-bytes", "100"]);
+    });
+    for (length, status) in [(100, "408"), (101, "413")] {
+        let mut socket = TcpStream::connect(("127.0.0.1", gateway.port)).unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        let head = format!("POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}");
+        socket.write_all(format!("{head}\r\n\r\n").as_bytes()).unwrap();
+        assert_mentions(BufReader::new(socket).lines().next().unwrap().unwrap(), &[status]);
+    }
 }

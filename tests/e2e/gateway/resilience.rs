@@ -116,6 +116,32 @@ fn a_slow_client_and_a_stalled_upstream_harm_nobody_and_are_cut_off() {
 }
 
 #[test]
+fn large_requests_share_a_limit_that_shuts_out_no_small_one() {
+    let model = ModelServer::answering(|request| match request.body["stream"].as_bool() {
+        Some(true) => Reply::text("So").stall_after(2),
+        _ => Reply::text("Hi"),
+    });
+    let rig = Rig::with(manager([]), model, |settings, _| {
+        (settings.max_body_bytes, settings.max_total_bytes) = (200_000, 1);
+    });
+    let large = "x".repeat(190_000);
+    let mut idle = TcpStream::connect(rig.gateway.address()).unwrap();
+    write!(
+        idle,
+        "POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nContent-Length: 200000\r\n\r\n{{"
+    )
+    .unwrap();
+    let streaming = open(&rig, WAYS[1], &large);
+    read_until(&streaming, "data: ");
+
+    read_until(&open(&rig, WAYS[0], &"x".repeat(145_000)), "503");
+    assert_eq!(rig.ask(WAYS[0], &"x".repeat(130_000)).text(), "Hi");
+    drop(streaming);
+    eventually("the stream ends", || rig.get("/metrics").body.contains("in_flight 1\n"));
+    assert_eq!(rig.ask(WAYS[0], &large).text(), "Hi");
+}
+
+#[test]
 fn a_request_keeps_the_plugins_that_it_began_with() {
     let gate = Arc::new(Barrier::new(2));
     let wait = gate.clone();

@@ -5,19 +5,20 @@ mod relay;
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use axum::body::{Body, Bytes};
+use axum::body::Bytes;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
 use praisonai_host::dispatch::new_id;
 use praisonai_host::{PluginManager, Scope};
 use praisonai_plugin_api::{Context, Text, Value};
 
 use crate::blocking::Blocking;
-use crate::body::{Fault, Limited};
+use crate::intake::{Intake, Share};
 use crate::json::{fields, may_repeat_keys};
 use crate::metrics::Metrics;
 use crate::refusal::Refusal;
@@ -38,8 +39,7 @@ pub(crate) struct Shared {
     pub metrics: Arc<Metrics>,
     /// The scope that each request's own starts from.
     pub scope: Scope,
-    pub max_body_bytes: usize,
-    pub client_timeout: Duration,
+    pub intake: Intake,
 }
 
 /// Who is on the other end, as the access check found.
@@ -56,6 +56,8 @@ pub(crate) struct Exchange {
     id: Text,
     started: Instant,
     review: Option<Review>,
+    /// Kept to the end, as `after_llm` has the request too.
+    share: Option<Share>,
     status: u16,
     outcome: &'static str,
     /// The plugin and the hook that denied it.
@@ -78,13 +80,22 @@ impl Exchange {
         api: Api,
         client: Client,
         head: Parts,
-        body: Body,
+        body: Incoming,
     ) -> Response {
         shared.metrics.note_start();
         let (id, started) = (new_id(), Instant::now());
         let (status, outcome) = (CLIENT_LEFT, "cancelled");
-        let mut exchange =
-            Self { shared, api, id, started, review: None, status, outcome, denied_by: None };
+        let mut exchange = Self {
+            shared,
+            api,
+            id,
+            started,
+            review: None,
+            share: None,
+            status,
+            outcome,
+            denied_by: None,
+        };
         match exchange.reply(client, head, body).await {
             Ok(Reply::Whole(response)) => {
                 exchange.status = response.status().as_u16();
@@ -95,11 +106,16 @@ impl Exchange {
         }
     }
 
-    async fn reply(&mut self, client: Client, head: Parts, body: Body) -> Result<Reply, Refusal> {
+    async fn reply(
+        &mut self,
+        client: Client,
+        head: Parts,
+        body: Incoming,
+    ) -> Result<Reply, Refusal> {
         let shared = self.shared.clone();
         let Shared { upstream, blocking, .. } = &*shared;
-        let body = Limited::new(body, shared.max_body_bytes, shared.client_timeout).all().await;
-        let body = body.map_err(|fault| self.blame_client(fault))?;
+        let (body, share) = shared.intake.read(body).await?;
+        self.share = Some(share);
         let body = match blocking.run(|| self.admit(client, body))? {
             Admitted::Forward(body) => body,
             Admitted::Answered(response) => return Ok(Reply::Whole(response)),
@@ -195,21 +211,6 @@ impl Exchange {
         self.note(refusal);
         self.status = refusal.status.as_u16();
         self.api.refuse(refusal)
-    }
-
-    fn blame_client(&self, fault: Fault) -> Refusal {
-        match fault {
-            Fault::TooLarge => {
-                let limit = self.shared.max_body_bytes;
-                let message = format!("The body exceeds the gateway's limit of {limit} bytes.");
-                Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
-            }
-            Fault::Silent => {
-                let message = format!("The body paused for {:?}.", self.shared.client_timeout);
-                Refusal::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
-            }
-            Fault::Broken => Refusal::bad_request("The body broke off."),
-        }
     }
 }
 

@@ -17,6 +17,7 @@ use tokio::sync::watch;
 
 use crate::blocking::Blocking;
 use crate::exchange::Shared;
+use crate::intake::Intake;
 use crate::json::fields;
 use crate::metrics::Metrics;
 use crate::settings::{Secrets, Settings, StartError};
@@ -85,11 +86,10 @@ impl Gateway {
         let shared = Arc::new(Shared {
             manager: manager.clone(),
             blocking: Blocking::new(runtime.handle().clone())?,
-            max_body_bytes: settings.max_body_bytes,
+            intake: Intake::new(&settings),
             upstream,
             metrics,
             scope,
-            client_timeout,
         });
         let (stop, stopped) = watch::channel(());
         let routes = Arc::new(Routes::new(shared.clone(), access, extra, stopped.clone()));

@@ -7,6 +7,7 @@ use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, Request, State};
 use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -62,14 +63,20 @@ impl Routes {
         let api = match (&head.method, head.uri.path()) {
             (&Method::POST, "/v1/chat/completions") => Api::OpenAi,
             (&Method::POST, "/v1/messages") => Api::Anthropic,
-            _ => return self.serve_other(Request::from_parts(head, body)).await,
+            _ => return self.serve_other(head, body).await,
         };
-        Exchange::serve(self.shared.clone(), api, client, head, Body::new(body)).await
+        Exchange::serve(self.shared.clone(), api, client, head, body).await
     }
 
-    async fn serve_other(&self, request: Request<Incoming>) -> Response {
-        let is_listening = request.method() == Method::GET
-            || request.headers().get("mcp-method").is_some_and(|it| it == "subscriptions/listen");
+    async fn serve_other(&self, mut head: Parts, body: Incoming) -> Response {
+        let is_listening = head.method == Method::GET
+            || head.headers.get("mcp-method").is_some_and(|it| it == "subscriptions/listen");
+        let (body, share) = match self.shared.intake.read(body).await {
+            Ok(read) => read,
+            Err(refusal) => return Api::of(head.uri.path(), &head.headers).refuse(&refusal),
+        };
+        head.extensions.insert(Arc::new(share));
+        let request = Request::from_parts(head, Body::from(body));
         let Ok(response) = self.others.clone().call(request).await;
         if !(is_listening && is_stream(response.headers())) {
             return response;
