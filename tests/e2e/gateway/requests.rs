@@ -229,6 +229,8 @@ fn a_denial_is_an_error_in_the_apis_shape() {
 fn a_body_that_could_be_read_two_ways_is_not_passed_on() {
     let rig = Rig::new([], Reply::text(""));
     let deep = format!(r#"{{"messages": [], "a": {}{}}}"#, "[".repeat(200), "]".repeat(200));
+    let texts = ["[".repeat(90), [r#""a""#; 3000].join(","), "]".repeat(90)].concat();
+    let swelling = format!(r#"{{"messages": [{{"reasoning": {texts}}}]}}"#);
     for (body, fault) in [
         ("{", "not JSON"),
         ("[]", "must be a JSON object"),
@@ -237,6 +239,7 @@ fn a_body_that_could_be_read_two_ways_is_not_passed_on() {
         (r#"{"messages": [{"content": ["Hi"]}]}"#, "`messages[0]`: A part must be"),
         (r#"{"messages": [{"content": {"text": "Hi"}}]}"#, "a string or a list"),
         (&deep, "deeper than 100"),
+        (&swelling, "more than 200000 texts"),
     ] {
         let got = rig.post(Api::OpenAi, body);
         assert_eq!(got.status, 400);

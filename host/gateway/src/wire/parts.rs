@@ -38,50 +38,63 @@ pub(crate) fn of(content: &Value) -> List {
     }
 }
 
-pub(super) fn lift(message: &Value) -> Value {
+/// Takes the length of each lifted part's path from `room`, and gives nothing if that runs out.
+pub(super) fn lift(message: &Value, room: &mut usize) -> Option<Value> {
     let has_beside = MESSAGE_TEXTS.iter().any(|key| !message[*key].is_null());
     let is_plain = |part: &Value| part["type"] == "text" && fields(part).len() == 2;
     if !has_beside && items(&message["content"]).iter().all(is_plain) {
-        return message.clone();
+        return Some(message.clone());
     }
     let (mut lifted, mut parts) = (fields(message).clone(), Vec::new());
     for (key, value) in lifted.iter_mut().filter(|(key, _)| MESSAGE_TEXTS.contains(&key.as_str())) {
-        take_texts(value, true, &mut vec![key.into()], &mut parts);
+        take_texts(value, true, &mut vec![key.into()], &mut parts, room)?;
     }
     let own = of(&message["content"]);
     for part in &own {
         let (mut part, position) = (part.clone(), parts.len());
-        take_texts(&mut part, false, &mut Vec::new(), &mut parts);
+        take_texts(&mut part, false, &mut Vec::new(), &mut parts, room)?;
         parts.insert(position, part);
     }
-    if parts.len() == own.len() { message.clone() } else { lifted.with("content", parts).into() }
+    Some(if parts.len() == own.len() {
+        message.clone()
+    } else {
+        lifted.with("content", parts).into()
+    })
 }
 
-fn take_texts(value: &mut Value, is_text: bool, path: &mut Vec<Value>, parts: &mut Vec<Value>) {
+fn take_texts(
+    value: &mut Value,
+    is_text: bool,
+    path: &mut Vec<Value>,
+    parts: &mut Vec<Value>,
+    room: &mut usize,
+) -> Option<()> {
     let mut descend = |step: Value, child: &mut Value, is_text| {
         path.push(step);
-        take_texts(child, is_text, path, parts);
-        path.pop();
+        take_texts(child, is_text, path, parts, room)?;
+        path.pop().map(drop)
     };
     match value {
         Value::Array(list) => {
-            let children = list.as_mut_slice().iter_mut().enumerate();
-            children.for_each(|(index, item)| descend(index.into(), item, is_text));
+            let mut children = list.as_mut_slice().iter_mut().enumerate();
+            children.try_for_each(|(index, item)| descend(index.into(), item, is_text))?;
         }
         Value::Object(map) => {
             let is_plain_source = map["type"] == "text";
             for (key, child) in map.iter_mut() {
                 let is_text =
                     PART_TEXTS.contains(&key.as_str()) || is_plain_source && key == "data";
-                descend(key.into(), child, is_text);
+                descend(key.into(), child, is_text)?;
             }
         }
         Value::String(text) if is_text && !text.is_empty() && *path != ["text"] => {
+            *room = room.checked_sub(path.len())?;
             let part = text_part(std::mem::take(text));
             parts.push(fields(&part).clone().with(ORIGIN, path.clone()).into());
         }
         _ => {}
     }
+    Some(())
 }
 
 pub(super) fn lower(message: &Value) -> Value {

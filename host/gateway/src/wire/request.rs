@@ -13,6 +13,8 @@ const OWN_KEYS: [&str; 7] =
     ["model", "messages", "system", "tools", "functions", "stream", "stream_options"];
 /// Parameters that are an error when no tool is offered.
 const TOOL_PARAMS: [&str; 3] = ["tool_choice", "parallel_tool_calls", "function_call"];
+/// The most steps in the paths of all lifted parts. Four bytes of a body can make a part of 3 KB.
+const MAX_LIFTED: usize = 200_000;
 
 pub(crate) struct Request {
     api: Api,
@@ -30,9 +32,17 @@ impl Request {
                 (anthropic::request::messages(&body), anthropic::request::tools(&body))
             }
         };
+        let mut room = MAX_LIFTED;
+        let messages = messages.iter().map(|message| parts::lift(message, &mut room));
+        let messages = messages.collect::<Option<_>>().ok_or_else(|| {
+            Refusal::bad_request(format_args!(
+                "The messages have more than {MAX_LIFTED} texts in reasoning, documents and the \
+                 like, counting each once for each level of its depth."
+            ))
+        })?;
         let seen = BeforeLlm {
             model: text(&body["model"]).clone(),
-            messages: messages.iter().map(parts::lift).collect(),
+            messages,
             params: without(&body, &OWN_KEYS),
             tools,
             ..Default::default()
