@@ -7,6 +7,7 @@ use std::thread;
 
 use praisonai_host::FunctionPlugin;
 use praisonai_host::api::prelude::*;
+use praisonai_host_gateway::{Gateway, Settings};
 use praisonai_tests::model_server::{ModelServer, Reply};
 use praisonai_tests::recorder::Recorder;
 use praisonai_tests::scratch::assert_mentions;
@@ -169,4 +170,14 @@ fn a_stop_waits_only_so_long() {
     rig.model.wait_for(1);
     assert!(!rig.gateway.stop("test"));
     assert_eq!(seen.take(), ["gateway_start", "after_llm Cancelled", "gateway_stop"]);
+}
+
+#[test]
+fn plugins_see_the_end_of_a_gateway_that_can_not_listen() {
+    let (taken, seen) = (TcpListener::bind("127.0.0.1:0").unwrap(), Recorder::default());
+    let plugins = manager([witness(&["gateway_start", "gateway_stop"], &seen)]);
+    let mut settings = Settings::new(format!("http://{}", taken.local_addr().unwrap()));
+    settings.port = taken.local_addr().unwrap().port();
+    Gateway::start(&plugins, &settings, Default::default(), Default::default()).unwrap_err();
+    assert_eq!(seen.take(), ["gateway_start", "gateway_stop"]);
 }

@@ -65,11 +65,29 @@ impl Gateway {
         let scope = Scope::new(Context::new().with_agent("gateway"))
             .with_tracer(move |step| counted.note_turn(step));
         let settings = announce(manager, &scope, settings)?;
+        let started = settings.decode().map_err(|fault| {
+            StartError::Setting(format!(
+                "a plugin's gateway_start left settings that don't fit: {fault}"
+            ))
+        });
+        let started = started
+            .and_then(|it| Self::listen(manager, scope.clone(), metrics, &it, secrets, extra));
+        started.inspect_err(|_| announce_stop(manager, &scope, "failed to start"))
+    }
+
+    fn listen(
+        manager: &PluginManager,
+        scope: Scope,
+        metrics: Arc<Metrics>,
+        settings: &Settings,
+        secrets: Secrets,
+        extra: Router,
+    ) -> Result<Self, StartError> {
         if settings.client_timeout == 0 || settings.upstream_timeout == 0 {
             return Err(StartError::Setting("a timeout must be at least one second".into()));
         }
-        let access = Access::new(&settings, secrets.access_token)?;
-        let upstream = Upstream::new(&settings, secrets.upstream_key.as_deref())?;
+        let access = Access::new(settings, secrets.access_token)?;
+        let upstream = Upstream::new(settings, secrets.upstream_key.as_deref())?;
 
         let runtime = runtime::Builder::new_multi_thread()
             .thread_name("gateway")
@@ -86,7 +104,7 @@ impl Gateway {
         let shared = Arc::new(Shared {
             manager: manager.clone(),
             blocking: Blocking::new(runtime.handle().clone())?,
-            intake: Intake::new(&settings),
+            intake: Intake::new(settings),
             upstream,
             metrics,
             scope,
@@ -111,8 +129,7 @@ impl Gateway {
         let drained =
             runtime.block_on(async { tokio::time::timeout(drain_timeout, stop.closed()).await });
         runtime.shutdown_timeout(HOOK_GRACE);
-        // Only observers take part, so there is nothing to heed.
-        _ = shared.manager.emit(&shared.scope, &mut GatewayStop { reason: reason.into() });
+        announce_stop(&shared.manager, &shared.scope, reason);
         drained.is_ok()
     }
 }
@@ -128,15 +145,16 @@ fn announce(
     manager: &PluginManager,
     scope: &Scope,
     settings: &Settings,
-) -> Result<Settings, StartError> {
+) -> Result<Value, StartError> {
     // A URL with a password in it must not reach the plugins.
     upstream::parse_url(&settings.upstream)?;
     let settings = Value::encode(settings).expect("settings are JSON");
     let mut start = GatewayStart { settings: fields(&settings).clone() };
     manager.emit(scope, &mut start)?;
-    Value::from(start.settings).decode().map_err(|fault| {
-        StartError::Setting(format!(
-            "a plugin's gateway_start left settings that don't fit: {fault}"
-        ))
-    })
+    Ok(start.settings.into())
+}
+
+fn announce_stop(manager: &PluginManager, scope: &Scope, reason: &str) {
+    // Only observers take part, so there is nothing to heed.
+    _ = manager.emit(scope, &mut GatewayStop { reason: reason.into() });
 }
