@@ -39,8 +39,10 @@ impl Context {
         parent_run_id, with_parent_run_id;
         /// The agent's name.
         agent, with_agent;
-        /// Who sent the request, as far as the host can tell.
+        /// Who sent the request. It may be the client's own word.
         sender, with_sender;
+        /// The IP address that the request came from, which the client does not choose.
+        address, with_address;
         /// Equal for requests that carry the same credentials. Share nothing between tenants.
         tenant, with_tenant;
         /// The folder that the agent works in.

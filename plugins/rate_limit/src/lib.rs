@@ -29,6 +29,8 @@ pub struct Options {
     pub max_calls_per_minute: Option<NonZeroU32>,
     /// The most model requests in a minute from one sender of one tenant.
     pub max_calls_per_sender: Option<NonZeroU32>,
+    /// The most model requests in a minute from one IP address, whoever they claim to be from.
+    pub max_calls_per_address: Option<NonZeroU32>,
     /// The most tool calls in a minute.
     pub max_tool_calls_per_minute: Option<NonZeroU32>,
     /// A Redis or Valkey server to count on, so that several hosts share the limits.
@@ -42,6 +44,7 @@ impl Default for Options {
         Self {
             max_calls_per_minute: None,
             max_calls_per_sender: None,
+            max_calls_per_address: None,
             max_tool_calls_per_minute: None,
             redis_url: None,
             redis_prefix: "praisonai".into(),
@@ -55,6 +58,8 @@ enum Counter {
     Requests,
     /// A hash of the tenant and the sender, whose names may be long or private.
     Sender(u128),
+    /// A hash of the address.
+    Address(u128),
     ToolCalls,
 }
 
@@ -84,7 +89,8 @@ pub struct RateLimit {
 impl RateLimit {
     /// A limiter. The error names the option that is wrong.
     pub fn new(mut options: Options) -> Result<Self, String> {
-        if options.max_calls_per_sender.or(options.max_tool_calls_per_minute).is_none() {
+        let own = options.max_calls_per_sender.or(options.max_calls_per_address);
+        if own.or(options.max_tool_calls_per_minute).is_none() {
             options.max_calls_per_minute = options.max_calls_per_minute.or(DEFAULT_LIMIT);
         }
         let ledger = match &options.redis_url {
@@ -111,8 +117,11 @@ impl RateLimit {
     fn before_llm(&self, request: &BeforeLlm) -> Verdict {
         let context = request.context();
         let overall = self.options.max_calls_per_minute.map(|calls| (Counter::Requests, calls));
-        let own = self.options.max_calls_per_sender.map(|calls| (sender(context), calls));
-        self.judge(context, overall.into_iter().chain(own))
+        let sender = || Counter::Sender(hash(context.tenant(), context.sender()));
+        let address = || Counter::Address(hash("", context.address()));
+        let of_sender = self.options.max_calls_per_sender.map(|calls| (sender(), calls));
+        let of_address = self.options.max_calls_per_address.map(|calls| (address(), calls));
+        self.judge(context, overall.into_iter().chain(of_sender).chain(of_address))
     }
 
     #[hook(priority = 2147483647)]
@@ -147,19 +156,19 @@ impl RateLimit {
     }
 }
 
-fn sender(context: &Context) -> Counter {
-    let tenant = context.tenant();
+fn hash(tenant: &str, name: &str) -> u128 {
     let hash = Sha256::new_with_prefix((tenant.len() as u64).to_le_bytes())
         .chain_update(tenant)
-        .chain_update(context.sender())
+        .chain_update(name)
         .finalize();
-    Counter::Sender(u128::from_be_bytes(std::array::from_fn(|at| hash[at])))
+    u128::from_be_bytes(std::array::from_fn(|at| hash[at]))
 }
 
 fn explain(Limit { counter, calls }: Limit, wait: Duration) -> String {
     let what = match counter {
         Counter::Requests => "model requests per minute",
         Counter::Sender(_) => "model requests per minute and sender",
+        Counter::Address(_) => "model requests per minute and address",
         Counter::ToolCalls => "tool calls per minute",
     };
     format!("the limit of {calls} {what} is reached; try again in {} s", wait.as_secs_f64().ceil())

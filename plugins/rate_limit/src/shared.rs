@@ -71,6 +71,7 @@ impl Shared {
         match counter {
             Counter::Requests => format!("{prefix}:requests"),
             Counter::Sender(hash) => format!("{prefix}:sender:{hash:x}"),
+            Counter::Address(hash) => format!("{prefix}:address:{hash:x}"),
             Counter::ToolCalls => format!("{prefix}:tool_calls"),
         }
     }

@@ -258,7 +258,8 @@ fn editors_of_the_whole_answer_have_the_last_word() {
         })
         .hook(|reply: &MessageSending| reply.set_content(format!("{}!", reply.content())))
         .hook(move |reply: &MessageSent| {
-            note.note(format!("{}: {}", reply.sender(), reply.content()))
+            let (sender, address) = (reply.sender(), reply.context().address());
+            note.note(format!("{sender} at {address}: {}", reply.content()))
         });
     let rig = Rig::new([editors], Reply::pieces(["one ", "two"]).and_call("read", "{}"));
     for (api, stream) in WAYS {
@@ -268,7 +269,7 @@ fn editors_of_the_whole_answer_have_the_last_word() {
         let got = rig.post(api, request);
         assert_eq!((got.text(), got.calls()), ("15 tokens!".into(), json!([])));
         assert_mentions(&got.body, &[if api == Api::OpenAi { r#""stop""# } else { "end_turn" }]);
-        assert_eq!(seen.take(), ["ada: 15 tokens!"]);
+        assert_eq!(seen.take(), ["ada at 127.0.0.1: 15 tokens!"]);
     }
 }
 

@@ -130,3 +130,16 @@ fn the_limits_on_clients_hold_for_mcp() {
         assert_mentions(BufReader::new(socket).lines().next().unwrap().unwrap(), &[status]);
     }
 }
+
+#[test]
+fn no_name_or_key_dodges_the_limit_of_an_address() {
+    let (scratch, model) = (Scratch::new(), ModelServer::answering(|_| Reply::text("Hi")));
+    scratch.configure("enabled: [rate_limit]\nrate_limit: {max_calls_per_address: 2}");
+    let gateway = serve(&scratch, &model.url(), |_| ());
+    let statuses = ["a", "b", "c"].map(|name| {
+        let client = Client::new(gateway.port).with_header("x-api-key", name);
+        let client = client.with_header("x-forwarded-for", name);
+        client.post(WAYS[0].0, json!({"messages": [], "user": name})).status
+    });
+    assert_eq!(statuses, [200, 200, 429]);
+}

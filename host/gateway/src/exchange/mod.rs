@@ -165,9 +165,11 @@ impl Exchange {
     }
 
     fn caller(&self, client: &Client, request: &Request) -> Caller {
-        let sender = request.user().cloned().unwrap_or_else(|| client.address.to_string().into());
+        let address = Text::from(client.address.to_canonical().to_string());
+        let sender = request.user().unwrap_or(&address);
         let context = Context::new().with_agent("gateway").with_run_id(&self.id);
-        let context = context.with_sender(sender).with_tenant(&client.tenant);
+        let context =
+            context.with_sender(sender).with_address(&address).with_tenant(&client.tenant);
         let scope = self.shared.scope.clone().with_context(context);
         Caller { snapshot: self.shared.manager.snapshot(), scope, platform: self.api.name() }
     }
