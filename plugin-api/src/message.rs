@@ -9,6 +9,9 @@
 //! | `tool_calls` | A list of `{id, type, function: {name, arguments}}`, the arguments as JSON text |
 //! | `tool_call_id` | In a `tool` message, the call that it answers |
 //!
+//! The gateway shows text that lies elsewhere in a message, such as reasoning or a document's, as a
+//! text part with a `lifted_from` key. An editor keeps that key, so that the text goes back there.
+//!
 //! Other keys and other kinds of part pass through untouched.
 
 use crate::{Map, Text, Value};

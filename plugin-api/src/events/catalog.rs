@@ -154,7 +154,8 @@ hooks! {
         response: Text => set_response,
         /// The calls that the model asks for.
         tool_calls: List => set_tool_calls,
-        /// `stop`, `tool_calls`, `length`, or another word of the provider's.
+        /// `stop`, `tool_calls`, `length`, or another word of the provider's. It is `aside` when the
+        /// gateway replays text that lies beside the answer, such as reasoning.
         finish_reason: Text [label],
         /// The request's `input_tokens`, `output_tokens` and `total_tokens`.
         usage: Map [label],
