@@ -39,6 +39,7 @@ fn large_numbers_keep_every_digit() {
     let mut host = host(&furnished(&["probe"]), &[]);
     let result = host.call("increment", &format!(r#"{{"number": {}}}"#, u128::MAX - 1));
     assert_eq!(result.unwrap(), u128::MAX.to_string());
+    assert_mentions(host.call("echo", r#"{"text": 1e400}"#).unwrap_err(), &["don't fit"]);
 }
 
 #[test]

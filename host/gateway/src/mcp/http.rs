@@ -12,7 +12,7 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::server::Server;
-use super::{MAX_MESSAGE, Written};
+use super::{MAX_MESSAGE, arguments};
 
 /// The route `/mcp`. It checks no token, `Host` or `Origin`, so it belongs behind a layer that does.
 pub fn router(manager: PluginManager) -> Router {
@@ -23,7 +23,8 @@ pub fn router(manager: PluginManager) -> Router {
     let sessions = Arc::new(LocalSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(server.session()), sessions, config);
     let handler = |mut parts: Parts, body: Bytes| async move {
-        parts.extensions.insert(Written(body.clone()));
+        let (arguments, body) = arguments::take(body);
+        parts.extensions.insert(arguments);
         service.handle::<axum::body::Body>(Request::from_parts(parts, body.into())).await
     };
     Router::new().route("/mcp", any(handler).layer(DefaultBodyLimit::max(MAX_MESSAGE)))

@@ -16,7 +16,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{Written, prompts, tools};
+use super::arguments::Arguments;
+use super::{prompts, tools};
 
 /// What all clients share.
 #[derive(Clone)]
@@ -107,12 +108,15 @@ impl ServerHandler for Session {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let of_http = || context.extensions.get::<Parts>()?.extensions.get::<Written>();
-        let written = context.extensions.get::<Written>().or_else(of_http).cloned();
-        let written = written.expect("both transports keep what was written");
+        let of_http = || context.extensions.get::<Parts>()?.extensions.get::<Arguments>();
+        let arguments = context.extensions.get::<Arguments>().or_else(of_http).cloned();
+        let arguments =
+            arguments.expect("both transports take the arguments").0.map_err(|error| {
+                ErrorData::invalid_params(format!("The arguments can't be read: {error}"), None)
+            })?;
         let (name, cancelled) = (request.name, context.ct);
         self.with_plugins(move |snapshot, scope| {
-            tools::call(snapshot, scope, &name, &written, &cancelled).map(Into::into)
+            tools::call(snapshot, scope, &name, arguments, &cancelled).map(Into::into)
         })
         .await
     }

@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::server::Server;
-use super::{MAX_MESSAGE, Written};
+use super::{MAX_MESSAGE, arguments};
 
 /// How many messages are read ahead of the server.
 const READ_AHEAD: usize = 16;
@@ -118,13 +118,14 @@ fn read(
         }
         let line = axum::body::Bytes::from(line);
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        match serde_json::from_slice::<ClientJsonRpcMessage>(json) {
+        let (arguments, json) = arguments::take(line.slice_ref(json));
+        match serde_json::from_slice::<ClientJsonRpcMessage>(&json) {
             Ok(mut message) => {
-                message.insert_extension(Written(line.slice_ref(json)));
+                message.insert_extension(arguments);
                 sender.blocking_send(message).map_err(|_| io::ErrorKind::BrokenPipe)?;
             }
             Err(_) if json.is_empty() => {}
-            Err(error) => refusal(json, &error).iter().try_for_each(|it| output.write(it))?,
+            Err(error) => refusal(&json, &error).iter().try_for_each(|it| output.write(it))?,
         }
     }
 }

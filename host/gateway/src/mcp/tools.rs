@@ -10,8 +10,6 @@ use rmcp::ErrorData;
 use rmcp::model::{self, CallToolResult, ContentBlock, JsonObject};
 use tokio_util::sync::CancellationToken;
 
-use super::Written;
-
 pub(super) fn list(snapshot: &Snapshot, scope: &Scope) -> Vec<model::Tool> {
     let offered = offered(snapshot, scope).unwrap_or_else(|denial| {
         tracing::warn!("No tools are offered. {denial}");
@@ -30,10 +28,9 @@ pub(super) fn call(
     snapshot: &Arc<Snapshot>,
     scope: &Scope,
     name: &str,
-    request: &Written,
+    arguments: Map,
     cancelled: &CancellationToken,
 ) -> Result<CallToolResult, ErrorData> {
-    let arguments = arguments(request)?;
     let admitted = offered_tool(snapshot, scope, name)
         .and_then(|tool| snapshot.admit_tool(scope, tool, new_id(), arguments));
     if cancelled.is_cancelled() {
@@ -68,13 +65,6 @@ fn offered_tool<'a>(
         }
     }
     snapshot.tool(name)
-}
-
-fn arguments(request: &Written) -> Result<Map, ErrorData> {
-    let request = Value::from_slice(&request.0).map_err(|error| {
-        ErrorData::invalid_params(format!("The arguments can't be read: {error}"), None)
-    })?;
-    Ok(request["params"]["arguments"].as_object().cloned().unwrap_or_default())
 }
 
 /// The protocol wants a schema for an object, even of a tool that takes anything.
