@@ -143,3 +143,44 @@ fn no_name_or_key_dodges_the_limit_of_an_address() {
     });
     assert_eq!(statuses, [200, 200, 429]);
 }
+
+#[cfg(unix)]
+#[test]
+fn an_mcp_stream_hears_of_reloads_and_holds_up_no_stop() {
+    let (scratch, model) = (Scratch::new(), ModelServer::start([]));
+    scratch.install("probe");
+    let mut gateway = serve(&scratch, &model.url(), |command| {
+        command.args(["--mcp", "--watch", "--drain-timeout", "20"]);
+    });
+    let hello = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params":
+        {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}});
+    let mcp = Client::new(gateway.port).with_header("content-type", "application/json");
+    let mcp = mcp.with_header("accept", "application/json, text/event-stream");
+    let greeted = mcp.send(Method::POST, "/mcp", hello);
+    let session = greeted.headers["mcp-session-id"].to_str().unwrap();
+    let mcp = mcp.with_header("mcp-session-id", session);
+    mcp.send(
+        Method::POST,
+        "/mcp",
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+    );
+
+    let mut socket = TcpStream::connect(("127.0.0.1", gateway.port)).unwrap();
+    socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    let head = "GET /mcp HTTP/1.1\r\nHost: localhost\r\nAccept: text/event-stream";
+    write!(socket, "{head}\r\nMcp-Session-Id: {session}\r\n\r\n").unwrap();
+    let mut lines = BufReader::new(socket).lines().map(Result::unwrap);
+    assert_mentions(lines.next().unwrap(), &["200"]);
+    scratch.configure("enabled: [probe]");
+    assert!(lines.by_ref().take(30).any(|line| line.contains("tools/list_changed")));
+    let call = format!(
+        r#"{{"jsonrpc": "2.0", "id": 2, "method": "tools/call",
+            "params": {{"name": "increment", "arguments": {{"number": {}}}}}}}"#,
+        u128::MAX - 1
+    );
+    assert_mentions(mcp.send(Method::POST, "/mcp", call).body, &[&u128::MAX.to_string()]);
+
+    Ran::of(std::process::Command::new("kill").arg(gateway.child.id().to_string())).success();
+    assert!(gateway.child.wait().unwrap().success());
+    assert_mentions(gateway.output(), &[r#""message":"stopped""#]);
+}
