@@ -72,7 +72,7 @@ impl Value {
 
 fn parse(next: u8, lexer: &mut SliceLexer<'_>, depth: usize) -> Result<Value, hifijson::Error> {
     Ok(match next {
-        b'"' => lexer.discarded().str_string()?.into(),
+        b'"' => string(lexer)?.into(),
         b'-' | b'0'..=b'9' => Number(lexer.num_string().validated()?.0.into()).into(),
         b'[' | b'{' if depth == MAX_DEPTH => return Err(hifijson::Error::Depth),
         b'[' => {
@@ -95,6 +95,15 @@ fn parse(next: u8, lexer: &mut SliceLexer<'_>, depth: usize) -> Result<Value, hi
         }
         _ => lexer.null_or_bool().ok_or(Expect::Value)?.into(),
     })
+}
+
+/// `serde_json` scans a string several times faster. The lexer is left to say what is wrong with one.
+fn string(lexer: &mut SliceLexer<'_>) -> Result<Text, hifijson::Error> {
+    let rest = lexer.as_slice();
+    let mut strings = serde_json::Deserializer::from_slice(rest).into_iter();
+    let Some(Ok(text)) = strings.next() else { return Ok(lexer.discarded().str_string()?.into()) };
+    *lexer = SliceLexer::new(&rest[strings.byte_offset()..]);
+    Ok(text)
 }
 
 impl FromStr for Value {
@@ -175,7 +184,7 @@ impl<'de> Deserialize<'de> for Value {
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer).map(Self::from)
+        deserializer.deserialize_str(AnyText)
     }
 }
 
@@ -196,14 +205,25 @@ impl<'de> Deserialize<'de> for Map {
     }
 }
 
+struct AnyText;
 struct AnyValue;
 
 macro_rules! visit {
     ($($method:ident($source:ty)),*) => {$(
-        fn $method<E>(self, source: $source) -> Result<Value, E> {
+        fn $method<E>(self, source: $source) -> Result<Self::Value, E> {
             Ok(source.into())
         }
     )*};
+}
+
+impl de::Visitor<'_> for AnyText {
+    type Value = Text;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    visit!(visit_str(&str), visit_string(String));
 }
 
 impl<'de> de::Visitor<'de> for AnyValue {
