@@ -30,5 +30,6 @@ mod reference;
 mod relations;
 mod reload;
 mod sandbox;
+mod schemas;
 mod sdk;
 mod value;

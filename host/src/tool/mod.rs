@@ -1,11 +1,14 @@
 //! A tool's definition, and the check of its arguments.
 
+mod outline;
+mod schema;
+mod work;
+
 use std::sync::{Arc, OnceLock};
 
 use praisonai_plugin_api::{Map, Text, Value};
 
-/// The most mismatches that one message lists.
-const MOST_MISMATCHES: usize = 5;
+use schema::Schema;
 
 /// What a model is told about a tool. It holds no code: a tool runs only through the
 /// [bracket](crate::Snapshot::admit_tool).
@@ -17,7 +20,7 @@ pub struct Tool {
     needs_approval: bool,
     plugin: Text,
     /// Compiled on first use, since most tools are never called.
-    validator: Arc<OnceLock<Result<jsonschema::Validator, String>>>,
+    schema: Arc<OnceLock<Result<Schema, String>>>,
 }
 
 impl Tool {
@@ -29,7 +32,7 @@ impl Tool {
             parameters,
             needs_approval: false,
             plugin: Text::new(),
-            validator: Arc::default(),
+            schema: Arc::default(),
         }
     }
 
@@ -81,21 +84,11 @@ impl Tool {
         if self.parameters.is_null() {
             return Ok(());
         }
-        let plain = |value| serde_json::to_value(value).map_err(|error| error.to_string());
-        let validator = self.validator.get_or_init(|| {
-            let compiled = jsonschema::validator_for(&plain(&self.parameters)?);
-            compiled.map_err(|error| format!("its own schema is not valid: {error}"))
-        });
-        let arguments = plain(arguments)?;
-        // The values are masked, since they may be long, and the message goes into logs.
-        let mismatches =
-            validator.as_ref()?.iter_errors(&arguments).take(MOST_MISMATCHES).map(|error| {
-                match error.instance_path().to_string().strip_prefix('/') {
-                    Some(path) => error.masked_with(format!("`{path}`")).to_string(),
-                    None => error.masked_with("the arguments").to_string(),
-                }
-            });
-        let mismatches: Vec<_> = mismatches.collect();
-        if mismatches.is_empty() { Ok(()) } else { Err(mismatches.join("; ")) }
+        let schema = self.schema.get_or_init(|| Schema::compile(&self.parameters));
+        let schema = schema.as_ref().map_err(|cause| match self.plugin.as_str() {
+            "" => format!("its own schema {cause}"),
+            plugin => format!("its own schema {cause}. Tell the author of plugin '{plugin}'."),
+        })?;
+        schema.check(arguments)
     }
 }
