@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -33,7 +34,10 @@ const LANE_TIMEOUT: Duration = Duration::from_secs(30);
 thread_local! {
     /// The lane that this thread serves. The plugin's calls to the host go back along it, so that
     /// the host answers them on the thread that is calling.
-    static LANE: RefCell<Option<Lane>> = const { RefCell::new(None) };
+    ///
+    /// It has no destructor, since `exit` would run that first: the host would see the lane close,
+    /// kill the worker, and report its own signal in place of the exit status.
+    static LANE: RefCell<Option<ManuallyDrop<Lane>>> = const { RefCell::new(None) };
     static LOG_LEVEL: Cell<Option<u8>> = const { Cell::new(None) };
 }
 
@@ -92,7 +96,7 @@ fn serve() -> io::Result<()> {
     let (exports, callbacks, lane_is_free) = Default::default();
     let server: &Server = Box::leak(Box::new(Server { control, exports, callbacks, lane_is_free }));
     spawn(move || {
-        LANE.set(Some(lane));
+        LANE.set(Some(ManuallyDrop::new(lane)));
         let started = confined.map_err(Reply::failed).and_then(|()| server.start(&path, &start));
         reply(Some(&started.unwrap_or_else(|failure| failure)));
         server.answer_calls();
@@ -105,7 +109,7 @@ fn serve() -> io::Result<()> {
         }
         let spawned = socket.try_clone().and_then(|socket| {
             spawn(move || {
-                LANE.set(Some(lane_of(socket)));
+                LANE.set(Some(ManuallyDrop::new(lane_of(socket))));
                 server.answer_calls();
             })
         });
@@ -149,6 +153,7 @@ impl Server {
             };
             reply(answer.as_ref());
         }
+        drop(LANE.take().map(ManuallyDrop::into_inner));
     }
 
     fn call_host(&self, call: &Call<'_>) -> Result<Option<Reply>, Fault> {
@@ -156,7 +161,7 @@ impl Server {
             return Ok(Some(Reply::answer(level)));
         }
         let send = |lane: &mut Lane| lane.call(Envelope::default(), call, None, |_| None);
-        if let Ok(Some(reply)) = LANE.try_with(|lane| lane.borrow_mut().as_mut().map(send)) {
+        if let Some(reply) = LANE.with_borrow_mut(|lane| lane.as_deref_mut().map(send)) {
             return reply;
         }
         let mut lane = self.borrow_lane().ok_or(Fault::TimedOut)?;
