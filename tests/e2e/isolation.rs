@@ -14,7 +14,7 @@ use praisonai_host::testing::Harness;
 use praisonai_host::{PluginManager, Scope, payload};
 use praisonai_tests::built;
 use praisonai_tests::recorder::Recorder;
-use praisonai_tests::scratch::{Scratch, assert_mentions};
+use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
 use praisonai_tests::server::eventually;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
@@ -269,4 +269,37 @@ fn what_cannot_be_isolated_is_refused() {
     assert_mentions(refusal(Harness::linked(probe::plugin())), &["linked", "remove `isolation`"]);
     let bundle = built::root().join("tests/fixtures/bundle-cases/02-no-manifest");
     assert_mentions(refusal(Harness::library(bundle)), &["bundle", "remove `isolation`"]);
+}
+
+/// Adds the fixture for a user with these settings for it, and tells if it was installed.
+pub fn add(settings: &str) -> (Ran, bool) {
+    let (scratch, file) = (Scratch::new(), built::library_file("hazard"));
+    scratch.configure(&format!("hazard: {{{settings}}}"));
+    let ran = Ran::of(scratch.command().args(["plugins", "add"]).arg(built::library("hazard")));
+    (ran, scratch.user_plugins().join(file).exists())
+}
+
+#[test]
+fn a_new_plugin_is_tried_in_a_worker_and_refused_if_that_is_lost() {
+    assert!(add("").1);
+    for (settings, cause) in [
+        ("on_init: abort", "SIGABRT"),
+        ("on_init: exit", "exit status: 0"),
+        ("on_init: hang", "timed out"),
+    ] {
+        let (ran, is_installed) = add(settings);
+        ran.exits(1, &["'hazard' does not register", cause]);
+        assert!(!is_installed, "{cause}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_new_plugin_is_tried_in_the_sandbox_if_it_will_run_there() {
+    let outside = Scratch::new();
+    for (isolation, may_write) in [("none", true), ("sandbox", false)] {
+        let will = outside.path(isolation);
+        add(&format!("isolation: {isolation}, will: {}", json!(will))).0.success();
+        assert_eq!(will.exists(), may_write, "{isolation}");
+    }
 }

@@ -228,4 +228,9 @@ fn a_worker_cannot_claim_a_hook_that_its_manifest_lacks() {
     let answer = forged_answer(&[vec![6], counted(1, &records)].concat());
     let hazard = sandboxed(|_| ()).options(json!({ "on_init": answer }));
     assert_mentions(hazard.load().unwrap_err(), &["that its manifest lists"]);
+
+    let (ran, is_installed) =
+        crate::isolation::add(&format!("isolation: sandbox, on_init: {}", json!(answer)));
+    ran.exits(1, &["'hazard' does not register", "that its manifest lists"]);
+    assert!(!is_installed);
 }
