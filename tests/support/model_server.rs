@@ -144,7 +144,7 @@ async fn respond(
         script.requests.push(request.clone());
         ((script.answer)(&request), script.requests.len())
     };
-    tokio::time::sleep(reply.delay).await;
+    pause(reply.delay).await;
 
     let (content_type, mut frames) = wire::frames(&reply, &request, number);
     let mut response = Response::builder().status(reply.status);
@@ -174,7 +174,7 @@ async fn respond(
     response.body(Body::from_stream(frames.chain(end))).unwrap()
 }
 
-/// Also lets what was sent so far be flushed.
+/// Also lets what was sent so far be flushed. Even a sleep of no time waits for the timer's tick.
 async fn pause(duration: Duration) {
     tokio::task::yield_now().await;
     if !duration.is_zero() {
