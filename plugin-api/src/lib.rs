@@ -38,6 +38,7 @@ pub mod message;
 mod outcome;
 mod plugin;
 pub mod prelude;
+mod secrets;
 #[cfg(feature = "sources")]
 #[doc(hidden)]
 pub mod sources;
@@ -50,6 +51,7 @@ pub use outcome::{HookReturn, Outcome, Verdict};
 pub use plugin::Plugin;
 pub use praisonai_plugin_abi::{JsonError, List, Map, Number, Text, Value};
 pub use praisonai_plugin_macros::{export_plugin, hook, plugin, query, tool};
+pub use secrets::names_a_secret;
 pub use {schemars, serde, serde_json, tracing};
 
 /// A [`Value`] written as JSON. Its keys may be reordered; [`Map::with`] keeps an order.

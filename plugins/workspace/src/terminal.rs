@@ -9,6 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use praisonai_plugin_api::names_a_secret;
 
 use crate::Options;
 use crate::excerpt::Excerpt;
@@ -69,16 +70,6 @@ fn start(command: &str, folder: &Path, pass_env: &[String]) -> io::Result<(Group
         }
     }
     Ok((Group::spawn(shell)?, reader))
-}
-
-/// Providers are too many to list, and name their variables alike.
-fn names_a_secret(variable: &str) -> bool {
-    let variable = variable.to_uppercase();
-    let words =
-        ["APIKEY", "CREDENTIALS", "HEADERS", "KEY", "KEYS", "PASSWORD", "PAT", "SECRET", "TOKEN"];
-    // Git refuses to run if one of its numbered settings is missing.
-    variable.split('_').any(|word| words.contains(&word))
-        && !variable.starts_with("GIT_CONFIG_KEY_")
 }
 
 /// Reads until the pipe closes or nobody wants the output.

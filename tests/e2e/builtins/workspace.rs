@@ -129,8 +129,16 @@ fn terminal(scratch: &Scratch, command: &str) -> Command {
 #[test]
 fn keys_do_not_reach_a_command() {
     let scratch = Scratch::new();
-    let keys =
-        ["OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AWS_SECRET_ACCESS_KEY", "GEMINI_API_KEY"];
+    let keys = [
+        "OPENAI_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "AWS_SECRET_ACCESS_KEY",
+        "GEMINI_API_KEY",
+        "PGPASSWORD",
+        "MYSQL_PWD",
+        "NGROK_AUTHTOKEN",
+        "SMTP_PASS",
+    ];
     let mut call = terminal(&scratch, "env");
     call.envs(keys.map(|key| (key, "hunter2"))).envs([("GITHUB_TOKEN", "a"), ("MONKEY", "b")]);
     let seen = Ran::of(&mut call).success();

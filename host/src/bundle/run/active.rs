@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{env, fmt, fs};
 
 use praisonai_plugin_abi::Reply;
-use praisonai_plugin_api::{Context, Map};
+use praisonai_plugin_api::{Context, Map, names_a_secret};
 
 use super::options::Options;
 use crate::bundle::{Bundle, Folders, Launch, McpServer, Variables};
@@ -42,10 +42,9 @@ const PROVIDERS: [&str; 24] = [
 ];
 
 /// Whether the environment variable with this name holds a key of a model provider, or of ours.
-pub fn is_provider_key(name: &str) -> bool {
+fn is_provider_key(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    PROVIDERS.iter().any(|start| name.starts_with(start))
-        && name.split('_').any(|word| matches!(word, "KEY" | "TOKEN"))
+    PROVIDERS.iter().any(|start| name.starts_with(start)) && names_a_secret(&name)
 }
 
 /// A bundle with the folders, settings and environment that it runs in. It clones cheaply.

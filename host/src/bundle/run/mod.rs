@@ -17,7 +17,7 @@ use praisonai_plugin_api::Map;
 use praisonai_plugin_api::events::{Event, Hook as _};
 use praisonai_plugin_api::manifest::{HookInfo, Record};
 
-pub use self::active::{ActiveBundle, is_provider_key};
+pub use self::active::ActiveBundle;
 use self::hook::Hook;
 pub use self::inline::InlineError;
 pub use self::input::FULL_TOOL_NAME;
