@@ -3,6 +3,10 @@
 use praisonai_tests::scratch::{Ran, Scratch};
 use praisonai_tests::tools;
 
+/// So small a model can't work this out without the tool. It would copy a full stop into the
+/// expression, and garble a longer result.
+const TASK: &str = "Calculate 8051 / 97";
+
 #[test]
 #[ignore = "installs and runs a real model"]
 fn a_real_model_calls_a_loaded_tool_on_both_wires_streamed_and_not() {
@@ -16,11 +20,10 @@ fn a_real_model_calls_a_loaded_tool_on_both_wires_streamed_and_not() {
             command
                 .env("OPENAI_BASE_URL", model.url("/v1"))
                 .env("ANTHROPIC_BASE_URL", model.url(""));
-            command.args(["run", "--trace", "--model", name, "What is 1234 * 5678?"]).args(flags);
-            let ran = Ran::of(&mut command);
+            command.args(["run", "--trace", "--timeout", "1800", "--model", name, TASK]);
+            let ran = Ran::of(command.args(flags));
             ran.exits(0, &["before_tool", "path_guard"]);
-            // So small a model can't work this out without the tool.
-            assert!(ran.stdout.replace(',', "").contains("7006652"), "{name} {flags:?}: {ran:#?}");
+            assert!(ran.stdout.contains("is 83"), "{name} {flags:?}: {ran:#?}");
         }
     }
 }
