@@ -80,6 +80,17 @@ fn the_rate_limit_limits() {
 }
 
 #[test]
+fn a_run_that_meets_the_rate_limit_remembers_the_tool_that_it_ran() {
+    let (server, ran) = (echoing(), Recorder::default());
+    let plugins = configured("enabled: [rate_limit]\nrate_limit: {max_calls_per_minute: 1}");
+    let session = build(builder(&server, MODELS[0]).plugins(plugins), [echo(&ran)]).session();
+    assert_mentions(session.run("Go").wait().unwrap_err(), &["rate_limit"]);
+    let history = session.history();
+    let roles = Vec::from_iter(history.iter().filter_map(|it| it["role"].as_str()));
+    assert_eq!((ran.take().len(), roles), (1, vec!["user", "assistant", "tool"]));
+}
+
+#[test]
 fn pii_reaches_neither_the_model_nor_the_history() {
     let (server, plugins) = (echoing(), configured("enabled: [pii_guardrail]"));
     let session =

@@ -179,7 +179,9 @@ impl<'a> Turn<'a> {
         if self.open {
             self.run.conclude(self.record(), error);
         }
-        if self.draft.salvage(matches!(error, Error::Denied(_)))
+        // A denial that will pass, such as a rate limit's, is no objection to the messages.
+        let is_objection = matches!(error, Error::Denied(Denial { retry_after: None, .. }));
+        if self.draft.salvage(is_objection)
             && let Err(error) = self.draft.store(self.memory)
         {
             self.run.notify("transcript", error.to_string());
