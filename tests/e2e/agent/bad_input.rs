@@ -2,10 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use axum::body::Bytes;
 use praisonai_host::api::message;
 use praisonai_host_agent::Error;
 use praisonai_tests::model_server::Reply;
 use praisonai_tests::scratch::assert_mentions;
+use praisonai_tests::server::free_port;
 
 use super::*;
 
@@ -85,6 +87,21 @@ fn an_answer_that_is_not_one_is_an_error() {
             builder(&server, model).build().run("Hi").streamed(streamed).wait().unwrap_err();
         assert_mentions(error, &[model]);
     }
+}
+
+#[test]
+fn a_response_that_goes_on_and_on_is_refused_once() {
+    let server = ModelServer::start([Reply::frames(vec![Bytes::from(vec![b' '; 1 << 20]); 1024])]);
+    let error = agent(&server, []).run("Hi").wait().unwrap_err();
+    assert_mentions(error, &["openai/m sent more than 128 MiB"]);
+}
+
+#[test]
+fn a_failed_connection_names_its_cause() {
+    let address = format!("http://127.0.0.1:{}", free_port());
+    let model = provider(MODELS[0], &[("OPENAI_BASE_URL", address.clone())]);
+    let error = Agent::builder(model).settings(quick()).build().run("Hi").wait().unwrap_err();
+    assert_mentions(error, &[&address, "refused"]);
 }
 
 #[test]

@@ -1,10 +1,13 @@
 //! Puts a provider's failure into words that hooks may see, and a detail that they may not.
 
+use std::error::Error;
+use std::iter::successors;
 use std::time::{Duration, SystemTime};
 
 use praisonai_plugin_api::{Text, Value};
 use rig_core::ProviderError;
 
+use super::transport::TooLong;
 use super::{ErrorKind, ModelError};
 use crate::clip::clip;
 
@@ -65,6 +68,10 @@ impl Source {
                     format!("{name}'s answer broke off."),
                 );
             }
+            _ if root_cause(error).is::<TooLong>() => {
+                let message = format!("{name} {TooLong}. Check {prefix}_BASE_URL.");
+                return ModelError::new(ErrorKind::Invalid, message);
+            }
             (None, ProviderError::Http(_)) if error.is_retryable() => {
                 (ErrorKind::Connection, format!("The connection to {name} at {origin} failed."))
             }
@@ -82,17 +89,19 @@ impl Source {
                 let json: Value = body.parse().unwrap_or_default();
                 json["error"]["message"].as_str().unwrap_or(body).to_owned()
             }
-            None => {
-                let first: &dyn std::error::Error = error;
-                let causes = std::iter::successors(Some(first), |error| error.source());
-                causes.last().map(ToString::to_string).unwrap_or_default()
-            }
+            None => root_cause(error).to_string(),
         };
         if !self.key.is_empty() {
             detail = detail.replace(self.key.as_str(), "[key]");
         }
         clip(detail.trim(), MAX_DETAIL).into_owned()
     }
+}
+
+fn root_cause(error: &ProviderError) -> &(dyn Error + 'static) {
+    // The library does not give a transport's error as a source.
+    let first: &dyn Error = if let ProviderError::Http(http) = error { &**http } else { error };
+    successors(Some(first), |&error| error.source()).last().unwrap_or(first)
 }
 
 /// `Retry-After` is a number of seconds or a date.

@@ -4,6 +4,7 @@ mod client;
 mod convert;
 mod failure;
 mod provider;
+mod transport;
 
 use std::fmt;
 use std::time::Duration;

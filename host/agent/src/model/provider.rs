@@ -8,16 +8,15 @@ use praisonai_plugin_api::Text;
 use rig_core::completion::CompletionRequest;
 use rig_core::operation::Completion;
 use rig_core::providers::{anthropic, gemini, ollama, openai};
-use rig_core::streaming::{Item, StreamEvent};
+use rig_core::streaming::{CompletionStream, Item, StreamEvent};
 use rig_core::{DynModel, ProviderError};
-use rig_reqwest::{ReqwestClient, reqwest};
+use rig_reqwest::reqwest;
 
 use super::failure::Source;
+use super::transport::Transport;
 use super::{ErrorKind, Model, ModelError, Part, Request, convert};
 use crate::Error;
 
-/// The most bytes of text and arguments in a streamed answer.
-const MAX_ANSWER: usize = 16 << 20;
 /// Anthropic needs a limit. This is for its models that the client library does not know.
 const ANTHROPIC_MAX_TOKENS: u64 = 4096;
 
@@ -46,7 +45,7 @@ pub struct Provider {
     key: Option<Text>,
     /// A server of the user's own may well need no key.
     needs_key: bool,
-    http: OnceLock<Result<ReqwestClient, String>>,
+    http: OnceLock<reqwest::Result<Transport>>,
 }
 
 impl Provider {
@@ -86,21 +85,9 @@ impl Provider {
         Ok(Self { name, api, prefix, url, key, needs_key, http: OnceLock::new() })
     }
 
-    fn http(&self) -> Result<ReqwestClient, String> {
-        let build = || {
-            // A redirect would take the key to another host.
-            let mut client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-            if self.url.scheme() == "http" {
-                // Loading the system's roots takes longer than a local model's whole answer.
-                client = client.tls_certs_only([]);
-            }
-            client.build().map(ReqwestClient::from).map_err(|error| error.to_string())
-        };
-        self.http.get_or_init(build).clone()
-    }
-
     fn connect(&self, key: &str) -> Result<DynModel<Completion>, ModelError> {
-        let http = self.http().map_err(|cause| {
+        let http = self.http.get_or_init(|| Transport::to(&self.url)).as_ref().cloned();
+        let http = http.map_err(|cause| {
             ModelError::new(ErrorKind::Invalid, format!("There is no HTTP client: {cause}."))
         })?;
         let url = self.url.as_str().trim_end_matches('/');
@@ -157,26 +144,20 @@ fn streamed(model: &DynModel<Completion>, request: CompletionRequest) -> Parts<P
         Ok(items) => items,
         Err(error) => return stream::once(future::err(error)).boxed(),
     };
-    let next = |state: Option<(rig_core::streaming::CompletionStream, usize)>| async move {
-        let Some((mut items, received)) = state else { return Ok(None) };
-        let (length, text) = match items.try_next().await? {
-            Some(Item::Event(StreamEvent::Text { text, .. })) => (text.len(), text.into()),
-            Some(Item::Event(
-                StreamEvent::Reasoning { text, .. } | StreamEvent::Arguments { json: text, .. },
-            )) => (text.len(), Text::new()),
-            Some(_) => (1, Text::new()),
+    let next = |items: Option<CompletionStream>| async move {
+        let Some(mut items) = items else { return Ok(None) };
+        let text = match items.try_next().await? {
+            Some(Item::Event(StreamEvent::Text { text, .. })) => text.into(),
+            Some(_) => Text::new(),
             None => {
                 let answer = convert::answer(&items.finish().await?, false)
                     .map_err(ProviderError::Provider)?;
                 return Ok(Some((Part::End(answer), None)));
             }
         };
-        if received + length > MAX_ANSWER {
-            return Err(ProviderError::Response(format!("it is over {MAX_ANSWER} bytes long")));
-        }
-        Ok(Some((Part::Text(text), Some((items, received + length)))))
+        Ok(Some((Part::Text(text), Some(items))))
     };
-    stream::try_unfold(Some((items, 0)), next).boxed()
+    stream::try_unfold(Some(items), next).boxed()
 }
 
 impl Model for Provider {
