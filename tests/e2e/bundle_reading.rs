@@ -89,6 +89,13 @@ fn frontmatter_quirks_keep_their_values() {
 }
 
 #[test]
+fn stray_text_below_a_name_is_no_part_of_it() {
+    let file = "---\nname: scout\n\nYou look ahead.\ndescription: Looks\n---\nGo.";
+    let found = summary(&load(&written(&[("agents/a.md", file), ("skills/s/SKILL.md", file)])));
+    assert_eq!([&found["agents"], &found["skills"]], [&json!(["scout"]); 2]);
+}
+
+#[test]
 fn the_registry_sees_the_hooks_that_can_run() {
     let canal = case("16-hooks-unfamiliar-parts");
     let hooks =

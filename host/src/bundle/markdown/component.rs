@@ -73,7 +73,7 @@ pub struct Invocation {
 impl Skill {
     pub(super) fn new(fallback_name: &str, document: Document) -> Self {
         let keys = document.frontmatter();
-        let name = keys.text("name").unwrap_or(fallback_name).to_owned();
+        let name = keys.name().unwrap_or(fallback_name).to_owned();
         let phrases = |value| frontmatter::list(value, |c| c == ',');
         // A bare `trigger` string is a sentence for the model, or a kind such as `keyword`.
         let nested =
@@ -121,7 +121,7 @@ impl Agent {
         let keys = document.frontmatter();
         let max_turns = keys.text("maxTurns").or(keys.text("max_iteration_per_run"));
         Self {
-            name: format!("{prefix}{}", keys.text("name").unwrap_or(stem)),
+            name: format!("{prefix}{}", keys.name().unwrap_or(stem)),
             tools: keys.names("tools").filter(|tools| tools != &["*"]),
             disallowed_tools: keys.names("disallowedTools").unwrap_or_default(),
             skills: keys.names("skills").unwrap_or_default(),

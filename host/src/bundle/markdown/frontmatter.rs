@@ -50,6 +50,11 @@ impl Frontmatter {
         self.get(key)?.as_str().map(str::trim).filter(|text| !text.is_empty())
     }
 
+    /// The first line of `name`. Stray text below it is read as part of its value.
+    pub(super) fn name(&self) -> Option<&str> {
+        self.text("name")?.lines().next().map(str::trim_end)
+    }
+
     /// `key` as a boolean: true, yes, on or 1, and their opposites.
     pub fn flag(&self, key: &str) -> Option<bool> {
         match self.text(key)?.to_ascii_lowercase().as_str() {
