@@ -147,6 +147,18 @@ fn common_slips_in_hooks_are_read_or_named() {
 }
 
 #[test]
+fn handlers_are_counted_at_any_event_and_notes_are_not() {
+    let hooks = json!({
+        "author": {"name": "Tools team"},
+        "settings": {"type": "strict"},
+        "hooks": {"FileChanged": [{"matcher": "*.env", "hooks": [{"command": "true"}]}]},
+    });
+    let bundle = load(&written(&[("hooks/hooks.json", &hooks.to_string())]));
+    assert_eq!(Vec::from_iter(bundle.hooks().iter().map(|it| it.event.name())), ["FileChanged"]);
+    assert_eq!(bundle.warnings().len(), 1);
+}
+
+#[test]
 fn a_server_gets_its_variables_at_launch() {
     let variables = Variables::new(Path::new("/a b"), Path::new("/data"), Path::new("/project"));
     let environment =

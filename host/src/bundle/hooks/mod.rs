@@ -170,7 +170,10 @@ impl Reader<'_> {
 
     /// Events lie under `hooks` or at the top level, among keys such as `description`.
     fn read_events(&mut self, file: &Path, object: &Object) {
+        let is_wrapper = object.keys().any(|key| json::same_key(key, "hooks"));
         for (key, value) in object {
+            let may_hold_handlers =
+                !is_wrapper && json::items(Some(value)).iter().any(Value::is_object);
             let event = HookEvent::new(key);
             match value {
                 Value::Object(events) if json::same_key(key, "hooks") => {
@@ -179,8 +182,7 @@ impl Reader<'_> {
                 _ if json::same_key(key, "hooks") && !json::items(Some(value)).is_empty() => {
                     self.fault(Warning::new(file, "`hooks` must be an object of events"), true);
                 }
-                _ if event.hook().is_none()
-                    && !json::items(Some(value)).iter().any(Value::is_object) => {}
+                _ if event.hook().is_none() && !may_hold_handlers => {}
                 _ => self.read_groups(file, key, &event, json::items(Some(value))),
             }
         }
@@ -224,8 +226,13 @@ impl Reader<'_> {
 
 fn group_matcher(event: &HookEvent, group: &Value, dialect: Dialect) -> Result<Matcher, String> {
     let has_subject = !matches!(event, HookEvent::UserPromptSubmit | HookEvent::Stop);
-    match group.as_object().filter(|_| has_subject) {
-        Some(fields) => Matcher::new(&json::texts(fields, "matcher")?.join("|"), dialect),
-        None => Matcher::new("", dialect),
+    let written = match group.as_object().filter(|_| has_subject) {
+        Some(fields) => json::texts(fields, "matcher")?.join("|"),
+        None => String::new(),
+    };
+    match Matcher::new(&written, dialect) {
+        // An event that we don't know may match by other rules, as `FileChanged` does.
+        Err(_) if event.hook().is_none() => Matcher::new("", dialect),
+        matcher => matcher,
     }
 }
