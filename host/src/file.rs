@@ -29,9 +29,9 @@ pub fn open(path: &Path, limit: u64) -> io::Result<(File, u64)> {
 
 /// The bytes of a file that [`open`] accepts.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let (file, len) = open(path, limit)?;
-    let mut bytes = Vec::with_capacity(len as usize);
-    file.take(len).read_to_end(&mut bytes)?;
+    let (mut file, len) = open(path, limit)?;
+    let mut bytes = vec![0; len as usize];
+    file.read_exact(&mut bytes)?;
     Ok(bytes)
 }
 

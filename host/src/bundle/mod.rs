@@ -90,7 +90,14 @@ impl Bundle {
 
     /// Reads the bundle in `dir`. Without a manifest, it is named after the folder.
     pub fn load(dir: impl AsRef<Path>) -> Result<Self, BundleError> {
-        Self::read(Folder::open(dir.as_ref())?)
+        let folder = Folder::open(dir.as_ref())?;
+        layout::read(&folder).map(|(manifest, sources)| Self::read(folder, manifest, &sources))
+    }
+
+    /// As [`load`](Self::load), but `None` where [`is_bundle`](Self::is_bundle) is false. The
+    /// folder is listed once for both.
+    pub(crate) fn load_if_bundle(dir: &Path) -> Option<Result<Self, BundleError>> {
+        Self::read_if_bundle(Folder::open(dir).ok()?)
     }
 
     /// Reads each bundle directly inside `dir`, in the order of the folders' names. One that
@@ -99,17 +106,25 @@ impl Bundle {
         let parent = Folder::open(dir.as_ref())?;
         let paths: Vec<_> = parent.names().map(|name| parent.root().join(name)).collect();
         let bundles = parallel::map(&paths, |path| match Folder::open(path) {
-            Ok(folder) => layout::is_bundle(&folder).then(|| Self::read(folder)),
+            Ok(folder) => Self::read_if_bundle(folder),
             Err(error) => path.is_dir().then_some(Err(error)),
         });
         Ok(bundles.into_iter().flatten().collect())
     }
 
-    fn read(folder: Folder) -> Result<Self, BundleError> {
-        let (manifest, sources) = layout::read(&folder)?;
-        Ok(Self {
+    fn read_if_bundle(folder: Folder) -> Option<Result<Self, BundleError>> {
+        match layout::read(&folder) {
+            Ok((manifest, _)) if manifest.layout == Layout::Bare && !layout::is_bundle(&folder) => {
+                None
+            }
+            read => Some(read.map(|(manifest, sources)| Self::read(folder, manifest, &sources))),
+        }
+    }
+
+    fn read(folder: Folder, manifest: BundleManifest, sources: &layout::Sources) -> Self {
+        Self {
             root: Arc::clone(folder.root()),
-            skills: markdown::skills(&folder, &sources),
+            skills: markdown::skills(&folder, sources),
             commands: markdown::commands(&folder, &sources.commands),
             agents: markdown::agents(&folder, &sources.agents),
             hooks: hooks::read(&folder, &sources.hooks, manifest.layout),
@@ -117,7 +132,7 @@ impl Bundle {
             foreign_parts: unsupported::foreign_parts(&folder, &manifest),
             manifest,
             warnings: folder.into_warnings(),
-        })
+        }
     }
 
     /// The bundle without its other parts.

@@ -16,8 +16,9 @@ impl Candidate {
     }
 }
 
-pub(super) fn read(dir: &Path, origin: Origin) -> Found {
-    match Bundle::load(dir) {
+/// `None` if `dir` is no bundle.
+pub(super) fn read(dir: &Path, origin: Origin) -> Option<Found> {
+    Some(match Bundle::load_if_bundle(dir)? {
         Ok(bundle) => {
             Found::Plugin(Candidate { path: Some(dir.into()), ..Candidate::bundle(bundle, origin) })
         }
@@ -33,5 +34,5 @@ pub(super) fn read(dir: &Path, origin: Origin) -> Found {
                 ..Unreadable::new(dir, Source::Bundle, origin, error)
             })
         }
-    }
+    })
 }

@@ -17,7 +17,6 @@ pub use candidate::{Candidate, Code, Found, Source, Unreadable};
 pub use package::{PACKAGE_FILE, Package};
 pub use script::Script;
 
-use crate::bundle::Bundle;
 use crate::config::{Environment, Origin};
 use crate::parallel;
 
@@ -93,7 +92,7 @@ fn plugins_at(entry: &Entry, origin: Origin, environment: &Environment) -> Optio
         return Some(package::read(path, origin));
     }
     if entry.is_dir {
-        return Bundle::is_bundle(path).then(|| vec![bundle::read(path, origin)]);
+        return bundle::read(path, origin).map(|found| vec![found]);
     }
     if path.ends_with(PACKAGE_FILE) {
         return Some(package::read(path.parent()?, origin));

@@ -19,10 +19,11 @@ impl PluginManager {
             let dirs = config.plugin_dirs().into_iter();
             dirs.map(|dir| discover::folder(&dir.path, dir.origin, &environment)).collect()
         } else {
+            let origin_of = origin_of(&config);
             parallel::map(paths, |path| {
                 let path = environment.working_dir().join(path);
                 // Unlike loading a path, looking at it does not switch it on.
-                let origin = origin_of(&path, &config).unwrap_or(Origin::Configured);
+                let origin = origin_of(&path).unwrap_or(Origin::Configured);
                 discover::path(&path, origin, &environment)
             })
         };

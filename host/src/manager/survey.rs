@@ -67,16 +67,18 @@ impl Survey {
 /// What lies at a path that the caller named. Naming it does not open the trust gate.
 pub(super) fn find_at(path: &Path, environment: &Environment, config: &Config) -> Vec<Found> {
     let path = environment.working_dir().join(path);
-    discover::path(&path, origin_of(&path, config).unwrap_or(Origin::Explicit), environment)
+    discover::path(&path, origin_of(config)(&path).unwrap_or(Origin::Explicit), environment)
 }
 
-/// [`Origin::Project`], if `path` lies in the project's plugin folder.
-pub(super) fn origin_of(path: &Path, config: &Config) -> Option<Origin> {
+/// Gives [`Origin::Project`] for each path that lies in the project's plugin folder.
+pub(super) fn origin_of(config: &Config) -> impl Fn(&Path) -> Option<Origin> {
     let gated = config.plugin_dirs().into_iter().filter(|dir| dir.origin == Origin::Project);
     let gated: Vec<_> = gated.filter_map(|dir| dir.path.canonicalize().ok()).collect();
-    let is_gated =
-        |ancestor: &Path| ancestor.canonicalize().is_ok_and(|real| gated.contains(&real));
-    (!gated.is_empty() && path.ancestors().any(is_gated)).then_some(Origin::Project)
+    move |path| {
+        let is_gated =
+            |ancestor: &Path| ancestor.canonicalize().is_ok_and(|real| gated.contains(&real));
+        (!gated.is_empty() && path.ancestors().any(is_gated)).then_some(Origin::Project)
+    }
 }
 
 pub(super) fn name_of(found: &Found) -> &str {
