@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use praisonai_host::PluginManager;
 use praisonai_host::bundle::{
     Bundle, EntrySource, LISTING_FILE, Marketplace, Piece, Transport, Variables,
 };
@@ -135,6 +136,20 @@ fn a_fault_that_may_cost_a_guard_breaks_the_hooks() {
     }
     let missing = written(&[(".plugin/plugin.json", r#"{"name": "b", "hooks": "./gone.json"}"#)]);
     assert_mentions(load(&missing).broken_hooks().unwrap(), &["gone.json"]);
+}
+
+#[test]
+fn a_broken_manifest_that_holds_hooks_stops_the_host() {
+    for (manifest, starts) in [
+        (r#"{"name": "b", "hooks": {"PreToolUse": [{"command": "exit 2"}]},}"#, false),
+        (r#"{"name": "b",}"#, true),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write(scratch.user_plugins().join("b/.plugin/plugin.json"), manifest);
+        scratch.configure("enabled: true");
+        let manager = PluginManager::builder().environment(scratch.environment()).build();
+        assert_eq!(manager.load().is_ok(), starts, "{manifest}");
+    }
 }
 
 #[test]

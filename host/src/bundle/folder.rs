@@ -11,7 +11,7 @@ use super::error::{BundleError, Warning};
 use crate::file;
 
 /// The largest manifest, component or marketplace file.
-const MAX_FILE_BYTES: u64 = 8 << 20;
+pub const MAX_FILE_BYTES: u64 = 8 << 20;
 
 /// The most files and folders looked at in one bundle, however often symlinks repeat them.
 const MAX_ENTRIES: usize = 50_000;

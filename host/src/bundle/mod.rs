@@ -39,6 +39,7 @@ use praisonai_plugin_api::manifest::{HookInfo, Manifest};
 pub use self::error::{BundleError, Warning};
 pub use self::expand::{ExpandError, InlineShell, Piece};
 use self::folder::Folder;
+pub(crate) use self::folder::MAX_FILE_BYTES;
 pub use self::hooks::{Action, Dialect, HookEvent, HookHandler, Matcher};
 pub use self::layout::Layout;
 pub use self::listing::LISTING_FILE;

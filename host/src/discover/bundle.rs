@@ -4,8 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Candidate, Code, Found, Source, Unreadable};
-use crate::bundle::Bundle;
+use crate::bundle::{Bundle, MAX_FILE_BYTES};
 use crate::config::Origin;
+use crate::file;
 
 impl Candidate {
     pub(crate) fn bundle(bundle: Bundle, origin: Origin) -> Self {
@@ -23,6 +24,7 @@ pub(super) fn read(dir: &Path, origin: Origin) -> Option<Found> {
             Found::Plugin(Candidate { path: Some(dir.into()), ..Candidate::bundle(bundle, origin) })
         }
         Err(error) => {
+            let may_guard = shows_hooks(dir, &error.path);
             let error = match error.path.strip_prefix(dir) {
                 Ok(file) if file == "" => error.cause,
                 Ok(file) => format!("{}: {}", file.display(), error.cause),
@@ -30,9 +32,15 @@ pub(super) fn read(dir: &Path, origin: Origin) -> Option<Found> {
             };
             Found::Unreadable(Unreadable {
                 name: dir.file_name().unwrap_or_default().to_string_lossy().into(),
-                may_guard: dir.join("hooks/hooks.json").exists(),
+                may_guard,
                 ..Unreadable::new(dir, Source::Bundle, origin, error)
             })
         }
     })
+}
+
+/// Whether a bundle whose `manifest` is at fault has hooks, in a usual place or in that file.
+fn shows_hooks(dir: &Path, manifest: &Path) -> bool {
+    ["", "dev.openhands"].iter().any(|vendor| dir.join(vendor).join("hooks/hooks.json").exists())
+        || file::read_text(manifest, MAX_FILE_BYTES).is_ok_and(|text| text.contains("\"hooks\""))
 }
