@@ -143,6 +143,12 @@ fn each_file_of_a_patch_is_judged() {
     };
     assert_eq!(run("b").success(), "");
     run(".env").exits(2, &["not that file"]);
+    for (input, reason) in
+        [(json!("*** Delete File: .env"), "not that file"), (json!({"diff": ""}), "no `command`")]
+    {
+        let call = json!({"tool_name": "apply_patch", "tool_input": input});
+        hook(&scratch, event(&scratch, "codex", "PreToolUse", call)).exits(2, &[reason]);
+    }
 }
 
 #[test]

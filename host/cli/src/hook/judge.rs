@@ -127,7 +127,8 @@ impl Judge<'_> {
         if name == "apply_patch" {
             // As a replay, so that observers count the call once.
             let scope = scope.clone().with_context(scope.context().clone().with_replay(true));
-            for edit in patch::file_edits(edited["command"].as_str().unwrap_or_default()) {
+            let patch = edited["command"].as_str().or(edited["input"].as_str());
+            for edit in patch::file_edits(patch.context("`apply_patch` has no `command`")?) {
                 if admit(&scope, translate::FILE_EDITOR, &edit)?.hand_over() != edit {
                     return Ok(Judgement::objecting(
                         "A plugin changed an edit, which a patch can't take.",
