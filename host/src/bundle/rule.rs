@@ -8,13 +8,13 @@ use praisonai_plugin_api::Map;
 use super::translate::{self, FILE_EDITOR, TERMINAL};
 
 /// Words after which, somewhere, another command follows.
-const WRAPPERS: [&str; 22] = [
+pub(super) const WRAPPERS: [&str; 22] = [
     "!", "bash", "builtin", "command", "do", "elif", "else", "env", "eval", "exec", "if", "nice",
     "nohup", "sh", "stdbuf", "sudo", "then", "time", "timeout", "until", "while", "xargs",
 ];
 
 /// How many words after a wrapper are tried as the start of its command.
-const WRAPPER_WORDS: usize = 16;
+pub(super) const WRAPPER_WORDS: usize = 16;
 
 /// A tool's name in either dialect, with an optional pattern for its command or its path.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -217,6 +217,7 @@ mod tests {
                 format!("[{odd}][x {odd}][{odd}][x {odd}]"),
             ),
             ("!`printf %s \"$(printf '[%s]' $1)\"`", format!("[{odd}]")),
+            ("!`A=$2 B=\"x $2\"; command -v $2 >&-; env printf %s $A$2`", "bb".to_owned()),
             ("!`echo x y | awk '{printf $2}'` $2", "y b".to_owned()),
             ("!`printf '[%s]' ${CLAUDE_PLUGIN_ROOT}/x $2`", format!("[{ROOT}/x][b]")),
             (
@@ -237,6 +238,11 @@ mod tests {
             "sh -c \"echo $1\"",
             "echo $1 | sh",
             "echo $(($1))",
+            "CI=1 $ARGUMENTS",
+            "timeout 5 $1",
+            "if $1; then :; fi",
+            "{ $1; }",
+            "bash -e -c \"$1\"",
         ] {
             let refusal = Err(ExpandError::ArgumentAsCode(script.to_owned()));
             assert_eq!(prompt(&format!("!`{script}`"), "true"), refusal);

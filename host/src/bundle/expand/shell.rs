@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::arguments::{self, Argument, Arguments, PLACEHOLDER};
 use super::{ExpandError, MAX_EXPANDED_BYTES};
+use crate::bundle::rule::{WRAPPER_WORDS, WRAPPERS};
 use crate::bundle::variables::{SETTING, Variables};
 
 /// The usual ways in which a script has its data read as code once more.
@@ -59,7 +60,9 @@ impl InlineShell {
                 if quoting == Quoting::Verbatim {
                     return Err(ExpandError::ArgumentInQuotedDocument);
                 }
-                if (evaluates || !context.has_program) && !arguments.value(argument).is_empty() {
+                let is_data = quoting == Quoting::Document
+                    || names_program(&written[context.command_start..place.start()]);
+                if (evaluates || !is_data) && !arguments.value(argument).is_empty() {
                     return Err(ExpandError::ArgumentAsCode(written.to_owned()));
                 }
                 takes_arguments = true;
@@ -107,6 +110,21 @@ impl InlineShell {
         self.env.entry(name).or_insert_with(|| value.to_owned());
         reference
     }
+}
+
+/// Whether the start of a command says what runs, so that a word after it is data. Assignments
+/// don't, nor does a wrapper such as `sudo` with its options.
+fn names_program(start: &str) -> bool {
+    let start = start.trim_end_matches(['"', '\'']);
+    let leads_in = |(index, word): (usize, &str)| {
+        // `command -v` only looks a program up.
+        let is_option =
+            index > 0 && word != "-v" && word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+        let is_assignment = word.contains('=') && !word.contains(['"', '\'']);
+        is_option || is_assignment || word == "{" || WRAPPERS.contains(&word)
+    };
+    start.ends_with(|c: char| !c.is_whitespace())
+        || !start.split_whitespace().take(WRAPPER_WORDS).enumerate().all(leads_in)
 }
 
 /// A hook's command, in which each of `variables` stays one word however its author quoted it.
@@ -161,8 +179,8 @@ impl Quoting {
 struct Context<'a> {
     offset: usize,
     open: Vec<Quoting>,
-    /// Whether the current command has got its first word, which names what runs.
-    has_program: bool,
+    /// Where the current command begins.
+    command_start: usize,
     /// The delimiter and kind of the here-document that is open, or opens at the next line.
     document: Option<(&'a str, Quoting)>,
 }
@@ -190,14 +208,14 @@ impl<'a> Context<'a> {
                 }
                 (Bare | Double, b'(') if self.quoting() == Bare || before.ends_with(b"$") => {
                     self.open.push(Bare);
-                    self.has_program = false;
+                    self.command_start = self.offset;
                 }
                 (Bare, b')') => drop(self.open.pop()),
-                (Bare, b';' | b'|' | b'&' | b'`') => self.has_program = false,
+                (Bare, b';' | b'|' | b'&' | b'`') => self.command_start = self.offset,
                 (Bare | Comment | Document | Verbatim, b'\n') => {
                     self.start_line(&script[self.offset..])
                 }
-                (_, byte) => self.has_program |= !byte.is_ascii_whitespace(),
+                _ => {}
             }
         }
     }
@@ -217,6 +235,6 @@ impl<'a> Context<'a> {
         self.document
             .take_if(|(delimiter, _)| rest.lines().next().map(str::trim) == Some(delimiter));
         self.open.extend(self.document.map(|(_, quoting)| quoting));
-        self.has_program = self.document.is_some();
+        self.command_start = self.offset;
     }
 }
