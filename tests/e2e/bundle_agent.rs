@@ -125,6 +125,15 @@ fn inline_shell_needs_approval_and_passes_the_guards() {
 }
 
 #[test]
+fn inline_shell_may_use_bash() {
+    let kit = Bundled::new(&[("commands/say.md", "!`[[ $1 == h* ]] && cat <<< $1`")]);
+    let (agent, model) = kit.agent([ok()]);
+    let agent = agent.scope(Scope::default().with_approver(|_| true));
+    agent.build().run("/kit:say hello").wait().unwrap();
+    assert_eq!(said(&model.requests()[0], "user"), ["hello"]);
+}
+
+#[test]
 fn an_agent_keeps_to_its_tools_under_the_same_guards() {
     let guard =
         json!({"PreToolUse": [{"command": "echo guarded >&2; exit 2", "if": "Read(.env)"}]});

@@ -238,6 +238,7 @@ mod tests {
             "sh -c \"echo $1\"",
             "echo $1 | sh",
             "echo $(($1))",
+            "[[ $1 -gt 0 ]]",
             "CI=1 $ARGUMENTS",
             "timeout 5 $1",
             "if $1; then :; fi",

@@ -12,7 +12,7 @@ use crate::bundle::variables::{SETTING, Variables};
 
 /// The usual ways in which a script has its data read as code once more.
 static EVALUATES: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)(^|[\s;|&(`/])((eval|let|ssh)\s|(ba|da|z)?sh\s+(-\w*c\b|<))|\|\s*(ba|da|z)?sh\b|\(\(";
+    let pattern = r"(?-u)(^|[\s;|&(`/])((eval|let|ssh)\s|(ba|da|z)?sh\s+(-\w*c\b|<))|\|\s*(ba|da|z)?sh\b|\(\(|\$\[|\[\[(?u:[^\]])*\s-(eq|ne|[lg][te]|v)\s";
     Regex::new(pattern).expect("it is valid")
 });
 
@@ -20,7 +20,7 @@ static EVALUATES: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct InlineShell {
-    /// Code for `sh -c`. It holds the bundle's own text and references to variables, nothing else.
+    /// Code for `bash -c`. It holds the bundle's own text and references to variables, nothing else.
     pub script: String,
     /// The variables that the script refers to in place of its placeholders. Run it with these
     /// and [`Variables::environment`].

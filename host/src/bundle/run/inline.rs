@@ -1,5 +1,6 @@
 //! The inline shell of a command or skill. Each script is a call of `terminal` that needs approval.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -69,7 +70,9 @@ impl ActiveBundle {
     fn run_script(&self, input: &Map, context: &Context) -> Result<Value, String> {
         let script = input["command"].as_str().ok_or("has lost its `command` to an editor")?;
         let variables = input["environment"].as_object().into_iter().flat_map(Map::iter);
-        let mut command = self.command("sh", context);
+        // Claude Code runs these in bash, and `&>` or `[[` mean something else to a plainer shell.
+        let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "sh" };
+        let mut command = self.command(shell, context);
         command.args(["-c", script]);
         command.envs(variables.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))));
         match process::run(command, Vec::new(), TIMEOUT) {
