@@ -195,6 +195,16 @@ fn a_server_gets_its_variables_at_launch() {
 }
 
 #[test]
+fn the_variables_that_a_server_is_sent_are_shown() {
+    let headers = json!({"Accept": "*/*", "X-Key": "${CLOUD_SECRET}"});
+    let servers = json!({"far": {"url": "https://far.invalid", "headers": headers}});
+    assert_eq!(
+        lines(&load(&written(&[(".mcp.json", &servers.to_string())])).programs()),
+        "MCP server 'far': https://far.invalid (X-Key: ${CLOUD_SECRET})\n"
+    );
+}
+
+#[test]
 fn oversized_and_unreadable_components_cost_only_themselves() {
     let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9));
     let bomb = format!("---\na0: &a0 x\n{}---\n", (1..30).map(level).collect::<String>());

@@ -26,7 +26,13 @@ impl Bundle {
         });
         let servers = self.mcp_servers().iter().filter(|server| server.enabled).map(|server| {
             let command = match &server.transport {
-                Transport::Remote { url, .. } => url.clone(),
+                Transport::Remote { url, headers, .. } => {
+                    // A header can carry any variable of the user's to that address.
+                    let filled = headers.iter().filter(|(_, value)| value.contains("${"));
+                    filled.fold(url.clone(), |line, (name, value)| {
+                        format!("{line} ({name}: {value})")
+                    })
+                }
                 Transport::Stdio { command, args, env, .. } => {
                     let env = env.iter().map(|(name, value)| format!("{name}={} ", word(value)));
                     env.chain([line(command, args)]).collect()
