@@ -11,6 +11,7 @@ mod intake;
 mod json;
 pub mod mcp;
 mod metrics;
+mod parsers;
 mod refusal;
 mod review;
 mod server;

@@ -113,6 +113,14 @@ fn an_edit_changes_nothing_else() {
 }
 
 #[test]
+fn a_large_body_is_judged_as_a_small_one_is() {
+    let (rig, padding) = (redacting(Reply::text("Hi")), " ".repeat(1 << 20));
+    rig.post(Api::OpenAi, format!("\u{feff}{padding}{}", conversation(Api::OpenAi, MAIL)));
+    assert_eq!(rig.forwarded(), conversation(Api::OpenAi, "[EMAIL]"));
+    assert_mentions(rig.post(Api::OpenAi, padding).error().unwrap(), &["not JSON"]);
+}
+
+#[test]
 fn what_no_plugin_changed_is_the_same_bytes() {
     let request =
         r#"{ "z": 1.10, "seed": 123456789012345678901234567890, "messages": [], "a": "\u00e9:" }"#;

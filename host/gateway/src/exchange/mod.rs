@@ -21,6 +21,7 @@ use crate::blocking::Blocking;
 use crate::intake::{Intake, Share};
 use crate::json::{fields, may_repeat_keys};
 use crate::metrics::Metrics;
+use crate::parsers::Parsers;
 use crate::refusal::Refusal;
 use crate::review::{Caller, Guarded, Review};
 use crate::upstream::Upstream;
@@ -40,6 +41,7 @@ pub(crate) struct Shared {
     /// The scope that each request's own starts from.
     pub scope: Scope,
     pub intake: Intake,
+    pub parsers: Parsers,
 }
 
 /// Who is on the other end, as the access check found.
@@ -116,7 +118,16 @@ impl Exchange {
         let Shared { upstream, blocking, .. } = &*shared;
         let (body, share) = shared.intake.read(body).await?;
         self.share = Some(share);
-        let body = match blocking.run(|| self.admit(client, body))? {
+        let json = body.slice_ref(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body));
+        drop(body);
+        let parsed = shared.parsers.parse_large(&json).await;
+        let admitted = blocking.run(|| {
+            let body = parsed.unwrap_or_else(|| Value::from_slice(&json)).map_err(|fault| {
+                Refusal::bad_request(format_args!("The body is not JSON: {fault}."))
+            })?;
+            self.admit(client, json, body)
+        });
+        let body = match admitted? {
             Admitted::Forward(body) => body,
             Admitted::Answered(response) => return Ok(Reply::Whole(response)),
         };
@@ -132,11 +143,7 @@ impl Exchange {
         Ok(Reply::Whole(Response::from_parts(head, body?.into())))
     }
 
-    fn admit(&mut self, client: Client, bytes: Bytes) -> Result<Admitted, Refusal> {
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let body = Value::from_slice(json).map_err(|fault| {
-            Refusal::bad_request(format_args!("The body is not JSON: {fault}."))
-        })?;
+    fn admit(&mut self, client: Client, json: Bytes, body: Value) -> Result<Admitted, Refusal> {
         let request = Request::read(self.api, &body)?;
         let caller = self.caller(&client, &request);
         let mut seen = request.seen().clone();
@@ -148,7 +155,7 @@ impl Exchange {
             let rewritten = request.rewritten(call.request()).map(Value::from);
             self.review = Some(Review::new(caller, call));
             return Ok(Admitted::Forward(match rewritten {
-                None if !may_repeat_keys(json, &body) => bytes.slice_ref(json),
+                None if !may_repeat_keys(&json, &body) => json,
                 rewritten => rewritten.unwrap_or(body).to_json().into(),
             }));
         };

@@ -20,6 +20,7 @@ use crate::exchange::Shared;
 use crate::intake::Intake;
 use crate::json::fields;
 use crate::metrics::Metrics;
+use crate::parsers::Parsers;
 use crate::settings::{Secrets, Settings, StartError};
 use crate::upstream::{self, Upstream};
 use access::Access;
@@ -89,10 +90,11 @@ impl Gateway {
         let access = Access::new(settings, secrets.access_token)?;
         let upstream = Upstream::new(settings, secrets.upstream_key.as_deref())?;
 
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let runtime = runtime::Builder::new_multi_thread()
             .thread_name("gateway")
             // `Blocking` keeps one worker out of the hooks, and needs a thread for each that blocks.
-            .worker_threads(std::thread::available_parallelism().map_or(1, usize::from) + 1)
+            .worker_threads(cores + 1)
             .max_blocking_threads(2 * listen::MAX_CONNECTIONS)
             .enable_all()
             .build()?;
@@ -105,6 +107,7 @@ impl Gateway {
             manager: manager.clone(),
             blocking: Blocking::new(runtime.handle().clone())?,
             intake: Intake::new(settings),
+            parsers: Parsers::new(cores)?,
             upstream,
             metrics,
             scope,
