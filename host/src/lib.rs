@@ -38,6 +38,7 @@ pub mod stdio;
 pub mod store;
 pub mod template;
 pub mod testing;
+mod toml;
 mod tool;
 
 pub use admit::{Inventory, PluginInfo, Problem};

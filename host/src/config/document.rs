@@ -8,7 +8,7 @@ use praisonai_plugin_api::Value;
 use serde_saphyr::options::NonFiniteFloatPolicy;
 
 use super::ConfigError;
-use crate::file;
+use crate::{file, toml};
 
 /// The longest config or record file that is read.
 pub(super) const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -106,9 +106,11 @@ fn parse_yaml(path: &Path, text: &str) -> Result<Value, ConfigError> {
 }
 
 fn parse_toml(path: &Path, text: &str) -> Result<Value, ConfigError> {
+    let invalid =
+        |line, cause: &str| ConfigError::new(path, line, format!("not valid TOML: {cause}"));
+    toml::check_nesting(text).map_err(|cause| invalid(None, &cause))?;
     let document = toml_edit::Document::parse(text).map_err(|error| {
-        let line = error.span().map(|span| line_at(text, span.start));
-        ConfigError::new(path, line, format!("not valid TOML: {}", error.message()))
+        invalid(error.span().map(|span| line_at(text, span.start)), error.message())
     })?;
     Ok(from_toml(&document.into_table().into_inline_table().into()))
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::candidate::check_name;
 use super::{Found, Source, Unreadable, entries, extension, library};
 use crate::config::Origin;
-use crate::{file, name, parallel};
+use crate::{file, name, parallel, toml};
 
 /// The file that makes a folder a package.
 pub const PACKAGE_FILE: &str = "praisonai-plugin.toml";
@@ -72,6 +72,7 @@ pub(super) fn read(dir: &Path, origin: Origin) -> Vec<Found> {
 
 fn parse(dir: &Path) -> Result<PackageFile, Box<dyn Error>> {
     let text = file::read_text(&dir.join(PACKAGE_FILE), MAX_PACKAGE_FILE)?;
+    toml::check_nesting(&text)?;
     let file: PackageFile = toml_edit::de::from_str(&text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = 1 + before.filter(|byte| *byte == b'\n').count();

@@ -62,7 +62,8 @@ fn plugin_crate(dir: &Path) -> Result<Option<Crate>> {
         return Ok(None);
     }
     let text = file::read_text(&manifest, MAX_CARGO_FILE).at(&manifest)?;
-    let document = text.parse::<DocumentMut>();
+    let document = crate::toml::check_nesting(&text)
+        .and_then(|()| text.parse::<DocumentMut>().map_err(|error| error.to_string()));
     let document =
         document.or_else(|error| refuse(format!("its Cargo.toml is not valid: {error}")))?;
     let get = |table: &str, key: &str| document.get(table)?.get(key);
