@@ -1,5 +1,6 @@
 //! The last step: firing events, and the one bracket each for a tool call and a model request.
 
+mod bulk;
 mod denial;
 mod emit;
 mod model;

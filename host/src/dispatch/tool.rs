@@ -9,7 +9,7 @@ use praisonai_plugin_api::{List, Map, Text, Value};
 
 use super::emit::lent;
 use super::pass::Pass;
-use super::{Denial, Scope, new_id};
+use super::{Denial, Scope, bulk, new_id};
 use crate::{Snapshot, Tool, load, name};
 
 /// Why a tool call gave no result. A tool's own failure is a result, with `is_error` set.
@@ -126,7 +126,8 @@ impl Snapshot {
             unreachable!("the fields of before_tool")
         };
         let (call_id, input) = (call_id.clone(), input.clone());
-        if let Err(cause) = tool.check(&input) {
+        let within_limits = bulk::check(&input).map_err(|excess| format!("they are {excess}"));
+        if let Err(cause) = within_limits.and_then(|()| tool.check(&input)) {
             pass.skip(&self.chains[BeforeTool::INDEX].guards);
             return Err(ToolError::Arguments { tool: tool.name().clone(), cause });
         }
@@ -210,6 +211,12 @@ impl ToolCall {
     /// The second half, for a tool that the caller ran: passes its result or error to `after_tool`.
     pub fn finish(mut self, result: Result<Value, String>) -> Result<AfterTool, ToolError> {
         let mut record = self.end();
+        let result = result.and_then(|output| match bulk::check(&output) {
+            Ok(()) => Ok(output),
+            Err(excess) => {
+                Err(format!("Tool '{}' ran, but its result is {excess}", record.tool_name))
+            }
+        });
         record.is_error = result.is_err();
         record.tool_output = result.unwrap_or_else(Value::from);
         self.snapshot.emit(&self.scope, &mut record).map_err(ToolError::Withheld)?;
