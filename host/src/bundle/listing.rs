@@ -33,13 +33,22 @@ impl Listing {
     }
 
     pub fn read(folder: &Folder) -> Result<Option<Self>, Warning> {
-        let Some(entry) = folder.find(LISTING_FILE)? else { return Ok(None) };
-        let fault = |cause| Warning::new(LISTING_FILE, format!("{cause}; add the plugin again"));
-        match serde_json::from_str::<Self>(&folder.read(&entry)?) {
-            Ok(listing) if listing.format <= FORMAT => Ok(Some(listing)),
-            Ok(_) => Err(fault("a later version wrote it".to_owned())),
-            Err(error) => Err(fault(error.to_string())),
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
         }
+
+        let Some(entry) = folder.find(LISTING_FILE)? else { return Ok(None) };
+        let text = folder.read(&entry)?;
+        let damaged = |error| Warning::new(LISTING_FILE, format!("{error}; add the plugin again"));
+        let Versioned { format } = serde_json::from_str(&text).map_err(damaged)?;
+        if format > FORMAT {
+            let cause = format!(
+                "it has format {format}, and this host reads up to {FORMAT}; update the host"
+            );
+            return Err(Warning::new(LISTING_FILE, cause));
+        }
+        serde_json::from_str(&text).map(Some).map_err(damaged)
     }
 
     pub fn has_only_listed_skills(&self) -> bool {
