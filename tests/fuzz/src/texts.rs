@@ -1,0 +1,59 @@
+//! Parsers that read from memory.
+
+use std::sync::LazyLock;
+
+use praisonai_host::Scope;
+use praisonai_host::api::Value;
+use praisonai_host::api::manifest::Manifest;
+use praisonai_host::testing::Harness;
+use praisonai_plugin_pii_guardrail::{PiiGuardrail, plugin};
+
+use crate::wire::{self, Message};
+
+/// It reads what `serde_json` reads, and what it writes reads back the same.
+pub fn json(bytes: &[u8]) {
+    let theirs = serde_json::from_slice::<serde_json::Value>(bytes);
+    match (Value::from_slice(bytes), theirs) {
+        (Ok(ours), theirs) => {
+            let written = ours.to_json();
+            assert_eq!(written.parse::<Value>().unwrap().to_json(), written);
+            match theirs {
+                Ok(theirs) => assert_eq!(written.parse::<serde_json::Value>().unwrap(), theirs),
+                Err(error) => assert!(error.to_string().contains("out of range"), "{error}"),
+            }
+        }
+        (Err(error), Ok(_)) => assert!(error.to_string().contains("deeper"), "{error}"),
+        (Err(_), Err(_)) => {}
+    }
+}
+
+pub fn manifest(bytes: &[u8]) {
+    let _ = Manifest::from_section(bytes);
+    let _ =
+        Manifest::from_section(&[br#"{"kind":"plugin","name":"p"}"#, &b"\n"[..], bytes].concat());
+}
+
+/// What is read can be written, and reads back the same.
+pub fn frame(bytes: &[u8]) {
+    let Ok(message) = wire::read(bytes) else { return };
+    let mut frame = Vec::new();
+    match &message {
+        Message::Call(request) => wire::write_call(&mut frame, request.envelope, &request.call()),
+        Message::Reply(reply) => wire::write_reply(&mut frame, reply.as_ref()),
+    }
+    .unwrap();
+    assert_eq!(wire::read(&frame[wire::HEADER..]), Ok(message));
+}
+
+/// A text is redacted alike wherever it is cut, which is at each `|`.
+pub fn pii(bytes: &[u8]) {
+    static HARNESS: LazyLock<Harness> = LazyLock::new(|| Harness::linked(plugin()));
+    let text = String::from_utf8_lossy(bytes);
+    let mut stream = HARNESS.load().unwrap().snapshot().text_stream(&Scope::default());
+    let mut passed = String::new();
+    for piece in text.split('|') {
+        passed += &stream.piece(piece).unwrap();
+    }
+    passed += &stream.last("").unwrap();
+    assert_eq!(passed, PiiGuardrail::default().redact(&text.replace('|', "")));
+}
