@@ -10,5 +10,7 @@ mod mcp_servers;
 mod redis;
 mod stress;
 mod tools;
+#[cfg(target_os = "linux")]
+mod valgrind;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod windows;

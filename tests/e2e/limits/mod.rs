@@ -1,0 +1,5 @@
+//! Input past a limit gets a quick refusal that names the cause.
+
+#[cfg(target_os = "linux")]
+mod capped;
+mod tools;
