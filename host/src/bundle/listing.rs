@@ -8,18 +8,19 @@ use serde_json::Value;
 use super::error::Warning;
 use super::folder::Folder;
 use super::json::{self, Object};
+use crate::store;
 
 /// The file in an installed bundle's root that holds its marketplace entry.
 pub const LISTING_FILE: &str = ".praisonai-listing.json";
 
 /// The version of that file's format.
-const FORMAT: u32 = 1;
+const VERSION: u32 = 1;
 
 const COMPONENT_FIELDS: [&str; 5] = ["skills", "commands", "agents", "hooks", "mcpServers"];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Listing {
-    format: u32,
+    version: u32,
     /// Whether the entry adds to the manifest, rather than standing alone.
     strict: bool,
     /// Whether the bundle is the whole marketplace, whose `skills/` other entries share.
@@ -29,26 +30,13 @@ pub(super) struct Listing {
 
 impl Listing {
     pub fn new(strict: bool, shares_root: bool, fields: Object) -> Self {
-        Self { format: FORMAT, strict, shares_root, fields }
+        Self { version: VERSION, strict, shares_root, fields }
     }
 
     pub fn read(folder: &Folder) -> Result<Option<Self>, Warning> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-
         let Some(entry) = folder.find(LISTING_FILE)? else { return Ok(None) };
-        let text = folder.read(&entry)?;
-        let damaged = |error| Warning::new(LISTING_FILE, format!("{error}; add the plugin again"));
-        let Versioned { format } = serde_json::from_str(&text).map_err(damaged)?;
-        if format > FORMAT {
-            let cause = format!(
-                "it has format {format}, and this host reads up to {FORMAT}; update the host"
-            );
-            return Err(Warning::new(LISTING_FILE, cause));
-        }
-        serde_json::from_str(&text).map(Some).map_err(damaged)
+        let listing = store::parse(&folder.read(&entry)?, VERSION, "what its marketplace says");
+        listing.map(Some).map_err(|cause| Warning::new(LISTING_FILE, cause))
     }
 
     pub fn has_only_listed_skills(&self) -> bool {
