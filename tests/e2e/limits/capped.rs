@@ -1,21 +1,26 @@
 //! The binary, with 512 MiB of memory and 30 seconds of CPU time.
 
 use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, TcpStream};
 use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use praisonai_tests::model_server::ModelServer;
-use praisonai_tests::scratch::{Ran, Scratch};
+use praisonai_tests::model_server::{ModelServer, Reply};
+use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
+use praisonai_tests::server::{Server, free_port};
 use praisonai_tests::transcript;
 
 /// For the commands that need a model, and are refused before they ask it.
 static MODEL: LazyLock<ModelServer> = LazyLock::new(|| ModelServer::start([]));
 
+const CAPS: &str = "ulimit -d 524288 && ulimit -t 30";
+
 /// The arguments are read by a shell. The wall clock is there only to end a hang.
 fn capped(scratch: &Scratch, arguments: &str) -> Command {
-    let caps = "ulimit -d 524288 && ulimit -t 30 && timeout 180";
-    let mut command = transcript::shell(scratch, &format!("{caps} praisonai {arguments}"));
+    let mut command =
+        transcript::shell(scratch, &format!("{CAPS} && timeout 180 praisonai {arguments}"));
     command.envs(MODEL.variables());
     command
 }
@@ -102,7 +107,7 @@ fn files_that_are_read_by_name() {
 #[test]
 fn files_of_bundles_and_marketplaces() {
     let json = [(Bad::Huge, "the limit is 8388608"), (Bad::Deep(r#"{"a": "#), RECURSION)];
-    let strange = [(Bad::Fifo, ""), (Bad::Device, "")];
+    let strange = [(Bad::Fifo, NOT_A_FILE), (Bad::Device, "leaves the bundle")];
     for file in [".claude-plugin/plugin.json", "hooks/hooks.json", ".mcp.json"] {
         let faults = [json, strange].concat();
         refuses(&format!("plugins/b/{file}"), "plugins list --json", 0, &faults);
@@ -111,7 +116,7 @@ fn files_of_bundles_and_marketplaces() {
     for file in ["commands/c.md", "agents/a.md", "skills/s/SKILL.md"] {
         refuses(&format!("plugins/b/{file}"), "plugins list --json", 0, &markdown);
     }
-    let faults = [&[(Bad::Huge, "")][..], &json[1..], &strange].concat();
+    let faults = [json, strange].concat();
     refuses("m/.claude-plugin/marketplace.json", "plugins marketplace add ~/m", 1, &faults);
 }
 
@@ -140,8 +145,41 @@ fn standard_input() {
 }
 
 #[test]
+fn bodies_that_reach_the_gateway() {
+    let comment = &*format!(":{}\n\n", " ".repeat(1 << 20)).leak();
+    let gibibyte = || Reply::frames(std::iter::repeat_n(comment, 1024));
+    let deep = Reply::raw(200, format!(r#"{{"choices": {}"#, "[".repeat(100_000)));
+    let upstream = ModelServer::start([
+        gibibyte().header("content-type", "application/json"),
+        gibibyte(),
+        deep,
+    ]);
+    let (scratch, port) = (Scratch::new(), free_port());
+    let line =
+        format!("{CAPS} && exec praisonai serve --upstream {} --port {port}", upstream.url());
+    // Each thread's stack counts as memory, and by default there is one for each core.
+    let _gateway =
+        Server::start(transcript::shell(&scratch, &line).env("TOKIO_WORKER_THREADS", "2"), port);
+    let post = |length: u64, body: &str| {
+        let mut client = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap();
+        let head = "POST /v1/chat/completions HTTP/1.1\r\nhost: localhost\r\nconnection: close";
+        let request = format!("{head}\r\ncontent-length: {length}\r\n\r\n{body}");
+        client.write_all(request.as_bytes()).unwrap();
+        let mut response = String::new();
+        client.read_to_string(&mut response).unwrap();
+        response
+    };
+    assert_mentions(post(64 << 30, ""), &["HTTP/1.1 413", "33554432"]);
+    let too_long = "exceeds 268435456 bytes";
+    for (stream, cause) in [(false, too_long), (true, too_long), (false, "deeper than 100")] {
+        let body = format!(r#"{{"model": "m", "stream": {stream}, "messages": []}}"#);
+        assert_mentions(post(body.len() as u64, &body), &[cause]);
+    }
+}
+
+#[test]
 fn a_stored_file_of_a_newer_version_is_refused_and_left_alone() {
-    let later = r#"{"version": 2, "format": 2, "trusted": 0, "plugins": 0}"#;
+    let later = r#"{"version": 2, "trusted": 0, "plugins": 0}"#;
     let transcript = r#"{"format": "praisonai-transcript", "version": 2}"#;
     for (file, text, arguments, code) in [
         ("trust.json", later, "plugins trust", 1),
@@ -155,7 +193,7 @@ fn a_stored_file_of_a_newer_version_is_refused_and_left_alone() {
         scratch.write("home/.praisonai/plugins/b/commands/go.md", "Go.");
         let path = scratch.write(Path::new("home/.praisonai").join(file), text);
         let name = path.file_name().unwrap().to_str().unwrap();
-        says(&mut capped(&scratch, arguments), code, &[name, " 2, and ", "pdate "]);
+        says(&mut capped(&scratch, arguments), code, &[name, "version 2, and ", "pdate "]);
         assert_eq!(fs::read_to_string(&path).unwrap(), text);
     }
 }
