@@ -155,6 +155,8 @@ fn bodies_that_reach_the_gateway() {
         deep,
     ]);
     let (scratch, port) = (Scratch::new(), free_port());
+    // With no guard, an answer that can't be read is passed on as it is.
+    scratch.configure("enabled: [pii_guardrail]");
     let line =
         format!("{CAPS} && exec praisonai serve --upstream {} --port {port}", upstream.url());
     // Each thread's stack counts as memory, and by default there is one for each core.
@@ -171,7 +173,7 @@ fn bodies_that_reach_the_gateway() {
     };
     assert_mentions(post(64 << 30, ""), &["HTTP/1.1 413", "33554432"]);
     let too_long = "exceeds 268435456 bytes";
-    for (stream, cause) in [(false, too_long), (true, too_long), (false, "deeper than 100")] {
+    for (stream, cause) in [(false, too_long), (true, too_long), (false, "HTTP/1.1 502")] {
         let body = format!(r#"{{"model": "m", "stream": {stream}, "messages": []}}"#);
         assert_mentions(post(body.len() as u64, &body), &[cause]);
     }

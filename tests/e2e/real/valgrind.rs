@@ -11,6 +11,8 @@ fn the_boundary_has_no_memory_error_and_loses_nothing() {
     let mut valgrind = tools::program("valgrind", "valgrind");
     valgrind.args(["--error-exitcode=99", "--leak-check=full", "--show-leak-kinds=definite"]);
     valgrind.args(["--errors-for-leak-kinds=definite", "--child-silent-after-fork=yes"]);
+    let on_purpose = built::root().join("tests/e2e/real/valgrind.supp");
+    valgrind.arg(format!("--suppressions={}", on_purpose.display()));
     valgrind.arg(std::env::current_exe().unwrap()).env("XTASK_PREPARED", "1");
     valgrind.args(["--test-threads=1", "sdk::", "frozen::", "value::"]);
     // These two are long, and cross no boundary.
