@@ -48,6 +48,7 @@ fn errors_name_the_missing_plugin_the_conflict_or_the_whole_cycle() {
             vec![guard("a").requires("b"), guard("b").requires("c"), guard("c").requires("a")],
             "a -> b -> c -> a",
         ),
+        (vec![guard("a"), guard("b").conflicts("a 1.0")], "Plugin 'a' conflicts with 'b'"),
         (vec![guard("a").requires("a")], "a -> a"),
         (
             vec![guard("a").core(">=2")],

@@ -16,8 +16,11 @@ pub(crate) struct Requirement<'a> {
 
 impl<'a> Requirement<'a> {
     pub(crate) fn parse(text: &'a str) -> Self {
-        let (name, range) =
-            text.split_at(text.find(['<', '>', '=', '^', '~', '@', '*']).unwrap_or(text.len()));
+        // A name may end in a number, as `guard 2` does, so a bare version needs its dot.
+        let is_version = |word: &str| word.contains('.') && VersionReq::parse(word).is_ok();
+        let bare = text.rfind(' ').filter(|&space| is_version(&text[space..]));
+        let start = text.find(['<', '>', '=', '^', '~', '@', '*']).or(bare);
+        let (name, range) = text.split_at(start.unwrap_or(text.len()));
         Self { name: name.trim(), range: range.trim_start_matches('@').trim() }
     }
 
