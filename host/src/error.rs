@@ -3,8 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::Problem;
 use crate::config::ConfigError;
+use crate::{Inventory, PluginInfo, Problem, name};
 
 /// Why the set of plugins was not loaded or changed. What ran before still runs, unless the
 /// variant says otherwise.
@@ -61,4 +61,14 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+}
+
+impl Inventory {
+    /// The plugin with this name, or else an error that suggests one.
+    pub fn find(&self, name: &str) -> Result<&PluginInfo, Error> {
+        self.get(name).ok_or_else(|| Error::NotFound {
+            name: name.to_owned(),
+            suggestion: name::suggestion(name, self.plugins.iter().map(PluginInfo::name)),
+        })
+    }
 }

@@ -16,8 +16,9 @@
 //! ```
 //!
 //! Data flows one way, and each step is a module: [`config`], [`discover`], [`admit`], `order`,
-//! [`load`], `snapshot`, [`dispatch`]. A [`PluginManager`] drives them.
+//! `load`, `snapshot`, [`dispatch`]. A [`PluginManager`] drives them.
 
+// The hidden modules serve the other crates of this workspace, and may change in any release.
 pub mod admit;
 pub mod bundle;
 pub mod config;
@@ -25,17 +26,23 @@ pub mod discover;
 pub mod dispatch;
 mod doctor;
 mod error;
+#[doc(hidden)]
 pub mod file;
+mod id;
 pub mod install;
+#[doc(hidden)]
 pub mod load;
 mod manager;
+#[doc(hidden)]
 pub mod name;
 mod order;
 mod parallel;
+#[doc(hidden)]
 pub mod sdk;
 mod snapshot;
+#[doc(hidden)]
 pub mod stdio;
-pub mod store;
+mod store;
 pub mod template;
 pub mod testing;
 mod toml;

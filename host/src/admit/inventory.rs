@@ -7,7 +7,7 @@ use praisonai_plugin_api::manifest::{HookInfo, Manifest, Role};
 use super::{Events, Problem, ProblemKind};
 use crate::config::{Origin, PluginSettings};
 use crate::discover::{Code, Source};
-use crate::{Error, name};
+use crate::name;
 
 /// Every plugin that was found, and every problem with those that are enabled.
 #[derive(Clone, Debug, Default)]
@@ -80,14 +80,6 @@ impl Inventory {
         let key = name::key(name);
         let namesakes = self.plugins.iter().filter(|plugin| plugin.key == key);
         namesakes.min_by_key(|plugin| !plugin.holds_its_name())
-    }
-
-    /// The same, or else an error that suggests a name.
-    pub fn find(&self, name: &str) -> Result<&PluginInfo, Error> {
-        self.get(name).ok_or_else(|| Error::NotFound {
-            name: name.to_owned(),
-            suggestion: name::suggestion(name, self.plugins.iter().map(PluginInfo::name)),
-        })
     }
 
     /// The plugins' names, each once.

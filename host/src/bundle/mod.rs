@@ -49,7 +49,7 @@ pub use self::marketplace::{EntrySource, Marketplace, MarketplaceEntry};
 pub use self::mcp::{Launch, McpServer, McpToolNames, Protocol, Transport};
 pub use self::programs::Program;
 pub use self::rule::{Coverage, Folders, ToolRule};
-pub use self::run::{ActiveBundle, FULL_TOOL_NAME, HookPrompt, InlineError, kill_scripts};
+pub use self::run::{ActiveBundle, FULL_TOOL_NAME, HookPrompt, kill_scripts};
 pub use self::unsupported::Unsupported;
 pub use self::variables::Variables;
 use crate::parallel;

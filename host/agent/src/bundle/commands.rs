@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use praisonai_host::bundle::{ActiveBundle, Command, InlineError, Skill};
+use praisonai_host::bundle::{ActiveBundle, Command, Skill};
+use praisonai_host::dispatch::InlineError;
 use praisonai_host::{ToolError, name};
 use praisonai_plugin_api::Text;
 

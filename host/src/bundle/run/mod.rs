@@ -19,7 +19,6 @@ use praisonai_plugin_api::manifest::{HookInfo, Record};
 
 pub use self::active::ActiveBundle;
 use self::hook::Hook;
-pub use self::inline::InlineError;
 pub use self::input::FULL_TOOL_NAME;
 pub use self::model::HookPrompt;
 pub use self::process::kill_scripts;

@@ -67,7 +67,7 @@ pub(super) fn run(command: Command, input: Vec<u8>, timeout: Duration) -> Result
 /// A child that the script leaves behind may keep its pipes open for ever, so their end is no sign
 /// of its own. Once it has exited, we write a mark behind all that it printed, and read up to that.
 fn start(mut command: Command, input: Vec<u8>, reports: Sender<Report>) -> io::Result<u32> {
-    let mark = format!("\0{}\0", crate::dispatch::new_id());
+    let mark = format!("\0{}\0", crate::id::new_id());
     let listen = |stream: usize| -> io::Result<PipeWriter> {
         let ((reader, writer), reports, mark) = (io::pipe()?, reports.clone(), mark.clone());
         thread::Builder::new().spawn(move || read(reader, stream, mark.as_bytes(), &reports))?;
