@@ -83,7 +83,11 @@ impl PiiGuardrail {
 
     #[hook(priority = 1000)]
     fn before_llm(&self, event: &BeforeLlm) -> Outcome {
-        self.edit(event, "messages", values::messages)
+        self.edit(event, "messages", values::messages).and(self.edit(
+            event,
+            "params",
+            values::params,
+        ))
     }
 
     #[hook(priority = 1000)]

@@ -19,6 +19,11 @@ pub(crate) fn message(message: &Value, redact: Redact<'_>) -> Option<Value> {
     })
 }
 
+/// OpenAI's `prediction` is a draft of the answer.
+pub(crate) fn params(params: &Value, redact: Redact<'_>) -> Option<Value> {
+    entries(params, |key, value| (key == "prediction").then(|| content(value, redact))?)
+}
+
 /// Media are left alone, and so is a model's thinking, which its provider has signed.
 fn content(part: &Value, redact: Redact<'_>) -> Option<Value> {
     match part {

@@ -202,6 +202,14 @@ fn it_covers_prompts_every_role_and_tool_results() {
 }
 
 #[test]
+fn it_covers_a_predicted_answer() {
+    let predicting = |text| Map::from([("prediction", json!({ "content": text }))]);
+    let request =
+        payload::BeforeLlm { params: predicting("To ada@example.com"), ..Default::default() };
+    assert_eq!(Harness::linked(plugin()).fire(request).unwrap().params, predicting("To [EMAIL]"));
+}
+
+#[test]
 fn a_history_that_is_sent_again_is_not_scanned_again() {
     let guard = Arc::new(PiiGuardrail::default());
     let harness = Harness::linked(plugin().with_state(guard.clone()));
