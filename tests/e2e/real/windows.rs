@@ -93,6 +93,8 @@ impl Cross {
             .args(packages);
         cargo.arg("--manifest-path").arg(built::root().join("Cargo.toml")).current_dir("/");
         cargo.envs([("RUSTC_BOOTSTRAP", "1"), ("CARGO_PROFILE_DEV_DEBUG", "false")]);
+        // `cargo test` puts its own toolchain's libraries there, and rustc would take them for its own.
+        cargo.env_remove("LD_LIBRARY_PATH");
         cargo.env("CARGO_INCREMENTAL", "0").env("CARGO_TARGET_DIR", &target);
         cargo.env("RUSTC", self.rust.join("bin/rustc")).env("PATH", self.path());
         cargo.env("CARGO_ENCODED_RUSTFLAGS", format!("-L{}", self.startup.display()));
