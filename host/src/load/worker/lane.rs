@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use praisonai_plugin_abi::{Call, Reply};
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{SendFlags, send};
 
@@ -18,6 +18,8 @@ const FIRST_BUFFER: usize = 4 << 10;
 const KEPT_BUFFER: usize = 8 << 20;
 /// How far a deadline may be overshot, which saves setting the socket's timeout for each call.
 const SLACK: Duration = Duration::from_millis(5);
+/// How long a caller watches for the reply before it sleeps.
+const AWAKE: Duration = Duration::from_micros(150);
 
 /// Why a call got no reply. Only after the first is the lane of further use.
 #[derive(Debug, PartialEq)]
@@ -55,6 +57,7 @@ impl Lane {
     ) -> Result<Option<Reply>, Fault> {
         wire::write_call(&mut self.outgoing, envelope, call).map_err(Fault::Unsendable)?;
         self.send(deadline)?;
+        self.stay_awake();
         let mut message = self.receive(deadline)?;
         loop {
             let request = match message {
@@ -112,6 +115,16 @@ impl Lane {
         }
         release_if_large(&mut self.outgoing);
         Ok(())
+    }
+
+    /// Waking a sleeping core can take longer than a hook does. Other threads get to run meanwhile.
+    fn stay_awake(&self) {
+        let (started, at_once) = (Instant::now(), Timespec::default());
+        while poll(&mut [PollFd::new(&self.socket, PollFlags::IN)], Some(&at_once)) == Ok(0)
+            && started.elapsed() < AWAKE
+        {
+            std::thread::yield_now();
+        }
     }
 
     fn receive(&mut self, deadline: Option<Instant>) -> Result<Message, Fault> {
