@@ -144,24 +144,26 @@ impl<'a> Merge<'a> {
     /// Takes only the names that the user put into the folder's list. Returns its file if that
     /// says anything else.
     fn add_untrusted(&mut self, folder: &Folder, records: &Records) -> Option<PathBuf> {
-        let file = self.files.first_of(folder.candidates())?;
+        let file = self.files.first_of(folder.candidates());
         let nothing = BTreeSet::new();
         let noted = records.enabled.get(&folder.path).unwrap_or(&nothing);
         // If the file is broken, what the user enabled there stays on.
-        let (names, waits) = self
-            .noted_names(&file, noted)
-            .unwrap_or_else(|_| (noted.iter().cloned().collect(), true));
+        let (names, waits) = file.as_ref().map_or_else(Default::default, |file| {
+            self.noted_names(file, noted)
+                .unwrap_or_else(|_| (noted.iter().cloned().collect(), true))
+        });
         for dropped in noted.iter().filter(|key| !names.iter().any(|name| name::same(name, key))) {
+            self.config.dropped.push(dropped.clone());
             self.warn(format!(
                 "You enabled '{dropped}' in {}, which no longer lists it. \
                  Run `praisonai plugins enable` or `disable` for it.",
-                file.display()
+                file.as_ref().unwrap_or(&folder.path).display()
             ));
         }
         if !names.is_empty() {
             self.config.switches.add_file(Some(&Enabled::Names(names)), &[]);
         }
-        waits.then_some(file)
+        file.filter(|_| waits)
     }
 
     fn noted_names(

@@ -73,6 +73,7 @@ pub struct Config {
     /// By [`name::key`].
     settings: BTreeMap<String, PluginSettings>,
     warnings: Vec<String>,
+    dropped: Vec<String>,
 }
 
 impl Environment {
@@ -153,6 +154,11 @@ impl Config {
     /// Every name that is [`Selection::Named`], as it was written.
     pub fn named(&self) -> Vec<String> {
         self.switches.named()
+    }
+
+    /// The names that the user enabled in an untrusted project, whose config no longer lists them.
+    pub fn dropped(&self) -> &[String] {
+        &self.dropped
     }
 
     /// A plugin's settings, or the defaults if it has none.

@@ -63,8 +63,9 @@ pub fn enable(options: &EnableOptions) -> Result<()> {
 pub fn disable(options: &Options) -> Result<()> {
     let manager = Pure::default().manager();
     let inventory = manager.discover_plugins()?;
-    // A name that is enabled can be disabled, even if its plugin is gone.
-    let named = manager.config()?.named();
+    // A name that the user enabled can be disabled, even if its plugin is gone.
+    let config = manager.config()?;
+    let named = [&config.named(), config.dropped()].concat();
     let (name, built_in) = match inventory.find(&options.name) {
         Ok(plugin) => (plugin.name(), plugin.origin == Origin::Linked),
         Err(unknown) => {

@@ -159,6 +159,9 @@ impl<'a> Job<'a> {
             return Err(EditError::AllEnabled { name: self.name.to_owned(), path });
         }
         let project_file = self.project_file().filter(|file| self.transaction.files.exists(file));
+        if config.dropped().iter().any(|dropped| self.is(dropped)) {
+            self.note(false)?;
+        }
         if let Some(file) = project_file {
             self.remove_from_list(&file)?;
             self.note(false)?;

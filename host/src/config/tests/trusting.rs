@@ -72,6 +72,11 @@ fn only_the_names_that_the_user_listed_count() {
     }
     world.write(PROJECT, "plugins: {enabled: []}");
     assert_says(&world.config().warnings()[0], "You enabled 'mine'");
+    std::fs::remove_file(world.path(PROJECT)).unwrap();
+    assert_says(&world.config().warnings()[0], "You enabled 'mine'");
+    world.disable("mine").unwrap();
+    assert!(world.config().warnings().is_empty());
+    world.enable("mine", HERE).unwrap();
     world.write("home/other/praisonai.yaml", "plugins: {enabled: [mine]}");
     assert!(world.cd("home/other").config().named().is_empty());
 }
