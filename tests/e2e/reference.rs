@@ -1,10 +1,13 @@
-//! The page of hooks is written from their declaration. `UPDATE=1` writes it again.
+//! The manual's sample files are read as it says, and its page of hooks is written from their
+//! declaration. `UPDATE=1` writes that page again.
 
 use std::fmt::Write;
 use std::fs;
 
 use praisonai_host::api::events::{HOOKS, HookSpec, Subject};
+use praisonai_host::config::Config;
 use praisonai_tests::built;
+use praisonai_tests::scratch::{Scratch, assert_mentions};
 
 const INTRODUCTION: &str = "\
 # Hooks
@@ -64,4 +67,37 @@ fn the_page_of_hooks_is_current() -> std::fmt::Result {
     let is_current = fs::read_to_string(path).unwrap().lines().eq(page.lines());
     assert!(is_current, "run `UPDATE=1 cargo xtask test reference`");
     Ok(())
+}
+
+fn first_block<'a>(page: &'a str, language: &str) -> &'a str {
+    let (_, rest) = page.split_once(&format!("```{language}\n")).unwrap();
+    rest.split_once("```").unwrap().0
+}
+
+#[test]
+fn the_sample_config_is_read() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "home/.praisonai/config.yaml",
+        first_block(include_str!("../../docs/config.md"), "yaml"),
+    );
+    let config = Config::load(&scratch.environment()).unwrap();
+    let notes = config.settings("notes");
+    assert_eq!(config.named(), ["logging", "notes"]);
+    assert_eq!((notes.allow_conversation, notes.options["max_words"].as_u64()), (true, Some(200)));
+    assert_eq!(config.plugin_dirs().last().unwrap().path, scratch.path("home/work/plugins"));
+}
+
+#[test]
+fn the_sample_package_is_read() {
+    let (scratch, sample) =
+        (Scratch::new(), first_block(include_str!("../../docs/plugins.md"), "toml"));
+    let package = scratch.user_plugins().join("acme");
+    scratch.write(package.join("praisonai-plugin.toml"), sample);
+    scratch.write(
+        package.join(built::library_file("acme_weather")),
+        fs::read(built::library("reader")).unwrap(),
+    );
+    let info = scratch.run(["plugins", "info", "weather"]).success();
+    assert_mentions(info, &["entry_point:acme-tools", "before_tool"]);
 }

@@ -310,7 +310,7 @@ hooks! {
         platform: Text [label],
         /// Who sent it.
         sender: Text [label],
-        /// The text of the user's newest message.
+        /// The text of one of the user's messages. Those that were sent before fire as replays.
         content: Text => set_content,
     }
 
