@@ -26,6 +26,7 @@
 //! into any host; linked into a host, it is the value that `plugin()` returns.
 
 mod context;
+mod effects;
 pub mod events;
 #[cfg(feature = "export")]
 mod export;
@@ -44,6 +45,7 @@ mod secrets;
 pub mod sources;
 
 pub use context::Context;
+pub use effects::{Command, Effects, View};
 pub use function::FunctionPlugin;
 pub use host::{Host, HostError};
 pub use manifest::Protocol;
