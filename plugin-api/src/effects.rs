@@ -20,40 +20,58 @@ impl View {
 
 /// The programs that a tool call would run, and the files that it would read and write. This is
 /// what the call says that it will do. It is no sandbox: a program can do more than its arguments show.
+///
+/// Paths are absolute, with `/` between their steps. One that starts from a folder that the host
+/// doesn't know lies under `/(unknown)`, or under `/(home)` if that is the user's home.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Effects {
-    /// Each program that would run.
+    /// Each program that would run, on any branch of a script.
     pub commands: Vec<Command>,
-    /// The absolute paths that it would read.
+    /// The paths that it would read.
     pub reads: Vec<Text>,
-    /// The absolute paths that it would create, change or remove.
+    /// The paths that it would create, change or remove.
     pub writes: Vec<Text>,
-    /// Whether part of the call could not be read.
+    /// Those of `writes` that it would remove or replace with all that lies below them.
+    pub trees: Vec<Text>,
+    /// Those of `reads` and `writes` that a shell would open itself, as for `>`.
+    pub redirects: Vec<Text>,
+    /// Whether part of the call could not be read: a program, a file's name or the tool itself.
     pub is_opaque: bool,
+    /// Whether it would run something that `commands` doesn't name. Such a call is opaque too.
+    pub has_unknown_program: bool,
 }
 
 /// One program that a tool call would run.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Command {
     program: Text,
     args: Vec<Text>,
     folder: Text,
+    env: Vec<Text>,
+    unknown_args: Vec<usize>,
+    is_wrapper: bool,
 }
 
 impl Command {
     /// A run of `program` in the absolute path `folder`.
     pub fn new(program: impl Into<Text>, args: Vec<Text>, folder: impl Into<Text>) -> Self {
-        Self { program: program.into(), args, folder: folder.into() }
+        Self { program: program.into(), args, folder: folder.into(), ..Self::default() }
     }
 
-    /// The program.
+    /// The program as the call names it, such as `git` or `/usr/bin/git`.
     pub fn program(&self) -> &str {
         &self.program
     }
 
-    /// Its arguments, without their quotes.
+    /// The program without its folder or `.exe`.
+    pub fn name(&self) -> &str {
+        let file = self.program.rsplit(['/', '\\']).next().unwrap_or_default();
+        file.strip_suffix(".exe").unwrap_or(file)
+    }
+
+    /// Its arguments, without their quotes. Wildcards are left as they are.
     pub fn args(&self) -> &[Text] {
         &self.args
     }
@@ -61,6 +79,28 @@ impl Command {
     /// The folder that it would run in.
     pub fn folder(&self) -> &str {
         &self.folder
+    }
+
+    /// The environment variables that the call sets for it, each as `NAME=value`.
+    pub fn env(&self) -> &[Text] {
+        &self.env
+    }
+
+    /// The indexes, in order, of the arguments that are known only when the call runs. In those, a
+    /// variable is left as `$NAME`, and another command's output as `$(...)`.
+    pub fn unknown_args(&self) -> &[usize] {
+        &self.unknown_args
+    }
+
+    /// Whether all that it does is to start the commands listed after it, as `timeout` and `sh -c` do.
+    pub fn is_wrapper(&self) -> bool {
+        self.is_wrapper
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_details(self, env: Vec<Text>, unknown_args: Vec<usize>, is_wrapper: bool) -> Self {
+        Self { env, unknown_args, is_wrapper, ..self }
     }
 }
 
@@ -71,29 +111,44 @@ impl Effects {
         let commands = self.commands.iter().map(|command| {
             Map::from([("program", &command.program), ("folder", &command.folder)])
                 .with("args", List::from_iter(&command.args))
+                .with("env", List::from_iter(&command.env))
+                .with("unknown_args", List::from_iter(command.unknown_args.iter().copied()))
+                .with("wrapper", command.is_wrapper)
         });
-        let effects = Map::from([("commands", List::from_iter(commands))])
+        Map::from([("commands", List::from_iter(commands))])
             .with("reads", List::from_iter(&self.reads))
-            .with("writes", List::from_iter(&self.writes));
-        effects.with("opaque", self.is_opaque).into()
+            .with("writes", List::from_iter(&self.writes))
+            .with("trees", List::from_iter(&self.trees))
+            .with("redirects", List::from_iter(&self.redirects))
+            .with("opaque", self.is_opaque)
+            .with("unknown_program", self.has_unknown_program)
+            .into()
     }
 
     #[doc(hidden)]
     pub fn from_value(value: &Value) -> Self {
+        fn items(list: &Value) -> impl Iterator<Item = &Value> {
+            list.as_array().into_iter().flatten()
+        }
         let text = |value: &Value| value.as_text().cloned().unwrap_or_default();
-        let texts = |list: &Value| list.as_array().into_iter().flatten().map(text).collect();
-        let commands = value["commands"].as_array().into_iter().flatten().map(|command| {
-            Command::new(
-                text(&command["program"]),
-                texts(&command["args"]),
-                text(&command["folder"]),
-            )
+        let texts = |list: &Value| items(list).map(text).collect();
+        let index = |index: &Value| usize::try_from(index.as_u64()?).ok();
+        let commands = items(&value["commands"]).map(|command| Command {
+            program: text(&command["program"]),
+            args: texts(&command["args"]),
+            folder: text(&command["folder"]),
+            env: texts(&command["env"]),
+            unknown_args: items(&command["unknown_args"]).filter_map(index).collect(),
+            is_wrapper: command["wrapper"].as_bool().unwrap_or(false),
         });
         Self {
             commands: commands.collect(),
             reads: texts(&value["reads"]),
             writes: texts(&value["writes"]),
+            trees: texts(&value["trees"]),
+            redirects: texts(&value["redirects"]),
             is_opaque: value["opaque"].as_bool().unwrap_or(true),
+            has_unknown_program: value["unknown_program"].as_bool().unwrap_or(true),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Reads what an agent's tool call means: its names, commands and paths. Nothing here runs a program.
 
+mod braces;
 pub mod path;
 pub mod pattern;
+pub mod shell;
 
 pub use path::Folders;
 

@@ -1,5 +1,17 @@
 //! Turns the paths in a call into absolute ones.
 
+use std::fs;
+
+/// Stands for a folder that is not known, so that the paths that start from it are still absolute.
+pub const UNKNOWN: &str = "/(unknown)";
+/// Stands for the user's home where that is not known.
+pub const UNKNOWN_HOME: &str = "/(home)";
+
+/// No system opens a longer path.
+const MAX_PATH_BYTES: usize = 4096;
+/// Linux follows as many links in one path.
+const MAX_LINKS: usize = 40;
+
 /// The folders that a call's paths start from. One that is not known is empty.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Folders<'a> {
@@ -7,4 +19,136 @@ pub struct Folders<'a> {
     pub working: &'a str,
     /// For a path that starts with `~`.
     pub home: &'a str,
+}
+
+/// `path` as an absolute path with forward slashes, and without `.`, `..` or `~`. A Windows path
+/// keeps its drive, as in `C:/Users`. Links are not followed.
+pub fn absolute(path: &str, folders: &Folders) -> String {
+    let path = path.strip_prefix("file://").unwrap_or(path);
+    let working = if folders.working.is_empty() { UNKNOWN } else { folders.working };
+    let home = if folders.home.is_empty() { UNKNOWN_HOME } else { folders.home };
+    let (start, rest) = match path.strip_prefix('~') {
+        Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => (home, rest),
+        _ => (working, path),
+    };
+    // On Unix a backslash is part of a file's name.
+    let is_unix = start.starts_with('/') && !is_unknown(start) && drive(rest).is_none();
+    let separators: &[char] = if is_unix { &['/'] } else { &['/', '\\'] };
+    let (start_drive, start) = drive(start).map_or((None, start), |(it, rest)| (Some(it), rest));
+    let (drive, start, rest) = match drive(rest) {
+        Some((drive, rest)) => (Some(drive), "", rest),
+        None if path.starts_with(separators) => match git_bash_drive(rest) {
+            Some((drive, rest)) if start_drive.is_some() => (Some(drive), "", rest),
+            _ => (start_drive, "", rest),
+        },
+        None => (start_drive, start, rest),
+    };
+
+    let mut steps = Vec::new();
+    for step in start.split(separators).chain(rest.split(separators)) {
+        match step {
+            "" | "." => {}
+            ".." => drop(steps.pop()),
+            // Windows ignores a name's stream, and the dots and spaces at its end.
+            name if drive.is_some() => {
+                steps.push(name.split(':').next().unwrap_or(name).trim_end_matches(['.', ' ']));
+            }
+            name => steps.push(name),
+        }
+    }
+    let drive = drive.map(|letter| format!("{}:", letter.to_ascii_uppercase()));
+    format!("{}/{}", drive.unwrap_or_default(), steps.join("/"))
+}
+
+/// The letter and the rest of `C:\x`, `/C:/x` or `\\?\C:\x`.
+fn drive(path: &str) -> Option<(char, &str)> {
+    let prefixes = [r"\\?\", r"\\.\", "//?/", "/"];
+    let path = prefixes.iter().find_map(|prefix| path.strip_prefix(prefix)).unwrap_or(path);
+    match path.as_bytes() {
+        [letter, b':'] | [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic() => {
+            Some((char::from(*letter), &path[2..]))
+        }
+        _ => None,
+    }
+}
+
+/// Git Bash writes `C:\x` as `/c/x`.
+fn git_bash_drive(path: &str) -> Option<(char, &str)> {
+    match path.as_bytes() {
+        [b'/', letter] | [b'/', letter, b'/', ..] if letter.is_ascii_alphabetic() => {
+            Some((char::from(*letter), &path[2..]))
+        }
+        _ => None,
+    }
+}
+
+/// Whether an absolute path starts from a folder that is not known.
+pub fn is_unknown(path: &str) -> bool {
+    inside(path, UNKNOWN).or_else(|| inside(path, UNKNOWN_HOME)).is_some()
+}
+
+/// The rest of an absolute path that lies in `folder`. It is empty for the folder itself.
+pub fn inside<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    let rest = path.strip_prefix(folder.trim_end_matches('/')).filter(|_| !folder.is_empty())?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
+
+/// Where an absolute path leads on this machine, once links are followed. The file need not exist.
+pub fn real(path: &str) -> String {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        if is_unknown(&path) || path.len() > MAX_PATH_BYTES {
+            break;
+        }
+        let ends = path.match_indices('/').map(|(at, _)| at).skip(1).chain([path.len()]);
+        let existing = ends.take_while(|end| fs::symlink_metadata(&path[..*end]).is_ok()).last();
+        let Some((existing, rest)) = existing.map(|end| path.split_at(end)) else { break };
+        if let Ok(found) = dunce::canonicalize(existing) {
+            return absolute(&format!("{}{rest}", found.display()), &Folders::default());
+        }
+        // A write through a dangling link creates its target.
+        let Ok(target) = fs::read_link(existing) else { break };
+        let working = real(&absolute("..", &Folders { working: existing, home: "" }));
+        path = absolute(
+            &format!("{}{rest}", target.display()),
+            &Folders { working: &working, home: "" },
+        );
+    }
+    path
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_becomes_one_path() {
+        let unix = Folders { working: "/p/w", home: "/h" };
+        let windows = Folders { working: r"c:\p", home: r"C:\Users\me" };
+        let unknown = Folders::default();
+        for (folders, path, expected) in [
+            (unix, "a/./b//../c/", "/p/w/a/c"),
+            (unix, "", "/p/w"),
+            (unix, "../../../etc", "/etc"),
+            (unix, "/", "/"),
+            (unix, "~", "/h"),
+            (unix, "~/.ssh", "/h/.ssh"),
+            (unix, "~a", "/p/w/~a"),
+            (unix, r"a\..\b", r"/p/w/a\..\b"),
+            (unix, "file:///etc/hosts", "/etc/hosts"),
+            (unix, r"C:\Windows\win.ini", "C:/Windows/win.ini"),
+            (windows, r"a\..\.env. ", "C:/p/.env"),
+            (windows, ".env::$DATA", "C:/p/.env"),
+            (windows, r"\x", "C:/x"),
+            (windows, "/d/x", "D:/x"),
+            (windows, r"\\?\d:\x", "D:/x"),
+            (windows, r"~\.ssh", "C:/Users/me/.ssh"),
+            (unknown, r"a\b", "/(unknown)/a/b"),
+            (unknown, "~/.ssh", "/(home)/.ssh"),
+            (unknown, "../../etc", "/etc"),
+        ] {
+            assert_eq!(absolute(path, &folders), expected, "{path}");
+            assert_eq!(absolute(expected, &folders), expected, "{path} a second time");
+        }
+    }
 }

@@ -1,0 +1,51 @@
+//! Reads what a shell script would do, without running it.
+//!
+//! [`parse`] makes a tree of the script. A [`Reader`] walks every branch of it with the states that
+//! the shell may be in, and [`programs`] knows what common programs do with their arguments. What
+//! can't be worked out, or lies past a limit, makes the effects opaque.
+
+mod builtins;
+mod expand;
+mod flow;
+mod options;
+mod outline;
+mod parse;
+mod paths;
+mod programs;
+mod reader;
+mod simple;
+mod state;
+mod syntax;
+
+use praisonai_plugin_api::Effects;
+
+pub use self::outline::Outline;
+pub use self::parse::Quoting;
+use self::reader::{Input, Reader};
+use self::state::{Arg, State};
+use crate::path::{self, Folders};
+
+/// Adds to `effects` what bash would do with `script`.
+pub fn read_script(script: &str, folders: &Folders, effects: &mut Effects) {
+    read(folders, effects, |reader, state| {
+        reader.script(&Arg::known(script), state, &Input::Unknown)
+    });
+}
+
+/// Adds to `effects` what a program would do that is started with `words`, of which it is the first.
+pub fn read_argv(words: &[impl AsRef<str>], folders: &Folders, effects: &mut Effects) {
+    let words: Vec<_> = words.iter().map(|word| Arg::known(word.as_ref())).collect();
+    read(folders, effects, |reader, state| reader.run(&words, state, &Input::Unknown).states);
+}
+
+fn read(
+    folders: &Folders,
+    effects: &mut Effects,
+    run: impl FnOnce(&mut Reader, State) -> Vec<State>,
+) {
+    let mut reader = Reader::new(folders, effects);
+    if let Some(state) = run(&mut reader, State::new(path::absolute("", folders))).first() {
+        reader.uncalled_functions(state);
+    }
+    reader.drop_repeated_paths();
+}

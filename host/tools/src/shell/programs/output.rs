@@ -1,0 +1,53 @@
+//! Works out what a few programs print, since a script may use that as words or as code.
+
+use super::usage::Run;
+use crate::shell::options::Options;
+use crate::shell::parse::unescape;
+use crate::shell::reader::{Input, Reader};
+use crate::shell::state::Arg;
+use crate::shell::syntax::OUTPUT;
+
+impl Reader<'_> {
+    pub(super) fn output(&mut self, run: &Run) -> Option<Arg> {
+        let line = |arg: Arg| arg.with_text(format!("{}\n", arg.text));
+        let input = match run.input {
+            Input::Text(text) | Input::Piped(text) => Some(text),
+            Input::Unknown | Input::File(_) => None,
+        };
+        match (run.name, run.args) {
+            _ if !run.is_installed() => None,
+            ("echo", [option, words @ ..]) if option.text == "-n" => Some(Arg::joined(words)),
+            ("echo", [option, words @ ..]) if option.text == "-e" => {
+                let text = Arg::joined(words);
+                Some(line(text.with_text(unescape(&text.text))))
+            }
+            ("echo", [option, ..]) if option.text.starts_with('-') => None,
+            ("echo", words) => Some(line(Arg::joined(words))),
+            ("printf", [format]) if !format.text.contains('%') => {
+                Some(format.with_text(unescape(&format.text)))
+            }
+            ("printf", [format, word]) if format.text == "%s" => Some(word.clone()),
+            ("printf", [format, words @ ..]) if matches!(&*format.text, "%s\\n" | "%s\n") => {
+                let mut lines = Arg::default();
+                words.iter().for_each(|word| lines.push(&line(word.clone())));
+                Some(lines)
+            }
+            ("pwd", []) => Some(Arg::clone(&run.state.folder)),
+            ("which", [name]) if !name.is_unknown => {
+                Some(Arg::unknown(format!("{OUTPUT}/{}", name.text)))
+            }
+            ("cat", []) => {
+                input.filter(|text| self.spend(text.text.len())).map(|text| Arg::clone(text))
+            }
+            ("tee", args) => {
+                let text = input?;
+                for file in Options::new(args, "").operands {
+                    self.spend(text.text.len()).then_some(())?;
+                    self.remember(self.locate(&file, run.state).text, Some(Arg::clone(text)));
+                }
+                Some(Arg::clone(text))
+            }
+            _ => None,
+        }
+    }
+}
