@@ -1,11 +1,17 @@
 //! Reads what an agent's tool call means: its names, commands and paths. Nothing here runs a program.
 
 mod braces;
+mod javascript;
+mod patch;
 pub mod path;
 pub mod pattern;
+mod result;
 pub mod shell;
+mod vocabulary;
 
 pub use path::Folders;
+pub use result::{result_text, with_result_text};
+pub use vocabulary::{Translation, Vocabulary};
 
 /// Our tool that runs shell commands.
 pub const TERMINAL: &str = "terminal";

@@ -1,0 +1,291 @@
+//! Takes a call apart into calls of ours, each of which knows its way back.
+
+use std::rc::Rc;
+
+use praisonai_plugin_api::{Effects, Map, Text, Value, View};
+
+use super::aliases::Aliases;
+use super::row::{Action, Arg, Row, set};
+use crate::patch::{self, Change};
+use crate::{FILE_EDITOR, Folders, javascript, path, shell};
+
+/// Turns a part's edited arguments into those of the call that it came from.
+type WriteBack<'a> = Rc<dyn Fn(&Map) -> Option<Map> + 'a>;
+
+/// One of the calls that a call amounts to.
+pub(super) struct Part<'a> {
+    pub view: View,
+    pub kind: Kind,
+    /// The call's own working folder, if it has one.
+    pub workdir: Option<Text>,
+    /// The result is right only if it translates to the edited arguments again.
+    pub write_back: WriteBack<'a>,
+}
+
+/// What a part stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A call of ours that is all of the call, unless there are others.
+    Whole,
+    /// The same, for a script in a language that we read only roughly.
+    Rough,
+    /// A call of ours that is a piece of the call.
+    Piece,
+    /// The same, for a file that is moved away.
+    Moved,
+    /// A script's call of another tool, whose own parts follow.
+    Nested,
+    /// A script's call of a tool that we don't know.
+    Unknown,
+}
+
+/// The parts of a call. It has none if we don't know its tool.
+#[derive(Default)]
+pub(super) struct Parts<'a> {
+    pub list: Vec<Part<'a>>,
+    /// Whether the call may do more than its parts.
+    pub is_opaque: bool,
+    /// Whether that may be to run a program.
+    pub has_unknown_program: bool,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(call: &View, aliases: &'a Aliases) -> Self {
+        let mut parts = Self::default();
+        for row in aliases.rows_of(call) {
+            match row.action {
+                Action::JavaScript => parts.javascript(row, &call.input, aliases),
+                _ => parts.add(row, &call.input),
+            }
+        }
+        parts
+    }
+
+    /// Whether the call is one call of ours under another name.
+    pub fn is_one_call(&self) -> bool {
+        matches!(&self.list[..], [Part { kind: Kind::Whole | Kind::Rough, .. }])
+    }
+
+    fn push(&mut self, view: View, kind: Kind, back: impl Fn(&Map) -> Option<Map> + 'a) {
+        self.list.push(Part { view, kind, workdir: None, write_back: Rc::new(back) });
+    }
+
+    /// Adds the parts that `read` finds, whose edits then go through `back` too.
+    fn nest(&mut self, read: impl FnOnce(&mut Self), back: impl Fn(&Map) -> Option<Map> + 'a) {
+        let (first, outer) = (self.list.len(), Rc::new(back));
+        read(self);
+        for part in &mut self.list[first..] {
+            let (inner, outer) = (Rc::clone(&part.write_back), Rc::clone(&outer));
+            part.write_back = Rc::new(move |edited| outer(&inner(edited)?));
+        }
+    }
+
+    fn add(&mut self, row: Row<'a>, input: &Map) {
+        match row.action {
+            Action::Search => self.search(row, input),
+            Action::MultiEdit => self.edits(row, input),
+            Action::Patch | Action::Diff => self.patch(row, input),
+            _ if row.name(Arg::Commands).is_some() => self.commands(row, input),
+            _ => self.single(row, input),
+        }
+    }
+
+    fn single(&mut self, row: Row<'a>, input: &Map) {
+        let (view, input) = (row.to_ours(input), input.clone());
+        let workdir = row.get(Arg::Workdir, &input).as_text().cloned();
+        let kind = if row.action == Action::RunPowerShell { Kind::Rough } else { Kind::Whole };
+        let sent = input.clone();
+        let write_back = Rc::new(move |edited: &Map| Some(row.with_changes(&sent, edited)));
+        self.list.push(Part { view: view.clone(), kind, workdir: workdir.clone(), write_back });
+        if let Some(script) = view.input["command"].as_text().filter(|_| row.action == Action::Run)
+            && script.contains("*** Begin Patch")
+        {
+            self.patches_in_script(row, &input, script, workdir.as_deref());
+        }
+    }
+
+    /// Each script in a list.
+    fn commands(&mut self, row: Row<'a>, input: &Map) {
+        let Some(name) = row.name(Arg::Commands) else { return };
+        let timeout = row.name(Arg::Millis).unwrap_or_default();
+        let one = Row::new(row.action, &[(Arg::Command, name), (Arg::Millis, timeout)]);
+        for (index, script) in items(&input[name]).iter().enumerate() {
+            let sent = input[name].clone();
+            self.nest(
+                |parts| parts.single(one, &input.clone().with(name, script)),
+                move |new| Some(new.clone().with(name, with_item(&sent, index, &new[name]))),
+            );
+        }
+    }
+
+    /// A search reads its paths, and in them the files that its filter names.
+    fn search(&mut self, row: Row<'a>, input: &Map) {
+        let view =
+            |path: &str| View::new(FILE_EDITOR, [("command", "view"), ("path", path)].into());
+        let name = row.name(Arg::Path).unwrap_or_default();
+        let here = [Value::from(".")];
+        let paths = Some(items(&input[name])).filter(|paths| !paths.is_empty()).unwrap_or(&here);
+        let filter = row.get(Arg::Filter, input).as_str();
+        for (index, path) in paths.iter().enumerate() {
+            let Some(path) = path.as_str() else {
+                self.is_opaque = true;
+                continue;
+            };
+            let sent = input.clone();
+            self.push(view(path), Kind::Piece, move |edited| {
+                Some(sent.clone().with(name, with_item(&sent[name], index, &edited["path"])))
+            });
+            if let Some(filter) = filter.filter(|it| !it.is_empty() && !it.starts_with('!')) {
+                self.push(view(&joined(path, filter.trim_start_matches('/'))), Kind::Piece, |_| {
+                    None
+                });
+            }
+        }
+    }
+
+    fn edits(&mut self, row: Row<'a>, input: &Map) {
+        let (Some(path), Some(list)) = (row.name(Arg::Path), row.name(Arg::Edits)) else { return };
+        let none = [Value::Null];
+        let edits = Some(items(&input[list])).filter(|edits| !edits.is_empty()).unwrap_or(&none);
+        for (index, edit) in edits.iter().enumerate() {
+            let edit = edit.as_object().cloned().unwrap_or_default();
+            let (whole, sent) = (edit.clone().with(path, &input[path]), input.clone());
+            self.push(row.to_ours(&whole), Kind::Piece, move |edited| {
+                let mut new = row.with_changes(&whole, edited);
+                let sent = sent.clone().with(path, &new[path]);
+                set(&mut new, path, edit[path].clone());
+                let edits = with_item(&sent[list], index, &new.into());
+                Some(sent.with(list, edits))
+            });
+        }
+    }
+
+    fn patch(&mut self, row: Row<'a>, input: &Map) {
+        let name = row.name(Arg::Source).unwrap_or_default();
+        let text = input[name].as_text().cloned().unwrap_or_default();
+        let files = match (row.action, row.get(Arg::Operation, input).as_str()) {
+            (Action::Diff, Some("create_file")) => patch::files_of_diff(&text, Change::Add),
+            (Action::Diff, _) => patch::files_of_diff(&text, Change::Update),
+            _ => patch::files(&text, 0..text.len()),
+        };
+        self.is_opaque |= files.is_empty();
+        for (index, file) in files.into_iter().enumerate() {
+            // The first path of a diff is an argument of its own.
+            let path_name = row.name(Arg::Path).filter(|_| index == 0);
+            let path = path_name.and_then(|name| input[name].as_str());
+            let view = file.input(&text, path.unwrap_or(&text[file.path.clone()]));
+            let (text, sent) = (text.clone(), input.clone());
+            self.push(View::new(FILE_EDITOR, view), kind_of(&file), move |edited| {
+                let (mut sent, path) = (sent.clone(), edited["path"].as_str()?);
+                let new = file.rewrite(&text, path_name.is_none().then_some(path), edited)?;
+                path_name.map(|name| sent.insert(name, path));
+                Some(if text == new { sent } else { sent.with(name, new) })
+            });
+        }
+    }
+
+    /// The files of `apply_patch <<EOF` or `apply_patch PATCH` in a shell script.
+    fn patches_in_script(&mut self, row: Row<'a>, input: &Map, script: &Text, dir: Option<&str>) {
+        let (unknown, mut effects) = (Folders::default(), Effects::default());
+        let start = path::absolute(".", &unknown);
+        let working = path::absolute(dir.unwrap_or("."), &unknown);
+        shell::read_script(script, &Folders { working: &working, ..unknown }, &mut effects);
+        let is_patcher = |program: &str| {
+            matches!(program.rsplit('/').next(), Some("apply_patch" | "applypatch"))
+        };
+        let runs: Vec<_> =
+            effects.commands.iter().filter(|run| is_patcher(run.program())).collect();
+        let Some(last) = runs.last() else { return };
+        let spans = patch::find_in(script);
+        self.is_opaque |= spans.len() != runs.len();
+        for (index, span) in spans.into_iter().enumerate() {
+            let run = runs.get(index).unwrap_or(last);
+            let folder = match run.folder().strip_prefix(&*start) {
+                Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+                    rest.trim_start_matches('/')
+                }
+                _ => run.folder(),
+            };
+            // In an argument, the shell's quotes stand between the script and the patch.
+            let argument = run.args().iter().find(|arg| arg.contains("*** Begin Patch"));
+            let (text, span) = match argument.filter(|arg| !script.contains(arg.as_str())) {
+                Some(argument) => (argument, 0..argument.len()),
+                None => (script, span),
+            };
+            for file in patch::files(text, span) {
+                let view = file.input(text, &joined(folder, &text[file.path.clone()]));
+                let (text, script, sent) = (text.clone(), script.clone(), input.clone());
+                self.push(View::new(FILE_EDITOR, view), kind_of(&file), move |edited| {
+                    with_patch(row, &sent, &script, &text, &file.rewrite(&text, None, edited)?)
+                });
+            }
+        }
+    }
+
+    fn javascript(&mut self, row: Row<'a>, input: &Map, aliases: &'a Aliases) {
+        let name = row.name(Arg::Source).unwrap_or_default();
+        let source = input[name].as_text().cloned().unwrap_or_default();
+        let script = javascript::read(&source);
+        self.has_unknown_program |= script.is_opaque || source.is_empty();
+        for call in script.calls {
+            let (view, source, sent) = (call.view.clone(), source.clone(), input.clone());
+            let read = |parts: &mut Self| {
+                let mut inner = Self::default();
+                let rows = aliases.rows_of(&view).into_iter();
+                rows.filter(|row| row.action != Action::JavaScript)
+                    .for_each(|row| inner.add(row, &view.input));
+                let kind = if inner.list.is_empty() { Kind::Unknown } else { Kind::Nested };
+                parts.push(view, kind, |edited| Some(edited.clone()));
+                parts.is_opaque |= inner.is_opaque;
+                parts.list.extend(inner.list);
+            };
+            self.nest(read, move |new| Some(sent.clone().with(name, call.rewrite(&source, new)?)));
+        }
+    }
+}
+
+/// `sent` with `new` in place of `old`, which is its script or one of its words.
+fn with_patch(row: Row<'_>, sent: &Map, script: &str, old: &str, new: &str) -> Option<Map> {
+    let name = row.name(Arg::Command)?;
+    if old != script {
+        let index = sent[name].as_array()?.iter().position(|word| *word == old)?;
+        return Some(sent.clone().with(name, with_item(&sent[name], index, &new.into())));
+    }
+    // The new text must stay text, however the patch is quoted.
+    let syntax =
+        |text: &str| text.matches(['$', '`', '\\', '\'', '"', '(', ')']).collect::<String>();
+    let ours = row.to_ours(sent).input.with("command", new);
+    (syntax(old) == syntax(new)).then(|| row.with_changes(sent, &ours))
+}
+
+fn kind_of(file: &patch::File) -> Kind {
+    if file.change == Change::Move { Kind::Moved } else { Kind::Piece }
+}
+
+fn joined(folder: &str, path: &str) -> String {
+    let is_absolute = path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
+    match folder {
+        _ if is_absolute => path.to_owned(),
+        "" | "." => path.to_owned(),
+        _ => format!("{}/{path}", folder.trim_end_matches('/')),
+    }
+}
+
+/// The items of a list, or a single value as one item.
+fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(list) => list,
+        one => std::slice::from_ref(one),
+    }
+}
+
+/// `value` with one of its [`items`] replaced.
+fn with_item(value: &Value, index: usize, item: &Value) -> Value {
+    let mut value = value.clone();
+    match value.as_array_mut().and_then(|list| list.as_mut_slice().get_mut(index)) {
+        Some(old) => *old = item.clone(),
+        None => value = item.clone(),
+    }
+    value
+}
