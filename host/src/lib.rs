@@ -15,49 +15,68 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Data flows one way, and each step is a module: [`config`], [`discover`], [`admit`], `order`,
-//! `load`, `snapshot`, [`dispatch`]. A [`PluginManager`] drives them.
+//! This crate only gathers what an application needs. `docs/ARCHITECTURE.md` maps the crates behind it.
 
-// The hidden modules serve the other crates of this workspace, and may change in any release.
-pub mod admit;
-pub mod bundle;
-pub mod config;
-pub mod discover;
-pub mod dispatch;
-mod doctor;
-mod error;
-#[doc(hidden)]
-pub mod file;
-mod id;
-pub mod install;
-#[doc(hidden)]
-pub mod load;
-mod manager;
-#[doc(hidden)]
-pub mod name;
-mod order;
-mod parallel;
-#[doc(hidden)]
-pub mod sdk;
-mod snapshot;
-#[doc(hidden)]
-pub mod stdio;
-mod store;
-pub mod template;
 pub mod testing;
-mod toml;
-mod tool;
 
-pub use admit::{Inventory, PluginInfo, Problem};
 pub use api::events::payload;
 pub use api::manifest::CORE_VERSION;
 pub use api::{FunctionPlugin, Plugin};
-pub use dispatch::{Denial, Scope, ToolError};
-pub use doctor::{Checkup, Diagnosis};
-pub use error::Error;
-pub use load::worker::serve_if_worker;
-pub use manager::{Builder, Follow, PluginManager, Subject, Trial};
-pub use order::Turn;
+pub use praisonai_host_core::{
+    Builder, Checkup, Diagnosis, Error, Follow, Inventory, PluginInfo, PluginManager, Problem,
+    Snapshot, Subject, Trial, Turn,
+};
+pub use praisonai_host_loader::worker::serve_if_worker;
+pub use praisonai_host_runtime::{Denial, Registry, Scope, Tool, ToolError};
 pub use praisonai_plugin_api as api;
-pub use snapshot::Snapshot;
-pub use tool::Tool;
+
+/// What became of each plugin that was found.
+pub mod admit {
+    pub use praisonai_host_core::admit::{Inventory, PluginInfo, Problem, ProblemKind, Status};
+}
+
+/// OpenHands and Claude Code folders of skills, commands, agents, hooks and MCP servers.
+pub mod bundle {
+    pub use praisonai_host_bundle::{
+        Action, ActiveBundle, Agent, Author, Bundle, BundleError, BundleManifest, Command,
+        Dependency, Dialect, Document, EntrySource, ExpandError, Frontmatter, HookEvent,
+        HookHandler, InlineShell, Invocation, Launch, Layout, Marketplace, MarketplaceEntry,
+        Matcher, McpServer, Part, Piece, Program, Protocol, Skill, Transport, Unsupported,
+        Variables, Warning,
+    };
+    pub use praisonai_host_runtime::HookPrompt;
+}
+
+/// Reads and edits the user's and the project's config.
+pub mod config {
+    pub use praisonai_host_core::config::{
+        Config, ConfigError, Edit, EditError, Environment, Isolation, OnError, Origin, PluginDir,
+        PluginSettings, SandboxGrants, Selection, Switch, disable, enable, trust, untrust,
+    };
+}
+
+/// The kinds of plugin.
+pub mod discover {
+    pub use praisonai_host_core::discover::{Candidate, Code, Package, Source};
+}
+
+/// Events, tool calls and model requests on their way through the hooks.
+pub mod dispatch {
+    pub use praisonai_host_runtime::{
+        Answer, Decision, Denial, DenialKind, Finished, Front, ModelCall, Passed, Permission,
+        Question, Scope, Step, TextStream, ToolCall, ToolError, new_id,
+    };
+}
+
+/// Installs plugins into the user's folder, and records where they came from.
+pub mod install {
+    pub use praisonai_host_install::{
+        AddedMarketplace, Changed, Fetched, Hit, InstallError, Installed, Installer, LockFile,
+        Record, Removal, Source,
+    };
+}
+
+/// The source of a new plugin.
+pub mod template {
+    pub use praisonai_host_install::template::{BadName, Template, get_plugin_template};
+}

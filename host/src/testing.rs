@@ -16,12 +16,12 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use praisonai_host_core::discover::{self, Found};
 use praisonai_plugin_api::events::Payload;
 use praisonai_plugin_api::events::payload::AfterTool;
 use praisonai_plugin_api::{Context, Plugin, Value};
 
 use crate::config::{Config, Environment, Origin, PluginSettings};
-use crate::discover::{self, Found};
 use crate::{Denial, Error, PluginManager, Scope, ToolError};
 
 /// Loads one plugin, with the conversation grant, and fires events at it.

@@ -47,10 +47,16 @@ impl Context {
         tenant, with_tenant;
         /// The folder that the agent works in.
         working_dir, with_working_dir;
+        /// The session's project. It stays the same when the agent changes its working folder.
+        project_dir, with_project_dir;
+        /// Where the event comes from: `agent`, `gateway`, `mcp`, `hook` or `call`.
+        front, with_front;
+        /// For a call that a plugin makes: the id of the tool call that the plugin was serving.
+        parent_call_id, with_parent_call_id;
     }
 
-    /// Whether a client is resending history. Editors and guards judge it again, but nothing
-    /// should count it again, so observers are not called.
+    /// Whether hooks have been shown this action already, in this form or another. Judge it as
+    /// you would anything else, but don't count it again. Observers are not called for a replay.
     pub fn is_replay(&self) -> bool {
         self.0["replay"].as_bool().unwrap_or_default()
     }

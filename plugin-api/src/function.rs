@@ -108,6 +108,15 @@ impl FunctionPlugin {
         self
     }
 
+    /// Shows the hook that was just added each tool call under only one of its names.
+    ///
+    /// # Panics
+    /// If the last thing added was not a hook.
+    pub fn once(mut self) -> Self {
+        self.last_hook().once = true;
+        self
+    }
+
     /// Adds a tool whose arguments are the fields of a struct.
     pub fn tool<A: DeserializeOwned + JsonSchema, T: Serialize, E: Display>(
         self,
@@ -164,9 +173,9 @@ impl FunctionPlugin {
         hook: impl Fn(&E) -> R + Send + Sync + 'static,
     ) -> Self {
         let hook = Arc::new(hook);
-        self.add(Record::Hook(HookInfo::new(name, R::ROLE)), move |_| {
+        self.add(Record::Hook(HookInfo::new(name, R::ROLE)), move |binding| {
             let hook = hook.clone();
-            Bound::hook(move |event| hook(event))
+            Bound::hook(binding, move |event| hook(event))
         })
     }
 
@@ -195,7 +204,7 @@ impl FunctionPlugin {
     fn last_hook(&mut self) -> &mut HookInfo {
         match self.items.last_mut().map(|item| &mut item.record) {
             Some(Record::Hook(hook)) => hook,
-            _ => panic!("`priority` and `matching` follow a hook"),
+            _ => panic!("`priority`, `matching` and `once` follow a hook"),
         }
     }
 }

@@ -33,8 +33,20 @@ pub enum HostError {
 }
 
 impl Host {
-    pub(crate) fn new(services: Handler) -> Self {
+    #[doc(hidden)]
+    pub fn new(services: Handler) -> Self {
         Self(Arc::new(services))
+    }
+
+    /// Another way to the same host, whose clones are counted apart from this one's.
+    pub(crate) fn separate(&self) -> Self {
+        let services = self.0.clone();
+        Self::new(Handler::new(move |call| services.call(call)))
+    }
+
+    /// Whether a clone of it exists.
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
     }
 
     /// Asks `plugin`, which this one must require, one of its `#[query]` functions.
@@ -42,7 +54,9 @@ impl Host {
         self.call(service::QUERY, Map::empty(), &[plugin.into(), query.into(), arguments.into()])
     }
 
-    /// Calls any plugin's tool, through all the hooks. Nobody is asked for approval.
+    /// Calls any plugin's tool, through all the hooks. Pass the context that you were given. The
+    /// call then meets the same plugins as the action that you are serving, and the same user is
+    /// asked for approval.
     pub fn call_tool(
         &self,
         context: &Context,
@@ -57,12 +71,8 @@ impl Host {
         self.call(service::EMIT, context.as_map(), &[event.into(), data.into()])
     }
 
-    pub(crate) fn call(
-        &self,
-        name: &str,
-        context: &Map,
-        fields: &[Value],
-    ) -> Result<Value, HostError> {
+    #[doc(hidden)]
+    pub fn call(&self, name: &str, context: &Map, fields: &[Value]) -> Result<Value, HostError> {
         let Some(reply) = self.0.call(&Call::new(name, context, fields)) else {
             return Ok(Value::Null);
         };

@@ -18,8 +18,9 @@ pub const SECTION: &str = ".praison";
 /// The same section in Mach-O, where it lies in the `__DATA` segment.
 pub const MACH_O_SECTION: &str = "__praison";
 
-/// The newest version of the section's format that this SDK reads.
-const FORMAT: u32 = 1;
+/// The newest version of the section's format that this SDK reads. Version 2 is version 1 with a
+/// record that says the library reads a tool call's effects.
+const FORMAT: u32 = 2;
 
 /// A plugin's identity, its relations to others, and what it provides.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +65,9 @@ pub struct HookInfo {
     /// The tools or phases that it is limited to: names joined by `|`, in which `*` is any text.
     #[serde(default)]
     pub matcher: Option<String>,
+    /// Whether it sees a tool call under only one of the call's names.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub once: bool,
 }
 
 /// One tool of a plugin.
@@ -222,7 +226,7 @@ impl Manifest {
 impl HookInfo {
     /// A hook with priority 0 and no matcher.
     pub fn new(name: impl Into<String>, role: Role) -> Self {
-        Self { name: name.into(), role, priority: 0, matcher: None }
+        Self { name: name.into(), role, priority: 0, matcher: None, once: false }
     }
 }
 

@@ -19,12 +19,12 @@ use crate::{Map, Text, Value};
 ///     call.set_arg("unit", "celsius").and(call.remove_arg("locale"))
 /// }
 /// ```
-#[must_use = "a hook's wishes take effect only if it returns them"]
+#[must_use = "a hook's decision takes effect only if the hook returns it"]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome(Option<Reply>);
 
 /// A guard's judgement. Guards run after all editors, on the final value.
-#[must_use = "a hook's wishes take effect only if it returns them"]
+#[must_use = "a hook's decision takes effect only if the hook returns it"]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict(Outcome);
 
@@ -61,14 +61,7 @@ impl Outcome {
 
     /// Both outcomes: all their changes in order, and the stricter decision.
     pub fn and(self, other: Self) -> Self {
-        let (mut first, mut second) = match (self.0, other.0) {
-            (Some(first), Some(second)) => (first, second),
-            (first, second) => return Self(first.or(second)),
-        };
-        let mut edits = std::mem::take(&mut first.edits);
-        edits.append(&mut second.edits);
-        let stricter = if rigour(second.status) > rigour(first.status) { second } else { first };
-        Self(Some(Reply { edits, ..stricter }))
+        Self(combine(self.0, other.0))
     }
 
     /// Marks a denial as temporary. The gateway answers it with 429 and `Retry-After`.
@@ -96,7 +89,20 @@ impl Outcome {
     }
 }
 
-fn rigour(status: Status) -> u8 {
+/// All the changes of two replies in order, and the stricter decision.
+pub fn combine(first: Option<Reply>, second: Option<Reply>) -> Option<Reply> {
+    let (mut first, mut second) = match (first, second) {
+        (Some(first), Some(second)) => (first, second),
+        (first, second) => return first.or(second),
+    };
+    let mut edits = std::mem::take(&mut first.edits);
+    edits.append(&mut second.edits);
+    let stricter =
+        if strictness(second.status) > strictness(first.status) { second } else { first };
+    Some(Reply { edits, ..stricter })
+}
+
+fn strictness(status: Status) -> u8 {
     match status {
         Status::PROCEED => 0,
         Status::ANSWER | Status::APPROVE => 1,

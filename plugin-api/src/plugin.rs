@@ -85,7 +85,7 @@ impl Plugin {
     }
 
     fn start(&self, host: Host, options: Map) -> Result<Instance, Reply> {
-        let mut binding = Binding { host, state: None };
+        let mut binding = Binding { host: host.separate(), services: host, state: None };
         let mut fields = [options.into()];
         self.run_own("on_config", &binding, &mut fields)?;
         let options = fields[0].as_object().unwrap_or(Map::empty());
@@ -102,7 +102,7 @@ impl Plugin {
         binding.state = self.build_state(options, &binding.host).map_err(Reply::failed)?;
         let exports = self.items.iter().map(|item| item.export(&binding)).collect();
         self.run_own("on_init", &binding, &mut [self.manifest.name.as_str().into()])?;
-        Ok(Instance { exports, about })
+        Ok(Instance { exports, about: about.with("keeps_host", binding.host.is_shared()) })
     }
 
     /// `None` if any key is welcome, as it is to an `on_config` hook that reads them untyped.

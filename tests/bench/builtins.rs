@@ -16,7 +16,7 @@ use crate::timing::per_call;
 const TEXT_BYTES: usize = 1 << 20;
 const WANTED_BYTES_PER_SECOND: f64 = 200e6;
 const PROSE: &str = include_str!("../../LICENSE-APACHE");
-const CODE: &str = include_str!("../../host/src/dispatch/pass.rs");
+const CODE: &str = include_str!("../../host/runtime/src/dispatch.rs");
 
 pub fn rows(_: &Peers) -> Vec<Row> {
     scanning().into_iter().chain([streaming()]).chain(requests()).collect()

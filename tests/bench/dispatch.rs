@@ -5,10 +5,10 @@ use std::process::Command;
 use std::time::Instant;
 use std::{fs, thread};
 
-use praisonai_host::api::events::{BeforeTool, Hook, Payload};
-use praisonai_host::api::{Map, Verdict};
+use praisonai_host::api::events::{BeforeTool, Event, Hook, Payload};
+use praisonai_host::api::{Host, Map, Verdict};
 use praisonai_host::{PluginManager, Scope, payload};
-use praisonai_plugin_abi::Call;
+use praisonai_plugin_abi::{Call, Handler};
 use praisonai_tests::built;
 use praisonai_tests::samples::{install_copies, install_each, model_request, tool_call};
 use praisonai_tests::scratch::{Ran, Scratch};
@@ -98,9 +98,11 @@ fn plain_loop() -> f64 {
     let guards: [fn(&BeforeTool) -> Verdict; 10] = [reader::before_tool; 10];
     let fields = tool_call("Paris").lend();
     let call = Call::new("before_tool", Map::empty(), &fields);
-    per_call(|| {
-        let event = BeforeTool::view(black_box(&call));
-        assert!(black_box(&guards).iter().all(|guard| guard(event) == Verdict::allow()));
+    Event::with(&call, &Host::new(Handler::new(|_| None)), |event| {
+        per_call(|| {
+            let event = BeforeTool::view(black_box(event));
+            assert!(black_box(&guards).iter().all(|guard| guard(event) == Verdict::allow()));
+        })
     })
 }
 

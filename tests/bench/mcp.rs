@@ -10,9 +10,9 @@ use std::time::Instant;
 use std::{future, io, thread};
 
 use praisonai_host::api::Value;
-use praisonai_host::stdio::Reserved;
 use praisonai_host::{FunctionPlugin, PluginManager};
-use praisonai_host_gateway::mcp;
+use praisonai_host_base::stdio::Reserved;
+use praisonai_host_mcp as mcp;
 use praisonai_tests::mcp_client::{McpClient, OFFICIAL_SDK};
 use praisonai_tests::scratch::Scratch;
 use praisonai_tests::{built, tools};

@@ -114,7 +114,7 @@ fn a_blocking_hook_that_fails_denies() {
             json!({"command": r#"echo '{"decision": "block", "reason": "no "rm""}'"#}),
             "does not parse",
         ),
-        (json!({"type": "prompt", "prompt": "Safe?"}), "needs a model"),
+        (json!({"type": "prompt", "prompt": "Safe?"}), "there is no model here"),
     ] {
         let refused = Host::new(json!({"PreToolUse": [handler]})).shell("ls").unwrap_err();
         assert_eq!(refused.denial().unwrap().kind, DenialKind::Failed);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use praisonai_host::PluginManager;
-use praisonai_host::bundle::{
+use praisonai_host_bundle::{
     Bundle, EntrySource, LISTING_FILE, Marketplace, Piece, Transport, Variables,
 };
 use praisonai_tests::bundle_set::BundleSet;

@@ -143,12 +143,8 @@ fn each_file_of_a_patch_is_judged() {
     };
     assert_eq!(run("b").success(), "");
     run(".env").exits(2, &["not that file"]);
-    for (input, reason) in
-        [(json!("*** Delete File: .env"), "not that file"), (json!({"diff": ""}), "no `command`")]
-    {
-        let call = json!({"tool_name": "apply_patch", "tool_input": input});
-        hook(&scratch, event(&scratch, "codex", "PreToolUse", call)).exits(2, &[reason]);
-    }
+    let call = json!({"tool_name": "apply_patch", "tool_input": "*** Delete File: .env"});
+    hook(&scratch, event(&scratch, "codex", "PreToolUse", call)).exits(2, &["not that file"]);
 }
 
 #[test]

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use praisonai_host::config::Origin;
-use praisonai_host::discover::{self, Candidate, Found, Source, Unreadable};
-use praisonai_host::load::library::{Image, LibraryError};
 use praisonai_host::{PluginManager, Scope};
+use praisonai_host_core::discover::{self, Candidate, Found, Source, Unreadable};
+use praisonai_host_loader::library::{Image, LibraryError};
 use praisonai_plugin_api::Map;
 use praisonai_plugin_api::manifest::{HookInfo, Role};
 use praisonai_tests::built;

@@ -1,6 +1,6 @@
 //! `praisonai mcp`, a line at a time.
 
-use praisonai_host_gateway::mcp::MAX_MESSAGE;
+use praisonai_host_mcp::MAX_MESSAGE;
 use praisonai_tests::scratch::{Scratch, assert_mentions};
 use praisonai_tests::server::eventually;
 

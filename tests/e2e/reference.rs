@@ -6,6 +6,7 @@ use std::fs;
 
 use praisonai_host::api::events::{HOOKS, HookSpec, Subject};
 use praisonai_host::config::Config;
+use praisonai_host::dispatch::Front;
 use praisonai_tests::built;
 use praisonai_tests::scratch::{Scratch, assert_mentions};
 
@@ -21,6 +22,16 @@ run and the agent. Hooks marked **C** hold conversation text, and need `allow_co
 
 | Hook | Moment | A denial |
 |---|---|---|
+";
+
+const FRONTS: &str = "
+## Which hook fires where
+
+A front is where events come from. When one starts, it names each editor or guard that it will \
+never call. Under `hook`, an event also needs the agent to send it.
+
+| Hook | `run`, `chat`, `code` | `serve` | `mcp` | `hook` | `plugins call` |
+|---|---|---|---|---|---|
 ";
 
 fn section(page: &mut String, hook: &HookSpec) -> std::fmt::Result {
@@ -57,6 +68,11 @@ fn the_page_of_hooks_is_current() -> std::fmt::Result {
         let (mark, denial) =
             (if *conversation { " **C**" } else { "" }, denial.unwrap_or("It has only observers."));
         writeln!(page, "| [`{name}`](#{name}){mark} | {moment} | {denial} |")?;
+    }
+    page += FRONTS;
+    for hook in HOOKS {
+        let marks = Front::ALL.map(|front| if front.fires(hook) { "✓" } else { "" });
+        writeln!(page, "| `{}` | {} |", hook.name, marks.join(" | "))?;
     }
     HOOKS.iter().try_for_each(|hook| section(&mut page, hook))?;
 

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use praisonai_host::discover::Code;
-use praisonai_host::load::library::Image;
-use praisonai_host::load::script::{self, BuildError};
-use praisonai_host::sdk;
 use praisonai_host::template::{Template, get_plugin_template};
+use praisonai_host_loader::library::Image;
+use praisonai_host_loader::script::{self, BuildError};
+use praisonai_host_loader::sdk;
 use praisonai_tests::built;
 use praisonai_tests::libraries::Fork;
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
@@ -179,7 +179,7 @@ fn the_embedded_sdk_is_in_step_with_the_workspace() {
     sdk::write(&dir).unwrap();
     let manifest = fs::read_to_string(dir.join("Cargo.toml")).unwrap();
     scratch.write("sdk/Cargo.toml", manifest + "\n[workspace]\n");
-    assert_eq!(sdk_crates(&dir), sdk_crates(built::root()), "update host/src/sdk/*.toml");
+    assert_eq!(sdk_crates(&dir), sdk_crates(built::root()), "update host/loader/src/sdk/*.toml");
 
     // Cargo keeps of the workspace's lock file what the SDK needs.
     let lock = dir.join("Cargo.lock");
@@ -188,7 +188,7 @@ fn the_embedded_sdk_is_in_step_with_the_workspace() {
         .success();
     let fresh = fs::read_to_string(lock).unwrap();
     let saved = scratch.write(built::target_dir().join("sdk.lock"), &fresh);
-    let fix = format!("copy {} to host/src/sdk/", saved.display());
+    let fix = format!("copy {} to host/loader/src/sdk/", saved.display());
     assert_eq!(locked_packages(sdk::LOCK), locked_packages(&fresh), "{fix}");
 }
 

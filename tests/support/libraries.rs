@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use praisonai_host::load::script::cargo;
 use praisonai_host::template::Template;
+use praisonai_host_loader::script::cargo;
 
 use crate::built;
 use crate::scratch::Ran;
@@ -92,7 +92,7 @@ pub fn newer() -> &'static Fork {
             .replace_in_sdk(MODULE, "Reply>,\n}", "Reply>,\n    pub appended: u32,\n}")
             .replace_in_sdk(EXPORT, "PluginModule { ", "PluginModule { appended: 7, ")
             .replace("Cargo.toml", "[dependencies]", loader)
-            .add("src/link.rs", include_str!("../../host/src/load/library/link.rs"))
+            .add("src/link.rs", include_str!("../../host/loader/src/library/link.rs"))
             .add("src/bin/host.rs", include_str!("../fixtures/libraries/newer_host.rs"))
             .add("build.rs", if cfg!(target_os = "linux") { rpath } else { "fn main() {}" });
         fork.library();
@@ -168,7 +168,7 @@ fn mirror(from: &Path, to: &Path) {
 /// Cargo adds to a fork's lock file, perhaps for another test at this moment.
 fn is_newer_than_the_sdks_lock(path: &Path) -> bool {
     let changed = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
-    changed(path) > changed(&built::root().join("host/src/sdk/sdk.lock"))
+    changed(path) > changed(&built::root().join("host/loader/src/sdk/sdk.lock"))
 }
 
 fn write_if_changed(path: &Path, bytes: &[u8]) {

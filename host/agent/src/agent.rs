@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use praisonai_host::dispatch::Front;
 use praisonai_host::payload::Setup;
 use praisonai_host::{PluginManager, Scope};
 use praisonai_plugin_api::{Text, Value};
@@ -109,11 +110,15 @@ impl Builder {
 
     /// The agent.
     pub fn build(mut self) -> Agent {
-        let mut context = self.0.scope.context().clone().with_agent(&self.0.name);
-        if context.working_dir().is_empty() {
-            let environment = self.0.plugins.environment();
-            context = context.with_working_dir(environment.working_dir().to_string_lossy());
-        }
+        // What the application has set wins.
+        let (usual, given) = (self.0.plugins.context(Front::Agent), self.0.scope.context());
+        let usual = match given.working_dir() {
+            "" => usual,
+            dir => usual.with_project_dir(dir),
+        };
+        let given = given.as_map().iter().filter(|(_, value)| **value != "");
+        let context = given.fold(usual, |all, (key, value)| all.with(key, value));
+        let context = context.with_agent(&self.0.name);
         self.0.scope = self.0.scope.with_context(context);
         let bundles = Bundles::new(self.0.plugins.environment(), self.0.tools.clone());
         self.0.extensions.insert(0, Box::new(bundles));

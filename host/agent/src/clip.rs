@@ -18,17 +18,12 @@ pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{head}\n[{cut} bytes are left out here]\n{tail}").into()
 }
 
-/// A string as it is, and any other value as JSON.
-pub(crate) fn as_text(value: &Value) -> Text {
-    value.as_text().cloned().unwrap_or_else(|| value.to_json().into())
-}
-
 /// A text, followed by what editors added for the model to read with it.
 pub(crate) fn with_context(text: Text, added: &List) -> Text {
     if added.is_empty() {
         return text;
     }
-    let added = paragraphs(added.iter().map(as_text));
+    let added = paragraphs(added.iter().map(Value::to_text));
     paragraphs([text, clip(&added, MAX_ADDED_CONTEXT).into()])
 }
 

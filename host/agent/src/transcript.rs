@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use praisonai_host::dispatch::new_id;
-use praisonai_host::file;
+use praisonai_host_base::file;
 use praisonai_plugin_api::{List, Map, Text, Value};
 use serde::Deserialize;
 

@@ -3,8 +3,8 @@
 use std::io::{self, BufRead, IsTerminal};
 
 use clap::Args;
-use praisonai_host::api::{Context, Value};
-use praisonai_host::dispatch::{Question, new_id};
+use praisonai_host::api::Value;
+use praisonai_host::dispatch::{Front, Question, new_id};
 use praisonai_host::{Builder, PluginManager, Scope};
 
 use crate::output;
@@ -31,9 +31,8 @@ impl Pure {
 
 /// The scope of a command that fires events itself. Only a terminal is asked for approval.
 pub fn scope(manager: &PluginManager, traced: bool) -> Scope {
-    let working_dir = manager.environment().working_dir().to_string_lossy().into_owned();
-    let context = Context::new().with_session_id(new_id()).with_run_id(new_id());
-    let mut scope = Scope::new(context.with_agent("cli").with_working_dir(working_dir));
+    let context = manager.context(Front::Call).with_session_id(new_id()).with_run_id(new_id());
+    let mut scope = Scope::new(context.with_agent("cli"));
     if can_ask() {
         scope = scope.with_approver(|question| confirm(&wording(question)));
     }

@@ -1,8 +1,7 @@
 //! `praisonai mcp`.
 
 use anyhow::{Context, Result};
-use praisonai_host::stdio;
-use praisonai_host_gateway::mcp;
+use praisonai_host_base::stdio;
 
 use crate::live::Live;
 
@@ -15,7 +14,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let streams = stdio::reserve().context("can't take over stdin and stdout")?;
     let manager = options.live.start()?;
-    let served = mcp::serve_stdio(manager.clone(), streams, told_to_stop());
+    let served = praisonai_host_mcp::serve_stdio(manager.clone(), streams, told_to_stop());
     manager.shutdown()?;
     Ok(served?)
 }

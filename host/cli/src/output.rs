@@ -1,6 +1,5 @@
 //! Results go to stdout and all else to stderr, with no control codes that a plugin put there.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
@@ -8,6 +7,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::Result;
+pub use praisonai_host_base::text::plain;
 use serde::Serialize;
 
 /// Whoever was reading our output has gone, which ends the command quietly.
@@ -20,7 +20,7 @@ static RESERVED: OnceLock<File> = OnceLock::new();
 /// Keeps stdout for the result. What a plugin prints then goes to stderr.
 pub fn reserve() -> Result<()> {
     if RESERVED.get().is_none() {
-        let _ = RESERVED.set(praisonai_host::stdio::reserve_output()?);
+        let _ = RESERVED.set(praisonai_host_base::stdio::reserve_output()?);
     }
     Ok(())
 }
@@ -58,17 +58,6 @@ pub fn write(text: &str) -> Result<()> {
 /// Prints a line that is not part of the result.
 pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{}", plain(&text.to_string()));
-}
-
-/// Text without what a terminal would act on: escape sequences, and other control codes but line
-/// ends and tabs.
-pub fn plain(text: &str) -> Cow<'_, str> {
-    let is_code = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if !text.contains(is_code) {
-        return text.into();
-    }
-    let pieces = anstream::adapter::strip_str(text).flat_map(str::chars);
-    pieces.filter(|c| !is_code(*c)).collect::<String>().into()
 }
 
 /// A plugin's text on one line, so that it can't pass for more lines of ours.

@@ -83,7 +83,7 @@ pub fn run(options: &Options) -> Result<()> {
     // A stream takes two files, and the usual soft limit is 1,024.
     rlimit::increase_nofile_limit(u64::MAX)?;
     let manager = options.live.start()?;
-    let mcp = options.mcp.then(|| praisonai_host_gateway::mcp::router(manager.clone()));
+    let mcp = options.mcp.then(|| praisonai_host_mcp::router(manager.clone()));
     let stop = stop_signal()?;
     let gateway = Gateway::start(&manager, &options.settings(), secrets, mcp.unwrap_or_default())
         .map_err(|error| match error {

@@ -1,4 +1,4 @@
-//! An HTTP gateway and an MCP server that put plugins in front of any agent.
+//! An HTTP gateway that puts plugins in front of any agent.
 //!
 //! A [`Gateway`] speaks OpenAI's Chat Completions and Anthropic's Messages. A request goes from
 //! `server` to an `exchange`, which has `wire` translate it for the plugins and sends it `upstream`.
@@ -9,7 +9,6 @@ mod body;
 mod exchange;
 mod intake;
 mod json;
-pub mod mcp;
 mod metrics;
 mod parsers;
 mod refusal;

@@ -17,6 +17,7 @@ struct Options {
     priority: i32,
     matcher: Option<(TokenStream, String)>,
     event: Option<LitStr>,
+    once: bool,
 }
 
 pub fn expand(item: &Item<'_>) -> Result<Expansion> {
@@ -55,14 +56,15 @@ pub fn expand(item: &Item<'_>) -> Result<Expansion> {
         ::praisonai_plugin_api::glue::hook_name(#spec, #given, #role, ::praisonai_plugin_api::glue::Matcher::#subject)
     };
     let rest = format!(
-        r#"","priority":{},"matcher":{},"function":"{function}"}}"#,
+        r#"","priority":{},"matcher":{},"once":{},"function":"{function}"}}"#,
         options.priority,
         serde_json::Value::from(matcher),
+        options.once,
     );
     let call = item.call(&arguments);
     Ok(Expansion {
         record: quote!(r#"{"kind":"hook","name":""#, #name, r#"","role":""#, #role.name(), #rest),
-        bound: quote!(::praisonai_plugin_api::glue::Bound::hook::<#event, #returned>(move |__event| #call)),
+        bound: quote!(::praisonai_plugin_api::glue::Bound::hook::<#event, #returned>(__binding, move |__event| #call)),
     })
 }
 
@@ -92,6 +94,7 @@ fn parse_options(tokens: TokenStream) -> Result<Options> {
                     return Err(option.error("a hook has one matcher; join names with `|`"));
                 }
             }
+            Some("once") => options.once = true,
             Some("event") => {
                 let name: LitStr = option.value()?.parse()?;
                 if !name.value().chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c)) {
@@ -99,7 +102,7 @@ fn parse_options(tokens: TokenStream) -> Result<Options> {
                 }
                 options.event = Some(name);
             }
-            _ => return Err(option.error("`#[hook]` takes `priority = 10`, `tool = \"name\"`, `phase = \"name\"` and `event = \"name\"`")),
+            _ => return Err(option.error("`#[hook]` takes `priority = 10`, `tool = \"name\"`, `phase = \"name\"`, `event = \"name\"` and `once`")),
         }
         Ok(())
     });

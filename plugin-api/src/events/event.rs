@@ -2,11 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use praisonai_plugin_abi::{Call, Operation};
 
 use super::HookSpec;
-use crate::{Context, Map, Outcome, Value};
+use crate::{Context, Effects, Host, Map, Outcome, Value};
 
 /// Any event, read by field name. Every typed event dereferences to this, and it is also the type
 /// of an event that a host application defines.
@@ -20,8 +21,11 @@ use crate::{Context, Map, Outcome, Value};
 /// ```
 // The `'static` is a stand-in that keeps a lifetime out of every hook's signature. An `Event` only
 // exists behind a reference, can't be cloned, and lends nothing for longer than that reference.
-#[repr(transparent)]
-pub struct Event(Call<'static>);
+pub struct Event {
+    call: &'static Call<'static>,
+    host: &'static Host,
+    effects: OnceLock<Box<Effects>>,
+}
 
 /// Why an action did not take its course, as an observer is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,16 +55,15 @@ pub trait Hook: 'static {
     const SPEC: Option<&'static HookSpec>;
 
     #[doc(hidden)]
-    fn view<'a>(call: &'a Call<'_>) -> &'a Self;
+    fn view(event: &Event) -> &Self;
 }
 
 impl Hook for Event {
     const SPEC: Option<&'static HookSpec> = None;
 
     #[inline]
-    fn view<'a>(call: &'a Call<'_>) -> &'a Self {
-        // SAFETY: `Event` is a transparent wrapper of `Call`, and shortens every borrow to `'a`.
-        unsafe { &*std::ptr::from_ref(call).cast::<Self>() }
+    fn view(event: &Event) -> &Self {
+        event
     }
 }
 
@@ -77,8 +80,7 @@ macro_rules! typed_event {
 
             #[inline]
             #[allow(unsafe_code)]
-            fn view<'a>(call: &'a praisonai_plugin_abi::Call<'_>) -> &'a Self {
-                let event = $crate::events::Event::view(call);
+            fn view(event: &$crate::events::Event) -> &Self {
                 // SAFETY: this type is a transparent wrapper of `Event`.
                 unsafe { &*std::ptr::from_ref(event).cast::<Self>() }
             }
@@ -97,21 +99,33 @@ macro_rules! typed_event {
 pub(super) use typed_event;
 
 impl Event {
+    /// Lends `read` the event that `call` carries.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn with<T>(call: &Call<'_>, host: &Host, read: impl FnOnce(&Self) -> T) -> T {
+        // SAFETY: the event is dropped before this returns, and `read` gets only a reference to it,
+        // to whose lifetime every method shortens what it lends.
+        let (call, host) = unsafe {
+            (&*std::ptr::from_ref(call).cast::<Call<'static>>(), &*std::ptr::from_ref(host))
+        };
+        read(&Self { call, host, effects: OnceLock::new() })
+    }
+
     /// The name of the hook.
     pub fn hook(&self) -> &str {
-        self.0.name()
+        self.call.name()
     }
 
     /// The session, run and agent that this belongs to.
     #[inline]
     pub fn context(&self) -> &Context {
-        Context::from_ref(self.0.context())
+        Context::from_ref(self.call.context())
     }
 
     /// For an observer: why the action was stopped, if it was. The event then holds its names and
     /// counts, and none of its text.
     pub fn ending(&self) -> Option<Ending<'_>> {
-        let facts = self.0.facts();
+        let facts = self.call.facts();
         let text = |key| facts[key].as_str().unwrap_or_default();
         Some(match facts["ending"].as_str()? {
             "denied" => Ending::Denied { plugin: text("plugin"), reason: text("reason") },
@@ -122,7 +136,7 @@ impl Event {
 
     /// For an observer: whether an editor changed what it sees.
     pub fn was_edited(&self) -> bool {
-        self.0.facts()["edited"].as_bool().unwrap_or_default()
+        self.call.facts()["edited"].as_bool().unwrap_or_default()
     }
 
     /// The field with this name, or null.
@@ -148,14 +162,25 @@ impl Event {
     /// All the fields, by name.
     pub fn to_map(&self) -> Map {
         match HookSpec::named(self.hook()) {
-            Some(spec) => spec.fields.iter().map(|field| field.name).zip(self.0.fields()).collect(),
+            Some(spec) => {
+                spec.fields.iter().map(|field| field.name).zip(self.call.fields()).collect()
+            }
             None => self.field(0).as_object().cloned().unwrap_or_default(),
         }
     }
 
+    pub(super) fn facts(&self) -> &Map {
+        self.call.facts()
+    }
+
+    /// The effects that `ask` gets from the host, the first time that they are wanted.
+    pub(super) fn effects_or(&self, ask: impl FnOnce(&Host) -> Effects) -> &Effects {
+        self.effects.get_or_init(|| ask(self.host).into())
+    }
+
     #[inline]
     pub(super) fn field(&self, position: u32) -> &Value {
-        self.0.field(position as usize)
+        self.call.field(position as usize)
     }
 }
 

@@ -10,6 +10,7 @@ mod edit;
 mod event;
 mod shortcuts;
 mod spec;
+mod tool_call;
 
 pub(crate) use catalog::types;
 pub use catalog::types::*;

@@ -6,20 +6,6 @@ use super::catalog::position;
 use super::types::*;
 use crate::{Outcome, Text, Value};
 
-macro_rules! with_arguments {
-    ($($Type:ident),*) => {$(
-        impl $Type {
-            /// The argument with this name.
-            #[inline]
-            pub fn arg(&self, name: &str) -> Option<&Value> {
-                self.tool_input().get(name)
-            }
-        }
-    )*};
-}
-
-with_arguments!(BeforeTool, AfterTool, OnPermissionAsk);
-
 macro_rules! with_added_context {
     ($($Type:ident = $hook:ident),*) => {$(
         impl $Type {

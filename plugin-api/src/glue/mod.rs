@@ -1,11 +1,13 @@
 //! What the macros expand to, and what the host shares with the SDK. Not for plugin authors.
 
 mod checks;
+pub mod facts;
 mod options;
 mod record;
 mod registration;
 mod tool;
 
+pub use crate::outcome::combine;
 pub use checks::{Matcher, hook_name};
 pub use inventory;
 pub use options::{Constructor, WithoutNew, decode_options, option_names};
@@ -23,6 +25,10 @@ pub mod service {
     pub const CALL_TOOL: &str = "call_tool";
     /// `[event, data]`
     pub const EMIT: &str = "emit";
+    /// `[tool, arguments]`, as the hook was shown them. Answers with the whole call's effects.
+    pub const EFFECTS: &str = "effects";
+    /// `[instructions, question, model, timeout_ms]`. Answers with the model's text.
+    pub const ASK_MODEL: &str = "ask_model";
     /// `[level, message]`, where the level runs from 1 for an error to 5 for a trace.
     pub const LOG: &str = "log";
     /// No fields. Answers with the highest level that is wanted, or 0.

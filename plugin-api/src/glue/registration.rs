@@ -6,7 +6,7 @@ use std::sync::Arc;
 use praisonai_plugin_abi::{Call, Handler, Reply};
 
 use super::Arguments;
-use crate::events::Hook;
+use crate::events::{Event, Hook};
 use crate::{HookReturn, Host, Value};
 
 /// The value of a `#[plugin]` type.
@@ -33,6 +33,8 @@ inventory::collect!(Registration);
 /// What a function needs to become a handler of one started plugin.
 pub struct Binding {
     pub(crate) host: Host,
+    /// The SDK's own way to the host. It is not `host`, whose clones tell whether the plugin keeps it.
+    pub(crate) services: Host,
     pub(crate) state: Option<State>,
 }
 
@@ -54,8 +56,14 @@ pub struct Bound {
 }
 
 impl Bound {
-    pub fn hook<E: Hook, R: HookReturn>(hook: impl Fn(&E) -> R + Send + Sync + 'static) -> Self {
-        let handler = Handler::new(move |call| hook(E::view(call)).into_reply());
+    pub fn hook<E: Hook, R: HookReturn>(
+        binding: &Binding,
+        hook: impl Fn(&E) -> R + Send + Sync + 'static,
+    ) -> Self {
+        let host = binding.services.clone();
+        let handler = Handler::new(move |call| {
+            Event::with(call, &host, |event| hook(E::view(event)).into_reply())
+        });
         Self { handler, parameters: None }
     }
 

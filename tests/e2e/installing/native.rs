@@ -16,7 +16,7 @@ fn a_library_is_recorded_and_works_once_enabled() {
     let lock = lock(&scratch);
     let record = &lock["plugins"][built::library_file("probe")];
     assert_eq!(record["source"], json!({"kind": "path", "path": library}));
-    let digest = praisonai_host::load::library::Image::read(&library).unwrap().sha256().unwrap();
+    let digest = praisonai_host_loader::library::Image::read(&library).unwrap().sha256().unwrap();
     assert_eq!(record["sha256"], digest.map(|byte| format!("{byte:02x}")).concat());
     plugins(&scratch, "enable probe --allow-conversation").success();
     assert_eq!(plugins(&scratch, "call count").success(), "1\n");

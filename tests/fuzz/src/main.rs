@@ -8,7 +8,7 @@ mod files;
 mod texts;
 // No public function reads a frame.
 #[allow(dead_code)]
-#[path = "../../../host/src/load/worker/wire.rs"]
+#[path = "../../../host/loader/src/worker/wire.rs"]
 mod wire;
 
 use std::sync::LazyLock;

@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
-use praisonai_host::bundle::{ActiveBundle, Command, Skill};
-use praisonai_host::dispatch::InlineError;
-use praisonai_host::{ToolError, name};
+use praisonai_host::ToolError;
+use praisonai_host_base::name;
+use praisonai_host_bundle::InlineError;
+use praisonai_host_bundle::{ActiveBundle, Command, Skill};
 use praisonai_plugin_api::Text;
 
 use super::{full_name, skills};

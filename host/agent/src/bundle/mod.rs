@@ -6,8 +6,8 @@ mod skills;
 mod subagents;
 
 use praisonai_host::Snapshot;
-use praisonai_host::bundle::{ActiveBundle, Piece};
 use praisonai_host::config::Environment;
+use praisonai_host_bundle::{ActiveBundle, Piece};
 use praisonai_plugin_api::{List, Text};
 
 use crate::mcp::Servers;

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use praisonai_host::bundle::{ActiveBundle, Skill};
-use praisonai_host::{Tool, name};
+use praisonai_host::Tool;
+use praisonai_host_base::name;
+use praisonai_host_bundle::{ActiveBundle, Skill};
 use praisonai_plugin_api::{List, Map, Value, message};
 use serde_json::json;
 

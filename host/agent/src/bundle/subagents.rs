@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use praisonai_host::bundle::{ActiveBundle, Agent, Coverage, ToolRule};
-use praisonai_host::name;
+use praisonai_host_base::name;
+use praisonai_host_bundle::{ActiveBundle, Agent, Coverage, ToolRule};
 use praisonai_plugin_api::{Context, Map};
 
 use super::{full_name, skills};

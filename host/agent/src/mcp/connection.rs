@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use praisonai_host::bundle::{ActiveBundle, McpServer, Transport};
+use praisonai_host_bundle::{ActiveBundle, McpServer, Transport};
 use praisonai_plugin_api::{Context, Map, Value};
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig,
@@ -17,7 +17,7 @@ use rmcp::{ClientHandler, RoleClient};
 use tokio::time::timeout;
 
 use super::transport::{self, Trouble};
-use crate::clip::{as_text, paragraphs};
+use crate::clip::paragraphs;
 use crate::runtime;
 
 /// How long a server may take to start and list its tools, unless it has `startup_timeout_sec`.
@@ -168,7 +168,7 @@ fn text_of(result: &CallToolResult) -> String {
         let text = block["text"].as_text().or(block["resource"]["text"].as_text()).cloned();
         let about = [&block["uri"], &block["resource"]["uri"], &block["mimeType"]];
         let about = about.into_iter().find_map(Value::as_str).unwrap_or_default();
-        text.unwrap_or_else(|| format!("[{}: {about}]", as_text(&block["type"])).into())
+        text.unwrap_or_else(|| format!("[{}: {about}]", block["type"].to_text()).into())
     }));
     match &result.structured_content {
         Some(structured) if text.is_empty() => structured.to_string(),

@@ -8,8 +8,8 @@ use std::sync::{Arc, Weak, mpsc};
 use std::time::Duration;
 
 use futures::future::join_all;
-use praisonai_host::bundle::{ActiveBundle, McpServer, McpToolNames, Transport};
 use praisonai_host::{Snapshot, Tool};
+use praisonai_host_bundle::{ActiveBundle, McpServer, McpToolNames, Transport};
 use praisonai_plugin_api::{Context, Value};
 use tokio::sync::Mutex;
 

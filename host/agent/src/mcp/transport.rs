@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::time::Duration;
 
-use praisonai_host::bundle::{ActiveBundle, Transport};
+use praisonai_host_bundle::{ActiveBundle, Transport};
 use praisonai_plugin_api::Context;
 use rig_reqwest::reqwest::Url;
 use rig_reqwest::reqwest::header::{HeaderName, HeaderValue};

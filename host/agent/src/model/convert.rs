@@ -11,7 +11,6 @@ use rig_core::message::{
 
 use super::{Answer, ErrorKind, ModelError, Request};
 use crate::Usage;
-use crate::clip::as_text;
 
 pub(super) fn request(request: &Request) -> Result<CompletionRequest, ModelError> {
     let mut wire = CompletionRequest::from(messages(&request.messages)?);
@@ -42,7 +41,7 @@ fn messages(messages: &[Value]) -> Result<Vec<Message>, ModelError> {
                         (call["id"].as_str().unwrap_or_default(), name(&call["function"])?);
                     calls.insert(id, name.clone());
                     let function =
-                        ToolFunction::parse(name, &as_text(&call["function"]["arguments"]));
+                        ToolFunction::parse(name, &call["function"]["arguments"].to_text());
                     content.push(AssistantContent::ToolCall(ToolCall::from_wire(id, function)));
                 }
                 if !content.is_empty() {

@@ -5,7 +5,7 @@ use praisonai_plugin_api::{List, Text, Value, message};
 
 use super::{Turn, text_of};
 use crate::Error;
-use crate::clip::{as_text, clip};
+use crate::clip::clip;
 use crate::model::Delivery;
 
 const BYTES_PER_TOKEN: usize = 4;
@@ -100,7 +100,7 @@ fn size(entry: &Value) -> usize {
 }
 
 fn render(entry: &Value) -> String {
-    let call = |it: &Value| format!("\n{}({})", as_text(&it["name"]), as_text(&it["arguments"]));
+    let call = |it: &Value| format!("\n{}({})", it["name"].to_text(), it["arguments"].to_text());
     let calls: String = functions(entry).map(call).collect();
-    format!("{}: {}{calls}\n\n", as_text(&entry["role"]), text_of(entry))
+    format!("{}: {}{calls}\n\n", entry["role"].to_text(), text_of(entry))
 }

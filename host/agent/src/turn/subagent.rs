@@ -9,7 +9,6 @@ use praisonai_plugin_api::{List, Map, Text};
 use serde_json::json;
 
 use super::{Brief, Memory, Turn, milliseconds};
-use crate::clip::as_text;
 use crate::{Error, Run, Subagent};
 
 pub(super) fn tool(subagents: &[Subagent]) -> Tool {
@@ -35,7 +34,7 @@ impl Turn<'_> {
     ) -> Result<SubagentStop, Error> {
         let subagent = subagents.iter().find(|subagent| input["agent"] == *subagent.name);
         let subagent = subagent.expect("the tool's schema lists the names");
-        let (task, started) = (as_text(&input["prompt"]), Instant::now());
+        let (task, started) = (input["prompt"].to_text(), Instant::now());
         let (mut prompt, mut memory, mut follow_ups) = (task.clone(), Memory::default(), 0);
         loop {
             let run = self.child_run(&subagent.name);

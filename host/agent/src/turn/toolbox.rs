@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use praisonai_host::{Tool, name};
+use praisonai_host::Tool;
+use praisonai_host_base::name;
 use praisonai_plugin_api::{List, Text};
 
 use super::subagent;

@@ -5,16 +5,17 @@ use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures::FutureExt;
-use praisonai_host::bundle::FULL_TOOL_NAME;
 use praisonai_host::dispatch::{ToolCall, new_id};
 use praisonai_host::payload::ToolResultPersist;
-use praisonai_host::{Tool, ToolError, name};
+use praisonai_host::{Tool, ToolError};
+use praisonai_host_bundle::FULL_TOOL_NAME;
+
 use praisonai_plugin_api::{List, Map, Text, Value};
 
 use super::history::Entry;
 use super::toolbox::Runner;
 use super::{Turn, text_of};
-use crate::clip::{as_text, clip, with_context};
+use crate::clip::{clip, with_context};
 use crate::{Error, Event, runtime};
 
 /// The most bytes of a result that the model gets. Hooks see all of it.
@@ -69,11 +70,11 @@ impl Turn<'_> {
         call: &Value,
         offered: &List,
     ) -> Result<Entry, Error> {
-        let (id, function) = (as_text(&call["id"]), &call["function"]);
-        let name = as_text(&function["name"]);
+        let (id, function) = (call["id"].to_text(), &call["function"]);
+        let name = function["name"].to_text();
         let report = self.resolve(index, &name, offered).and_then(|(tool, runner)| {
             let input = arguments(&function["arguments"])?;
-            let call = self.admit_call(&tool, &runner, id.clone(), input)?;
+            let call = self.admit_call(&tool, &runner, id.clone(), input, offered)?;
             self.execute(call, &tool, &runner)
         });
         let Report { text, is_error, is_hidden, added_context } = report.unwrap_or_else(|it| it);
@@ -96,12 +97,8 @@ impl Turn<'_> {
         if index >= MAX_CALLS {
             return Err(Report::refusal(format!("Only {MAX_CALLS} calls of a reply are run.")));
         }
-        let names = || offered.iter().filter_map(|tool| tool["name"].as_str());
-        let found = self.toolbox.get(name).filter(|_| names().any(|offered| offered == name));
-        found.cloned().ok_or_else(|| {
-            let suggestion = name::suggestion(name, names());
-            Report::refusal(format!("No tool named '{name}' is on offer.{suggestion}"))
-        })
+        let found = self.toolbox.get(name).cloned();
+        found.ok_or_else(|| Report::refusal(ToolError::not_offered(name, offered)))
     }
 
     fn admit_call(
@@ -110,6 +107,7 @@ impl Turn<'_> {
         runner: &Runner,
         id: Text,
         input: Map,
+        offered: &List,
     ) -> Result<ToolCall, Report> {
         let (full_name, context) = (runner.full_name(tool), self.run.context());
         if self.toolbox.limit.as_ref().is_some_and(|it| !it.permits(full_name, &input, context)) {
@@ -117,7 +115,7 @@ impl Turn<'_> {
                 "This call is outside the tools that this agent is given.",
             ));
         }
-        let mut scope = self.run.scope.clone();
+        let mut scope = self.run.scope.clone().with_offer(offered.clone());
         if full_name != tool.name() {
             let names = Map::from([(tool.name(), full_name)]);
             scope = scope.with_context(context.clone().with(FULL_TOOL_NAME, names));
@@ -169,7 +167,7 @@ impl Turn<'_> {
         let hidden = hidden.filter(|_| ended.tool_output == HIDDEN);
         Ok(Report {
             is_hidden: hidden.is_some(),
-            text: hidden.unwrap_or_else(|| as_text(&ended.tool_output)),
+            text: hidden.unwrap_or_else(|| ended.tool_output.to_text()),
             is_error: ended.is_error,
             added_context: ended.added_context,
         })
@@ -183,7 +181,7 @@ impl Turn<'_> {
             Value::from(if is_hidden { HIDDEN.into() } else { text_of(&live.clone().into()) });
         match self.run.emit(ToolResultPersist { tool_name, call_id, tool_output: shown.clone() }) {
             Ok(persisted) if persisted.tool_output == shown => live.clone(),
-            Ok(persisted) => live.clone().with("content", as_text(&persisted.tool_output)),
+            Ok(persisted) => live.clone().with("content", persisted.tool_output.to_text()),
             Err(_) => live.clone().with("content", NOT_STORED),
         }
     }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use praisonai_host::PluginManager;
 use praisonai_host::discover::{Candidate, Code};
 use praisonai_host::install::{Fetched, InstallError, Installed, Installer, LockFile, Source};
-use praisonai_host::{PluginManager, name};
+use praisonai_host_base::name;
 
 use super::installing::{self, Narrowing};
 use crate::host::Pure;

@@ -33,7 +33,7 @@ pub fn run(options: &Options) -> Result<()> {
         &options.tool,
         arguments,
     )?;
-    let result = ran.tool_output.as_str().map_or_else(|| ran.tool_output.to_json(), str::to_owned);
+    let result = ran.tool_output.to_text().to_string();
     if ran.is_error {
         bail!(result);
     }

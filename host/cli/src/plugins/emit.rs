@@ -6,7 +6,7 @@ use anyhow::{Error, Result};
 use praisonai_host::api::manifest::Role;
 use praisonai_host::api::{Map, Value};
 use praisonai_host::dispatch::Step;
-use praisonai_host::name;
+use praisonai_host_base::name;
 use serde::Serialize;
 
 use super::call;

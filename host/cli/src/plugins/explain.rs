@@ -1,9 +1,10 @@
 //! `plugins explain`.
 
 use anyhow::{Context, Result};
+use praisonai_host::Turn;
 use praisonai_host::api::events::{HOOKS, HookSpec};
 use praisonai_host::api::manifest::Role;
-use praisonai_host::{Turn, name};
+use praisonai_host_base::name;
 use serde::Serialize;
 
 use super::describe;

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, bail};
 use praisonai_host::admit::{ProblemKind, Status};
-use praisonai_host::bundle::Bundle;
 use praisonai_host::config::{self, Origin, Switch};
-use praisonai_host::{Inventory, PluginInfo, name};
+use praisonai_host::{Inventory, PluginInfo};
+use praisonai_host_base::name;
+use praisonai_host_bundle::Bundle;
 
 use super::describe;
 use crate::host::{self, Pure};

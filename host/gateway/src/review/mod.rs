@@ -32,7 +32,7 @@ pub(crate) struct Caller {
 impl Caller {
     /// The scope of what editors and guards must judge, and nobody should count.
     pub fn replay(&self) -> Scope {
-        self.scope.clone().with_context(self.scope.context().clone().with_replay(true))
+        self.scope.replay()
     }
 
     pub fn sender(&self) -> Text {

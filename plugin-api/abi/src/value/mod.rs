@@ -49,6 +49,11 @@ pub enum Value {
 }
 
 impl Value {
+    /// A string as it is, and any other value as JSON.
+    pub fn to_text(&self) -> Text {
+        self.as_text().cloned().unwrap_or_else(|| self.to_json().into())
+    }
+
     /// A null to borrow.
     #[inline]
     pub fn null() -> &'static Self {

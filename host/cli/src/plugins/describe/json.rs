@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use praisonai_host::api::Value;
 use praisonai_host::api::manifest::{HookInfo, Protocol};
-use praisonai_host::bundle::Bundle;
 use praisonai_host::{Inventory, PluginInfo, Tool, Trial};
+use praisonai_host_bundle::Bundle;
 use serde::Serialize;
 
 use super::{bundle, is_enabled};

@@ -4,9 +4,9 @@ mod json;
 mod text;
 
 pub use json::{Details, Entry};
-use praisonai_host::bundle::Bundle;
 use praisonai_host::discover::Code;
 use praisonai_host::{Inventory, PluginInfo};
+use praisonai_host_bundle::Bundle;
 pub use text::{details, table};
 
 /// Shows what is wrong with the enabled plugins, beside a command's result.

@@ -1,0 +1,13 @@
+//! What every crate of the host needs, and none of it is about plugins' behaviour: files, locks,
+//! names and the environment.
+
+mod environment;
+pub mod file;
+pub mod name;
+pub mod parallel;
+pub mod saved;
+pub mod stdio;
+pub mod text;
+pub mod toml;
+
+pub use environment::{Environment, resolve_path};

@@ -1,0 +1,181 @@
+//! Every plugin that was found, and what became of it.
+
+use std::path::PathBuf;
+
+use praisonai_plugin_api::manifest::{HookInfo, Manifest, Role};
+
+use super::{Events, Problem, ProblemKind};
+use crate::config::{Origin, PluginSettings};
+use crate::discover::{Code, Source};
+use praisonai_host_base::name;
+
+/// Every plugin that was found, and every problem with those that are enabled.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Inventory {
+    /// The plugins, in order of precedence.
+    pub plugins: Vec<PluginInfo>,
+    /// The problems.
+    pub problems: Vec<Problem>,
+    pub(crate) events: Events,
+}
+
+/// One plugin that was found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PluginInfo {
+    /// What it says of itself. Of one that can't be read, only the name is there, as a guess.
+    pub manifest: Manifest,
+    /// Whether the manifest lists all its hooks and tools, as that of an unbuilt file does not.
+    pub complete: bool,
+    /// What kind of plugin it is.
+    pub source: Source,
+    /// Where it was found.
+    pub origin: Origin,
+    /// Its file or folder.
+    pub path: Option<PathBuf>,
+    /// What would be loaded, or why it can't be read.
+    pub code: Result<Code, String>,
+    /// What was odd about it.
+    pub warnings: Vec<String>,
+    /// What the config says about it.
+    pub settings: PluginSettings,
+    /// Whether it is switched on.
+    pub enabled: bool,
+    /// What became of it.
+    pub status: Status,
+    /// Its name, in the form in which names compare.
+    pub key: String,
+    /// Whether it was asked for by name.
+    pub(crate) named: bool,
+    /// Whether it has, or for all we know may have, an editor or a guard.
+    pub(crate) may_guard: bool,
+}
+
+/// What became of a plugin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It is not switched on.
+    Disabled,
+    /// It lies in a project that is not trusted.
+    Untrusted,
+    /// Another plugin has its name.
+    Shadowed,
+    /// Pure mode leaves it out.
+    Suppressed,
+    /// It is switched on, and can't be used; a [`Problem`] says why.
+    Failed,
+    /// It has passed the gates, and is yet to be loaded.
+    Admitted,
+    /// It is loaded and wired.
+    Loaded,
+    /// It is loaded and keeps its state, but has been disabled.
+    Paused,
+}
+
+impl Inventory {
+    /// The plugin that answers to this name: the one that wins, or else one that is blocked.
+    pub fn get(&self, name: &str) -> Option<&PluginInfo> {
+        let key = name::key(name);
+        let namesakes = self.plugins.iter().filter(|plugin| plugin.key == key);
+        namesakes.min_by_key(|plugin| !plugin.holds_its_name())
+    }
+
+    /// The plugins' names, each once.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.plugins.iter().filter(|plugin| plugin.holds_its_name()).map(PluginInfo::name)
+    }
+
+    /// The problems with one plugin.
+    pub fn problems_of(&self, name: &str) -> impl Iterator<Item = &Problem> {
+        let key = name::key(name);
+        self.problems.iter().filter(move |problem| name::key(&problem.plugin) == key)
+    }
+
+    /// Whether one of a plugin's hooks holds conversation text, if that is known yet.
+    pub fn requests_conversation(&self, plugin: &PluginInfo) -> Option<bool> {
+        let holds =
+            |hook: &HookInfo| self.events.spec(&hook.name).is_some_and(|it| it.conversation);
+        let requests = plugin.manifest.hooks.iter().any(holds);
+        (requests || plugin.complete).then_some(requests)
+    }
+
+    /// Why a hook of a plugin is left unwired even when the plugin loads, if it is.
+    pub(crate) fn obstacle(&self, plugin: &PluginInfo, hook: &HookInfo) -> Option<Obstacle> {
+        match self.events.spec(&hook.name).map(|spec| spec.conversation) {
+            None => Some(Obstacle::UnknownEvent),
+            Some(_) if hook.role == Role::Unknown && plugin.complete => Some(Obstacle::UnknownRole),
+            Some(true) if !plugin.conversation_granted() => Some(Obstacle::NoGrant),
+            Some(_) => None,
+        }
+    }
+
+    /// The positions of the plugins that have this status.
+    pub(crate) fn positions(&self, status: Status) -> Vec<usize> {
+        (0..self.plugins.len()).filter(|&index| self.plugins[index].status == status).collect()
+    }
+
+    /// Takes out a plugin that should have loaded. If it might have guarded anything, that is fatal.
+    pub(crate) fn fail(&mut self, index: usize, kind: ProblemKind, message: String) {
+        let plugin = &mut self.plugins[index];
+        plugin.status = Status::Failed;
+        let essential = plugin.may_guard || (plugin.named && plugin.code.is_err());
+        let fatal = essential && !plugin.settings.optional;
+        self.problems.push(Problem { fatal, ..Problem::warning(plugin.name(), kind, message) });
+    }
+}
+
+/// Why a hook is not wired.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Obstacle {
+    UnknownEvent,
+    UnknownRole,
+    NoGrant,
+}
+
+impl Obstacle {
+    pub(crate) fn reason(self) -> &'static str {
+        match self {
+            Self::UnknownEvent => "this host has no such event",
+            Self::UnknownRole => "this host has no such role",
+            Self::NoGrant => "it lacks the conversation grant",
+        }
+    }
+}
+
+impl PluginInfo {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.manifest.name
+    }
+
+    /// Whether its conversation hooks may be wired: it is linked into the host, or has the grant.
+    pub fn conversation_granted(&self) -> bool {
+        matches!(self.code, Ok(Code::Linked(_))) || self.settings.allow_conversation
+    }
+
+    /// Whether its name means this plugin, and not a namesake.
+    pub fn holds_its_name(&self) -> bool {
+        !matches!(self.status, Status::Untrusted | Status::Shadowed)
+    }
+
+    /// Its path, or else the word for a plugin that has none, for messages.
+    pub fn place(&self) -> String {
+        self.path.as_ref().map_or("built in".into(), |path| path.display().to_string())
+    }
+}
+
+impl Status {
+    /// The status in a word or two.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Disabled | Self::Paused => "disabled",
+            Self::Untrusted => "blocked",
+            Self::Shadowed => "shadowed",
+            Self::Suppressed => "suppressed",
+            Self::Failed => "failed",
+            Self::Admitted | Self::Loaded => "enabled",
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! What one file says under `plugins`.
+
+use std::path::{Path, PathBuf};
+
+use praisonai_plugin_api::Value;
+
+use super::ConfigError;
+use super::document::Document;
+use super::selection::Enabled;
+use super::typed::{self, Field};
+use praisonai_host_base::name;
+
+/// The keys under `plugins` that are not plugins' names.
+pub(super) const KEYS: &[&str] =
+    &["enabled", "allow_project_plugins", "auto_discover", "directories"];
+
+/// Whether a plugin of this name could have no block, because the key is the host's.
+pub fn is_reserved(plugin: &str) -> bool {
+    KEYS.iter().any(|key| name::same(key, plugin))
+}
+
+#[derive(Default)]
+pub(super) struct Layer<'a> {
+    pub enabled: Option<Enabled>,
+    pub allow_project_plugins: Option<bool>,
+    pub auto_discover: Option<bool>,
+    pub directories: Option<Vec<PathBuf>>,
+    /// Each plugin's block.
+    pub blocks: Vec<Field<'a>>,
+    /// Each `NAME: {enabled: ...}`.
+    pub switched: Vec<(&'a str, bool)>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Layer<'a> {
+    pub fn read(document: &'a Document, home: Option<&Path>) -> Result<Self, ConfigError> {
+        let mut layer = Self::default();
+        for section in
+            Field::root(document).entries("a map, such as `plugins: {enabled: [NAME]}`")?
+        {
+            refuse_misspelling(&section, &["plugins"])?;
+            if section.key() == "plugins" {
+                for field in section.entries("a map, such as `enabled: [NAME]`")? {
+                    layer.read_field(field, home)?;
+                }
+            } else if strsim::damerau_levenshtein(section.key(), "plugins") == 1 {
+                layer.warnings.push(section.warning("is ignored. Did you mean 'plugins'?"));
+            }
+        }
+        Ok(layer)
+    }
+
+    fn read_field(&mut self, field: Field<'a>, home: Option<&Path>) -> Result<(), ConfigError> {
+        refuse_misspelling(&field, KEYS)?;
+        match (field.key(), field.value) {
+            (_, Value::Null) => {}
+            ("enabled", _) => self.enabled = Some(enabled(&field)?),
+            ("allow_project_plugins", _) => self.allow_project_plugins = Some(field.flag()?),
+            ("auto_discover", _) => self.auto_discover = Some(field.flag()?),
+            ("directories", _) => self.directories = Some(field.paths(home)?),
+            (plugin, Value::Object(_)) => {
+                for setting in field.entries("a map of settings")? {
+                    if setting.key() == "enabled" && !setting.value.is_null() {
+                        self.switched.push((plugin, setting.flag()?));
+                    }
+                }
+                self.blocks.push(field);
+            }
+            // Other products share this file, so an unknown key is reported only if it looks ours.
+            (key, value) => {
+                let advice = match (name::nearest(key, KEYS.iter().copied()), value.as_bool()) {
+                    (Some(known), _) => format!("Did you mean '{known}'?"),
+                    (None, Some(on)) => format!("To switch a plugin, give it `enabled: {on}`."),
+                    (None, None) => return Ok(()),
+                };
+                self.warnings.push(field.warning(format!("is ignored. {advice}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// The names in the `enabled` list.
+    pub fn listed(&self) -> &[String] {
+        match &self.enabled {
+            Some(Enabled::Names(names)) => names,
+            _ => &[],
+        }
+    }
+}
+
+/// `Enabled` is surely meant as `enabled`, and to skip it would leave guards off unnoticed.
+fn refuse_misspelling(field: &Field, keys: &[&str]) -> Result<(), ConfigError> {
+    match keys.iter().find(|key| **key != field.key() && name::same(key, field.key())) {
+        Some(key) => Err(field.error(format!("must be spelled `{key}`."))),
+        None => Ok(()),
+    }
+}
+
+fn enabled(field: &Field) -> Result<Enabled, ConfigError> {
+    if let Some(on) = typed::flag(field.value) {
+        return Ok(Enabled::Everything(on));
+    }
+    if let Some(text) = field.value.as_str() {
+        return Ok(Enabled::from_text(text));
+    }
+    let names = field.words("a list of plugin names, true or false")?;
+    Ok(Enabled::Names(names.into_iter().map(String::from).collect()))
+}

@@ -1,0 +1,238 @@
+//! Merges the files that count, and the variables, into a [`Config`].
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::document::{Document, Files};
+use super::layer::Layer;
+use super::places::{Folder, Places, real};
+use super::records::Records;
+use super::selection::Enabled;
+use super::typed::flag_word;
+use super::{Config, ConfigError, Environment, OnError, Origin, PluginDir, Selection};
+use praisonai_host_base::name;
+
+pub(super) const PLUGINS_VAR: &str = "PRAISONAI_PLUGINS";
+pub(super) const PURE_VAR: &str = "PRAISONAI_NO_PLUGINS";
+pub(super) const TRUST_VAR: &str = "PRAISONAI_ALLOW_PROJECT_PLUGINS";
+
+pub(super) fn load(
+    environment: &Environment,
+    places: &Places,
+    files: &Files,
+) -> Result<Config, ConfigError> {
+    let mut merge = Merge::new(environment, files);
+    merge.add_first_of(&places.user_candidates(), Origin::User)?;
+
+    let records_path = places.user_dir.as_deref().map(Records::path);
+    let records = records_path.as_ref().map(|path| Records::read(path, files));
+    let records = records.transpose()?.unwrap_or_default();
+    let is_trusted = merge.trust(records.trusted.clone());
+    let trusted = |folder: &Folder| is_trusted(&folder.path);
+
+    for folder in &places.folders {
+        if trusted(folder) {
+            merge.add_first_of(&folder.candidates(), Origin::Project)?;
+            merge
+                .config
+                .relied_on
+                .extend(files.first_of(folder.candidates()).map(|_| folder.path.clone()));
+        } else if let Some(file) = merge.add_untrusted(folder, &records) {
+            if folder.path == places.project.path {
+                merge.config.waiting = Some(file);
+            } else {
+                let (file, dir) = (file.display(), folder.path.display());
+                merge.warn(format!(
+                    "{file} is ignored until you run `praisonai plugins trust` in {dir}."
+                ));
+            }
+        }
+    }
+    merge.add_variables();
+    merge.warn_of_idle_options();
+
+    let project_trusted = trusted(&places.project);
+    Ok(Config {
+        project_dir: Some(places.project.path.clone()),
+        project_trusted,
+        plugin_dirs: plugin_dirs(places, project_trusted, merge.directories),
+        files: [
+            places.user_candidates(),
+            records_path.into_iter().collect(),
+            places.watched.clone(),
+        ]
+        .concat(),
+        ..merge.config
+    })
+}
+
+/// Tells which folders are trusted now. A file that can't be read withdraws nothing: the user's
+/// config goes on saying `trusted_all`, and without the records there is no answer.
+pub(super) fn trust_now(
+    environment: &Environment,
+    trusted_all: bool,
+) -> Option<impl Fn(&Path) -> bool + use<>> {
+    let (places, files) = (Places::find(environment), Files::default());
+    let mut merge = Merge::new(environment, &files);
+    if merge.add_first_of(&places.user_candidates(), Origin::User).is_err() {
+        merge.config.trusts_all = trusted_all;
+    }
+    let records = places.user_dir.map(|dir| Records::read(&Records::path(&dir), &files));
+    Some(merge.trust(records.transpose().ok()?.unwrap_or_default().trusted))
+}
+
+struct Merge<'a> {
+    environment: &'a Environment,
+    files: &'a Files,
+    config: Config,
+    directories: Vec<PathBuf>,
+    auto_discover: bool,
+}
+
+impl<'a> Merge<'a> {
+    fn new(environment: &'a Environment, files: &'a Files) -> Self {
+        let config = Config::default();
+        Self { environment, files, config, directories: Vec::new(), auto_discover: true }
+    }
+
+    /// Tells whether a folder is trusted, once the user's config has been added.
+    fn trust(&mut self, recorded: BTreeSet<PathBuf>) -> impl Fn(&Path) -> bool + use<> {
+        let (gate, trusts_all) = (self.flag(TRUST_VAR), self.config.trusts_all);
+        move |folder| gate.unwrap_or(trusts_all || recorded.contains(folder))
+    }
+
+    fn add_first_of(&mut self, candidates: &[PathBuf], origin: Origin) -> Result<(), ConfigError> {
+        let files = self.files;
+        let mut present = candidates.iter().filter(|path| files.exists(path));
+        let Some(first) = present.next() else { return Ok(()) };
+        for hidden in present {
+            if files.document(hidden).is_ok_and(|document| !document.root["plugins"].is_null()) {
+                let (hidden, first) = (hidden.display(), first.display());
+                self.warn(format!("{hidden} is ignored, because {first} comes first. Merge them."));
+            }
+        }
+        self.add(&files.document(first)?, origin)
+    }
+
+    fn add(&mut self, document: &Document, origin: Origin) -> Result<(), ConfigError> {
+        let home = self.environment.home_dir();
+        let layer = Layer::read(document, home)?;
+        self.config.warnings.extend(layer.warnings);
+        self.config.switches.add_file(layer.enabled.as_ref(), &layer.switched);
+        self.auto_discover = layer.auto_discover.unwrap_or(self.auto_discover);
+        // These add up like the `enabled` lists, or a project would hide the user's guards.
+        self.directories.splice(..0, layer.directories.unwrap_or_default());
+        if origin == Origin::User {
+            self.config.trusts_all = layer.allow_project_plugins.unwrap_or(false);
+        }
+        for block in &layer.blocks {
+            let settings = self.config.settings.entry(name::key(block.key())).or_default();
+            let before = settings.on_error;
+            settings.apply(block, home)?;
+            if origin != Origin::User
+                && (before, settings.on_error) == (OnError::Deny, OnError::Continue)
+            {
+                settings.on_error = before;
+                let problem =
+                    "can have `on_error: continue` in the user's config only; it is ignored.";
+                self.config.warnings.push(block.warning(problem));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes only the names that the user put into the folder's list. Returns its file if that
+    /// says anything else.
+    fn add_untrusted(&mut self, folder: &Folder, records: &Records) -> Option<PathBuf> {
+        let file = self.files.first_of(folder.candidates());
+        let nothing = BTreeSet::new();
+        let noted = records.enabled.get(&folder.path).unwrap_or(&nothing);
+        // If the file is broken, what the user enabled there stays on.
+        let (names, waits) = file.as_ref().map_or_else(Default::default, |file| {
+            self.noted_names(file, noted)
+                .unwrap_or_else(|_| (noted.iter().cloned().collect(), true))
+        });
+        for dropped in noted.iter().filter(|key| !names.iter().any(|name| name::same(name, key))) {
+            self.config.dropped.push(dropped.clone());
+            self.warn(format!(
+                "You enabled '{dropped}' in {}, which no longer lists it. \
+                 Run `praisonai plugins enable` or `disable` for it.",
+                file.as_ref().unwrap_or(&folder.path).display()
+            ));
+        }
+        if !names.is_empty() {
+            self.config.switches.add_file(Some(&Enabled::Names(names)), &[]);
+        }
+        file.filter(|_| waits)
+    }
+
+    fn noted_names(
+        &self,
+        file: &Path,
+        noted: &BTreeSet<String>,
+    ) -> Result<(Vec<String>, bool), ConfigError> {
+        // Nobody sees this file's errors, so it is not parsed again for their lines.
+        let document = Document { text: String::new(), ..self.files.document(file)? };
+        let layer = Layer::read(&document, self.environment.home_dir())?;
+        let (names, others): (Vec<_>, Vec<_>) =
+            layer.listed().iter().cloned().partition(|plugin| noted.contains(&name::key(plugin)));
+        let waits = !others.is_empty()
+            || matches!(layer.enabled, Some(Enabled::Everything(_)))
+            || layer.allow_project_plugins == Some(true)
+            || layer.auto_discover == Some(false)
+            || layer.directories.is_some_and(|directories| !directories.is_empty())
+            || !layer.blocks.is_empty();
+        Ok((names, waits))
+    }
+
+    fn add_variables(&mut self) {
+        if let Some(text) = self.environment.var(PLUGINS_VAR) {
+            self.config.switches.add_variable(&Enabled::from_text(text));
+        }
+        self.config.pure = self.flag(PURE_VAR).unwrap_or(false);
+        let asked = self.flag("PRAISONAI_ALLOW_PLUGIN_DISCOVERY").unwrap_or(false);
+        self.config.discovery = asked && self.auto_discover;
+    }
+
+    /// In the Python product, options alone enable a plugin if there is no list.
+    fn warn_of_idle_options(&mut self) {
+        let Config { switches, settings, warnings, discovery, .. } = &mut self.config;
+        if *discovery || !switches.is_silent() {
+            return;
+        }
+        for (plugin, settings) in settings {
+            if !settings.options.is_empty() && switches.selection(plugin) == Selection::Unlisted {
+                warnings.push(format!(
+                    "Plugin '{plugin}' has options but is not enabled. Add it to `plugins.enabled`."
+                ));
+            }
+        }
+    }
+
+    /// A value that is neither on nor off is off, which is the safe side of each variable.
+    fn flag(&mut self, variable: &str) -> Option<bool> {
+        let text = self.environment.var(variable)?;
+        Some(flag_word(text).unwrap_or_else(|| {
+            self.warn(format!("{variable} is {text:?}, which counts as false. Use true or false."));
+            false
+        }))
+    }
+
+    fn warn(&mut self, warning: String) {
+        self.config.warnings.push(warning);
+    }
+}
+
+fn plugin_dirs(places: &Places, project_trusted: bool, configured: Vec<PathBuf>) -> Vec<PluginDir> {
+    let dir = |origin| move |path| PluginDir { path, origin };
+    let mut project =
+        places.project.dot_folder().map(|dir| dir.join("plugins")).map(dir(Origin::Project));
+    let user = places.user_dir.as_ref().map(|dir| dir.join("plugins")).map(dir(Origin::User));
+    let permitted = project.take_if(|_| project_trusted).into_iter().chain(user);
+    let permitted = permitted.chain(configured.into_iter().map(dir(Origin::Configured)));
+
+    let mut seen = HashSet::new();
+    let permitted: Vec<_> = permitted.filter(|dir| seen.insert(real(&dir.path))).collect();
+    // An untrusted folder is judged by where it lies, so a link in it can't claim the user's.
+    project.filter(|dir| !seen.contains(&dir.path)).into_iter().chain(permitted).collect()
+}

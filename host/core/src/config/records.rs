@@ -1,0 +1,46 @@
+//! What the user has said about projects. It is kept in the user's folder, out of their reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::ConfigError;
+use super::document::Files;
+use praisonai_host_base::saved;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Records {
+    version: u32,
+    /// The projects that `plugins trust` was run in.
+    #[serde(default)]
+    pub trusted: BTreeSet<PathBuf>,
+    /// For each project, the keys of the names that `plugins enable` put into its list.
+    #[serde(default)]
+    pub enabled: BTreeMap<PathBuf, BTreeSet<String>>,
+}
+
+impl Default for Records {
+    fn default() -> Self {
+        Self { version: VERSION, trusted: BTreeSet::new(), enabled: BTreeMap::new() }
+    }
+}
+
+impl Records {
+    pub fn path(user_dir: &Path) -> PathBuf {
+        user_dir.join("trust.json")
+    }
+
+    pub fn read(path: &Path, files: &Files) -> Result<Self, ConfigError> {
+        saved::parse(&files.text(path)?, VERSION, "all trusted projects")
+            .map_err(|cause| ConfigError::new(path, None, cause))
+    }
+}
+
+/// The projects whose config has a say: the user has trusted them, or enabled a plugin in them.
+pub fn known_projects(user_dir: &Path) -> Result<BTreeSet<PathBuf>, ConfigError> {
+    let records = Records::read(&Records::path(user_dir), &Files::default())?;
+    Ok(records.trusted.into_iter().chain(records.enabled.into_keys()).collect())
+}

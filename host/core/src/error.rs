@@ -1,0 +1,75 @@
+//! Why the manager did not do what it was asked.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::config::ConfigError;
+use crate::{Inventory, PluginInfo, Problem};
+use praisonai_host_base::name;
+
+/// Why the set of plugins was not loaded or changed. What ran before still runs, unless the
+/// variant says otherwise.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A config file can't be read.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// Going on would leave out a plugin that must be there.
+    #[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
+    Refused(Vec<Problem>),
+    /// A project lost its trust, and no new set could be loaded. Nothing runs any more.
+    #[error(
+        "{project} is no longer trusted, so all plugins have stopped, and everything is denied \
+         until a reload succeeds. This one did not: {obstacle}"
+    )]
+    TrustWithdrawn {
+        /// The project's folder.
+        project: PathBuf,
+        /// Why there is no new set.
+        obstacle: String,
+    },
+    /// The thread that follows reloads can't be started.
+    #[error("reloads can't be followed: {0}")]
+    Follow(io::Error),
+    /// No plugin has this name.
+    #[error("Plugin not found: {name}.{suggestion}")]
+    NotFound {
+        /// The name that was given.
+        name: String,
+        /// A sentence that offers a similar name, or nothing.
+        suggestion: String,
+    },
+    /// A plugin with this name is registered or loaded already.
+    #[error("Plugin '{0}' is already registered. Unregister or unload it first.")]
+    Duplicate(String),
+    /// A path holds no plugin, or several where one was expected.
+    #[error("{path} holds {count} plugins, and exactly one was expected")]
+    NotOnePlugin {
+        /// The path that was given.
+        path: PathBuf,
+        /// How many plugins it holds.
+        count: usize,
+    },
+    /// A lifecycle hook called back into the change that was running it.
+    #[error("plugins can't be changed from a lifecycle hook, while they are being loaded")]
+    Reentered,
+    /// A folder can't be made or read.
+    #[error("{path}: {cause}")]
+    Folder {
+        /// The folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+}
+
+impl Inventory {
+    /// The plugin with this name, or else an error that suggests one.
+    pub fn find(&self, name: &str) -> Result<&PluginInfo, Error> {
+        self.get(name).ok_or_else(|| Error::NotFound {
+            name: name.to_owned(),
+            suggestion: name::suggestion(name, self.plugins.iter().map(PluginInfo::name)),
+        })
+    }
+}

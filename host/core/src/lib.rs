@@ -1,0 +1,23 @@
+//! From the config to a running set of plugins.
+//!
+//! Data flows one way, and each step is a module: [`config`], [`discover`], [`admit`], `order`,
+//! `load`, `snapshot`. A [`PluginManager`] drives them.
+
+pub mod admit;
+pub mod config;
+pub mod discover;
+mod doctor;
+mod error;
+pub mod installed;
+mod load;
+mod manager;
+mod order;
+mod snapshot;
+
+pub use admit::{Inventory, PluginInfo, Problem};
+pub use doctor::{Checkup, Diagnosis};
+pub use error::Error;
+pub use load::verify;
+pub use manager::{Builder, Follow, PluginManager, Subject, Trial};
+pub use order::{Requirement, Turn};
+pub use snapshot::Snapshot;

@@ -1,0 +1,206 @@
+//! Starts each admitted plugin, or keeps the one that already runs.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use praisonai_plugin_abi::{Handler, Instance, Reply};
+use praisonai_plugin_api::manifest::Manifest;
+
+use super::Loaded;
+use super::version::Version;
+use crate::admit::{Inventory, PluginInfo, ProblemKind, Status};
+use crate::config::{Environment, Isolation, PluginSettings};
+use crate::discover::Code;
+use praisonai_host_base::name;
+use praisonai_host_bundle::ActiveBundle;
+use praisonai_host_loader::library::{Image, LibraryError};
+use praisonai_host_loader::worker;
+use praisonai_host_runtime::{LatestRegistry, Link, Running, Services};
+
+pub(super) const MISREGISTERED: &str = "it did not register the hooks and tools that its manifest \
+    lists; put `export_plugin!` in the crate root, with all of them in that crate";
+
+/// What a load works with.
+pub(crate) struct Loader<'a> {
+    /// What runs now.
+    pub(crate) previous: &'a Loaded,
+    /// Whether to restart the plugins whose code or settings have changed.
+    pub(crate) refresh: bool,
+    /// Whether a disabled plugin, by its key, is to stay loaded.
+    pub(crate) is_paused: &'a dyn Fn(&str) -> bool,
+    pub(crate) latest: &'a LatestRegistry,
+    pub(crate) project: &'a Path,
+    pub(crate) environment: &'a Environment,
+}
+
+enum Step<'a> {
+    Keep(&'a (Arc<Running>, Version)),
+    Start(Box<Version>),
+}
+
+impl Step<'_> {
+    /// The library that this step has to read.
+    fn library(&self) -> Option<&Path> {
+        if let Self::Start(version) = self { version.library() } else { None }
+    }
+}
+
+/// Loads the plugins at the positions `order`, and notes in `inventory` how each fared. It stops at
+/// a fatal problem. Dropping the result undoes it all.
+pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'_>) -> Loaded {
+    let steps: Vec<_> = order.iter().map(|&index| loader.step(&inventory.plugins[index])).collect();
+    let libraries: Vec<_> = steps.iter().filter_map(Step::library).collect();
+    let mut images = Image::read_all(&libraries, loader.environment).into_iter();
+
+    let mut loaded = Loaded::default();
+    for (&index, step) in order.iter().zip(steps) {
+        let plugin = &mut inventory.plugins[index];
+        let image = step.library().and_then(|_| images.next());
+        let required = loaded.required_by(&plugin.manifest);
+        let required = required.map_err(|name| format!("it requires '{name}', which did not load"));
+        let started = required.and_then(|required| match step {
+            Step::Keep(entry) => Ok(entry.clone()),
+            Step::Start(version) => {
+                let version = version.with_image(image.as_ref().and_then(|it| it.as_ref().ok()));
+                Ok((loader.start(plugin, image, required)?.into(), version))
+            }
+        });
+        match started {
+            Ok(entry) => {
+                (plugin.status, plugin.manifest) = (Status::Loaded, entry.0.manifest().clone());
+                loaded.push(&plugin.key, entry);
+            }
+            Err(cause) => {
+                let cause = cause.trim_end_matches('.');
+                let stop = if cause.ends_with('?') { "" } else { "." };
+                let message = format!(
+                    "Plugin '{}' ({}) failed to load: {cause}{stop}",
+                    plugin.name(),
+                    plugin.place()
+                );
+                inventory.fail(index, ProblemKind::Load, message);
+                if inventory.problems.last().is_some_and(|problem| problem.fatal) {
+                    break;
+                }
+            }
+        }
+    }
+    for plugin in inventory.plugins.iter_mut().filter(|plugin| plugin.status == Status::Disabled) {
+        if (loader.is_paused)(&plugin.key)
+            && let Step::Keep(entry) = loader.step(plugin)
+        {
+            plugin.status = Status::Paused;
+            loaded.push(&plugin.key, entry.clone());
+        }
+    }
+    loaded
+}
+
+impl<'a> Loader<'a> {
+    fn step(&self, plugin: &PluginInfo) -> Step<'a> {
+        let version = || Version::of(plugin, self.environment);
+        match self.previous.entry(&plugin.key) {
+            Some(entry)
+                if entry.1.is_from(plugin) && (!self.refresh || entry.1.is_still(&version())) =>
+            {
+                Step::Keep(entry)
+            }
+            _ => Step::Start(version().into()),
+        }
+    }
+
+    fn start(
+        &self,
+        plugin: &PluginInfo,
+        image: Option<Result<Image, LibraryError>>,
+        required: Vec<Arc<Running>>,
+    ) -> Result<Running, String> {
+        let is_confined = plugin.settings.isolation == Isolation::Sandbox;
+        if !is_confined && plugin.settings.sandbox.needs_a_sandbox() {
+            tracing::warn!(
+                "Plugin '{}' has `sandbox` grants, but is not confined. Set `isolation: sandbox`.",
+                plugin.name()
+            );
+        }
+        let link = Link::new(plugin.name(), required);
+        let services = Services {
+            link: link.clone(),
+            latest: self.latest.clone(),
+            may_act: !is_confined,
+            may_ask_model: matches!(plugin.code, Ok(Code::Bundle(_))),
+        };
+        let image = image.transpose().map_err(|error| error.to_string())?;
+        let is_library = image.is_some();
+        if image
+            .as_ref()
+            .is_some_and(|image| !declares_the_same(image.manifest(), &plugin.manifest))
+        {
+            return Err("it changed while it was being loaded; try again".into());
+        }
+        let instance = instantiate(plugin, image, services.into_handler(), self);
+        let instance =
+            instance.inspect_err(|_| link.bind(Vec::new())).map_err(|failure| explain(&failure))?;
+        let running = Running::new(&plugin.manifest, instance, link);
+        if is_library && *running.manifest() != plugin.manifest {
+            return Err(MISREGISTERED.into());
+        }
+        Ok(running)
+    }
+}
+
+fn instantiate(
+    plugin: &PluginInfo,
+    image: Option<Image>,
+    host: Handler,
+    &Loader { environment, project, .. }: &Loader<'_>,
+) -> Result<Instance, Reply> {
+    let options = plugin.settings.options.clone();
+    match (&plugin.code, image, plugin.settings.isolation) {
+        (Ok(Code::Linked(linked)), _, Isolation::None) => linked.instantiate(host, options),
+        (_, Some(image), Isolation::None) => {
+            let module = image.open().map_err(|error| Reply::failed(error.to_string()))?;
+            module.instantiate()(host, options).into_result()
+        }
+        (Ok(Code::Bundle(bundle)), _, Isolation::None) => {
+            Ok(ActiveBundle::new(bundle, environment, project, &options)?.instantiate(host))
+        }
+        (_, Some(image), _) => worker::instantiate(
+            plugin.name(),
+            &plugin.settings.for_worker(),
+            image,
+            host,
+            environment,
+        ),
+        (Ok(Code::Bundle(_)), ..) => Err(Reply::failed(
+            "a bundle can't be isolated, only a library or a `.rs` file; remove `isolation`",
+        )),
+        _ => Err(Reply::failed(
+            "it is linked into the host, so it can't be isolated; remove `isolation`",
+        )),
+    }
+}
+
+/// The name is left out, since a package may have renamed the plugin.
+fn declares_the_same(library: &Manifest, admitted: &Manifest) -> bool {
+    let mut library = library.clone();
+    library.name.clone_from(&admitted.name);
+    library == *admitted
+}
+
+/// The cause of a failed start. An unknown option may be a slip for one of the host's keys.
+pub(super) fn explain(failure: &Reply) -> String {
+    let Some(unknown) = failure.value["unknown"].as_str() else {
+        return failure.message.to_string();
+    };
+    let own =
+        failure.value["options"].as_array().into_iter().flatten().filter_map(|name| name.as_str());
+    let own: Vec<_> = own.collect();
+    let mut next_step = name::suggestion(unknown, own.iter().chain(PluginSettings::KEYS).copied());
+    if next_step.is_empty() {
+        next_step = format!(
+            " It takes {}.",
+            if own.is_empty() { "no options".into() } else { own.join(", ") }
+        );
+    }
+    format!("{}.{next_step}", failure.message)
+}

@@ -1,0 +1,65 @@
+//! Proves that a library loads, at no risk to this process.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use praisonai_plugin_abi::{Map, Reply, Status};
+
+use super::start::{MISREGISTERED, explain};
+use crate::config::{Environment, Isolation, PluginSettings};
+use praisonai_host_loader::library::Image;
+use praisonai_host_loader::worker;
+use praisonai_host_runtime::{Link, Running, Services};
+
+/// Starts the library in a worker, and stops it again. Where there are no workers, it is only read.
+///
+/// A sound library may still decline to start, for want of an option or of a plugin that it
+/// requires. Then this returns why.
+pub fn verify(
+    name: &str,
+    library: &Path,
+    mut settings: PluginSettings,
+    environment: &Environment,
+) -> Result<Option<String>, String> {
+    let read = || Image::read(library).map_err(|error| error.to_string());
+    let image = read()?;
+    if !cfg!(unix) {
+        return Ok(None);
+    }
+    if settings.isolation == Isolation::None {
+        // It will run in the host, where it sees every variable.
+        settings.isolation = Isolation::Process;
+        settings.sandbox.env =
+            std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
+    }
+    let stands_alone = image.manifest().requires.is_empty() && settings.options.is_empty();
+    let failure = match start(name, image, &settings, environment) {
+        Ok(()) => return Ok(None),
+        Err(failure) if failure.status == Status::DENY => failure,
+        Err(failure) => return Err(explain(&failure)),
+    };
+    if stands_alone {
+        // Given an option that it does not know, a plugin lists those that it does.
+        settings.options = Map::from([("?", true)]);
+        let answer = start(name, read()?, &settings, environment).err().map(|it| it.value);
+        if answer.is_some_and(|it| it["options"].as_array().is_some_and(|names| names.is_empty())) {
+            return Err(explain(&failure));
+        }
+    }
+    Ok(Some(explain(&failure)))
+}
+
+fn start(
+    name: &str,
+    image: Image,
+    settings: &PluginSettings,
+    environment: &Environment,
+) -> Result<(), Reply> {
+    let (link, manifest) = (Link::new(name, Vec::new()), image.manifest().clone());
+    let latest = Arc::new(|| Err("no other plugin is loaded yet"));
+    let host = Services { link: link.clone(), latest, may_act: true, may_ask_model: false };
+    let instance =
+        worker::instantiate(name, &settings.for_worker(), image, host.into_handler(), environment)?;
+    let running = Running::new(&manifest, instance, link);
+    if *running.manifest() == manifest { Ok(()) } else { Err(Reply::failed(MISREGISTERED)) }
+}

@@ -1,0 +1,81 @@
+//! Tells whether a running plugin is still the one that is wanted.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use praisonai_plugin_api::manifest::Manifest;
+
+use crate::admit::PluginInfo;
+use crate::config::{Environment, OnError, PluginSettings};
+use crate::discover::Code;
+use praisonai_host_base::file::Stamp;
+use praisonai_host_bundle::Bundle;
+use praisonai_host_loader::library::{Contents, Image};
+
+/// All that a plugin is started from. While that is the same, the plugin is kept, with its state.
+#[derive(Clone)]
+pub(super) struct Version {
+    path: Option<PathBuf>,
+    manifest: Manifest,
+    code: CodeVersion,
+    settings: PluginSettings,
+    /// The library as it was loaded.
+    contents: Option<Contents>,
+}
+
+#[derive(Clone, PartialEq)]
+enum CodeVersion {
+    Linked,
+    Library(PathBuf, Option<Stamp>),
+    Bundle(Arc<Bundle>),
+}
+
+impl Version {
+    pub(super) fn of(plugin: &PluginInfo, environment: &Environment) -> Self {
+        let code = match &plugin.code {
+            Ok(Code::Library(path)) => CodeVersion::Library(path.clone(), Stamp::of(path)),
+            // A build is named after its source, so its path says it all.
+            Ok(Code::Script(script)) => {
+                CodeVersion::Library(script.library(environment).unwrap_or_default(), None)
+            }
+            Ok(Code::Bundle(bundle)) => CodeVersion::Bundle(bundle.clone()),
+            Ok(Code::Linked(_)) | Err(_) => CodeVersion::Linked,
+        };
+        // These three say how a plugin is wired, not how it is started.
+        let mut settings = plugin.settings.clone();
+        (settings.allow_conversation, settings.optional, settings.on_error) =
+            (false, false, OnError::Deny);
+        Self {
+            path: plugin.path.clone(),
+            manifest: plugin.manifest.clone(),
+            code,
+            settings,
+            contents: None,
+        }
+    }
+
+    /// Notes the copy that the plugin is started from.
+    pub(super) fn with_image(self, image: Option<&Image>) -> Self {
+        Self { contents: image.and_then(Image::contents), ..self }
+    }
+
+    /// Whether a plugin that was started from this may stand for `wanted`.
+    pub(super) fn is_still(&self, wanted: &Self) -> bool {
+        let has_the_same_bytes = || {
+            let both = self.contents.as_ref().zip(wanted.library());
+            both.is_some_and(|(contents, path)| contents.are_those_of(path).unwrap_or(false))
+        };
+        (&self.path, &self.manifest, &self.settings)
+            == (&wanted.path, &wanted.manifest, &wanted.settings)
+            && (self.code == wanted.code || has_the_same_bytes())
+    }
+
+    pub(super) fn library(&self) -> Option<&Path> {
+        if let CodeVersion::Library(path, _) = &self.code { Some(path) } else { None }
+    }
+
+    /// Whether this was started from `plugin`, and not from a namesake.
+    pub(super) fn is_from(&self, plugin: &PluginInfo) -> bool {
+        self.path == plugin.path && (self.path.is_some() || self.manifest == plugin.manifest)
+    }
+}

@@ -1,0 +1,85 @@
+//! Sets a manager up.
+
+use std::sync::Arc;
+
+use praisonai_plugin_api::Plugin;
+
+use crate::Error;
+use crate::admit::Events;
+use crate::config::{Config, Environment};
+use crate::discover::{Candidate, Found};
+
+/// Sets up a [`PluginManager`](crate::PluginManager). Nothing is read or loaded until the manager
+/// is first used.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Builder {
+    environment: Option<Environment>,
+    config: Option<Config>,
+    pub(super) pure: Option<bool>,
+    pub(super) builtins: Vec<Found>,
+    pub(super) events: Events,
+    pub(super) progress: Option<Progress>,
+}
+
+type Progress = Arc<dyn Fn(&str) + Send + Sync>;
+
+impl Builder {
+    /// Uses this environment instead of the process's.
+    pub fn environment(self, environment: Environment) -> Self {
+        Self { environment: Some(environment), ..self }
+    }
+
+    /// Uses this config, and reads no config file.
+    pub fn config(self, config: Config) -> Self {
+        Self { config: Some(config), ..self }
+    }
+
+    /// Reads no config and searches no folder: there are only the plugins that are given in code.
+    pub fn without_config(self) -> Self {
+        self.config(Config::default())
+    }
+
+    /// Switches pure mode on or off, whatever `PRAISONAI_NO_PLUGINS` says. In pure mode only linked
+    /// plugins load, and nothing is written.
+    pub fn pure(self, pure: bool) -> Self {
+        Self { pure: Some(pure), ..self }
+    }
+
+    /// Offers a linked plugin, which loads only if it is enabled by name.
+    pub fn builtin(mut self, plugin: impl Into<Plugin>) -> Self {
+        self.builtins.push(Found::Plugin(Candidate::linked(plugin.into())));
+        self
+    }
+
+    /// Defines an event of the application's own, which holds no conversation text.
+    /// Fire it with [`emit_named`](praisonai_host_runtime::Registry::emit_named).
+    ///
+    /// # Panics
+    /// If a built-in hook has that name.
+    pub fn event(mut self, name: impl Into<String>) -> Self {
+        self.events.define(name.into(), false);
+        self
+    }
+
+    /// The same, for an event that does, and so needs the conversation grant.
+    pub fn conversation_event(mut self, name: impl Into<String>) -> Self {
+        self.events.define(name.into(), true);
+        self
+    }
+
+    /// Sets who is told, a line at a time, of slow work such as compiling a `.rs` plugin.
+    pub fn progress(self, progress: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(progress)), ..self }
+    }
+
+    pub(super) fn read_environment(&self) -> Environment {
+        self.environment.clone().unwrap_or_else(Environment::from_process)
+    }
+
+    pub(super) fn read_config(&self) -> Result<(Environment, Config), Error> {
+        let environment = self.read_environment();
+        let config = self.config.clone().map_or_else(|| Config::load(&environment), Ok)?;
+        Ok((environment, config))
+    }
+}

@@ -1,0 +1,68 @@
+//! Looks at plugins without running them.
+
+use std::path::PathBuf;
+
+use super::PluginManager;
+use super::plan::Plan;
+use super::survey::origin_of;
+use crate::admit::{self, Choice, Inventory, Status};
+use crate::config::Origin;
+use crate::{Error, discover};
+use praisonai_host_base::{name, parallel};
+
+impl PluginManager {
+    /// The plugins at `paths`, each a plugin or a folder of plugins, or else those in the config's
+    /// folders. None shadows another, and nothing is run or compiled.
+    pub fn scan(&self, paths: &[PathBuf]) -> Result<Inventory, Error> {
+        let (plan, setup) = (self.draft()?, &self.0.setup);
+        let (environment, config) = setup.read_config()?;
+        let found = if paths.is_empty() {
+            let dirs = config.plugin_dirs().into_iter();
+            dirs.map(|dir| discover::folder(&dir.path, dir.origin, &environment)).collect()
+        } else {
+            let origin_of = origin_of(&config);
+            parallel::map(paths, |path| {
+                let path = environment.working_dir().join(path);
+                // Unlike loading a path, looking at it does not switch it on.
+                let origin = origin_of(&path).unwrap_or(Origin::Configured);
+                discover::path(&path, origin, &environment)
+            })
+        };
+        Ok(admit::admit_each(found.iter().flatten(), &plan.asked(setup, &config)))
+    }
+
+    /// The plugins as they would be judged with `name` switched on. If it is a `.rs` file that
+    /// passes the gates, it is compiled first. No plugin is loaded.
+    pub fn prepare(&self, name: &str) -> Result<Inventory, Error> {
+        let (mut plan, setup) = (self.draft()?, &self.0.setup);
+        plan.choose(name::key(name), Choice::On);
+        let survey = plan.survey(setup)?;
+        let (inventory, _) = plan.judge(setup, &survey);
+        let plugin = inventory.find(name)?;
+        let Some(path) =
+            plugin.path.as_ref().filter(|_| plugin.status == Status::Admitted && !plugin.complete)
+        else {
+            return Ok(inventory);
+        };
+        let progress = |line: &str| setup.progress.iter().for_each(|progress| progress(line));
+        Ok(plan.judge(setup, &survey.after_compiling(&[path], &progress)).0)
+    }
+
+    /// The plugins as they would be judged without pure mode, and whether that is on.
+    pub(crate) fn discover_despite_pure_mode(&self) -> Result<(Inventory, bool), Error> {
+        let (mut plan, setup) = (self.draft()?, &self.0.setup);
+        let survey = plan.survey(setup)?;
+        let (inventory, _) = plan.judge(&setup.clone().pure(false), &survey);
+        Ok((inventory, plan.asked(setup, &survey.config).pure))
+    }
+
+    /// Whether pure mode is on.
+    pub fn is_pure(&self) -> Result<bool, Error> {
+        Ok(self.draft()?.asked(&self.0.setup, &self.config()?).pure)
+    }
+
+    /// A copy of the plan that will look at the disk afresh, and that changes nothing here.
+    pub(super) fn draft(&self) -> Result<Plan, Error> {
+        self.0.exclusively(|plan, _| Ok(Plan { survey: None, ..plan.clone() }))
+    }
+}

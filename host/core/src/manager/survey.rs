@@ -1,0 +1,90 @@
+//! The config, and what lies in the folders, at one instant.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::{Config, Environment, Origin};
+use crate::discover::{self, Candidate, Code, Found, Unreadable};
+use praisonai_host_loader::script;
+
+pub(super) struct Survey {
+    pub(super) environment: Environment,
+    pub(super) config: Config,
+    /// In order of precedence.
+    pub(super) found: Vec<Found>,
+}
+
+impl Survey {
+    /// Looks at `paths`, and then in the config's folders.
+    pub(super) fn take(environment: Environment, config: Config, paths: &[PathBuf]) -> Self {
+        let mut found: Vec<_> =
+            paths.iter().flat_map(|path| find_at(path, &environment, &config)).collect();
+        for dir in config.plugin_dirs() {
+            found.extend(discover::folder(&dir.path, dir.origin, &environment));
+        }
+        Self { environment, config, found }
+    }
+
+    /// A folder whose config or plugins this survey took in, and that is no longer trusted.
+    pub(super) fn lost_trust(&self) -> Option<PathBuf> {
+        let has_plugins = self
+            .found
+            .iter()
+            .any(|it| matches!(it, Found::Plugin(it) if it.origin == Origin::Project));
+        self.config.lost_trust(&self.environment, has_plugins)
+    }
+
+    /// This survey once the `.rs` files at `paths` have been compiled, or have failed to.
+    pub(super) fn after_compiling(&self, paths: &[&PathBuf], progress: &dyn Fn(&str)) -> Self {
+        let (environment, config) = (self.environment.clone(), self.config.clone());
+        let found = self.found.iter().flat_map(|found| {
+            let Found::Plugin(Candidate {
+                code: Code::Script(script),
+                path: Some(path),
+                origin,
+                source,
+                ..
+            }) = found
+            else {
+                return vec![found.clone()];
+            };
+            match paths.contains(&path).then(|| script::build(script, &environment, progress)) {
+                None => vec![found.clone()],
+                Some(Ok(_)) => discover::path(path, *origin, &environment),
+                Some(Err(error)) => vec![Found::Unreadable(Unreadable {
+                    name: name_of(found).to_owned(),
+                    source: source.clone(),
+                    origin: *origin,
+                    path: path.clone(),
+                    error: error.to_string(),
+                    may_guard: true,
+                })],
+            }
+        });
+        Self { found: found.collect(), environment, config }
+    }
+}
+
+/// What lies at a path that the caller named. Naming it does not open the trust gate.
+pub(super) fn find_at(path: &Path, environment: &Environment, config: &Config) -> Vec<Found> {
+    let path = environment.working_dir().join(path);
+    discover::path(&path, origin_of(config)(&path).unwrap_or(Origin::Explicit), environment)
+}
+
+/// Gives [`Origin::Project`] for each path that lies in the project's plugin folder.
+pub(super) fn origin_of(config: &Config) -> impl Fn(&Path) -> Option<Origin> {
+    let gated = config.plugin_dirs().into_iter().filter(|dir| dir.origin == Origin::Project);
+    let gated: Vec<_> = gated.filter_map(|dir| dir.path.canonicalize().ok()).collect();
+    move |path| {
+        let is_gated =
+            |ancestor: &Path| ancestor.canonicalize().is_ok_and(|real| gated.contains(&real));
+        (!gated.is_empty() && path.ancestors().any(is_gated)).then_some(Origin::Project)
+    }
+}
+
+pub(super) fn name_of(found: &Found) -> &str {
+    match found {
+        Found::Plugin(candidate) => &candidate.manifest.name,
+        Found::Unreadable(unreadable) => &unreadable.name,
+        Found::Foreign(_) => "",
+    }
+}

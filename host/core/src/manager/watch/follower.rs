@@ -1,0 +1,145 @@
+//! The thread that decides when to reload.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::files::{Stamps, Watched};
+use super::{Follow, Reloaded, request_file};
+use crate::Error;
+use crate::manager::PluginManager;
+use crate::manager::shared::Shared;
+use praisonai_host_base::file::Stamp;
+
+/// The time between two looks. A change counts once it has stood for this long.
+const PAUSE: Duration = Duration::from_millis(100);
+/// With so many files that a look is slow, the pause grows to this many times its length...
+const PAUSE_PER_LOOK: u32 = 10;
+/// ...but no further than this.
+const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+/// How long a plugin's file that never stops changing can put a reload off.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub(super) struct Follower {
+    manager: Weak<Shared>,
+    what: Follow,
+    request_file: Option<PathBuf>,
+    request: Option<Stamp>,
+    watched: Watched,
+    /// The files as the last reload found them.
+    reloaded: Stamps,
+    /// The same, unless they have since been found unfit for one.
+    handled: Stamps,
+    /// How they were at the last look, if they had changed, and since when they have.
+    changing: Option<(Stamps, Instant)>,
+    /// The failure that was reported last, which a change to some other file need not repeat.
+    failure: Option<String>,
+    pause: Duration,
+}
+
+impl Follower {
+    pub(super) fn new(manager: &PluginManager, what: Follow) -> Self {
+        let request_file = request_file(&manager.environment());
+        let mut follower = Self {
+            manager: Arc::downgrade(&manager.0),
+            request: request_file.as_deref().and_then(Stamp::of),
+            what,
+            request_file,
+            watched: Watched::default(),
+            reloaded: Stamps::default(),
+            handled: Stamps::default(),
+            changing: None,
+            failure: None,
+            pause: PAUSE,
+        };
+        follower.handled = follower.look_afresh(manager);
+        follower.reloaded = follower.handled.clone();
+        follower
+    }
+
+    pub(super) fn run(mut self) {
+        while self.manager.strong_count() > 0 {
+            thread::sleep(self.pause);
+            self.answer_request().or_else(|| self.follow_files());
+        }
+    }
+
+    fn answer_request(&mut self) -> Option<()> {
+        let request = Stamp::of(self.request_file.as_ref()?)?;
+        (self.request.as_ref() != Some(&request)).then_some(())?;
+        let manager = PluginManager(self.manager.upgrade()?);
+        (self.request, self.changing, self.failure) = (Some(request), None, None);
+        self.handled = self.look_afresh(&manager);
+        self.reloaded = self.handled.clone();
+        self.report(&manager.reload_if(|plan| !plan.is_shut_down)?);
+        Some(())
+    }
+
+    fn follow_files(&mut self) -> Option<()> {
+        let started = Instant::now();
+        let has_changed = self.watched.look() != self.handled;
+        self.pause = (started.elapsed() * PAUSE_PER_LOOK).clamp(PAUSE, LONGEST_PAUSE);
+        let changing = self.changing.take();
+        has_changed.then_some(())?;
+
+        self.pause = PAUSE;
+        let manager = PluginManager(self.manager.upgrade()?);
+        let now = self.look_afresh(&manager);
+        let since = changing.as_ref().map_or(started, |(_, since)| *since);
+        self.changing = Some((now.clone(), since));
+        let is_overdue = since.elapsed() > PATIENCE;
+        let stands = |other: &Stamps| *other == now || is_overdue && other.same_config(&now);
+        changing.filter(|(before, _)| stands(before))?;
+
+        // An empty config is valid, and would switch every guard off.
+        let emptied = now.emptied_config(&self.reloaded);
+        let reloaded = manager.reload_if(|plan| {
+            !plan.is_shut_down && emptied.is_none() && stands(&self.watched.look())
+        });
+        match (reloaded, emptied) {
+            (Some(reloaded), _) => self.report(&reloaded),
+            (None, Some(path)) => self.complain(format!(
+                "{} is empty, so plugins are not reloaded until it is written. \
+                 If it is meant to be empty, run `praisonai plugins reload`.",
+                path.display()
+            )),
+            (None, None) => return None,
+        }
+        if emptied.is_none() {
+            self.reloaded = now.clone();
+        }
+        (self.handled, self.changing) = (now, None);
+        Some(())
+    }
+
+    /// A look that first asks the config where to look. A broken one leaves that as it was.
+    fn look_afresh(&mut self, manager: &PluginManager) -> Stamps {
+        if self.what == Follow::Files
+            && let Ok(config) = manager.config()
+        {
+            let paths = manager.0.exclusively(|plan, _| Ok(plan.paths.clone())).unwrap_or_default();
+            let is_pure = manager.0.setup.pure.unwrap_or(config.pure());
+            self.watched = Watched::new(&config, paths, is_pure);
+        }
+        self.watched.look()
+    }
+
+    fn report(&mut self, reloaded: &Reloaded) {
+        match reloaded {
+            Ok(snapshot) => {
+                self.failure = None;
+                tracing::info!("Reloaded plugins: {} running", snapshot.loaded.iter().count());
+            }
+            Err(error @ Error::TrustWithdrawn { .. }) => self.complain(error.to_string()),
+            Err(error) => self.complain(format!("The reload failed, and changed nothing. {error}")),
+        }
+    }
+
+    fn complain(&mut self, failure: String) {
+        if self.failure.as_ref() != Some(&failure) {
+            tracing::error!("{failure}");
+            self.failure = Some(failure);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Who runs when an event fires.
+
+use std::collections::{BTreeSet, HashMap};
+
+use praisonai_plugin_api::manifest::{HookInfo, Role};
+
+use super::{Requirement, kahn};
+use crate::admit::{Inventory, PluginInfo, Status};
+use crate::discover::Source;
+
+/// One hook's place in an event.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Turn<'a> {
+    /// The plugin.
+    pub plugin: &'a PluginInfo,
+    /// The hook.
+    pub hook: &'a HookInfo,
+    /// Why it does not run, if it does not.
+    pub skipped: Option<&'static str>,
+    /// The hook's position in the plugin's manifest.
+    pub(crate) position: usize,
+}
+
+impl Turn<'_> {
+    /// Whether it is a bundle's blocking handler, which both edits and judges. Those run after the
+    /// other editors.
+    pub(crate) fn also_guards(&self) -> bool {
+        self.hook.role == Role::Editor && self.plugin.source == Source::Bundle
+    }
+
+    fn stage(&self) -> (Role, bool) {
+        (self.hook.role, self.also_guards())
+    }
+}
+
+impl Inventory {
+    /// Every hook of this name in the order in which they run, and then those that do not.
+    pub fn explain(&self, hook: &str) -> Vec<Turn<'_>> {
+        turns(self).remove(hook).unwrap_or_default()
+    }
+}
+
+/// The same, for every event that has a hook.
+pub(crate) fn turns(inventory: &Inventory) -> HashMap<&str, Vec<Turn<'_>>> {
+    let mut events = HashMap::<_, Vec<_>>::new();
+    for plugin in &inventory.plugins {
+        for (position, hook) in plugin.manifest.hooks.iter().enumerate() {
+            let skipped =
+                absence(plugin).or_else(|| Some(inventory.obstacle(plugin, hook)?.reason()));
+            events.entry(hook.name.as_str()).or_default().push(Turn {
+                plugin,
+                hook,
+                skipped,
+                position,
+            });
+        }
+    }
+    let active = inventory.plugins.iter().filter(|plugin| absence(plugin).is_none());
+    let active: HashMap<_, _> = active.map(|plugin| (plugin.key.as_str(), plugin)).collect();
+    for turns in events.values_mut() {
+        turns.sort_by_key(|turn| (turn.skipped.is_some(), turn.stage(), &turn.plugin.key));
+        let running = turns.partition_point(|turn| turn.skipped.is_none());
+        turns[..running]
+            .chunk_by_mut(|a, b| a.stage() == b.stage())
+            .for_each(|stage| sort(stage, &active));
+    }
+    events
+}
+
+fn absence(plugin: &PluginInfo) -> Option<&'static str> {
+    match plugin.status {
+        Status::Admitted | Status::Loaded => None,
+        Status::Disabled | Status::Paused => Some("the plugin is disabled"),
+        Status::Untrusted => Some("the project is not trusted"),
+        Status::Shadowed => Some("another plugin has its name"),
+        Status::Suppressed => Some("pure mode is on"),
+        Status::Failed => Some("the plugin can't load"),
+    }
+}
+
+/// A plugin goes after those that it requires, then lower priority goes first, then name.
+/// `stage` comes sorted by name.
+fn sort(stage: &mut [Turn<'_>], active: &HashMap<&str, &PluginInfo>) {
+    let turns_of = |key: &str| {
+        let start = stage.partition_point(|turn| turn.plugin.key.as_str() < key);
+        start..stage.partition_point(|turn| turn.plugin.key.as_str() <= key)
+    };
+    let needs = stage
+        .iter()
+        .map(|turn| required_by(turn.plugin, active).into_iter().flat_map(turns_of).collect());
+    let order = kahn::sort(&needs.collect::<Vec<_>>(), |index| stage[index].hook.priority);
+    let sorted: Vec<_> = order.into_iter().map(|index| stage[index]).collect();
+    stage.copy_from_slice(&sorted);
+}
+
+/// The keys of all that a plugin requires, directly or not. Active plugins form no cycle.
+fn required_by<'a>(
+    plugin: &'a PluginInfo,
+    active: &HashMap<&str, &'a PluginInfo>,
+) -> BTreeSet<&'a str> {
+    let mut required = BTreeSet::new();
+    let mut unvisited: Vec<_> = plugin.manifest.requires.iter().collect();
+    while let Some(text) = unvisited.pop() {
+        if let Some(&next) = active.get(Requirement::parse(text).key().as_str())
+            && required.insert(next.key.as_str())
+        {
+            unvisited.extend(&next.manifest.requires);
+        }
+    }
+    required
+}

@@ -1,0 +1,133 @@
+//! The last step: wires the running plugins into a registry.
+
+use std::fmt;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use praisonai_host_base::{Environment, name};
+use praisonai_host_bundle::ActiveBundle;
+use praisonai_host_runtime::{Chain, Registry, WiredHook, Wiring};
+use praisonai_plugin_api::events::HookSpec;
+use praisonai_plugin_api::{Map, Text, Value};
+
+use crate::admit::{Inventory, PluginInfo, Status};
+use crate::config::{Config, OnError};
+use crate::discover::{Code, Source};
+use crate::load::Loaded;
+use crate::order::{self, Turn};
+
+/// The plugins that were found and wired at one instant. It never changes, so a run that holds one
+/// sees the same guards from start to end, whatever is reloaded meanwhile. Its plugins stay loaded
+/// for as long as it is held.
+///
+/// It dereferences to its [`Registry`], which fires events and calls tools.
+pub struct Snapshot {
+    registry: Registry,
+    inventory: Inventory,
+    pub(crate) loaded: Loaded,
+    project_dir: PathBuf,
+}
+
+impl Snapshot {
+    pub(crate) fn new(
+        inventory: Inventory,
+        loaded: Loaded,
+        environment: &Environment,
+        config: &Config,
+    ) -> Self {
+        let turns = order::turns(&inventory);
+        let chains = inventory.events.all().map(|(name, spec)| {
+            chain(name, spec, turns.get(name).map_or(&[], Vec::as_slice), &loaded)
+        });
+        let paused = inventory.plugins.iter().filter(|plugin| plugin.status == Status::Paused);
+        let paused: Vec<_> = paused.filter_map(|plugin| loaded.get(&plugin.key)).collect();
+        let is_on = |plugin| !paused.iter().any(|paused| Arc::ptr_eq(paused, plugin));
+        let registry = Registry::new(Wiring {
+            chains: chains.collect(),
+            plugins: loaded.iter().map(|plugin| (plugin.clone(), is_on(plugin))).collect(),
+            vocabulary: config.vocabulary().clone(),
+            home: environment.home_dir().unwrap_or(Path::new("")).to_string_lossy().into(),
+        });
+        let project_dir = config.project(environment);
+        Self { registry, inventory, loaded, project_dir }
+    }
+
+    /// A snapshot that denies everything: with no plugins running, no guard can be consulted.
+    pub(crate) fn refusing(reason: impl Into<Text>) -> Self {
+        let (inventory, loaded, project_dir) = Default::default();
+        Self { registry: Registry::refusing(reason), inventory, loaded, project_dir }
+    }
+
+    /// Every plugin that was found, and what became of it.
+    pub fn inventory(&self) -> &Inventory {
+        &self.inventory
+    }
+
+    /// The names of the loaded plugins, in the order in which they loaded.
+    pub fn loaded_names(&self) -> Vec<String> {
+        self.loaded.iter().map(|running| running.manifest().name.clone()).collect()
+    }
+
+    /// The loaded bundles, set up to run in `environment`, which is the manager's.
+    pub fn bundles(&self, environment: &Environment) -> Vec<ActiveBundle> {
+        let loaded = self.inventory.plugins.iter().filter(|plugin| plugin.status == Status::Loaded);
+        let activate = |plugin: &PluginInfo| match &plugin.code {
+            Ok(Code::Bundle(bundle)) => {
+                let options = &plugin.settings.options;
+                ActiveBundle::new(bundle, environment, &self.project_dir, options).ok()
+            }
+            _ => None,
+        };
+        loaded.filter_map(activate).collect()
+    }
+
+    /// Asks a loaded plugin one of its `#[query]` functions.
+    pub fn query(&self, plugin: &str, query: &str, arguments: Map) -> Result<Value, String> {
+        let running = self.loaded.get(&name::key(plugin));
+        running
+            .ok_or_else(|| format!("Plugin '{plugin}' is not loaded."))?
+            .query(query, arguments.into())
+    }
+
+    /// The options that a loaded plugin takes, unless it takes any key.
+    pub fn option_names(&self, plugin: &str) -> Option<Vec<String>> {
+        self.loaded.get(&name::key(plugin))?.about()["options"].decode().ok()
+    }
+}
+
+fn chain(name: &str, spec: &'static HookSpec, turns: &[Turn<'_>], loaded: &Loaded) -> Chain {
+    let mut chain = Chain::new(name, spec);
+    for turn in turns.iter().filter(|_| !spec.lifecycle) {
+        let plugin = turn.plugin;
+        match (turn.skipped, loaded.get(&plugin.key)) {
+            (None, Some(running)) => {
+                let mut hook = WiredHook::new(running, turn.position);
+                hook.fails_open = plugin.settings.on_error == OnError::Continue;
+                hook.also_guards = turn.also_guards();
+                hook.matches_itself = plugin.source == Source::Bundle;
+                chain.push(hook);
+            }
+            (Some(reason), _) if plugin.status != Status::Disabled => {
+                chain.push_skipped(plugin.name(), turn.hook.role, reason);
+            }
+            _ => {}
+        }
+    }
+    chain
+}
+
+impl Deref for Snapshot {
+    type Target = Registry;
+
+    #[inline]
+    fn deref(&self) -> &Registry {
+        &self.registry
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot").field("loaded", &self.loaded_names()).finish_non_exhaustive()
+    }
+}

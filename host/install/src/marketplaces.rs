@@ -1,0 +1,238 @@
+//! The marketplaces that the user has added. Each is a copy in the user's folder, at one commit.
+
+use std::path::PathBuf;
+
+use super::fetch::{Tree, about, save_listing};
+use super::transaction::Transaction;
+use super::{Installer, Source, kind};
+use praisonai_host_base::name;
+use praisonai_host_bundle::{BundleError, EntrySource, Marketplace, MarketplaceEntry};
+use praisonai_host_core::installed::error::{Result, refuse};
+use praisonai_host_core::installed::lock_file::{LockFile, Record, Section};
+use praisonai_host_core::installed::{address, digest};
+
+/// A marketplace in the user's folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AddedMarketplace {
+    /// The name to write after `@`.
+    pub name: String,
+    /// Where it came from.
+    pub record: Record,
+    /// Its copy.
+    pub path: PathBuf,
+}
+
+/// An entry that a search has found.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hit {
+    /// The marketplace that lists it.
+    pub marketplace: String,
+    /// What is said of it there.
+    pub entry: MarketplaceEntry,
+}
+
+impl AddedMarketplace {
+    /// Reads its catalogue.
+    pub fn catalogue(&self) -> std::result::Result<Marketplace, BundleError> {
+        Marketplace::load(&self.path)
+    }
+}
+
+impl Hit {
+    /// Whether it comes from a folder or a git repository, as all that we can install do.
+    pub fn can_be_installed(&self) -> bool {
+        matches!(self.entry.source, EntrySource::Path(_) | EntrySource::Git { .. })
+    }
+}
+
+impl Installer<'_> {
+    /// The user's marketplaces, by name.
+    pub fn marketplaces(&self) -> Result<Vec<AddedMarketplace>> {
+        let lock_file = LockFile::read(&self.environment)?;
+        let added = lock_file.marketplaces().iter().map(|(name, record)| AddedMarketplace {
+            name: name.clone(),
+            record: record.clone(),
+            path: lock_file.dir(Section::Marketplaces).join(name),
+        });
+        Ok(added.collect())
+    }
+
+    /// The marketplace of this name.
+    pub fn marketplace(&self, wanted: &str) -> Result<AddedMarketplace> {
+        let all = self.marketplaces()?;
+        let is_wanted = |it: &&AddedMarketplace| name::same(&it.name, &kind::safe_name(wanted));
+        all.iter().find(is_wanted).cloned().map_or_else(
+            || {
+                refuse(format!(
+                    "Marketplace not found: {wanted}.{} Add it with `praisonai plugins marketplace add`.",
+                    name::suggestion(wanted, all.iter().map(|it| it.name.as_str())),
+                ))
+            },
+            Ok,
+        )
+    }
+
+    /// Adds the marketplace in a folder or a repository, under the name that it gives itself.
+    /// Another source can't take over a name that is in use.
+    pub fn add_marketplace(&self, source: &Source) -> Result<AddedMarketplace> {
+        self.copy_marketplace(source, None).map_err(|error| about(source, error))
+    }
+
+    /// Fetches a marketplace again. It keeps its name, and no installed plugin changes.
+    pub fn update_marketplace(&self, added: &AddedMarketplace) -> Result<AddedMarketplace> {
+        let source = &added.record.source;
+        self.copy_marketplace(source, Some(&added.name)).map_err(|error| about(source, error))
+    }
+
+    /// Deletes a marketplace. The plugins that came from it stay.
+    pub fn remove_marketplace(&self, added: &AddedMarketplace) -> Result<()> {
+        Transaction::begin(&self.environment, Section::Marketplaces)?.delete(&added.name, || Ok(()))
+    }
+
+    /// The entries that have every word in their name, description, keywords or category, in any
+    /// case. Those with the words in their name come first.
+    pub fn search(&self, words: &[impl AsRef<str>]) -> Result<Vec<Hit>> {
+        let words: Vec<_> =
+            words.iter().flat_map(|it| it.as_ref().split_whitespace()).map(name::key).collect();
+        let has_words = |text: &str| {
+            let text = name::key(text);
+            words.iter().all(|word| text.contains(word))
+        };
+        let mut hits = Vec::new();
+        for added in self.marketplaces()? {
+            match added.catalogue() {
+                Ok(catalogue) => {
+                    let entries =
+                        catalogue.entries.into_iter().filter(|it| has_words(&text_of(it)));
+                    hits.extend(
+                        entries.map(|entry| Hit { marketplace: added.name.clone(), entry }),
+                    );
+                }
+                Err(error) => (self.progress)(&format!("warning: {}", damaged(&added, &error))),
+            }
+        }
+        hits.sort_by_cached_key(|hit| {
+            let name = &hit.entry.manifest.name;
+            (!has_words(name), name::key(name))
+        });
+        Ok(hits)
+    }
+
+    fn copy_marketplace(&self, source: &Source, name: Option<&str>) -> Result<AddedMarketplace> {
+        let mut tree = self.tree(source)?;
+        let read = |tree: &Tree| {
+            Marketplace::load(&tree.path).or_else(|error| {
+                match error.path.strip_prefix(&tree.path) {
+                    Ok(file) if file != "" => {
+                        refuse(format!("{}: {}", file.display(), error.cause))
+                    }
+                    _ => refuse(format!("it is not a marketplace: {}", error.cause)),
+                }
+            })
+        };
+        // The first reading spares a wrong folder the copy; the second is of what will be kept.
+        read(&tree)?;
+        tree.take(&tree.path.clone(), self.progress)?;
+        let catalogue = read(&tree)?;
+        catalogue.warnings.iter().for_each(|it| (self.progress)(&format!("warning: {it}")));
+
+        let transaction = Transaction::begin(&self.environment, Section::Marketplaces)?;
+        let mut name = name.map_or_else(|| kind::safe_name(&catalogue.name), String::from);
+        if let Ok(holder) = self.marketplace(&name) {
+            if holder.record.source != tree.source {
+                return refuse(format!(
+                    "the marketplace '{name}' is added already, from {}; remove that one first",
+                    holder.record.source
+                ));
+            }
+            name = holder.name;
+        }
+        let record = Record {
+            names: vec![catalogue.name],
+            source: tree.source.clone(),
+            commit: tree.commit.clone(),
+            sha256: digest::of(&tree.path)?.unwrap_or_default(),
+        };
+        let path = transaction.dir.join(&name);
+        transaction.put(&name, &tree.path, record.clone(), false)?;
+        Ok(AddedMarketplace { name, record, path })
+    }
+
+    /// A private copy of a marketplace's entry.
+    pub(super) fn listed(&self, wanted: &str, marketplace: &str) -> Result<Tree> {
+        let added = self.marketplace(marketplace)?;
+        let catalogue = added.catalogue().or_else(|error| refuse(damaged(&added, &error)))?;
+        let Some(entry) = catalogue.entry(wanted) else {
+            return refuse(unlisted(wanted, &catalogue));
+        };
+        let source = Source::Marketplace {
+            name: entry.manifest.name.clone(),
+            marketplace: added.name.clone(),
+        };
+        let mut tree = match &entry.source {
+            EntrySource::Path(path) => {
+                let mut tree = Tree::new(&source, added.path.clone(), added.path.clone())?;
+                tree.commit.clone_from(&added.record.commit);
+                tree.enter(path).map(|()| tree)?
+            }
+            EntrySource::Git { url, .. }
+                if address::is_local(url) && !is_local(&added.record.source) =>
+            {
+                return refuse("a remote marketplace can't list a repository on this machine");
+            }
+            EntrySource::Git { url, path, reference, sha } => self.tree(&Source::Git {
+                url: url.clone(),
+                revision: sha.clone().or(reference.clone()),
+                subfolder: Some(path.to_string_lossy().into()).filter(|_| path != ""),
+            })?,
+            EntrySource::Npm { .. } => return unsupported("npm"),
+            EntrySource::Archive { .. } => return unsupported("archive"),
+            EntrySource::Command(_) => return unsupported("command"),
+        };
+        tree.source = source;
+        tree.take(&tree.path.clone(), self.progress)?;
+        // No lock was held, so the copy could be of two versions.
+        if self.marketplace(marketplace)? != added {
+            return refuse("its marketplace was updated meanwhile; try again");
+        }
+        save_listing(&tree, &entry.listing()).map(|()| tree)
+    }
+}
+
+fn is_local(source: &Source) -> bool {
+    !matches!(source, Source::Git { url, .. } if !address::is_local(url))
+}
+
+fn text_of(entry: &MarketplaceEntry) -> String {
+    let manifest = &entry.manifest;
+    let extra = |key| manifest.extra.get(key).map(ToString::to_string);
+    let parts = [manifest.description.clone(), extra("category"), extra("tags")];
+    let parts = parts.into_iter().flatten().chain(manifest.keywords.clone());
+    parts.fold(manifest.name.clone(), |text, part| text + "\n" + &part)
+}
+
+/// An entry that was skipped is known only by its warning.
+fn unlisted(wanted: &str, catalogue: &Marketplace) -> String {
+    let label = name::key(&format!("entry '{wanted}' "));
+    let skipped = catalogue.warnings.iter().find(|it| name::key(&it.cause).starts_with(&label));
+    let names = catalogue.entries.iter().map(|entry| entry.manifest.name.as_str());
+    skipped.map_or_else(
+        || {
+            format!(
+                "its marketplace does not list it.{} Try `praisonai plugins marketplace update`.",
+                name::suggestion(wanted, names)
+            )
+        },
+        |warning| warning.cause.clone(),
+    )
+}
+
+fn damaged(added: &AddedMarketplace, error: &BundleError) -> String {
+    format!("{error}; run `praisonai plugins marketplace update {}`", added.name)
+}
+
+fn unsupported<T>(kind: &str) -> Result<T> {
+    refuse(format!("its source is of the kind '{kind}'; get its folder yourself, and add that"))
+}

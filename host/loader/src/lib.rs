@@ -1,0 +1,11 @@
+//! Turns a plugin's code into handlers: it reads and maps libraries, runs them in workers and
+//! sandboxes, and builds `.rs` files. It does not decide whether a plugin may load.
+
+pub mod binary;
+mod isolation;
+pub mod library;
+pub mod script;
+pub mod sdk;
+pub mod worker;
+
+pub use isolation::{Isolation, SandboxGrants, WorkerSettings};

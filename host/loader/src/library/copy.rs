@@ -1,0 +1,224 @@
+//! A copy of a library that nobody else writes to.
+
+use std::collections::BTreeSet;
+use std::env::consts::DLL_SUFFIX;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use super::LibraryError;
+use crate::binary::{self, MAX_LIBRARY};
+use praisonai_host_base::file;
+
+const FOLDER_PREFIX: &str = "praisonai-image-";
+
+/// A sealed file in memory where the system has them, which also works where temporary files
+/// can't be executed. Elsewhere, a file in a private temporary folder.
+#[derive(Debug)]
+pub(super) struct PrivateCopy {
+    file: Arc<File>,
+    len: u64,
+    folder: Option<TempDir>,
+    has_dependencies: bool,
+}
+
+/// The bytes of a copy, kept for comparison, so that a load need not hash them.
+#[derive(Clone)]
+pub struct Contents {
+    file: Arc<File>,
+    len: u64,
+}
+
+impl Contents {
+    /// Whether the file at `path` has these very bytes.
+    pub fn are_those_of(&self, path: &Path) -> io::Result<bool> {
+        const CHUNK: u64 = 64 << 10;
+        let (mut other, len) = file::open(path, MAX_LIBRARY)?;
+        let (mut ours, mut theirs) = (vec![0; CHUNK as usize], vec![0; CHUNK as usize]);
+        let mut at = 0;
+        while at < len && len == self.len {
+            // By position, since a worker may share the descriptor.
+            let read = cfg_select! {
+                unix => { std::os::unix::fs::FileExt::read_at(&*self.file, &mut ours, at) }
+                windows => { std::os::windows::fs::FileExt::seek_read(&*self.file, &mut ours, at) }
+            }?;
+            other.read_exact(&mut theirs[..read])?;
+            if read == 0 || ours[..read] != theirs[..read] {
+                break;
+            }
+            at += read as u64;
+        }
+        Ok(at == self.len)
+    }
+}
+
+impl PrivateCopy {
+    pub(super) fn of(source: &File, len: u64) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        if let Some(file) = memory::create()? {
+            let len = io::copy(&mut source.take(len), &mut &file)?;
+            memory::seal(&file)?;
+            return Ok(Self::new(file, len, None));
+        }
+        Self::in_folder(source, len)
+    }
+
+    /// A copy from an earlier run. Like one in memory, it is reached by its descriptor.
+    #[cfg(target_os = "linux")]
+    pub(super) fn kept(file: File, len: u64) -> Self {
+        Self::new(file, len, None)
+    }
+
+    fn new(file: File, len: u64, folder: Option<TempDir>) -> Self {
+        Self { file: file.into(), len, folder, has_dependencies: false }
+    }
+
+    fn in_folder(mut source: &File, len: u64) -> io::Result<Self> {
+        #[cfg(windows)]
+        remove_old_folders();
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix(FOLDER_PREFIX).tempdir()?;
+        let path = library_in(&folder);
+        source.rewind()?;
+        let len = io::copy(&mut source.take(len), &mut File::create_new(&path)?)?;
+        // Windows maps no file that is open for writing.
+        Ok(Self::new(File::open(path)?, len, Some(folder)))
+    }
+
+    /// Puts beside the copy those of `needed` that lie in `dir`, and what they need in turn.
+    pub(super) fn add_dependencies(
+        &mut self,
+        dir: &Path,
+        mut needed: Vec<String>,
+    ) -> Result<(), LibraryError> {
+        let mut seen = BTreeSet::new();
+        while let Some(name) = needed.pop() {
+            if !dir.join(&name).is_file() || !seen.insert(name.clone()) {
+                continue;
+            }
+            let (source, len) = file::open(&dir.join(&name), MAX_LIBRARY)?;
+            let mut copy = File::create_new(self.folder()?.join(&name))?;
+            let len = io::copy(&mut source.take(len), &mut copy)?;
+            self.has_dependencies = true;
+            let more = binary::inspect(&copy, len, |binary| binary.local_dependencies());
+            needed.extend(more.map_err(|error| LibraryError::Refused(format!("{name}: {error}")))?);
+        }
+        Ok(())
+    }
+
+    /// The copy's folder. A copy in memory moves into one.
+    fn folder(&mut self) -> io::Result<PathBuf> {
+        if let Some(folder) = &self.folder {
+            return Ok(folder.path().into());
+        }
+        *self = Self::in_folder(&self.file, self.len)?;
+        self.folder()
+    }
+
+    #[cfg(unix)]
+    pub(super) fn has_folder(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// `None` if libraries were copied with it, since they may differ where it does not.
+    pub(super) fn contents(&self) -> Option<Contents> {
+        (!self.has_dependencies).then(|| Contents { file: self.file.clone(), len: self.len })
+    }
+
+    pub(super) fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub(super) fn sha256(&self) -> io::Result<[u8; 32]> {
+        let mut digest = Sha256::new();
+        io::copy(&mut File::open(self.path_from("self"))?, &mut digest)?;
+        Ok(digest.finalize().into())
+    }
+
+    /// The copy's path. `process` is this one, as `/proc` names it.
+    pub(super) fn path_from(&self, process: impl Display) -> PathBuf {
+        self.folder.as_ref().map(library_in).unwrap_or_else(|| {
+            cfg_select! {
+                target_os = "linux" => {
+                    let descriptor = std::os::fd::AsRawFd::as_raw_fd(self.file());
+                    format!("/proc/{process}/fd/{descriptor}").into()
+                }
+                _ => unreachable!("process {process} has no files in memory"),
+            }
+        })
+    }
+
+    /// Gives up a copy that has been mapped.
+    pub(super) fn retire(self) {
+        // The loader knows a library by its path. Were the descriptor's number used again, the
+        // next plugin would silently get this one's code.
+        if self.folder.is_none() {
+            std::mem::forget(self.file);
+        }
+    }
+}
+
+fn library_in(folder: &TempDir) -> PathBuf {
+    folder.path().join(format!("praisonai-plugin{DLL_SUFFIX}"))
+}
+
+/// Grows the table of descriptors in one step. Once a process has threads, Linux makes each
+/// growth wait for milliseconds.
+#[cfg(target_os = "linux")]
+pub(super) fn reserve_descriptors(count: usize) {
+    let highest = i32::try_from(count + 32).unwrap_or(i32::MAX);
+    drop(rustix::io::fcntl_dupfd_cloexec(io::stderr(), highest));
+}
+
+/// Windows deletes no library that is loaded, so a process clears up after those before it.
+#[cfg(windows)]
+fn remove_old_folders() {
+    const DAY: std::time::Duration = std::time::Duration::from_secs(24 * 60 * 60);
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        for entry in std::fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+            let made = entry.metadata().and_then(|metadata| metadata.modified());
+            let is_old = made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > DAY));
+            if is_old && entry.file_name().to_string_lossy().starts_with(FOLDER_PREFIX) {
+                let _ = std::fs::remove_dir_all(entry.path());
+            }
+        }
+    });
+}
+
+#[cfg(target_os = "linux")]
+mod memory {
+    use std::fs::File;
+    use std::io;
+    use std::path::Path;
+    use std::sync::LazyLock;
+
+    use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+
+    /// `None` where such files are forbidden, or have no path for want of `/proc`.
+    pub(super) fn create() -> io::Result<Option<File>> {
+        static HAS_PROC: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/self/fd").is_dir());
+        let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
+        match HAS_PROC.then(|| memfd_create("praisonai-plugin", flags)) {
+            // A folder would fail too, and could not even be removed.
+            Some(Err(error @ rustix::io::Errno::MFILE)) => Err(error.into()),
+            created => Ok(created.and_then(Result::ok).map(File::from)),
+        }
+    }
+
+    pub(super) fn seal(file: &File) -> io::Result<()> {
+        let seals = SealFlags::WRITE | SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL;
+        Ok(fcntl_add_seals(file, seals)?)
+    }
+}

@@ -1,0 +1,110 @@
+//! The crate that wraps a single-file plugin.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use praisonai_plugin_api::manifest::Manifest;
+use semver::VersionReq;
+use toml_edit::{Array, InlineTable, Item, value};
+
+use super::BuildError;
+use super::header::Dependency;
+use super::source::Script;
+use crate::sdk;
+
+/// A profile of our own, whose settings the user's `release` profile can't override.
+pub(super) const PROFILE: &str = "plugin";
+
+/// Differs for each text. Cargo tells a changed file by its time, which may be too coarse, but it
+/// always notices a changed variable.
+pub(super) const BUILD_VARIABLE: &str = "PRAISONAI_SCRIPT_BUILD";
+
+const PACKAGE: &str = "single-file-plugin";
+const SOURCE_FILE: &str = "plugin.rs";
+
+/// Catches what the compiler would report in a line that the user did not write.
+pub(super) fn check(script: &Script) -> Result<(), BuildError> {
+    let core = &script.header.manifest.core;
+    if VersionReq::parse(core).is_err() {
+        let message = format!("its core range {core:?} does not parse; write it as `>=1.0, <2`");
+        return Err(BuildError::Source(message));
+    }
+    match script.text.lines().position(|line| line.starts_with("export_plugin!")) {
+        Some(index) => Err(BuildError::Source(format!(
+            "{}:{}: a single file takes its name from its header; remove `export_plugin!`",
+            script.path().display(),
+            index + 1
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Writes the crate into `cache`, beside the folder `sdk`, and returns its `Cargo.toml`.
+pub(super) fn write(script: &Script, cache: &Path, sdk: &str) -> io::Result<PathBuf> {
+    let dir = cache.join("crate");
+    let manifest = dir.join("Cargo.toml");
+    fs::create_dir_all(&dir)?;
+    fs::write(&manifest, cargo_manifest(&script.header.dependencies, &format!("../{sdk}")))?;
+    fs::write(dir.join("Cargo.lock"), sdk::LOCK)?;
+    fs::write(dir.join(SOURCE_FILE), source(&script.text, &script.header.manifest))?;
+    Ok(manifest)
+}
+
+/// Ours comes last, so that each line keeps its number. `Debug` writes a string as a Rust literal.
+fn source(text: &str, header: &Manifest) -> String {
+    let Manifest {
+        name, version, description, author, core, requires, conflicts, modifies, ..
+    } = header;
+    format!(
+        "{text}\n\
+         const _: &str = ::core::env!({BUILD_VARIABLE:?});\n\
+         ::praisonai_plugin_api::export_plugin!(name = {name:?}, version = {version:?}, \
+         description = {description:?}, author = {author:?}, core = {core:?}, \
+         requires = {requires:?}, conflicts = {conflicts:?}, modifies = {modifies:?});\n"
+    )
+}
+
+pub(super) fn quotes_our_lines(output: &str) -> bool {
+    output.contains("::export_plugin!(") || output.contains(BUILD_VARIABLE)
+}
+
+pub(super) fn remove_our_lines(script: &Script, manifest: &Path) -> io::Result<()> {
+    fs::write(manifest.with_file_name(SOURCE_FILE), &*script.text)
+}
+
+fn cargo_manifest(dependencies: &[Dependency], sdk: &str) -> String {
+    let mut manifest = sdk::plugin_manifest(PACKAGE, sdk);
+    manifest["lib"]["path"] = value(SOURCE_FILE);
+    for dependency in dependencies {
+        add(&mut manifest["dependencies"][&dependency.name], dependency);
+    }
+    format!(
+        "{manifest}\n[profile.{PROFILE}]\n\
+         inherits = \"release\"\nopt-level = 2\nlto = false\npanic = \"unwind\"\nstrip = true\n"
+    )
+}
+
+/// A crate that is there already keeps its version and gains features.
+fn add(entry: &mut Item, dependency: &Dependency) {
+    let range = entry.as_str().or(dependency.range.as_deref()).unwrap_or("*");
+    let new = || InlineTable::from_iter([("version", range)]);
+    let mut table = entry.as_inline_table().cloned().unwrap_or_else(new);
+    if let Some(features) = table.get_or_insert("features", Array::new()).as_array_mut() {
+        features.extend(&dependency.features);
+    }
+    *entry = value(table);
+}
+
+/// The compiler's output with the user's file in place of the copy, and no word of the wrapper.
+pub(super) fn as_the_users(output: &str, script: &Script) -> String {
+    let path = script.path().display();
+    let summary = format!("`{PACKAGE}` (lib)");
+    let lines = output.lines().filter(|line| !line.contains(&summary));
+    let lines = lines.map(|line| match line.split_once(&format!(" {SOURCE_FILE}:")) {
+        Some((arrow, place)) if matches!(arrow.trim(), "-->" | ":::") => {
+            format!("{arrow} {path}:{place}\n")
+        }
+        _ => format!("{line}\n"),
+    });
+    lines.collect::<String>().trim_end().into()
+}

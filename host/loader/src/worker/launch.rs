@@ -1,0 +1,121 @@
+//! All that a worker is started from. It is fixed when the plugin loads, so that a restart runs the
+//! bytes that were admitted, with the same options and grants.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::{Arc, OnceLock};
+
+use praisonai_plugin_abi::{Handler, Status};
+use serde::{Deserialize, Serialize};
+
+use crate::isolation::{Isolation, SandboxGrants, WorkerSettings};
+use crate::library::Image;
+use praisonai_host_base::Environment;
+
+/// A worker's first argument. Its number is the version of the protocol.
+pub(super) const FLAG: &str = "--praisonai-worker-1";
+/// How that starts in every version, so that no worker takes it for an argument of its program's.
+pub(super) const ANY_FLAG: &[u8] = b"--praisonai-worker-";
+
+/// In place of an export's position, for the first call, whose fields are [`Orders`] and the
+/// options. It is answered with the plugin's `records` and `about`.
+pub(super) const START: u32 = u32::MAX;
+/// Likewise for the last call, which drops the plugin's state.
+pub(super) const STOP: u32 = u32::MAX - 1;
+
+/// The status with which a worker turns away the first call on a lane that it has no thread for.
+pub(super) const NO_THREAD: Status = Status(u8::MAX);
+
+/// What a worker outside the sandbox sees without a grant. It is a list of what is harmless,
+/// because a key can go by any name.
+#[rustfmt::skip]
+const ORDINARY_VARIABLES: &[&str] = &[
+    "HOME", "LANG", "LOGNAME", "NO_COLOR", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+    "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "RUST_BACKTRACE", "SSL_CERT_DIR", "SSL_CERT_FILE",
+    "ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY",
+    "all_proxy", "http_proxy", "https_proxy", "no_proxy",
+    "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_NUMERIC", "LC_TIME", "PRAISONAI_HOME",
+    "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME",
+];
+
+/// Set once this program has shown that it turns into a worker when it is told to.
+static THIS_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+
+pub(super) fn offer_this_program() {
+    // This path leads to the running program even after an update has replaced its file.
+    let running = Some(PathBuf::from("/proc/self/exe"));
+    let running = running.filter(|path| cfg!(target_os = "linux") && path.exists());
+    if let Some(program) = running.or_else(|| std::env::current_exe().ok()) {
+        let _ = THIS_PROGRAM.set(program);
+    }
+}
+
+/// What a worker is told before it opens the library.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Orders {
+    /// The library's path, if it lies in a folder and isn't reached by its descriptor alone.
+    pub(super) path: Option<PathBuf>,
+    pub(super) sandbox: Option<SandboxGrants>,
+}
+
+pub(super) struct Launch {
+    pub(super) name: String,
+    pub(super) settings: WorkerSettings,
+    pub(super) image: Image,
+    /// Serves the plugin's calls to the host.
+    pub(super) host: Arc<Handler>,
+    pub(super) program: PathBuf,
+    variables: Vec<(String, OsString)>,
+}
+
+impl Launch {
+    pub(super) fn new(
+        name: &str,
+        settings: &WorkerSettings,
+        image: Image,
+        host: Handler,
+        environment: &Environment,
+    ) -> Result<Self, &'static str> {
+        let program = environment.worker_program().or(THIS_PROGRAM.get().map(PathBuf::as_path));
+        let program = program.ok_or(
+            "this program is not set up for `isolation`; make \
+             `praisonai_host::serve_if_worker();` the first line of its `main`",
+        )?;
+        let ordinary =
+            ORDINARY_VARIABLES.iter().filter(|_| settings.isolation == Isolation::Process);
+        let names = ordinary.copied().chain(settings.sandbox.env.iter().map(String::as_str));
+        let variables = names.filter_map(|name| {
+            let value = std::env::var_os(name).or_else(|| Some(environment.var(name)?.into()));
+            Some((name.to_owned(), value?))
+        });
+        Ok(Self {
+            name: name.into(),
+            variables: variables.collect(),
+            program: program.into(),
+            host: host.into(),
+            settings: settings.clone(),
+            image,
+        })
+    }
+
+    pub(super) fn is_sandboxed(&self) -> bool {
+        self.settings.isolation == Isolation::Sandbox
+    }
+
+    pub(super) fn orders(&self) -> Orders {
+        Orders {
+            path: self.image.has_folder().then(|| self.image.path()),
+            sandbox: self.is_sandboxed().then(|| self.settings.sandbox.clone()),
+        }
+    }
+
+    /// The plugin's name is there for whoever reads a list of processes.
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg0("praisonai-worker").args([FLAG, &self.name]);
+        command.env_clear().envs(self.variables.iter().cloned());
+        command
+    }
+}

@@ -1,0 +1,68 @@
+//! Runs a plugin library in a process of its own.
+//!
+//! Everything that crosses the ABI is a handler call, so an isolated plugin is an `Instance` whose
+//! handlers send their calls to a worker. Each call in flight has a `lane`, a socket that the
+//! calling thread itself writes and reads, with one thread of the worker at its far end. Nothing is
+//! multiplexed, so no call waits for another, and a call costs one round trip.
+//!
+//! The host's half is `supervisor`, `process` and `launch`. The worker's is `serve` and `sandbox`.
+//! They share `control`, `lane` and `wire`.
+
+#[cfg(unix)]
+mod control;
+#[cfg(unix)]
+mod lane;
+#[cfg(unix)]
+mod launch;
+#[cfg(unix)]
+mod process;
+#[cfg(unix)]
+mod sandbox;
+#[cfg(unix)]
+mod serve;
+#[cfg(unix)]
+mod supervisor;
+#[cfg(all(unix, test))]
+mod tests;
+#[cfg(unix)]
+mod wire;
+
+use praisonai_plugin_abi::{Handler, Instance, Reply};
+
+use super::library::Image;
+use crate::isolation::WorkerSettings;
+use praisonai_host_base::Environment;
+
+/// Lets this program run isolated plugins. Make it the first line of `main`, before any thread or
+/// async runtime starts.
+///
+/// A worker is this same program, started again. There, this call serves the plugin and never
+/// returns. In a program that does not call it, an isolated plugin fails to load.
+pub fn serve_if_worker() {
+    #[cfg(unix)]
+    match std::env::args_os().nth(1) {
+        Some(flag) if flag.as_encoded_bytes().starts_with(launch::ANY_FLAG) => serve::run(&flag),
+        _ => launch::offer_this_program(),
+    }
+}
+
+/// Starts `image` in a worker, which lives as long as any handler of the instance. An error is a
+/// denial if the plugin itself declined to start.
+pub fn instantiate(
+    name: &str,
+    settings: &WorkerSettings,
+    image: Image,
+    host: Handler,
+    environment: &Environment,
+) -> Result<Instance, Reply> {
+    cfg_select! {
+        unix => {
+            let launch = launch::Launch::new(name, settings, image, host, environment);
+            supervisor::instantiate(launch.map_err(Reply::failed)?)
+        }
+        _ => {
+            let _ = (name, settings, image, host, environment);
+            Err(Reply::failed("`isolation` needs a Unix system; remove it to run the plugin in the host"))
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! The worker's `main`.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io;
+use std::mem::ManuallyDrop;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwap;
+use parking_lot::{Condvar, Mutex};
+use praisonai_plugin_abi::{Call, Export, Handler, List, Map, Reply, Status};
+use praisonai_plugin_api::glue::service;
+use rustix::process::{
+    Signal, getegid, geteuid, getgid, getpid, getuid, kill_process_group, setsid,
+};
+
+use super::control::{Control, MAX_CALLBACK_LANES, Purpose};
+use super::lane::{Fault, Lane};
+use super::launch::{FLAG, NO_THREAD, Orders, STOP};
+use super::sandbox;
+use super::wire::{Envelope, Request};
+use crate::library;
+
+/// The stack on which hooks and tools run.
+const STACK: usize = 4 << 20;
+/// How long one of the plugin's own threads waits for a lane. A loop of calls would wait for ever.
+const LANE_TIMEOUT: Duration = Duration::from_secs(30);
+
+thread_local! {
+    /// The lane that this thread serves. The plugin's calls to the host go back along it, so that
+    /// the host answers them on the thread that is calling.
+    ///
+    /// It has no destructor, since `exit` would run that first: the host would see the lane close,
+    /// kill the worker, and report its own signal in place of the exit status.
+    static LANE: RefCell<Option<ManuallyDrop<Lane>>> = const { RefCell::new(None) };
+    static LOG_LEVEL: Cell<Option<u8>> = const { Cell::new(None) };
+}
+
+struct Server {
+    control: Control,
+    exports: ArcSwap<Vec<Export>>,
+    callbacks: Mutex<Callbacks>,
+    lane_is_free: Condvar,
+}
+
+/// The lanes of the plugin's own threads.
+#[derive(Default)]
+struct Callbacks {
+    idle: Vec<Lane>,
+    asked_for: usize,
+}
+
+/// Serves until the host goes, and then ends with every program that the plugin has started.
+pub(super) fn run(flag: &OsStr) -> ! {
+    if flag != FLAG {
+        refuse("it is of another version than its host; update the one or the other");
+    }
+    // Whoever starts a worker chooses the code that it runs.
+    if (getuid(), getgid()) != (geteuid(), getegid()) {
+        refuse("it is set-user-ID or set-group-ID");
+    }
+    // In a session of its own, the worker outlasts a Ctrl-C, after which the host still calls it.
+    let _ = setsid();
+    if let Err(error) = serve() {
+        eprintln!("A plugin's worker stopped: {error}");
+    }
+    let _ = kill_process_group(getpid(), Signal::KILL);
+    std::process::exit(1)
+}
+
+fn refuse(cause: &str) -> ! {
+    eprintln!("This program can't be a plugin's worker: {cause}.");
+    std::process::exit(2)
+}
+
+fn serve() -> io::Result<()> {
+    let control = Control(io::stdin().as_fd().try_clone_to_owned()?.into());
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    let no_host = || io::Error::other("no host is talking to it");
+    let (_, library) = control.take().ok_or_else(no_host)?;
+    let mut lane = lane_of(control.take().ok_or_else(no_host)?.1);
+    let start = lane.next_request().ok_or_else(no_host)?;
+
+    let orders: Orders = start.call().field(0).decode().map_err(io::Error::other)?;
+    let by_descriptor = || PathBuf::from(format!("/proc/self/fd/{}", library.as_raw_fd()));
+    let path = orders.path.clone().unwrap_or_else(by_descriptor);
+    let own_files = orders.path.as_deref().and_then(Path::parent).unwrap_or(&path);
+    // A sandbox binds the thread that enters it and those that it starts, so this comes first.
+    let confined = orders.sandbox.map_or(Ok(()), |grants| sandbox::enter(&grants, own_files));
+
+    let (exports, callbacks, lane_is_free) = Default::default();
+    let server: &Server = Box::leak(Box::new(Server { control, exports, callbacks, lane_is_free }));
+    spawn(move || {
+        LANE.set(Some(ManuallyDrop::new(lane)));
+        let started = confined.map_err(Reply::failed).and_then(|()| server.start(&path, &start));
+        reply(Some(&started.unwrap_or_else(|failure| failure)));
+        server.answer_calls();
+    })?;
+    // This thread runs nothing of the plugin's, so it is free to notice that the host has gone.
+    while let Some((purpose, socket)) = server.control.take() {
+        if purpose == Purpose::CALLBACKS {
+            server.release(lane_of(socket));
+            continue;
+        }
+        let spawned = socket.try_clone().and_then(|socket| {
+            spawn(move || {
+                LANE.set(Some(ManuallyDrop::new(lane_of(socket))));
+                server.answer_calls();
+            })
+        });
+        if spawned.is_err() {
+            lane_of(socket).turn_away(&Reply::new(NO_THREAD, ""));
+        }
+    }
+    Ok(())
+}
+
+impl Server {
+    fn start(&'static self, library: &Path, request: &Request) -> Result<Reply, Reply> {
+        let module =
+            library::open_copy(library).map_err(|error| Reply::failed(error.to_string()))?;
+        let options = request.call().field(1).as_object().cloned().unwrap_or_default();
+        let host = Handler::new(|call| {
+            self.call_host(call).unwrap_or_else(|fault| {
+                Some(Reply::failed(match fault {
+                    Fault::Unsendable(refusal) => format!("the call {refusal}"),
+                    _ => "the host is out of reach".into(),
+                }))
+            })
+        });
+        let instance = module.instantiate()(host, options).into_result();
+        let instance = instance.map_err(|failure| Reply { status: Status::DENY, ..failure })?;
+        let records: List = instance.exports.iter().map(|export| export.record.clone()).collect();
+        self.exports.store(Arc::new(instance.exports.into_iter().collect()));
+        Ok(Reply::answer(Map::from([("records", records)]).with("about", instance.about)))
+    }
+
+    fn answer_calls(&self) {
+        while let Some(request) = LANE.with_borrow_mut(|lane| lane.as_mut()?.next_request()) {
+            let Envelope { export, log_level } = request.envelope;
+            LOG_LEVEL.set(Some(log_level));
+            if export == STOP {
+                self.exports.store(Arc::default());
+            }
+            let answer = match self.exports.load().get(export as usize) {
+                Some(export) => export.handler.call(&request.call()),
+                None => Some(Reply::failed("it has stopped")),
+            };
+            reply(answer.as_ref());
+        }
+        drop(LANE.take().map(ManuallyDrop::into_inner));
+    }
+
+    fn call_host(&self, call: &Call<'_>) -> Result<Option<Reply>, Fault> {
+        if let (service::LOG_LEVEL, Some(level)) = (call.name(), LOG_LEVEL.get()) {
+            return Ok(Some(Reply::answer(level)));
+        }
+        let send = |lane: &mut Lane| lane.call(Envelope::default(), call, None, |_| None);
+        if let Some(reply) = LANE.with_borrow_mut(|lane| lane.as_deref_mut().map(send)) {
+            return reply;
+        }
+        let mut lane = self.borrow_lane().ok_or(Fault::TimedOut)?;
+        let reply = send(&mut lane);
+        self.release(lane);
+        reply
+    }
+
+    fn borrow_lane(&self) -> Option<Lane> {
+        let mut callbacks = self.callbacks.lock();
+        if callbacks.idle.is_empty() && callbacks.asked_for < MAX_CALLBACK_LANES {
+            callbacks.asked_for += 1;
+            self.control.ask_for_lane().ok()?;
+        }
+        let deadline = Instant::now() + LANE_TIMEOUT;
+        self.lane_is_free.wait_while_until(&mut callbacks, |it| it.idle.is_empty(), deadline);
+        callbacks.idle.pop()
+    }
+
+    fn release(&self, lane: Lane) {
+        self.callbacks.lock().idle.push(lane);
+        self.lane_is_free.notify_one();
+    }
+}
+
+/// If the host has given up on the call, the next read ends this thread.
+fn reply(reply: Option<&Reply>) {
+    LANE.with_borrow_mut(|lane| lane.as_mut().map(|lane| lane.reply(reply, None)));
+}
+
+fn lane_of(socket: OwnedFd) -> Lane {
+    Lane::new(socket.into())
+}
+
+fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    thread::Builder::new().name("plugin".into()).stack_size(STACK).spawn(work).map(drop)
+}

@@ -1,0 +1,112 @@
+//! The hooks of one event, in the order in which they run.
+
+use std::sync::Arc;
+
+use praisonai_host_tools::pattern::Names;
+use praisonai_plugin_abi::Handler;
+use praisonai_plugin_api::Text;
+use praisonai_plugin_api::events::HookSpec;
+use praisonai_plugin_api::manifest::Role;
+
+use crate::running::Running;
+
+/// The position of the tool's name in an event about a tool call, and of a phase's name.
+pub(crate) const SUBJECT: usize = 0;
+/// The position of the arguments in an event about a tool call.
+pub(crate) const TOOL_INPUT: usize = 2;
+
+/// The hooks of one event, in the order in which they run.
+pub struct Chain {
+    pub(crate) name: Text,
+    pub(crate) spec: &'static HookSpec,
+    /// Whether the event holds a tool's name and its arguments.
+    pub(crate) holds_call: bool,
+    /// Whether a matcher names a tool as some agent does, and not as we do.
+    pub(crate) matches_other_names: bool,
+    pub(crate) editors: Vec<WiredHook>,
+    pub(crate) guards: Vec<WiredHook>,
+    pub(crate) observers: Vec<WiredHook>,
+    /// The hooks of enabled plugins that are not wired, each with its reason, for traces.
+    pub(crate) skipped: Vec<(Text, Role, &'static str)>,
+}
+
+/// One hook of a running plugin, and how it is called.
+pub struct WiredHook {
+    pub(crate) handler: Arc<Handler>,
+    pub(crate) matcher: Option<Names>,
+    pub(crate) plugin: Text,
+    pub(crate) role: Role,
+    pub(crate) once: bool,
+    /// Whether the action goes on if it fails.
+    pub fails_open: bool,
+    /// Whether it is an editor that does a guard's work too. It may approve a tool call, and it is
+    /// called again if a later editor changes the arguments.
+    pub also_guards: bool,
+    /// Whether it has a matcher of its own, and gives no reply to a tool name that does not fit it.
+    pub matches_itself: bool,
+}
+
+impl WiredHook {
+    /// The hook at this position in the plugin's manifest.
+    pub fn new(plugin: &Running, position: usize) -> Self {
+        let hook = &plugin.manifest().hooks[position];
+        Self {
+            handler: plugin.hooks[position].clone(),
+            matcher: hook.matcher.as_deref().map(Names::new),
+            plugin: plugin.name.clone(),
+            role: hook.role,
+            once: hook.once,
+            fails_open: false,
+            also_guards: false,
+            matches_itself: false,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        self.matcher.as_ref().is_none_or(|names| names.matches(name))
+    }
+}
+
+impl Chain {
+    /// An event with no hooks yet.
+    pub fn new(name: &str, spec: &'static HookSpec) -> Self {
+        Self {
+            name: name.into(),
+            spec,
+            holds_call: spec.position("tool_input") == Some(TOOL_INPUT),
+            matches_other_names: false,
+            editors: Vec::new(),
+            guards: Vec::new(),
+            observers: Vec::new(),
+            skipped: Vec::new(),
+        }
+    }
+
+    /// Adds a hook after the others of its role.
+    pub fn push(&mut self, hook: WiredHook) {
+        match hook.role {
+            Role::Editor => self.editors.push(hook),
+            Role::Guard => self.guards.push(hook),
+            _ => self.observers.push(hook),
+        }
+    }
+
+    /// Notes a hook that is not wired, so that a trace can say why it did not run.
+    pub fn push_skipped(&mut self, plugin: &str, role: Role, reason: &'static str) {
+        self.skipped.push((plugin.into(), role, reason));
+    }
+
+    pub(crate) fn hooks(&self) -> impl Iterator<Item = &WiredHook> {
+        self.editors.iter().chain(&self.guards).chain(&self.observers)
+    }
+
+    /// Whether any hook can change or stop the action.
+    pub(crate) fn can_deny(&self) -> bool {
+        !(self.editors.is_empty() && self.guards.is_empty())
+    }
+
+    pub(crate) fn is_wired(&self) -> bool {
+        self.can_deny() || !self.observers.is_empty()
+    }
+}

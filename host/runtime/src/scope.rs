@@ -1,0 +1,183 @@
+//! On whose behalf events fire.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use praisonai_plugin_api::{Context, List, Map, Text};
+
+use crate::trace::{Step, Tracer};
+
+type Model = Arc<dyn Fn(&HookPrompt<'_>) -> Result<String, String> + Send + Sync>;
+
+/// What events fire within: the context that plugins see, who answers their questions, and who
+/// watches. It clones cheaply. By default nobody can be asked, so every question denies.
+#[derive(Clone, Default)]
+pub struct Scope {
+    context: Context,
+    approver: Approver,
+    tracer: Option<Tracer>,
+    model: Option<Model>,
+    offer: Offer,
+}
+
+#[derive(Clone, Default)]
+enum Approver {
+    #[default]
+    Nobody,
+    User(Arc<dyn Fn(&Question<'_>) -> bool + Send + Sync>),
+    /// The agent that will run the tool asks its own user.
+    Deferred,
+}
+
+/// The tools that may be called.
+#[derive(Clone, Default)]
+pub(crate) enum Offer {
+    /// Those that `before_tool_definitions` would offer.
+    #[default]
+    Unstated,
+    These(List),
+    Everything,
+}
+
+/// What a hook asks of a model.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct HookPrompt<'a> {
+    /// The system prompt, which says how to answer.
+    pub instructions: &'a str,
+    /// The hook's question, with the event.
+    pub question: &'a str,
+    /// The model that the hook would like.
+    pub model: Option<&'a str>,
+    /// How long an answer may take. The application enforces this.
+    pub timeout: Duration,
+    /// Where the event belongs.
+    pub context: &'a Context,
+}
+
+/// A request for the user's approval.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Question<'a> {
+    /// The hook that it arose in.
+    pub hook: &'a str,
+    /// Why approval is needed, with the name of each plugin that asks.
+    pub reason: &'a str,
+    /// The tool and its final arguments, if it is about a tool call.
+    pub call: Option<(&'a Text, &'a Map)>,
+}
+
+impl Scope {
+    /// A scope with this context.
+    pub fn new(context: Context) -> Self {
+        Self { context, ..Self::default() }
+    }
+
+    /// What plugins are told of the session, the run and the agent.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Replaces the context.
+    #[must_use]
+    pub fn with_context(self, context: Context) -> Self {
+        Self { context, ..self }
+    }
+
+    /// Sets who asks the user. It blocks until they answer, and returns whether they agreed.
+    #[must_use]
+    pub fn with_approver(
+        self,
+        approver: impl Fn(&Question<'_>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { approver: Approver::User(Arc::new(approver)), ..self }
+    }
+
+    /// Leaves the question about a tool call to the agent that will run the tool. Such a call is
+    /// admitted, and [`ToolCall::question`](crate::ToolCall::question) says what to ask. All other
+    /// questions deny.
+    #[must_use]
+    pub fn deferring_questions(self) -> Self {
+        Self { approver: Approver::Deferred, ..self }
+    }
+
+    /// Sets the tools that the model was shown, as `before_tool_definitions` left them. A call of
+    /// any other is refused. Without this, that hook is asked about each tool that is called.
+    #[must_use]
+    pub fn with_offer(self, definitions: List) -> Self {
+        Self { offer: Offer::These(definitions), ..self }
+    }
+
+    /// This scope for an action that hooks have been shown already, in this form or another.
+    /// Editors and guards judge it again, and observers are not called.
+    #[must_use]
+    pub fn replay(&self) -> Self {
+        self.clone().with_context(self.context.clone().with_replay(true))
+    }
+
+    /// This scope for a call that a plugin makes. No model chose it, and it runs at once, so
+    /// nobody else can ask about it.
+    pub(crate) fn nested(&self, context: Context) -> Self {
+        let approver =
+            if self.defers_questions() { Approver::Nobody } else { self.approver.clone() };
+        Self { context, approver, offer: Offer::Everything, ..self.clone() }
+    }
+
+    /// Sets who is told of each hook's turn. Turns are timed only when somebody is.
+    #[must_use]
+    pub fn with_tracer(self, tracer: impl Fn(&Step<'_>) + Send + Sync + 'static) -> Self {
+        Self { tracer: Some(Arc::new(tracer)), ..self }
+    }
+
+    /// Sets the model that answers hooks' questions, such as those of `prompt` handlers. It blocks until it has the text of an
+    /// answer, or says why it has none. Without one, such a hook fails, and so denies.
+    #[must_use]
+    pub fn with_hook_model(
+        self,
+        model: impl Fn(&HookPrompt<'_>) -> Result<String, String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { model: Some(Arc::new(model)), ..self }
+    }
+
+    /// Whether a model for hooks is set.
+    pub fn has_hook_model(&self) -> bool {
+        self.model.is_some()
+    }
+
+    /// Asks the user, if there is one to ask.
+    pub fn approves(&self, question: &Question<'_>) -> bool {
+        matches!(&self.approver, Approver::User(approver) if approver(question))
+    }
+
+    pub(crate) fn defers_questions(&self) -> bool {
+        matches!(self.approver, Approver::Deferred)
+    }
+
+    pub(crate) fn ask_model(&self, prompt: &HookPrompt<'_>) -> Result<String, String> {
+        self.model.as_ref().ok_or("there is no model here")?(prompt)
+    }
+
+    #[inline]
+    pub(crate) fn offer(&self) -> &Offer {
+        &self.offer
+    }
+
+    #[inline]
+    pub(crate) fn tracer(&self) -> Option<&Tracer> {
+        self.tracer.as_ref()
+    }
+
+    /// Whether a tracer is set. It is told of skipped hooks too, so events fire even with none wired.
+    #[inline]
+    pub fn is_traced(&self) -> bool {
+        self.tracer.is_some()
+    }
+}
+
+impl fmt::Debug for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").field("context", &self.context).finish_non_exhaustive()
+    }
+}

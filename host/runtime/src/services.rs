@@ -1,0 +1,200 @@
+//! What a plugin may ask of the host.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::Duration;
+
+use praisonai_host_tools::Folders;
+use praisonai_plugin_abi::{Call, Handler, Reply, Status};
+use praisonai_plugin_api::events::HookSpec;
+use praisonai_plugin_api::glue::service;
+use praisonai_plugin_api::{Context, Map, View};
+use tracing::Level;
+
+use crate::action::Action;
+use crate::denial::Denial;
+use crate::in_flight::InFlight;
+use crate::registry::Registry;
+use crate::running::Link;
+use crate::scope::{HookPrompt, Scope};
+
+/// How deep calls from plugins to the host may nest, well before a loop overflows the stack.
+const DEEPEST: u32 = 8;
+
+/// Gives the registry that is wired now, or says why there is none.
+pub type LatestRegistry = Arc<dyn Fn() -> Result<Registry, &'static str> + Send + Sync>;
+
+/// The host's end of one plugin's `Host`.
+pub struct Services {
+    /// The plugin.
+    pub link: Arc<Link>,
+    /// For calls that belong to no action, such as those of a background thread.
+    pub latest: LatestRegistry,
+    /// Whether it may call tools and fire events. A sandboxed plugin may not, since it could then
+    /// act through tools that are not confined.
+    pub may_act: bool,
+    /// Whether it may ask the model.
+    pub may_ask_model: bool,
+}
+
+impl Services {
+    /// The handler to give the plugin.
+    pub fn into_handler(self) -> Handler {
+        Handler::new(move |call| self.serve(call))
+    }
+
+    fn serve(&self, call: &Call<'_>) -> Option<Reply> {
+        Some(match call.name() {
+            service::LOG => {
+                log(&self.link.plugin, call.field(0).as_u64()?, text(call, 1));
+                return None;
+            }
+            service::LOG_LEVEL => Reply::answer(log_level()),
+            service::QUERY => nested(|| self.query(call)),
+            service::EFFECTS => self.in_action(call, effects),
+            service::CALL_TOOL if self.may_act => nested(|| self.in_action(call, call_tool)),
+            service::EMIT if self.may_act => nested(|| self.in_action(call, emit)),
+            service::CALL_TOOL | service::EMIT => {
+                Reply::failed("a sandboxed plugin can't call tools or fire events")
+            }
+            service::ASK_MODEL if self.may_ask_model => nested(|| self.in_action(call, ask_model)),
+            other => Reply::failed(format!("this host has no service '{other}'; update the host")),
+        })
+    }
+
+    /// Serves a call within the action that it comes from, so that it meets the same plugins and
+    /// the same scope even if there has been a reload since.
+    fn in_action(&self, call: &Call<'_>, serve: fn(&Action<'_>, &Call<'_>) -> Reply) -> Reply {
+        Action::with_current(|current| {
+            if let Some(action) = current.filter(|action| action.registry.holds(&self.link)) {
+                return serve(action, call);
+            }
+            let mut running = InFlight::find(call.context());
+            running.retain(|(registry, _)| registry.holds(&self.link));
+            let (registry, scope) = match (running.pop(), running.is_empty()) {
+                (Some(found), true) => found,
+                // Two calls look alike, and their approvers may be different people.
+                (Some((registry, _)), false) => (registry, Scope::default()),
+                (None, _) => match (self.latest)() {
+                    Ok(registry) => (registry, Scope::default()),
+                    Err(cause) => return Reply::failed(cause),
+                },
+            };
+            serve(&Action::new(&registry, &scope, None), call)
+        })
+    }
+
+    fn query(&self, call: &Call<'_>) -> Reply {
+        let plugin = text(call, 0);
+        match self.link.required(plugin) {
+            Some(required) => required
+                .query(text(call, 1), call.field(2).clone())
+                .map_or_else(Reply::failed, Reply::answer),
+            None => Reply::failed(format!(
+                "Plugin '{}' can't query '{plugin}'. Add it to `requires`.",
+                self.link.plugin
+            )),
+        }
+    }
+}
+
+fn effects(action: &Action<'_>, call: &Call<'_>) -> Reply {
+    let contents = &action.registry.0;
+    let working = Context::from_ref(call.context()).working_dir();
+    let folders = Folders { working, home: &contents.home };
+    let shown = View::new(text(call, 0), object(call, 1));
+    Reply::answer(
+        action.effects(shown, |call| contents.vocabulary.effects(call, &folders).to_value()),
+    )
+}
+
+fn call_tool(action: &Action<'_>, call: &Call<'_>) -> Reply {
+    match action.registry.call_tool(&scope_of(action, call), text(call, 0), object(call, 1)) {
+        Ok(ran) if ran.is_error => Reply::failed(ran.tool_output.to_text()),
+        Ok(ran) => Reply::answer(ran.tool_output),
+        Err(error) => error.denial().map_or_else(|| Reply::failed(error.to_string()), denied),
+    }
+}
+
+fn emit(action: &Action<'_>, call: &Call<'_>) -> Reply {
+    let (event, mut data) = (text(call, 0), object(call, 1));
+    if HookSpec::named(event).is_some() {
+        return Reply::failed(format!("only the host fires {event}"));
+    }
+    match action.registry.emit_named(&scope_of(action, call), event, &mut data) {
+        Ok(Ok(_)) => Reply::answer(data),
+        Ok(Err(denial)) => denied(&denial),
+        Err(cause) => Reply::failed(cause),
+    }
+}
+
+fn ask_model(action: &Action<'_>, call: &Call<'_>) -> Reply {
+    let prompt = HookPrompt {
+        instructions: text(call, 0),
+        question: text(call, 1),
+        model: call.field(2).as_str(),
+        timeout: Duration::from_millis(call.field(3).as_u64().unwrap_or_default()),
+        context: &Context::from_ref(call.context()).clone().with_replay(false),
+    };
+    action.scope.ask_model(&prompt).map_or_else(Reply::failed, Reply::answer)
+}
+
+/// The scope of an action that a plugin starts. It is new, so it is no replay.
+fn scope_of(action: &Action<'_>, call: &Call<'_>) -> Scope {
+    let mut given = call.context().clone();
+    let parent = given.remove("call_id").or_else(|| Some(action.call_id?.into()));
+    let context = Context::from_ref(&given).clone().with_replay(false);
+    action.scope.nested(match parent.as_ref().and_then(|parent| parent.as_str()) {
+        Some(parent) => context.with_parent_call_id(parent),
+        None => context,
+    })
+}
+
+fn denied(denial: &Denial) -> Reply {
+    Reply::new(Status::DENY, denial.to_string())
+}
+
+fn text<'a>(call: &Call<'a>, position: usize) -> &'a str {
+    call.field(position).as_str().unwrap_or_default()
+}
+
+fn object(call: &Call<'_>, position: usize) -> Map {
+    call.field(position).as_object().cloned().unwrap_or_default()
+}
+
+fn nested(serve: impl FnOnce() -> Reply) -> Reply {
+    thread_local!(static DEPTH: Cell<u32> = const { Cell::new(0) });
+
+    let depth = DEPTH.get();
+    if depth == DEEPEST {
+        return Reply::failed(format!(
+            "calls to the host are nested {DEEPEST} deep; is there a loop?"
+        ));
+    }
+    DEPTH.set(depth + 1);
+    let reply = praisonai_plugin_abi::unwind::catch(serve);
+    DEPTH.set(depth);
+    reply.unwrap_or_else(Reply::from)
+}
+
+/// `tracing` needs each level and target as a constant.
+macro_rules! levels {
+    ($($number:literal: $level:ident),*) => {
+        fn log(plugin: &str, level: u64, message: &str) {
+            match level {
+                $($number => tracing::event!(target: "plugin", Level::$level, plugin, "{message}"),)*
+                _ => {}
+            }
+        }
+
+        /// The highest level at which plugins' events are wanted, or 0.
+        pub fn log_level() -> u64 {
+            $(if tracing::event_enabled!(target: "plugin", Level::$level) {
+                return $number;
+            })*
+            0
+        }
+    };
+}
+
+levels!(5: TRACE, 4: DEBUG, 3: INFO, 2: WARN, 1: ERROR);

@@ -1,9 +1,0 @@
-//! In what order plugins load and hooks run. Neither depends on timing or on the file system.
-
-mod kahn;
-mod plugins;
-mod turns;
-
-pub(crate) use plugins::{Requirement, load_order};
-pub use turns::Turn;
-pub(crate) use turns::turns;

@@ -1,0 +1,81 @@
+//! What the events about a tool call can tell of it.
+#![allow(unsafe_code)]
+
+use super::types::{AfterTool, BeforeTool, OnPermissionAsk};
+use crate::glue::{facts, service};
+use crate::{Command, Context, Effects, Host, Map, Text, Value, View};
+
+macro_rules! tool_call_methods {
+    ($($Type:ident),*) => {$(
+        impl $Type {
+            /// The argument with this name.
+            #[inline]
+            pub fn arg(&self, name: &str) -> Option<&Value> {
+                self.tool_input().get(name)
+            }
+
+            /// Each program that the call would run, also behind control flow, substitutions,
+            /// wrappers and `sh -c`.
+            pub fn commands(&self) -> impl Iterator<Item = &Command> {
+                self.effects().commands.iter()
+            }
+
+            /// The absolute path of each file or folder that the call would read.
+            pub fn reads(&self) -> impl Iterator<Item = &str> {
+                self.effects().reads.iter().map(Text::as_str)
+            }
+
+            /// The absolute path of each file or folder that the call would create, change or remove.
+            pub fn writes(&self) -> impl Iterator<Item = &str> {
+                self.effects().writes.iter().map(Text::as_str)
+            }
+
+            /// Whether part of the call could not be read, such as a program that a variable
+            /// names, a script that does not parse, or the work of a tool that the host does not know.
+            pub fn is_opaque(&self) -> bool {
+                self.effects().is_opaque
+            }
+
+            /// All that the call would do. The host works it out when a hook first asks.
+            ///
+            /// # Panics
+            /// If the host can't tell, so that the hook fails instead of finding nothing.
+            pub fn effects(&self) -> &Effects {
+                self.effects_or(|host| {
+                    ask_for_effects(host, self.context(), self.tool_name(), self.tool_input())
+                })
+            }
+
+            /// The call as its agent sent it, and then what it amounts to in our tools: the same
+            /// call under our name, or its [parts](Self::has_parts).
+            pub fn views(&self) -> impl Iterator<Item = View> {
+                let mut views = facts::views(self.facts());
+                let shown = || View::new(self.tool_name(), self.tool_input().clone());
+                [views.next().unwrap_or_else(shown)].into_iter().chain(views)
+            }
+
+            /// Whether the [views](Self::views) after the first are each only a part of the call,
+            /// as the files of a patch are.
+            pub fn has_parts(&self) -> bool {
+                facts::has_parts(self.facts())
+            }
+        }
+    )*};
+}
+
+tool_call_methods!(BeforeTool, AfterTool, OnPermissionAsk);
+
+/// A manifest record that a host without effects refuses, for its format. The linker keeps it only
+/// in a library that calls `ask_for_effects`, so other libraries still load in such a host.
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__praison"))]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".praison"))]
+static NEEDS_EFFECTS: [u8; 36] = *b"{\"format\":2,\"kind\":\"needs_effects\"}\n";
+
+#[inline(never)]
+fn ask_for_effects(host: &Host, context: &Context, tool: &str, input: &Map) -> Effects {
+    std::hint::black_box(&NEEDS_EFFECTS);
+    match host.call(service::EFFECTS, context.as_map(), &[tool.into(), input.clone().into()]) {
+        Ok(effects) => Effects::from_value(&effects),
+        Err(error) => panic!("the host can't tell what the call would do: {error}"),
+    }
+}
