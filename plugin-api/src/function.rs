@@ -72,6 +72,12 @@ impl FunctionPlugin {
         self
     }
 
+    /// Names a list option that adds up across config files, instead of being replaced.
+    pub fn additive_option(mut self, option: impl Into<String>) -> Self {
+        self.header.additive_options.push(option.into());
+        self
+    }
+
     /// Adds a hook. The closure's argument says which, and its return type says in what role.
     pub fn hook<E: Hook, R: HookReturn>(
         self,

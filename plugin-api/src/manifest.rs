@@ -12,14 +12,18 @@ pub const CORE_VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The core range of a plugin that states none: this SDK's major version.
 pub const DEFAULT_CORE: &str = concat!("^", env!("CARGO_PKG_VERSION_MAJOR"));
 
+/// The query by which a plugin reports mistakes in its options that don't stop it from starting.
+/// It takes no arguments, and returns a list of sentences.
+pub const OPTION_WARNINGS: &str = "option_warnings";
+
 /// The link section that holds a library's manifest, in ELF and PE.
 pub const SECTION: &str = ".praison";
 
 /// The same section in Mach-O, where it lies in the `__DATA` segment.
 pub const MACH_O_SECTION: &str = "__praison";
 
-/// The newest version of the section's format that this SDK reads. Version 2 is version 1 with a
-/// record that says the library reads a tool call's effects.
+/// The newest version of the section's format that this SDK reads. A library has version 2 if it
+/// reads a tool call's effects or has additive options, which an older host would ignore.
 const FORMAT: u32 = 2;
 
 /// A plugin's identity, its relations to others, and what it provides.
@@ -43,6 +47,10 @@ pub struct Manifest {
     pub conflicts: Vec<String>,
     /// What it changes. Two plugins that name the same thing get a warning.
     pub modifies: Vec<String>,
+    /// The options whose lists add up across config files. Any other list is replaced by a stronger
+    /// file's. An item is an option's name, or a path with dots, as in `rules.deny`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub additive_options: Vec<String>,
     /// Its hooks.
     pub hooks: Vec<HookInfo>,
     /// Its tools.

@@ -9,7 +9,7 @@ use syn::{LitStr, Result, Token};
 use crate::item::refuse;
 
 const KEYS: &str = "`export_plugin!` takes the strings `name`, `version`, `description`, `author` and `core`, \
-                    and the lists `requires`, `conflicts` and `modifies`";
+                    and the lists `requires`, `conflicts`, `modifies` and `additive_options`";
 
 pub fn expand(options: TokenStream) -> Result<TokenStream> {
     let package = |key: &str| std::env::var(format!("CARGO_PKG_{key}")).unwrap_or_default();
@@ -28,7 +28,7 @@ pub fn expand(options: TokenStream) -> Result<TokenStream> {
             "name" | "version" | "description" | "author" | "core" => {
                 text(&key, option.value()?.parse()?)?
             }
-            "requires" | "conflicts" | "modifies" => {
+            "requires" | "conflicts" | "modifies" | "additive_options" => {
                 let (input, items);
                 input = option.value()?;
                 syn::bracketed!(items in input);
@@ -40,6 +40,10 @@ pub fn expand(options: TokenStream) -> Result<TokenStream> {
         Ok(())
     });
     parser.parse2(options)?;
+    // An older host would let one file's rules replace another's, so it must refuse the library.
+    if header["additive_options"].as_array().is_some_and(|options| !options.is_empty()) {
+        header["format"] = 2.into();
+    }
 
     let record = header.to_string();
     Ok(quote! {

@@ -2,7 +2,7 @@
 
 use praisonai_plugin_api::prelude::*;
 
-export_plugin!();
+export_plugin!(additive_options = ["blocked_words"]);
 
 #[derive(serde::Deserialize)]
 #[serde(default)]

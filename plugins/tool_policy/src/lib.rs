@@ -14,7 +14,7 @@ use pattern::Reading;
 use rule::Matcher;
 pub use rule::Rule;
 
-export_plugin!(name = "tool_policy");
+export_plugin!(name = "tool_policy", additive_options = ["allow", "ask", "deny"]);
 
 /// The options of `tool_policy`.
 #[derive(Clone, Debug, Default, Deserialize)]

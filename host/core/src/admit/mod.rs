@@ -118,7 +118,7 @@ fn describe(found: &Found, asked: &Wanted<'_>) -> Option<PluginInfo> {
     };
     let candidate = if let Found::Plugin(candidate) = found { Some(candidate) } else { None };
     Some(PluginInfo {
-        settings: asked.config.settings(&manifest.name),
+        settings: asked.config.settings_for(&manifest),
         complete: candidate.is_some_and(|it| it.is_complete()),
         warnings: candidate.map(|it| it.warnings.clone()).unwrap_or_default(),
         path: path_of(found).map(Path::to_owned),

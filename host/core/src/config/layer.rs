@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use praisonai_plugin_api::Value;
+use praisonai_host_tools::Vocabulary;
+use praisonai_plugin_api::{Map, Value};
 
 use super::ConfigError;
 use super::document::Document;
@@ -12,7 +13,7 @@ use praisonai_host_base::name;
 
 /// The keys under `plugins` that are not plugins' names.
 pub(super) const KEYS: &[&str] =
-    &["enabled", "allow_project_plugins", "auto_discover", "directories"];
+    &["enabled", "allow_project_plugins", "auto_discover", "directories", "tool_aliases"];
 
 /// Whether a plugin of this name could have no block, because the key is the host's.
 pub fn is_reserved(plugin: &str) -> bool {
@@ -25,6 +26,8 @@ pub(super) struct Layer<'a> {
     pub allow_project_plugins: Option<bool>,
     pub auto_discover: Option<bool>,
     pub directories: Option<Vec<PathBuf>>,
+    /// The entries of `tool_aliases`, each of them valid.
+    pub aliases: Vec<(String, Value)>,
     /// Each plugin's block.
     pub blocks: Vec<Field<'a>>,
     /// Each `NAME: {enabled: ...}`.
@@ -58,6 +61,12 @@ impl<'a> Layer<'a> {
             ("allow_project_plugins", _) => self.allow_project_plugins = Some(field.flag()?),
             ("auto_discover", _) => self.auto_discover = Some(field.flag()?),
             ("directories", _) => self.directories = Some(field.paths(home)?),
+            ("tool_aliases", _) => {
+                for alias in field.entries("a map, such as `run_it: {as: terminal}`")? {
+                    check_alias(&alias)?;
+                    self.aliases.push((alias.key().to_owned(), alias.value.clone()));
+                }
+            }
             (plugin, Value::Object(_)) => {
                 for setting in field.entries("a map of settings")? {
                     if setting.key() == "enabled" && !setting.value.is_null() {
@@ -105,4 +114,13 @@ fn enabled(field: &Field) -> Result<Enabled, ConfigError> {
     }
     let names = field.words("a list of plugin names, true or false")?;
     Ok(Enabled::Names(names.into_iter().map(String::from).collect()))
+}
+
+fn check_alias(alias: &Field) -> Result<(), ConfigError> {
+    // Guards would judge such a call by the arguments that the alias names, and miss the real ones.
+    if Vocabulary::default().knows(alias.key()) {
+        return Err(alias.error("is a tool that the host knows already. Remove this alias."));
+    }
+    let checked = Vocabulary::with_aliases(&Map::from([(alias.key(), alias.value.clone())]));
+    checked.map(drop).map_err(|fault| alias.error_saying(format!("{fault}.")))
 }

@@ -1,7 +1,10 @@
 //! Merges the files that count, and the variables, into a [`Config`].
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+
+use praisonai_host_tools::Vocabulary;
+use praisonai_plugin_api::Value;
 
 use super::document::{Document, Files};
 use super::layer::Layer;
@@ -55,6 +58,8 @@ pub(super) fn load(
     Ok(Config {
         project_dir: Some(places.project.path.clone()),
         project_trusted,
+        vocabulary: Vocabulary::with_aliases(&merge.aliases.into_iter().collect())
+            .expect("each alias was checked in its own file"),
         plugin_dirs: plugin_dirs(places, project_trusted, merge.directories),
         files: [
             places.user_candidates(),
@@ -87,12 +92,14 @@ struct Merge<'a> {
     config: Config,
     directories: Vec<PathBuf>,
     auto_discover: bool,
+    /// A stronger file's alias replaces one of the same name whole.
+    aliases: BTreeMap<String, Value>,
 }
 
 impl<'a> Merge<'a> {
     fn new(environment: &'a Environment, files: &'a Files) -> Self {
-        let config = Config::default();
-        Self { environment, files, config, directories: Vec::new(), auto_discover: true }
+        let (config, directories, aliases) = Default::default();
+        Self { environment, files, config, directories, aliases, auto_discover: true }
     }
 
     /// Tells whether a folder is trusted, once the user's config has been added.
@@ -119,6 +126,7 @@ impl<'a> Merge<'a> {
         let layer = Layer::read(document, home)?;
         self.config.warnings.extend(layer.warnings);
         self.config.switches.add_file(layer.enabled.as_ref(), &layer.switched);
+        self.aliases.extend(layer.aliases);
         self.auto_discover = layer.auto_discover.unwrap_or(self.auto_discover);
         // These add up like the `enabled` lists, or a project would hide the user's guards.
         self.directories.splice(..0, layer.directories.unwrap_or_default());
@@ -126,9 +134,10 @@ impl<'a> Merge<'a> {
             self.config.trusts_all = layer.allow_project_plugins.unwrap_or(false);
         }
         for block in &layer.blocks {
-            let settings = self.config.settings.entry(name::key(block.key())).or_default();
+            let merged = self.config.blocks.entry(name::key(block.key())).or_default();
+            let settings = &mut merged.settings;
             let before = settings.on_error;
-            settings.apply(block, home)?;
+            merged.options.push(settings.apply(block, home)?);
             if origin != Origin::User
                 && (before, settings.on_error) == (OnError::Deny, OnError::Continue)
             {
@@ -181,6 +190,7 @@ impl<'a> Merge<'a> {
             || layer.allow_project_plugins == Some(true)
             || layer.auto_discover == Some(false)
             || layer.directories.is_some_and(|directories| !directories.is_empty())
+            || !layer.aliases.is_empty()
             || !layer.blocks.is_empty();
         Ok((names, waits))
     }
@@ -196,12 +206,14 @@ impl<'a> Merge<'a> {
 
     /// In the Python product, options alone enable a plugin if there is no list.
     fn warn_of_idle_options(&mut self) {
-        let Config { switches, settings, warnings, discovery, .. } = &mut self.config;
+        let Config { switches, blocks, warnings, discovery, .. } = &mut self.config;
         if *discovery || !switches.is_silent() {
             return;
         }
-        for (plugin, settings) in settings {
-            if !settings.options.is_empty() && switches.selection(plugin) == Selection::Unlisted {
+        for (plugin, block) in blocks {
+            if block.options.iter().any(|it| !it.is_empty())
+                && switches.selection(plugin) == Selection::Unlisted
+            {
                 warnings.push(format!(
                     "Plugin '{plugin}' has options but is not enabled. Add it to `plugins.enabled`."
                 ));

@@ -3,11 +3,13 @@
 //! [`Config::load`] reads the user's file, then that of each trusted folder down to the project,
 //! then the variables. A file in any other folder decides nothing.
 
+mod block;
 mod document;
 mod edit;
 mod error;
 mod layer;
 mod load;
+mod options;
 mod places;
 mod records;
 mod selection;
@@ -31,6 +33,7 @@ pub use selection::Selection;
 pub use settings::{OnError, PluginSettings};
 
 use praisonai_host_base::name;
+use praisonai_plugin_api::manifest::Manifest;
 
 /// Where a plugin was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +75,7 @@ pub struct Config {
     discovery: bool,
     switches: selection::Switches,
     /// By [`name::key`].
-    settings: BTreeMap<String, PluginSettings>,
+    blocks: BTreeMap<String, block::Block>,
     warnings: Vec<String>,
     dropped: Vec<String>,
     vocabulary: Vocabulary,
@@ -176,13 +179,25 @@ impl Config {
         &self.dropped
     }
 
-    /// A plugin's settings, or the defaults if it has none.
+    /// A plugin's settings, or the defaults if it has none. Here a stronger file's list replaces a
+    /// weaker one's; a plugin is started with [`Config::settings_for`].
     pub fn settings(&self, name: &str) -> PluginSettings {
-        self.settings.get(&name::key(name)).cloned().unwrap_or_default()
+        self.settings_for(&Manifest::new(name))
+    }
+
+    /// The settings of the plugin with this manifest, in which its additive options add up.
+    pub fn settings_for(&self, manifest: &Manifest) -> PluginSettings {
+        let block = self.blocks.get(&name::key(&manifest.name));
+        block.map(|block| block.merged(&manifest.additive_options)).unwrap_or_default()
     }
 
     /// Replaces a plugin's settings in this value. No file changes.
     pub fn set_settings(&mut self, name: &str, settings: PluginSettings) {
-        self.settings.insert(name::key(name), settings);
+        self.blocks.insert(name::key(name), settings.into());
+    }
+
+    /// Lets the host start without this plugin.
+    pub(crate) fn set_optional(&mut self, name: &str) {
+        self.blocks.entry(name::key(name)).or_default().settings.optional = true;
     }
 }

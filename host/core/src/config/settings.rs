@@ -1,11 +1,10 @@
 //! The block of one plugin in the config.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
 use praisonai_host_loader::{Isolation, SandboxGrants, WorkerSettings};
-use praisonai_plugin_api::{Map, Value};
+use praisonai_plugin_api::Map;
 
 use super::ConfigError;
 use super::typed::{Field, word};
@@ -114,12 +113,12 @@ impl PluginSettings {
         WorkerSettings { isolation, sandbox, hook_timeout, tool_timeout, options }
     }
 
-    /// Lays a stronger file's block over these settings.
-    pub(super) fn apply(&mut self, block: &Field, home: Option<&Path>) -> Result<(), ConfigError> {
+    /// Lays the host's keys in a stronger file's block over these settings. Returns its other keys.
+    pub(super) fn apply(&mut self, block: &Field, home: Option<&Path>) -> Result<Map, ConfigError> {
         let mut options = Vec::new();
         for field in block.entries("a map of settings")? {
             match field.key() {
-                key if !Self::KEYS.contains(&key) => options.push((key, field.value)),
+                key if !Self::KEYS.contains(&key) => options.push((key, field.value.clone())),
                 _ if field.value.is_null() => {}
                 "allow_conversation" => self.allow_conversation = field.flag()?,
                 "isolation" => {
@@ -142,8 +141,7 @@ impl PluginSettings {
                 _ => {}
             }
         }
-        self.options = merged(&self.options, &options.into_iter().collect());
-        Ok(())
+        Ok(options.into_iter().collect())
     }
 }
 
@@ -153,14 +151,4 @@ fn seconds(field: &Field) -> Result<Duration, ConfigError> {
     seconds.map(Duration::from_secs_f64).ok_or_else(|| {
         field.expected(format!("a number of seconds from 0.001 to {MAX_HOOK_SECONDS}"))
     })
-}
-
-/// Maps merge; anything else replaces.
-fn merged(weak: &Map, strong: &Map) -> Map {
-    let below: HashMap<_, _> = weak.iter().collect();
-    let above = strong.iter().map(|(key, value)| match (below.get(key), value) {
-        (Some(Value::Object(weak)), Value::Object(strong)) => (key, merged(weak, strong).into()),
-        _ => (key, value.clone()),
-    });
-    weak.iter().map(|(key, value)| (key, value.clone())).chain(above).collect()
 }

@@ -50,8 +50,12 @@ impl<'a> Field<'a> {
             [] => "the file".to_owned(),
             keys => format!("`{}`", keys.join(".")),
         };
-        let line = self.document.line_of(&self.keys);
-        ConfigError::new(&self.document.path, line, format!("{name} {problem}"))
+        self.error_saying(format!("{name} {problem}"))
+    }
+
+    /// A fault here, for which `cause` is the whole sentence.
+    pub fn error_saying(&self, cause: impl Display) -> ConfigError {
+        ConfigError::new(&self.document.path, self.document.line_of(&self.keys), cause)
     }
 
     /// Like [`Field::error`], but with no line, which would cost a parse for each warning.

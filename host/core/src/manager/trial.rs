@@ -60,9 +60,7 @@ impl PluginManager {
         let needed = with_requirements(&inventory, &wanted);
         let known = inventory.plugins.iter().map(|plugin| plugin.key.clone());
         for key in known.chain(survey.config.named().iter().map(|named| name::key(named))) {
-            let mut settings = survey.config.settings(&key);
-            settings.optional = true;
-            survey.config.set_settings(&key, settings);
+            survey.config.set_optional(&key);
             if !needed.contains(&key) && !matches!(subject, Subject::Enabled) {
                 plan.choices.insert(key, Choice::Off);
             }

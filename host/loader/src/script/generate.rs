@@ -53,14 +53,24 @@ pub(super) fn write(script: &Script, cache: &Path, sdk: &str) -> io::Result<Path
 /// Ours comes last, so that each line keeps its number. `Debug` writes a string as a Rust literal.
 fn source(text: &str, header: &Manifest) -> String {
     let Manifest {
-        name, version, description, author, core, requires, conflicts, modifies, ..
+        name,
+        version,
+        description,
+        author,
+        core,
+        requires,
+        conflicts,
+        modifies,
+        additive_options,
+        ..
     } = header;
     format!(
         "{text}\n\
          const _: &str = ::core::env!({BUILD_VARIABLE:?});\n\
          ::praisonai_plugin_api::export_plugin!(name = {name:?}, version = {version:?}, \
          description = {description:?}, author = {author:?}, core = {core:?}, \
-         requires = {requires:?}, conflicts = {conflicts:?}, modifies = {modifies:?});\n"
+         requires = {requires:?}, conflicts = {conflicts:?}, modifies = {modifies:?}, \
+         additive_options = {additive_options:?});\n"
     )
 }
 

@@ -7,7 +7,7 @@ use semver::VersionReq;
 
 use praisonai_host_base::name;
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "Plugin Name",
     "Description",
     "Version",
@@ -18,6 +18,7 @@ const KEYS: [&str; 10] = [
     "Requires",
     "Conflicts",
     "Modifies",
+    "Additive Options",
 ];
 
 /// In `Dependencies`, the Python product's name stands for the core.
@@ -76,6 +77,7 @@ impl Header {
         manifest.requires = list("Requires").collect();
         manifest.conflicts = list("Conflicts").collect();
         manifest.modifies = list("Modifies").collect();
+        manifest.additive_options = list("Additive Options").collect();
         let hook = |name: String| HookInfo::new(name::key(&name), Role::Unknown);
         manifest.hooks = list("Hooks").map(hook).collect();
         Ok(Self { manifest, dependencies, warnings })
