@@ -27,7 +27,6 @@ mod mcp;
 mod programs;
 mod rule;
 mod run;
-pub mod translate;
 mod unsupported;
 mod variables;
 
@@ -37,7 +36,7 @@ use std::sync::Arc;
 use praisonai_plugin_api::manifest::{HookInfo, Manifest};
 
 pub use self::error::{BundleError, Warning};
-pub use self::expand::{ExpandError, InlineShell, Piece};
+pub use self::expand::{ExpandError, InlineShell, Piece, inline_scripts};
 use self::folder::Folder;
 pub use self::folder::MAX_FILE_BYTES;
 pub use self::hooks::{Action, Dialect, HookEvent, HookHandler, Matcher};

@@ -3,9 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
-use praisonai_plugin_api::Map;
-
-use super::translate::{self, FILE_EDITOR, TERMINAL};
+use praisonai_host_tools::{FILE_EDITOR, TERMINAL, Vocabulary};
+use praisonai_plugin_api::{Map, View};
 
 /// Words after which, somewhere, another command follows.
 pub(super) const WRAPPERS: [&str; 22] = [
@@ -56,7 +55,7 @@ impl ToolRule {
 
     /// Whether some call of the tool with this name of ours could fall under it.
     pub fn concerns(&self, tool: &str) -> bool {
-        self.names(tool) || translate::our_name(&self.tool) == Some(tool)
+        self.names(tool) || Vocabulary::default().our_name(&self.tool) == Some(tool)
     }
 
     /// Whether every call of the tool with this name of ours falls under it.
@@ -66,7 +65,7 @@ impl ToolRule {
 
     /// How much of a call of one of our tools falls under it.
     pub fn covers(&self, tool: &str, input: &Map, folders: Folders<'_>) -> Coverage {
-        let alias = translate::claude_name(tool, input);
+        let alias = Vocabulary::claude_view(&View::new(tool, input.clone())).map(|(name, _)| name);
         // Claude Code's rules for `Edit` hold for every change to a file.
         let is_change = self.tool == "Edit" && alias == Some("Write");
         if !(self.names(tool) || alias.is_some_and(|alias| self.names(alias)) || is_change) {

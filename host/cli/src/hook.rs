@@ -4,11 +4,13 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::Result;
+use clap::value_parser;
 use praisonai_host_base::stdio;
+use praisonai_host_hook::{Agent, Settings, Setup};
 
 use crate::host::Pure;
 use crate::{failure, output};
-use praisonai_host_hook::{Agent, Answer};
 
 /// The one exit code that stops an action.
 const BLOCK: u8 = 2;
@@ -19,8 +21,12 @@ pub struct Options {
     #[arg(long)]
     agent: Option<Agent>,
     /// Refuse the action if the plugins take longer than this
-    #[arg(long, value_name = "SECONDS", default_value_t = 25, value_parser = 1..=86_400)]
-    timeout: i64,
+    #[arg(long, value_name = "SECONDS", default_value_t = Setup::DEFAULT_TIMEOUT)]
+    #[arg(value_parser = value_parser!(u64).range(1..=86_400))]
+    timeout: u64,
+    /// The agent also uses this gateway, so leave prompts and results to it
+    #[arg(long, value_name = "URL", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    gateway: Option<String>,
     /// Print the hooks to paste into the agent's settings
     #[arg(long)]
     print_config: bool,
@@ -29,14 +35,9 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> ExitCode {
-    let timeout = Duration::from_secs(options.timeout.unsigned_abs());
+    let (timeout, gateway) = (Duration::from_secs(options.timeout), options.gateway.clone());
     if options.print_config {
-        let printed =
-            praisonai_host_hook::settings(options.agent.unwrap_or(Agent::ClaudeCode), timeout)
-                .and_then(|(file, hooks)| {
-                    output::note(format_args!("Add this to {file}:"));
-                    output::json(&hooks)
-                });
+        let printed = print_config(options.agent.unwrap_or(Agent::ClaudeCode), timeout, gateway);
         return printed.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS);
     }
     if io::stdin().is_terminal() {
@@ -46,13 +47,22 @@ pub fn run(options: &Options) -> ExitCode {
         Ok(reserved) => reserved,
         Err(error) => return block(&format!("praisonai hook can't take its stdout: {error}")),
     };
-    match praisonai_host_hook::answer(input, options.agent, options.pure.builder(), timeout) {
-        Answer::Silent => ExitCode::SUCCESS,
-        Answer::Block(reason) => block(&reason),
-        Answer::Json(json) => match output.write_all((json.to_json() + "\n").as_bytes()) {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(error) => block(&format!("praisonai hook can't write its answer: {error}")),
-        },
+    let (agent, pure) = (options.agent, options.pure);
+    let options = praisonai_host_hook::Options { agent, timeout, gateway };
+    let answer = praisonai_host_hook::answer(input, options, move || pure.builder());
+    match (output.write_all(answer.output.as_bytes()), answer.block) {
+        (_, Some(reason)) => block(&reason),
+        (Ok(()), None) => ExitCode::SUCCESS,
+        (Err(error), None) => block(&format!("praisonai hook can't write its answer: {error}")),
+    }
+}
+
+fn print_config(agent: Agent, timeout: Duration, gateway: Option<String>) -> Result<()> {
+    let settings = agent.settings(&Setup { timeout, gateway, ..Setup::of_this_program()? })?;
+    output::note(format_args!("Add this to {}:", agent.settings_file()));
+    match settings {
+        Settings::Json(json) => output::json(&json),
+        Settings::Script(script) => output::write(&script),
     }
 }
 

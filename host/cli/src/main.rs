@@ -42,7 +42,7 @@ enum Command {
     Completions(completions::Options),
     /// Serve the plugins' tools and commands to an MCP client, on stdin and stdout
     Mcp(mcp::Options),
-    /// Run the plugins as a hook of Claude Code, Codex or OpenHands
+    /// Run the plugins as a hook of another agent, such as Claude Code or Codex
     Hook(hook::Options),
 }
 

@@ -1,140 +1,77 @@
-//! Says a judgement in an agent's terms. What the agent can't be made to do, it is stopped from doing.
+//! What the plugins want of an agent, and what the process tells it.
 
-use praisonai_host::api::{Map, Text, Value};
-use praisonai_host_bundle::{HookEvent, translate};
+use praisonai_host::api::{List, Map, Text, Value};
 
-use super::event::{Agent, Event};
-use super::judge::Judgement;
-use praisonai_host_base::text::plain;
-
-/// What to tell the agent.
-pub enum Answer {
-    /// No objection, which leaves the agent's own permission checks as they are.
-    Silent,
-    /// This on stdout.
-    Json(Value),
-    /// Exit code 2, with this reason.
-    Block(String),
+/// What the plugins want of the agent. The default is no objection.
+#[derive(Default)]
+pub(crate) struct Judgement {
+    /// Why the action must not go on or, when the agent wants to stop, what it has yet to do.
+    pub objection: Option<String>,
+    pub question: Option<String>,
+    pub approved: bool,
+    /// The prompt, if it was changed.
+    pub prompt: Option<Text>,
+    /// The arguments, if they were changed.
+    pub input: Option<Map>,
+    /// The result, if it was changed.
+    pub output: Option<Value>,
+    /// Text for the model.
+    pub context: List,
+    /// Text for the user.
+    pub notice: Option<String>,
 }
 
-pub fn failure(event: Option<&Event>, reason: &str) -> Answer {
-    match event {
-        // To block a stop is to go on, so a failure that lasts must not do it twice.
-        Some(event) if event.fields["stop_hook_active"].as_bool() == Some(true) => {
-            Answer::Json(Map::from([("systemMessage", reason)]).into())
-        }
-        Some(event) => to(event, Judgement::objecting(reason)),
-        None => Answer::Block(reason.to_owned()),
+impl Judgement {
+    pub fn objecting(reason: impl ToString) -> Self {
+        Self { objection: Some(reason.to_string()), ..Self::default() }
     }
-}
 
-pub fn to(event: &Event, judgement: Judgement) -> Answer {
-    let mut specific = Map::new();
-    let texts: Vec<_> = judgement.context.iter().filter_map(Value::as_str).collect();
-    if !texts.is_empty() {
-        specific.insert("additionalContext", texts.join("\n\n"));
+    pub fn context_text(&self) -> Option<String> {
+        let texts: Vec<_> = self.context.iter().filter_map(Value::as_str).collect();
+        (!texts.is_empty()).then(|| texts.join("\n\n"))
     }
-    if let Some(reason) = &judgement.objection {
-        return refusal(event, &plain(reason));
-    }
-    if let Some(input) = &judgement.input {
-        let Some(input) = their_input(event, input) else {
-            let agent = event.agent.name();
-            return Answer::Block(format!(
-                "A plugin changed the arguments, which {agent} can't take."
-            ));
-        };
-        specific.insert("updatedInput", input);
-        // Codex takes new arguments only with this word, and then makes its own checks as ever.
-        if event.agent == Agent::Codex {
-            specific.insert("permissionDecision", "allow");
-        }
-    }
-    if let Some(output) = &judgement.output {
-        match (event.agent, &event.kind) {
-            (Agent::ClaudeCode, HookEvent::PostToolUse) => {
-                specific.insert("updatedToolOutput", their_output(event, output));
-            }
-            // Codex shows its model the reason in place of the result.
-            (Agent::Codex, _) if !output.to_text().trim().is_empty() => {
-                return Answer::Json(
-                    Map::from([("decision", "block"), ("reason", &*output.to_text())]).into(),
-                );
-            }
-            _ => {
-                return refusal(
-                    event,
-                    "A plugin changed the result, which can't be replaced here.",
-                );
-            }
-        }
-    }
-    match (&event.kind, judgement.question) {
-        (HookEvent::PreToolUse, Some(question)) => {
-            specific.insert("permissionDecision", "ask");
-            specific.insert("permissionDecisionReason", plain(&question).as_ref());
-        }
-        (HookEvent::PermissionRequest, None) if judgement.approved => {
-            specific.insert("decision", Map::from([("behavior", "allow")]));
-        }
-        _ => {}
-    }
-    match event.agent {
-        _ if specific.is_empty() => Answer::Silent,
-        Agent::OpenHands => Answer::Json(specific.into()),
-        _ => Answer::Json(wrapped(event, specific).into()),
+
+    /// What the model is to see in place of the result.
+    pub fn result_text(&self) -> Option<String> {
+        self.objection.clone().or_else(|| self.output.as_ref().map(as_text))
     }
 }
 
-fn wrapped(event: &Event, specific: Map) -> Map {
-    Map::from([("hookSpecificOutput", specific.with("hookEventName", event.kind.name()))])
+pub(crate) fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_json(), str::to_owned)
 }
 
-/// At two events, exit code 2 is not enough.
-fn refusal(event: &Event, reason: &str) -> Answer {
-    let json = match (&event.kind, event.agent) {
-        (HookEvent::PermissionRequest, _) => {
-            let decision = Map::from([("behavior", "deny"), ("message", reason)]);
-            wrapped(event, Map::from([("decision", decision)]))
+/// What the process prints, and how it ends. The default is no objection, which leaves the agent's
+/// own permission checks as they are.
+#[derive(Debug, Default)]
+pub struct Answer {
+    /// For stdout.
+    pub output: String,
+    /// For stderr, with exit code 2.
+    pub block: Option<String>,
+}
+
+impl Answer {
+    pub(crate) fn blocking(reason: impl Into<String>) -> Self {
+        Self { block: Some(reason.into()), ..Self::default() }
+    }
+
+    /// Adds a line with the members that are not null, if there are any.
+    #[must_use]
+    pub(crate) fn with_json<const N: usize>(mut self, members: [(&str, Value); N]) -> Self {
+        if let json @ Value::Object(_) = object(members) {
+            self.output += &(json.to_json() + "\n");
         }
-        (HookEvent::PostToolUse, Agent::ClaudeCode) => {
-            let withheld = Map::from([("updatedToolOutput", their_output(event, &reason.into()))]);
-            wrapped(event, withheld).with("decision", "block").with("reason", reason)
-        }
-        _ => return Answer::Block(reason.to_owned()),
-    };
-    Answer::Json(json.into())
-}
+        self
+    }
 
-/// `None` if the agent takes no new arguments.
-fn their_input(event: &Event, input: &Map) -> Option<Map> {
-    event.fields["tool_input"].as_object().filter(|_| event.agent != Agent::OpenHands)?;
-    Some(input.clone())
-}
-
-/// Claude Code keeps the old result of a tool of its own unless the new one has the same shape.
-fn their_output(event: &Event, output: &Value) -> Value {
-    let result = event.result();
-    let is_mcp = event.text(&["tool_name"]).is_some_and(|name| name.starts_with("mcp__"));
-    match translate::with_result_text(result, &output.to_text()) {
-        Some(replaced) => replaced,
-        None if is_mcp || output.type_name() == result.type_name() => output.clone(),
-        None => emptied(result, &mut Some(output.to_text())),
+    pub(crate) fn json<const N: usize>(members: [(&str, Value); N]) -> Self {
+        Self::default().with_json(members)
     }
 }
 
-/// The same shape, with `text` as its first text and no other but the tags that tell its kind.
-fn emptied(value: &Value, text: &mut Option<Text>) -> Value {
-    match value {
-        Value::String(_) => text.take().unwrap_or_default().into(),
-        Value::Array(_) => Vec::<Value>::new().into(),
-        Value::Object(map) => {
-            let field = |(key, value): (&Text, &Value)| match key.as_str() {
-                "type" | "mode" | "status" => (key.clone(), value.clone()),
-                _ => (key.clone(), emptied(value, text)),
-            };
-            map.iter().map(field).collect::<Map>().into()
-        }
-        other => other.clone(),
-    }
+/// An object with the members that are not null, or null if there are none.
+pub(crate) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    let members: Map = members.into_iter().filter(|(_, value)| !value.is_null()).collect();
+    (!members.is_empty()).then_some(members).into()
 }

@@ -1,85 +1,119 @@
-//! The event on stdin, in any of the three agents' forms.
+//! An agent's event, in no agent's terms.
 
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
-use praisonai_host::api::{Map, Text, Value};
-use praisonai_host_bundle::HookEvent;
+use praisonai_host::api::{Map, Text, Value, View};
 
 /// The most bytes of one event.
 const MAX_BYTES: u64 = 64 << 20;
 
-/// Whose hook we are.
-#[allow(missing_docs, reason = "`--help` would show them")]
-#[derive(clap::ValueEnum, Clone, Copy, PartialEq, Eq)]
-pub enum Agent {
-    #[value(alias = "claude")]
-    ClaudeCode,
-    Codex,
-    #[value(name = "openhands")]
-    OpenHands,
-}
-
-impl Agent {
-    /// Its name on the command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "claude-code",
-            Self::Codex => "codex",
-            Self::OpenHands => "openhands",
-        }
-    }
-}
-
+#[derive(Clone)]
 pub struct Event {
-    pub agent: Agent,
-    pub kind: HookEvent,
+    /// The agent's name for it.
+    pub name: Text,
+    pub action: Action,
+    /// All that the agent sent.
     pub fields: Value,
 }
 
+/// What the agent is about to do, or has done.
+#[derive(Clone)]
+pub enum Action {
+    StartSession,
+    EndSession,
+    SendPrompt(Text),
+    /// The user has typed `/name arguments`.
+    ExpandCommand {
+        name: Text,
+        arguments: Text,
+    },
+    CallTool(View),
+    /// The agent would ask its user about a call.
+    AskPermission(View),
+    ReturnResult {
+        call: View,
+        output: Value,
+        is_error: bool,
+    },
+    Stop {
+        response: Text,
+    },
+    Other,
+}
+
+/// Reads the JSON on stdin.
+pub fn read_fields(input: impl Read) -> Result<Value> {
+    let mut bytes = Vec::new();
+    input.take(MAX_BYTES + 1).read_to_end(&mut bytes).context("can't read stdin")?;
+    ensure!(bytes.len() as u64 <= MAX_BYTES, "the event is over {MAX_BYTES} bytes long");
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    Value::from_slice(json).context("the event on stdin is not JSON")
+}
+
 impl Event {
-    pub fn read(input: impl Read, agent: Option<Agent>) -> Result<Self> {
-        let mut bytes = Vec::new();
-        input.take(MAX_BYTES + 1).read_to_end(&mut bytes).context("can't read stdin")?;
-        ensure!(bytes.len() as u64 <= MAX_BYTES, "the event is over {MAX_BYTES} bytes long");
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let fields = Value::from_slice(json).context("the event on stdin is not JSON")?;
-        let (name, seems) = match (fields["hook_event_name"].as_str(), &fields["turn_id"]) {
-            (None, _) => (fields["event_type"].as_str(), Agent::OpenHands),
-            (name, Value::Null) => (name, Agent::ClaudeCode),
-            (name, _) => (name, Agent::Codex),
-        };
+    /// An event whose action is yet to be read.
+    pub fn named(name: Option<&str>, fields: &Value) -> Result<Self> {
         let name = name.context("the event has no `hook_event_name` or `event_type`")?.trim();
         // An event that we don't know passes, which a mangled one must not.
         let is_word =
             !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphabetic() || c == b'_');
         ensure!(is_word, "{name:?} is not the name of an event");
-        let kind = HookEvent::new(name);
-        Ok(Self { agent: agent.unwrap_or(seems), kind, fields })
+        Ok(Self { name: name.into(), action: Action::Other, fields: fields.clone() })
     }
 
-    /// The text under the first of `keys` that has any.
-    pub fn text(&self, keys: &[&str]) -> Option<&Text> {
+    /// The text under the first of `keys` that has any, or nothing.
+    pub fn text(&self, keys: &[&str]) -> Text {
+        self.find_text(keys).cloned().unwrap_or_default()
+    }
+
+    fn find_text(&self, keys: &[&str]) -> Option<&Text> {
         keys.iter().find_map(|key| self.fields[*key].as_text())
     }
 
-    pub fn working_dir(&self) -> Option<&str> {
-        self.text(&["cwd", "working_dir"]).map(Text::as_str).filter(|dir| !dir.is_empty())
+    pub fn session_id(&self) -> Text {
+        self.text(&["session_id", "sessionId", "conversation_id"])
     }
 
-    /// The tool and the arguments, as the agent sent them.
-    pub fn call(&self) -> Result<(Text, Map)> {
-        let name = self.text(&["tool_name"]).context("the event has no `tool_name`")?;
-        let input = match &self.fields["tool_input"] {
-            Value::Object(input) => input.clone(),
+    /// Where the action happens, which the model may have chosen.
+    pub fn working_dir(&self) -> Option<&str> {
+        self.find_text(&["cwd", "working_dir"]).map(Text::as_str).filter(|dir| !dir.is_empty())
+    }
+
+    /// Whether the agent is stopping after a hook has already made it go on.
+    pub fn is_repeated_stop(&self) -> bool {
+        self.fields["stop_hook_active"].as_bool() == Some(true)
+            || self.fields["loop_count"].as_u64() > Some(0)
+    }
+
+    pub fn read_prompt(&self) -> Result<Action> {
+        let prompt = self.find_text(&["prompt", "message"]);
+        Ok(Action::SendPrompt(prompt.context("the event has no `prompt`")?.clone()))
+    }
+
+    /// The call as the agent sent it. Free text is the argument `input`.
+    pub fn read_call(&self) -> Result<View> {
+        let name = self.find_text(&["tool_name", "toolName"]);
+        let name = name.context("the event has no `tool_name`")?;
+        let input = match self.sent_input() {
             Value::Null => anyhow::bail!("the event has no `tool_input`"),
+            Value::Object(input) => input,
             other => Map::from([("input", other)]),
         };
-        Ok((name.clone(), input))
+        Ok(View::new(name, input))
     }
 
-    /// What the tool gave, as the agent has it.
-    pub fn result(&self) -> &Value {
-        &self.fields[if self.kind == HookEvent::PostToolUse { "tool_response" } else { "error" }]
+    /// The arguments of the call. Some agents send them as JSON in a string.
+    pub fn sent_input(&self) -> Value {
+        let input = self.fields.get("tool_input").unwrap_or(&self.fields["toolArgs"]);
+        let parsed = input.as_str().and_then(|json| json.parse::<Value>().ok());
+        parsed.filter(|parsed| parsed.as_object().is_some()).unwrap_or_else(|| input.clone())
+    }
+
+    /// A result that is text in a wrapper is judged as that text.
+    pub fn read_result(&self, result: &Value, is_error: bool) -> Result<Action> {
+        let text = praisonai_host_tools::result_text(result);
+        let output = text.map_or_else(|| result.clone(), Value::from);
+        Ok(Action::ReturnResult { call: self.read_call()?, output, is_error })
     }
 }

@@ -1,108 +1,99 @@
 //! Fires the hooks of ours that go with an agent's event.
 
-use anyhow::{Context as _, Result};
-use praisonai_host::api::{List, Map, Text, Value};
-use praisonai_host::dispatch::{Front, Permission, new_id};
-use praisonai_host::{Denial, PluginManager, Scope, Snapshot, Tool, ToolError, payload};
-use praisonai_host_bundle::{HookEvent, translate};
+use std::fs::File;
+use std::io::Read;
 
-use super::event::{Agent, Event};
+use anyhow::Result;
+use praisonai_host::api::{Map, Text, Value, View};
+use praisonai_host::dispatch::{Permission, new_id};
+use praisonai_host::{Denial, Scope, Snapshot, Tool, ToolError, payload};
+use praisonai_host_tools::FILE_EDITOR;
 
-/// What the plugins want of the agent. The default is no objection.
-#[derive(Default)]
-pub struct Judgement {
-    /// Why the action must not go on or, when the agent wants to stop, what it has yet to do.
-    pub objection: Option<String>,
-    pub question: Option<String>,
-    pub approved: bool,
-    /// The arguments, if they were changed.
-    pub input: Option<Map>,
-    /// The result, if it was changed.
-    pub output: Option<Value>,
-    pub context: List,
-}
+use crate::answer::Judgement;
+use crate::event::{Action, Event};
 
-impl Judgement {
-    pub fn objecting(reason: impl ToString) -> Self {
-        Self { objection: Some(reason.to_string()), ..Self::default() }
-    }
-}
+/// How much of a mentioned file is judged. No agent attaches more.
+const MAX_ATTACHED_BYTES: u64 = 1 << 20;
 
-pub fn judge(event: &Event, manager: &PluginManager) -> Result<Judgement> {
-    let text = |keys: &[&str]| event.text(keys).cloned().unwrap_or_default();
-    let snapshot = manager.load()?;
-    let context = manager
-        .context(Front::Hook)
-        .with_session_id(text(&["session_id"]))
-        .with_run_id(text(&["turn_id", "prompt_id"]))
-        .with_agent(event.agent.name());
-    let mut scope = Scope::new(context);
-    // Where the agent can put a question to its user, it is passed on. Elsewhere it denies.
-    if event.agent == Agent::ClaudeCode {
-        scope = scope.deferring_questions();
-    }
-    let judge = Judge { event, snapshot: &snapshot, scope: &scope };
-    match judge.fire() {
-        Err(error) if error.is::<Denial>() || error.is::<ToolError>() => {
-            Ok(Judgement::objecting(error))
-        }
-        judged => judged,
-    }
-}
-
-struct Judge<'a> {
-    event: &'a Event,
-    snapshot: &'a Snapshot,
-    scope: &'a Scope,
+pub struct Judge<'a> {
+    pub event: &'a Event,
+    pub snapshot: &'a Snapshot,
+    pub scope: &'a Scope,
+    /// Whether the agent's model requests pass the gateway, which judges all the text in them.
+    pub has_gateway: bool,
 }
 
 impl Judge<'_> {
-    fn fire(&self) -> Result<Judgement> {
-        let Self { event, snapshot, scope } = *self;
-        let text = |keys: &[&str]| event.text(keys).cloned().unwrap_or_default();
+    /// Judges the calls that the event `implies`, and then the event.
+    pub fn judge(&self, implied: &[View]) -> Result<Judgement> {
+        let judge = || {
+            let mut question = None;
+            for call in implied {
+                let judgement = self.implied_call(call)?;
+                if judgement.objection.is_some() {
+                    return Ok(judgement);
+                }
+                question = question.or(judgement.question);
+            }
+            let judgement = self.action()?;
+            anyhow::Ok(Judgement { question: judgement.question.or(question), ..judgement })
+        };
+        match judge() {
+            Err(error) if error.is::<Denial>() || error.is::<ToolError>() => {
+                Ok(Judgement::objecting(error))
+            }
+            judged => judged,
+        }
+    }
+
+    fn action(&self) -> Result<Judgement> {
+        let Self { event, snapshot, scope, has_gateway } = *self;
         let mut judgement = Judgement::default();
-        match event.kind {
-            HookEvent::PreToolUse => return self.before_tool(),
-            HookEvent::PostToolUse | HookEvent::PostToolUseFailure => return self.after_tool(),
-            HookEvent::UserPromptSubmit => return self.prompt(),
-            HookEvent::Stop => return self.stop(),
-            HookEvent::PermissionRequest => {
-                let (tool_name, tool_input) = event.call()?;
-                let reason = format!("{} asks for approval", event.agent.name()).into();
-                let permission = snapshot.request_permission(
-                    scope,
-                    tool_name,
-                    self.call_id(),
-                    tool_input,
-                    reason,
-                )?;
+        match &event.action {
+            // The gateway has counted the call. It can't ask the user, or see the agent's folders.
+            Action::CallTool(call) if has_gateway => {
+                return self.before_tool(&scope.replay(), call, self.call_id());
+            }
+            Action::SendPrompt(_) | Action::ReturnResult { .. } | Action::Stop { .. }
+                if has_gateway => {}
+            Action::CallTool(call) => return self.before_tool(scope, call, self.call_id()),
+            Action::ReturnResult { call, output, is_error } => {
+                return self.after_tool(scope, call, output, *is_error);
+            }
+            Action::SendPrompt(typed) => return self.prompt(typed),
+            Action::Stop { response } => return self.stop(response),
+            Action::AskPermission(View { name, input }) => {
+                let reason = format!("{} asks for approval", scope.context().agent()).into();
+                let (name, id, input) = (name.clone(), self.call_id(), input.clone());
+                let permission = snapshot.request_permission(scope, name, id, input, reason)?;
                 judgement.approved = permission == Permission::Approved;
             }
-            HookEvent::SessionStart => {
-                let source = event.text(&["source"]).cloned().unwrap_or("startup".into());
+            Action::StartSession => {
+                let source = match event.text(&["source"]) {
+                    source if matches!(source.as_str(), "" | "new") => "startup".into(),
+                    source => source,
+                };
                 let mut start = payload::SessionStart { source, ..Default::default() };
                 snapshot.emit(scope, &mut start)?;
                 judgement.context = start.added_context;
             }
-            HookEvent::SessionEnd => {
-                let mut end =
-                    payload::SessionEnd { reason: text(&["reason"]), ..Default::default() };
-                snapshot.emit(scope, &mut end)?;
+            Action::EndSession => {
+                let reason = event.text(&["reason"]);
+                snapshot.emit(scope, &mut payload::SessionEnd { reason, ..Default::default() })?;
             }
-            ref other => tracing::warn!("praisonai hook has nothing to do at {other}."),
+            Action::ExpandCommand { .. } => {}
+            Action::Other => tracing::warn!("praisonai hook has nothing to do at {}.", event.name),
         }
         Ok(judgement)
     }
 
     fn call_id(&self) -> Text {
-        self.event.text(&["tool_use_id"]).cloned().unwrap_or_else(new_id)
+        Some(self.event.text(&["tool_use_id"])).filter(|id| !id.is_empty()).unwrap_or_else(new_id)
     }
 
-    fn before_tool(&self) -> Result<Judgement> {
-        let Self { event, snapshot, scope } = *self;
-        let (name, input) = event.call()?;
-        let tool = Tool::new(name, "", Value::Null);
-        let call = snapshot.admit_tool(scope, &tool, self.call_id(), input.clone())?;
+    fn before_tool(&self, scope: &Scope, sent: &View, id: Text) -> Result<Judgement> {
+        let tool = Tool::new(&sent.name, "", Value::Null);
+        let call = self.snapshot.admit_tool(scope, &tool, id, sent.input.clone())?;
         if call.answer().is_some() {
             let answer = call.run()?.tool_output.to_text();
             return Ok(Judgement::objecting(format!(
@@ -110,56 +101,79 @@ impl Judge<'_> {
             )));
         }
         let question = call.question().map(Text::to_string);
-        let (context, edited) = (call.added_context().clone(), call.hand_over());
-        let input = (edited != input).then_some(edited);
+        let (context, edited): (_, Map) = (call.added_context().clone(), call.hand_over());
+        let input = (edited != sent.input).then_some(edited);
         Ok(Judgement { input, context, question, ..Judgement::default() })
     }
 
-    fn after_tool(&self) -> Result<Judgement> {
-        let Self { event, snapshot, scope } = *self;
-        let (tool_name, tool_input) = event.call()?;
-        let result = event.result();
-        let output = translate::result_text(result).map_or_else(|| result.clone(), Value::from);
+    fn after_tool(
+        &self,
+        scope: &Scope,
+        call: &View,
+        output: &Value,
+        is_error: bool,
+    ) -> Result<Judgement> {
         let mut ran = payload::AfterTool {
+            tool_name: call.name.clone(),
+            tool_input: call.input.clone(),
             call_id: self.call_id(),
             tool_output: output.clone(),
-            is_error: event.kind != HookEvent::PostToolUse
-                || result["is_error"].as_bool() == Some(true),
-            duration_ms: event.fields["duration_ms"].as_f64().unwrap_or_default(),
-            added_context: List::new(),
-            tool_name,
-            tool_input,
+            duration_ms: self.event.fields["duration_ms"].as_f64().unwrap_or_default(),
+            is_error,
+            ..Default::default()
         };
-        snapshot.emit(scope, &mut ran).map_err(ToolError::Withheld)?;
-        let output = (ran.tool_output != output).then_some(ran.tool_output);
+        self.snapshot.emit(scope, &mut ran).map_err(ToolError::Withheld)?;
+        let output = (ran.tool_output != *output).then_some(ran.tool_output);
         Ok(Judgement { output, context: ran.added_context, ..Judgement::default() })
     }
 
-    fn prompt(&self) -> Result<Judgement> {
-        let Self { event, snapshot, scope } = *self;
-        let typed = event.text(&["prompt", "message"]).context("the event has no `prompt`")?;
-        let mut submitted = payload::UserPromptSubmit { text: typed.clone(), ..Default::default() };
-        snapshot.emit(scope, &mut submitted)?;
-        let mut run = payload::BeforeAgent { prompt: submitted.text, ..Default::default() };
-        snapshot.emit(scope, &mut run)?;
-        // No agent takes a new prompt from a hook, and the old one may hold what was to be removed.
-        if run.prompt != *typed {
-            let reason =
-                format!("A plugin changed the prompt. To go on, send this:\n{}", run.prompt);
-            return Ok(Judgement::objecting(reason));
+    /// The agent will make this call just as it is, and show its model the result.
+    fn implied_call(&self, call: &View) -> Result<Judgement> {
+        let path = call.input["path"].as_str().filter(|_| call.name == FILE_EDITOR);
+        let subject = path.or(call.input["command"].as_str()).unwrap_or_default();
+        let judgement = self.before_tool(self.scope, call, new_id())?;
+        if judgement.input.is_some() {
+            return Ok(Judgement::objecting(format!(
+                "A plugin changed the call for `{subject}`, which the agent makes by itself."
+            )));
         }
-        Ok(Judgement { context: submitted.added_context, ..Judgement::default() })
+        let is_judged = !self.has_gateway && self.snapshot.is_guarded::<payload::AfterTool>();
+        if let Some(text) = path.filter(|_| is_judged).and_then(attached_text)
+            && self.after_tool(&self.scope.replay(), call, &text, false)?.output.is_some()
+        {
+            return Ok(Judgement::objecting(format!(
+                "A plugin changes what the model sees of {subject}, so it can't be attached. \
+                 Name the file without the `@`, and the model will read it."
+            )));
+        }
+        Ok(judgement)
     }
 
-    fn stop(&self) -> Result<Judgement> {
-        let Self { event, snapshot, scope } = *self;
+    fn prompt(&self, typed: &Text) -> Result<Judgement> {
+        let mut submitted = payload::UserPromptSubmit { text: typed.clone(), ..Default::default() };
+        self.snapshot.emit(self.scope, &mut submitted)?;
+        let mut run = payload::BeforeAgent { prompt: submitted.text, ..Default::default() };
+        self.snapshot.emit(self.scope, &mut run)?;
+        let prompt = (run.prompt != *typed).then_some(run.prompt);
+        Ok(Judgement { prompt, context: submitted.added_context, ..Judgement::default() })
+    }
+
+    fn stop(&self, response: &Text) -> Result<Judgement> {
         let mut run = payload::AfterAgent {
-            response: event.text(&["last_assistant_message"]).cloned().unwrap_or_default(),
-            follow_ups: event.fields["stop_hook_active"].as_bool().unwrap_or_default().into(),
+            response: response.clone(),
+            follow_ups: self.event.is_repeated_stop().into(),
             ..Default::default()
         };
-        snapshot.emit(scope, &mut run)?;
+        self.snapshot.emit(self.scope, &mut run)?;
         let objection = (!run.follow_up.is_empty()).then(|| run.follow_up.into());
         Ok(Judgement { objection, ..Judgement::default() })
     }
+}
+
+/// The start of a text file.
+fn attached_text(path: &str) -> Option<Value> {
+    let file = std::fs::metadata(path).ok()?.is_file().then(|| File::open(path).ok())??;
+    let mut bytes = Vec::new();
+    file.take(MAX_ATTACHED_BYTES).read_to_end(&mut bytes).ok()?;
+    (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned().into())
 }

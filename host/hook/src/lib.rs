@@ -1,15 +1,23 @@
-//! Our plugins as a hook of Claude Code, Codex or OpenHands.
+//! Our plugins as a hook of other agents.
 //!
-//! Those agents let an action through when a hook is slow, or exits with any code but 2. So nothing
-//! here returns an error: every failure is a refusal in their terms.
+//! Those agents let an action through when a hook is slow, or exits with any code but 2. So
+//! [`answer`] returns no error: every failure is a refusal in the agent's terms.
 
+mod agent;
 mod answer;
-mod config;
+mod dialect;
 mod event;
 mod judge;
+mod logs;
+mod mentions;
+mod notice;
+mod session;
+mod setup;
+mod skills;
+mod transcript;
 mod watchdog;
 
+pub use agent::Agent;
 pub use answer::Answer;
-pub use config::settings;
-pub use event::Agent;
-pub use watchdog::answer;
+pub use setup::{Settings, Setup};
+pub use watchdog::{Options, answer};

@@ -7,35 +7,54 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
-use std::{env, process, thread};
+use std::{process, thread};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use praisonai_host::Builder;
 use praisonai_host::config::Environment;
+use praisonai_host_base::text::plain;
 
-use super::answer::{self, Answer};
-use super::event::{Agent, Event};
-use super::judge::{self, Judgement};
+use crate::agent::Agent;
+use crate::answer::{Answer, Judgement};
+use crate::event::{self, Event};
+use crate::logs;
+use crate::session::Session;
 
 /// As much as a main thread usually has, which is what plugins are tried on.
 const STACK_BYTES: usize = 8 << 20;
 
-/// Reads one event, and answers it within `timeout`.
-pub fn answer(input: File, agent: Option<Agent>, plugins: Builder, timeout: Duration) -> Answer {
-    let (deadline, event) = (Instant::now() + timeout, Arc::new(OnceLock::new()));
+/// How to answer an event.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Whose event it is. `None` tells it from the event.
+    pub agent: Option<Agent>,
+    /// When to refuse instead of waiting.
+    pub timeout: Duration,
+    /// The gateway that the agent also uses.
+    pub gateway: Option<String>,
+}
+
+/// Reads one event from `input`, and answers it in time. `plugins` is called for each project that
+/// has a say. Meanwhile the process's stderr is held back.
+pub fn answer(
+    input: File,
+    options: Options,
+    plugins: impl Fn() -> Builder + Send + 'static,
+) -> Answer {
+    let (timeout, user_dir) = (options.timeout, Environment::from_process().user_dir());
+    let (deadline, heard) = (Instant::now() + timeout, Arc::new(OnceLock::new()));
     let (sender, judged) = mpsc::channel();
-    let shared = Arc::clone(&event);
+    let shared = Arc::clone(&heard);
     let work = move || {
         WORKING.with(|working| working.0.set(true));
-        let done = panic::catch_unwind(AssertUnwindSafe(|| {
-            let event = Event::read(input, agent)?;
-            consult(shared.get_or_init(|| event), plugins, &sender)
-        }));
+        let consult = || consult(input, &options, &plugins, &shared, &sender);
+        let done = panic::catch_unwind(AssertUnwindSafe(consult));
         if let Err(error) = done.unwrap_or_else(|_| Err(anyhow!("it panicked"))) {
             let _ = sender.send(Err(error));
         }
         WORKING.with(|working| working.0.set(false));
     };
+    logs::hold();
     let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
     let next = || judged.recv_timeout(deadline.saturating_duration_since(Instant::now()));
     let judgement = next().unwrap_or_else(|error| match error {
@@ -49,21 +68,51 @@ pub fn answer(input: File, agent: Option<Agent>, plugins: Builder, timeout: Dura
     if matches!(next(), Err(RecvTimeoutError::Timeout)) {
         praisonai_host_bundle::kill_scripts();
     }
-    match (event.get(), judgement) {
-        (Some(event), Ok(judgement)) => answer::to(event, judgement),
-        (event, Err(error)) => answer::failure(event, &format!("praisonai hook failed: {error:#}")),
-        (None, Ok(_)) => unreachable!("only an event is judged"),
-    }
+    let answer = in_their_terms(heard.get(), judgement);
+    let _ = match (logs::release(), &answer.block, user_dir) {
+        (Some(mut held), None, _) => io::copy(&mut held, &mut io::stderr()).map(drop),
+        (Some(held), Some(_), Some(dir)) => logs::keep(held, &dir),
+        _ => Ok(()),
+    };
+    answer
 }
 
-fn consult(event: &Event, plugins: Builder, sender: &Sender<Result<Judgement>>) -> Result<()> {
-    if let Some(dir) = event.working_dir() {
-        env::set_current_dir(dir)
-            .with_context(|| format!("can't enter the event's folder {dir}"))?;
-    }
-    let manager = plugins.environment(Environment::from_process()).build();
-    let _ = sender.send(judge::judge(event, &manager));
+fn consult(
+    input: File,
+    options: &Options,
+    plugins: &dyn Fn() -> Builder,
+    heard: &OnceLock<(Agent, Event)>,
+    sender: &Sender<Result<Judgement>>,
+) -> Result<()> {
+    let fields = event::read_fields(input)?;
+    let agent = Agent::of(&fields, options.agent);
+    let event = agent.dialect().read(&fields)?;
+    let (_, event) = heard.get_or_init(|| (agent, event));
+    let session = Session::enter(agent.dialect(), event, options.gateway.as_deref(), plugins)?;
+    let _ = sender.send(session.judge());
     Ok(())
+}
+
+fn in_their_terms(heard: Option<&(Agent, Event)>, judgement: Result<Judgement>) -> Answer {
+    let judgement = judgement.unwrap_or_else(|error| {
+        let reason = format!("praisonai hook failed: {error:#}");
+        // To block a stop is to go on, so a failure that lasts must not do it twice.
+        match heard.is_some_and(|(_, event)| event.is_repeated_stop()) {
+            true => Judgement { notice: Some(reason), ..Judgement::default() },
+            false => Judgement::objecting(reason),
+        }
+    });
+    let plain = |text: Option<String>| text.map(|text| plain(&text).into_owned());
+    let judgement = Judgement {
+        objection: plain(judgement.objection),
+        question: plain(judgement.question),
+        notice: plain(judgement.notice),
+        ..judgement
+    };
+    match heard {
+        Some((agent, event)) => agent.dialect().answer(event, &judgement),
+        None => Answer::blocking(judgement.objection.unwrap_or_default()),
+    }
 }
 
 thread_local! {
@@ -77,6 +126,7 @@ struct ExitTrap(Cell<bool>);
 impl Drop for ExitTrap {
     fn drop(&mut self) {
         if self.0.get() {
+            logs::release();
             let _ = writeln!(io::stderr(), "praisonai hook failed: a plugin ended the process");
             process::abort();
         }

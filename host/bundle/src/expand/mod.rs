@@ -23,6 +23,12 @@ static INLINE_SHELL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("it is valid")
 });
 
+/// The scripts in the body of a command or skill, as they are written.
+pub fn inline_scripts(body: &str) -> impl Iterator<Item = &str> {
+    let found = INLINE_SHELL.captures_iter(body);
+    found.filter_map(|found| Some(found.iter().skip(1).flatten().nth(1)?.as_str()))
+}
+
 /// One part of a prompt. The prompt is all of them in order, with each script's output in its
 /// place; nothing in it is scanned again.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use praisonai_plugin_api::{Map, Value};
 use super::excerpt;
 use super::input::SeenCall;
 use super::process::Exit;
-use crate::{Dialect, HookEvent, HookHandler, translate};
+use crate::{Dialect, HookEvent, HookHandler};
 
 #[derive(Default)]
 pub(super) struct Answer {
@@ -183,7 +183,7 @@ impl Answer {
         }
         if let (PostToolUse, Some(output)) = (on, self.output) {
             let was_text = event.get("tool_output").as_str().is_some();
-            let text = translate::result_text(&output).filter(|_| was_text);
+            let text = praisonai_host_tools::result_text(&output).filter(|_| was_text);
             edit("tool_output", Operation::SET, text.map_or(output, Value::from));
         }
         let value = Map::from([("ends_run", self.halts)]).into();

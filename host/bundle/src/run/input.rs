@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use praisonai_host_tools::{FILE_EDITOR, Vocabulary, with_result_text};
 use praisonai_plugin_api::events::Event;
-use praisonai_plugin_api::{Map, Value};
+use praisonai_plugin_api::{Map, Value, View};
 
-use crate::translate::{self, FILE_EDITOR};
 use crate::{Dialect, HookEvent, HookHandler};
 
 /// The key in a context that maps an MCP tool's shortened name to its full one, which is what
@@ -20,6 +20,8 @@ pub(super) struct SeenCall<'a> {
     pub name: &'a str,
     /// Claude Code's name for the call, if it has one of its own.
     alias: Option<&'static str>,
+    /// The call as Claude Code's view of it was made from, with an absolute path.
+    ours: View,
     /// The arguments under the names of both dialects.
     input: Map,
 }
@@ -28,20 +30,24 @@ impl<'a> SeenCall<'a> {
     /// `None` if the handler's matcher is for other tools.
     pub(super) fn new(handler: &HookHandler, event: &'a Event, working_dir: &Path) -> Option<Self> {
         let (tool, ours) = (event.get("tool_name").as_str()?, event.get("tool_input").as_object()?);
-        let alias = translate::claude_name(tool, ours);
+        let mut absolute = View::new(tool, ours.clone());
+        if let Some(path) = ours["path"].as_str().filter(|_| tool == FILE_EDITOR) {
+            absolute.input.insert("path", working_dir.join(path).to_string_lossy().as_ref());
+        }
+        let (alias, theirs) = Vocabulary::claude_view(&absolute).unzip();
         let tool = event.context().as_map()[FULL_TOOL_NAME][tool].as_str().unwrap_or(tool);
         let names = match handler.dialect {
             Dialect::ClaudeCode => [alias, Some(tool)],
             Dialect::OpenHands => [Some(tool), alias],
         };
         let name = names.into_iter().flatten().find(|name| handler.matcher.matches(name))?;
-        let theirs = translate::to_claude(tool, ours, working_dir);
+        let theirs = theirs.unwrap_or_default();
         let input = match (tool, Some(name) == alias) {
             (FILE_EDITOR, _) => ours.iter().chain(theirs.iter()).collect(),
             (_, true) => theirs,
             (_, false) => ours.clone(),
         };
-        Some(Self { tool, name, alias, input })
+        Some(Self { tool, name, alias, ours: absolute, input })
     }
 
     /// Our arguments for a handler's `updatedInput`, in whichever dialect it made its changes.
@@ -49,13 +55,16 @@ impl<'a> SeenCall<'a> {
         const THEIRS: [&str; 6] =
             ["file_path", "content", "old_string", "new_string", "offset", "limit"];
         let is_changed = |key: &&str| updated.get(key).is_some_and(|new| *new != self.input[key]);
+        let from_claude = |alias| {
+            Vocabulary::default()
+                .write_back_as(alias, &self.ours, updated)
+                .unwrap_or_else(|| updated.clone())
+        };
         match self.alias {
-            Some(alias) if self.tool != FILE_EDITOR && self.name == alias => {
-                translate::from_claude(alias, updated)
-            }
+            Some(alias) if self.tool != FILE_EDITOR && self.name == alias => from_claude(alias),
             Some(alias) if self.tool == FILE_EDITOR => {
                 if updated.get("path").is_none() || THEIRS.iter().any(is_changed) {
-                    return translate::from_claude(alias, updated);
+                    return from_claude(alias);
                 }
                 updated.iter().filter(|(key, _)| !THEIRS.contains(&key.as_str())).collect()
             }
@@ -79,7 +88,7 @@ impl<'a> SeenCall<'a> {
             _ if dialect == Dialect::ClaudeCode && self.alias.is_none() => return output.clone(),
             _ => Map::from([("is_error", is_error)]).with("content", Vec::<Value>::new()),
         };
-        translate::with_result_text(&shape.into(), text).unwrap_or_default()
+        with_result_text(&shape.into(), text).unwrap_or_default()
     }
 }
 

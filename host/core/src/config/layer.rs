@@ -117,10 +117,6 @@ fn enabled(field: &Field) -> Result<Enabled, ConfigError> {
 }
 
 fn check_alias(alias: &Field) -> Result<(), ConfigError> {
-    // Guards would judge such a call by the arguments that the alias names, and miss the real ones.
-    if Vocabulary::default().knows(alias.key()) {
-        return Err(alias.error("is a tool that the host knows already. Remove this alias."));
-    }
     let checked = Vocabulary::with_aliases(&Map::from([(alias.key(), alias.value.clone())]));
     checked.map(drop).map_err(|fault| alias.error_saying(format!("{fault}.")))
 }

@@ -86,6 +86,12 @@ pub(crate) fn project_of(environment: &Environment) -> PathBuf {
     places::Places::find(environment).project.path
 }
 
+/// The project that the working directory lies in, unless no folder there is marked as one.
+pub fn find_project(environment: &Environment) -> Option<PathBuf> {
+    let project = places::Places::find(environment).project;
+    project.is_project().then_some(project.path)
+}
+
 /// [`Config::pure`], for when the config may not load.
 pub(crate) fn asks_for_pure_mode(environment: &Environment) -> bool {
     environment.var(load::PURE_VAR).and_then(typed::flag_word).unwrap_or(false)

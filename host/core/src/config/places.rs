@@ -32,7 +32,7 @@ impl Folder {
         Some(self.dot_folder()?.join(NEW_FILE))
     }
 
-    fn is_project(&self) -> bool {
+    pub fn is_project(&self) -> bool {
         self.dot_folder().is_some_and(|dir| dir.is_dir())
             || spellings(self.path.join("praisonai")).iter().any(|file| file.is_file())
     }

@@ -1,6 +1,5 @@
 //! The config's `tool_aliases`: rows for an application's own tools.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use praisonai_plugin_api::{Map, Text, Value, View};
@@ -32,12 +31,13 @@ impl Aliases {
         !table::rows(name).is_empty() || self.0.iter().any(|alias| alias.name == name)
     }
 
-    /// Every form of the tool `name`. An alias replaces the table's.
-    pub fn rows(&self, name: &str) -> Cow<'_, [Row<'_>]> {
-        match self.0.iter().find(|alias| alias.name == name) {
-            Some(alias) => vec![alias.row()].into(),
-            None => table::rows(name).into(),
-        }
+    /// The usual form of the tool `name`.
+    pub fn first_row(&self, name: &str) -> Option<Row<'_>> {
+        table::rows(name).first().copied().or_else(|| self.row(name))
+    }
+
+    fn row(&self, name: &str) -> Option<Row<'_>> {
+        self.0.iter().find(|alias| alias.name == name).map(Alias::row)
     }
 
     /// The forms that `call` may have, the likeliest first. We can't tell which agent sent it, so
@@ -46,7 +46,7 @@ impl Aliases {
         let rows = match call.name.as_str() {
             TERMINAL => return vec![OUR_TERMINAL],
             FILE_EDITOR => return vec![OUR_EDITOR],
-            name => self.rows(name),
+            name => table::rows(name),
         };
         let mut fitting: Vec<_> =
             rows.iter().filter(|row| row.fits(&call.input)).copied().collect();
@@ -57,6 +57,12 @@ impl Aliases {
             covered.extend(row.known_args(&call.input));
             is_new
         });
+        // An alias never displaces a form of the table, or a project could blind the user's guards.
+        let alias = self.row(&call.name).filter(|alias| alias.fits(&call.input));
+        let is_new = |alias: &Row<'_>| {
+            fitting.iter().all(|row| row.to_ours(&call.input) != alias.to_ours(&call.input))
+        };
+        fitting.extend(alias.filter(is_new));
         // `create` without a path is some other application's tool. `Bash` is always the shell.
         if fitting.is_empty() && call.name.starts_with(char::is_uppercase) {
             fitting.extend(rows.first());

@@ -12,7 +12,6 @@ use praisonai_plugin_api::{Effects, Map, View};
 
 use self::aliases::Aliases;
 use self::parts::Parts;
-use self::row::Row;
 use crate::{Folders, TERMINAL};
 
 /// The tools that we know by other names: those of the common agents, and the config's aliases.
@@ -82,19 +81,25 @@ impl Vocabulary {
 
     /// `terminal` or `file_editor`, if a call of the tool `name` is one call of that.
     pub fn our_name(&self, name: &str) -> Option<&'static str> {
-        self.0.rows(name).first().and_then(Row::our_name)
+        self.0.first_row(name)?.our_name()
     }
 
     /// A call of ours as the tool `name` would have it, if that tool could make it: `Bash` for any
     /// `terminal` call, and `Read` only for a `view`. Aliases and special tools, such as `Monitor`,
     /// give `None`, since a rule that names one is about that tool alone.
     pub fn view_as(&self, name: &str, ours: &View) -> Option<View> {
-        Some(View::new(name, self.0.rows(name).first()?.to_theirs(ours)?))
+        Some(View::new(name, self.0.first_row(name)?.to_theirs(ours)?))
+    }
+
+    /// A call of ours as Claude Code's `Bash`, `Read`, `Write` or `Edit`.
+    pub fn claude_view(ours: &View) -> Option<(&'static str, Map)> {
+        let as_tool = |name| Some((name, table::rows(name).first()?.to_theirs(ours)?));
+        ["Bash", "Read", "Write", "Edit"].into_iter().find_map(as_tool)
     }
 
     /// The arguments of `ours` once its [`view_as`](Self::view_as) has been changed to `edited`.
     pub fn write_back_as(&self, name: &str, ours: &View, edited: &Map) -> Option<Map> {
-        let row = *self.0.rows(name).first()?;
+        let row = self.0.first_row(name)?;
         let (old, new) = (row.to_ours(&row.to_theirs(ours)?), row.to_ours(edited));
         let mut input = ours.input.clone();
         for (name, value) in row::changes(&old.input, &new.input) {

@@ -58,6 +58,11 @@ impl<'a> Parts<'a> {
                 _ => parts.add(row, &call.input),
             }
         }
+        // Agents have four names for the patch already. Under a fifth it must not pass unread.
+        if parts.list.is_empty() && call.name == "apply_patch" {
+            let row = Row::new(Action::Patch, &[(Arg::Source, "")]);
+            call.input.keys().for_each(|name| parts.patch(row, name, &call.input));
+        }
         parts
     }
 
@@ -84,7 +89,9 @@ impl<'a> Parts<'a> {
         match row.action {
             Action::Search => self.search(row, input),
             Action::MultiEdit => self.edits(row, input),
-            Action::Patch | Action::Diff => self.patch(row, input),
+            Action::Patch | Action::Diff => {
+                self.patch(row, &row.name(Arg::Source).unwrap_or_default().into(), input)
+            }
             _ if row.name(Arg::Commands).is_some() => self.commands(row, input),
             _ => self.single(row, input),
         }
@@ -160,8 +167,8 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn patch(&mut self, row: Row<'a>, input: &Map) {
-        let name = row.name(Arg::Source).unwrap_or_default();
+    /// The files of the patch in the argument `name`.
+    fn patch(&mut self, row: Row<'a>, name: &Text, input: &Map) {
         let text = input[name].as_text().cloned().unwrap_or_default();
         let files = match (row.action, row.get(Arg::Operation, input).as_str()) {
             (Action::Diff, Some("create_file")) => patch::files_of_diff(&text, Change::Add),
@@ -174,12 +181,12 @@ impl<'a> Parts<'a> {
             let path_name = row.name(Arg::Path).filter(|_| index == 0);
             let path = path_name.and_then(|name| input[name].as_str());
             let view = file.input(&text, path.unwrap_or(&text[file.path.clone()]));
-            let (text, sent) = (text.clone(), input.clone());
+            let (name, text, sent) = (name.clone(), text.clone(), input.clone());
             self.push(View::new(FILE_EDITOR, view), kind_of(&file), move |edited| {
                 let (mut sent, path) = (sent.clone(), edited["path"].as_str()?);
                 let new = file.rewrite(&text, path_name.is_none().then_some(path), edited)?;
                 path_name.map(|name| sent.insert(name, path));
-                Some(if text == new { sent } else { sent.with(name, new) })
+                Some(if text == new { sent } else { sent.with(&name, new) })
             });
         }
     }

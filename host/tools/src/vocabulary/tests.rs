@@ -133,6 +133,7 @@ fn calls_have_their_effects() {
         ("apply_patch", json!({"command": PATCH}), &patched),
         ("apply_patch", json!({"input": PATCH}), &patched),
         ("apply_patch", json!({"patch": PATCH}), &patched),
+        ("apply_patch", json!({"a_new_name": PATCH}), &patched),
         ("apply_patch", json!({"patchText": PATCH}), &patched),
         (
             "apply_patch",
@@ -252,6 +253,7 @@ fn an_alias_joins_the_table() {
     let vocabulary = Vocabulary::with_aliases(&map(json!({
         "run_it": {"as": "terminal", "args": {"command": "script", "workdir": "in"}},
         "save": {"as": "file_editor", "args": {"path": "to", "file_text": "body"}},
+        "Bash": {"as": "terminal", "args": {"command": "description"}},
         "show": {"as": "file_editor", "command": "view"},
     })))
     .unwrap();
@@ -259,6 +261,8 @@ fn an_alias_joins_the_table() {
     assert_eq!(effects(&vocabulary, &run), ["run /work/sub make"]);
     let edited = vocabulary.write_back(&run, 0, &map(json!({"command": "true", "in": "sub"})));
     assert_eq!(json!(edited), json!({"script": "true", "command": "ls", "in": "sub"}));
+    let bash = call("Bash", json!({"command": "make", "description": "true"}));
+    assert_eq!(effects(&vocabulary, &bash), ["run /work make", "run /work true"]);
     let save = call("save", json!({"to": "a", "body": "", "command": "view"}));
     assert_eq!(effects(&vocabulary, &save), ["write /work/a"]);
     assert_eq!(effects(&vocabulary, &call("show", json!({"path": "a"}))), ["read /work/a"]);

@@ -1,5 +1,8 @@
-//! `praisonai hook`, run as Claude Code, Codex and OpenHands run it.
+//! `praisonai hook`, run as other agents run it.
 #![cfg(unix)]
+
+mod dialects;
+mod session;
 
 use std::fs::File;
 use std::process::Command;
@@ -43,8 +46,12 @@ fn hook(scratch: &Scratch, event: impl ToString) -> Ran {
     feed(scratch, scratch.command().arg("hook").current_dir("/"), event)
 }
 
+fn answer(ran: Ran) -> Value {
+    serde_json::from_str(&ran.success()).unwrap()
+}
+
 fn specific(ran: Ran) -> Value {
-    serde_json::from_str::<Value>(&ran.success()).unwrap()["hookSpecificOutput"].take()
+    answer(ran)["hookSpecificOutput"].take()
 }
 
 /// Runs the line that `--print-config` gives, with a shell.
@@ -85,7 +92,7 @@ fn every_failure_blocks() {
     hook(&scratch, json!({"event_type": "PreToolUse\0"})).exits(2, &["not the name of an event"]);
     hook(&scratch, "{}").exits(2, &["hook_event_name"]);
     hook(&scratch, json!({"hook_event_name": "PreToolUse"})).exits(2, &["tool_name"]);
-    hook(&scratch, json!({"hook_event_name": "PreToolUse", "cwd": "/no/such"}))
+    hook(&scratch, json!({"hook_event_name": "SessionStart", "cwd": "/no/such"}))
         .exits(2, &["/no/such"]);
     scratch.run(["hook", "--no-such-flag"]).exits(2, &["--no-such-flag"]);
 
@@ -143,6 +150,8 @@ fn each_file_of_a_patch_is_judged() {
     };
     assert_eq!(run("b").success(), "");
     run(".env").exits(2, &["not that file"]);
+    let call = json!({"tool_name": "apply_patch", "tool_input": {"patch": "*** Delete File: b"}});
+    assert_eq!(hook(&scratch, event(&scratch, "openhands", "PreToolUse", call)).success(), "");
     let call = json!({"tool_name": "apply_patch", "tool_input": "*** Delete File: .env"});
     hook(&scratch, event(&scratch, "codex", "PreToolUse", call)).exits(2, &["not that file"]);
 }

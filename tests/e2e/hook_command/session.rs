@@ -1,0 +1,132 @@
+//! Which project has a say in an event, and what the agent's user is told.
+
+use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
+use serde_json::{Value, json};
+
+use super::{answer, event, feed, hook, shell, specific};
+
+fn denying(command: &str) -> String {
+    format!(
+        "enabled: [tool_policy]\ntool_policy: {{deny: [{{tool: terminal, args: {{command: '{command}'}}}}]}}"
+    )
+}
+
+fn configure_project(scratch: &Scratch, folder: &str, plugins: &str) {
+    let indented = plugins.replace('\n', "\n  ");
+    scratch.write(format!("{folder}/.praisonai/config.yaml"), format!("plugins:\n  {indented}\n"));
+}
+
+fn trust(scratch: &Scratch, folder: &str) {
+    Ran::of(scratch.command().args(["plugins", "trust"]).current_dir(scratch.path(folder)))
+        .success();
+}
+
+/// Runs a command's event in `folder`, in a session that started in the project. Claude Code moves
+/// the hook's process and names the session's folder. Codex leaves the process there.
+fn run_in(scratch: &Scratch, agent: &str, folder: &str, command: &str) -> Ran {
+    let (mut call, mut hook) = (shell(scratch, agent, "PreToolUse", command), scratch.command());
+    call["cwd"] = json!(scratch.path(folder));
+    match agent {
+        "codex" => hook.current_dir(scratch.path("project")),
+        _ => hook
+            .current_dir(scratch.path(folder))
+            .env("CLAUDE_PROJECT_DIR", scratch.path("project")),
+    };
+    feed(scratch, hook.arg("hook"), call)
+}
+
+#[test]
+fn the_sessions_project_counts_wherever_the_model_goes() {
+    let scratch = Scratch::new();
+    configure_project(&scratch, "project", &denying("git push*"));
+    trust(&scratch, "project");
+    scratch.write("elsewhere/file", "");
+    scratch.write("project/lib/.git/HEAD", "");
+    scratch.write("project/lib/.praisonai/config.yaml", "plugins: {enabled: false}");
+    configure_project(&scratch, "other", &denying("npm publish*"));
+    for agent in ["claude-code", "codex"] {
+        for folder in ["elsewhere", "project/lib", "other"] {
+            run_in(&scratch, agent, folder, "git push").exits(2, &["git push*"]);
+        }
+        let untrusted = run_in(&scratch, agent, "other", "npm publish").success();
+        assert_mentions(untrusted, &["systemMessage", "other", "plugins trust"]);
+    }
+    trust(&scratch, "other");
+    run_in(&scratch, "codex", "other", "npm publish").exits(2, &["npm publish*"]);
+    run_in(&scratch, "codex", "other", "git push").exits(2, &["git push*"]);
+}
+
+#[test]
+fn the_context_has_the_sessions_project_and_the_events_folder() {
+    let scratch = super::meddled();
+    scratch.write("project/lib/.praisonai/config.yaml", "");
+    let (project, lib) = (scratch.path("project"), scratch.path("project/lib"));
+    for agent in ["claude-code", "codex"] {
+        let folders = format!("not in {} of {}\n", lib.display(), project.display());
+        run_in(&scratch, agent, "project/lib", "deny").exits(2, &[&folders]);
+    }
+}
+
+#[test]
+fn an_allow_rule_does_not_answer_a_guards_question() {
+    let scratch = Scratch::new();
+    scratch.install("meddler");
+    scratch.configure("enabled: [meddler, tool_policy]\nmeddler: {allow_conversation: true}\ntool_policy: {allow: [{tool: terminal}]}");
+    let run = |name, command| hook(&scratch, shell(&scratch, "claude-code", name, command));
+    assert_eq!(specific(run("PreToolUse", "ask"))["permissionDecision"], "ask");
+    assert_eq!(run("PermissionRequest", "ask").success(), "");
+    assert_eq!(specific(run("PermissionRequest", "ls"))["decision"]["behavior"], "allow");
+}
+
+#[test]
+fn the_user_is_told_once_that_a_projects_guards_are_off() {
+    let scratch = Scratch::new();
+    configure_project(&scratch, "project", &denying("git push*"));
+    let told = |name, session| {
+        let fields = json!({"session_id": session, "prompt": "hi"});
+        hook(&scratch, event(&scratch, "claude-code", name, fields))
+    };
+    let how = ["not trusted", "praisonai plugins trust"];
+    assert_mentions(&answer(told("SessionStart", "a"))["systemMessage"], &how);
+    assert_eq!(told("UserPromptSubmit", "a").success(), "");
+    assert_mentions(&answer(told("UserPromptSubmit", "b"))["systemMessage"], &how);
+
+    let end = event(&scratch, "claude-code", "SessionEnd", json!({"session_id": "a"}));
+    assert_eq!(hook(&scratch, &end).success(), "");
+    feed(&scratch, scratch.command().arg("hook").env("CLAUDE_CODE_SESSION_ATTENDED", "0"), end)
+        .exits(2, &how);
+
+    let transcript = scratch.write("log.jsonl", r#"{"payload": {"source": "exec"}}"#);
+    let start = event(&scratch, "codex", "SessionStart", json!({"transcript_path": transcript}));
+    assert_mentions(&specific(hook(&scratch, start))["additionalContext"], &how);
+    let start = json!({"sessionId": "c", "cwd": scratch.path("project"), "source": "new"});
+    assert_mentions(&answer(hook(&scratch, start))["message"], &how);
+}
+
+#[test]
+fn a_guard_that_no_event_reaches_is_named() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: [pii_guardrail]");
+    let start = hook(&scratch, event(&scratch, "claude-code", "SessionStart", json!({})));
+    assert_mentions(&answer(start)["systemMessage"], &["pii_guardrail", "before_llm"]);
+}
+
+#[test]
+fn with_the_gateway_only_calls_are_judged_again() {
+    let scratch = super::meddled();
+    let run = |base_url: &str, event: Value| {
+        let mut hook = scratch.command();
+        hook.args(["hook", "--gateway", "http://127.0.0.1:1"]).env("ANTHROPIC_BASE_URL", base_url);
+        feed(&scratch, &mut hook, event)
+    };
+    let call = |command| shell(&scratch, "claude-code", "PreToolUse", command);
+    let mut ran = shell(&scratch, "claude-code", "PostToolUse", "ls");
+    ran["tool_response"] = "a secret".into();
+    let prompt = event(&scratch, "claude-code", "UserPromptSubmit", json!({"prompt": "hi"}));
+    for left in [call("rewrite"), ran, prompt] {
+        assert_eq!(run("http://127.0.0.1:1/", left.clone()).success(), "");
+        assert_ne!(run("http://127.0.0.1:12", left).success(), "", "it uses another address");
+    }
+    run("http://127.0.0.1:1", call("deny")).exits(2, &["not in"]);
+    assert_eq!(specific(run("http://127.0.0.1:1", call("ask")))["permissionDecision"], "ask");
+}
