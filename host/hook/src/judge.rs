@@ -11,6 +11,7 @@ use praisonai_host_tools::FILE_EDITOR;
 
 use crate::answer::Judgement;
 use crate::event::{Action, Event};
+use crate::gateway::Gateway;
 
 /// How much of a mentioned file is judged. No agent attaches more.
 const MAX_ATTACHED_BYTES: u64 = 1 << 20;
@@ -19,8 +20,7 @@ pub struct Judge<'a> {
     pub event: &'a Event,
     pub snapshot: &'a Snapshot,
     pub scope: &'a Scope,
-    /// Whether the agent's model requests pass the gateway, which judges all the text in them.
-    pub has_gateway: bool,
+    pub gateway: Gateway,
 }
 
 impl Judge<'_> {
@@ -47,21 +47,19 @@ impl Judge<'_> {
     }
 
     fn action(&self) -> Result<Judgement> {
-        let Self { event, snapshot, scope, has_gateway } = *self;
+        let Self { event, snapshot, scope, gateway } = *self;
+        let shared = &if gateway == Gateway::Absent { scope.clone() } else { scope.replay() };
         let mut judgement = Judgement::default();
         match &event.action {
-            // The gateway has counted the call. It can't ask the user, or see the agent's folders.
-            Action::CallTool(call) if has_gateway => {
-                return self.before_tool(&scope.replay(), call, self.call_id());
-            }
             Action::SendPrompt(_) | Action::ReturnResult { .. } | Action::Stop { .. }
-                if has_gateway => {}
-            Action::CallTool(call) => return self.before_tool(scope, call, self.call_id()),
+                if gateway == Gateway::InUse => {}
+            // A gateway can't ask the user or see the agent's folders, so calls are always judged.
+            Action::CallTool(call) => return self.before_tool(shared, call, self.call_id()),
             Action::ReturnResult { call, output, is_error } => {
-                return self.after_tool(scope, call, output, *is_error);
+                return self.after_tool(shared, call, output, *is_error);
             }
-            Action::SendPrompt(typed) => return self.prompt(typed),
-            Action::Stop { response } => return self.stop(response),
+            Action::SendPrompt(typed) => return self.prompt(shared, typed),
+            Action::Stop { response } => return self.stop(shared, response),
             Action::AskPermission(View { name, input }) => {
                 let reason = format!("{} asks for approval", scope.context().agent()).into();
                 let (name, id, input) = (name.clone(), self.call_id(), input.clone());
@@ -137,7 +135,8 @@ impl Judge<'_> {
                 "A plugin changed the call for `{subject}`, which the agent makes by itself."
             )));
         }
-        let is_judged = !self.has_gateway && self.snapshot.is_guarded::<payload::AfterTool>();
+        let is_judged =
+            self.gateway != Gateway::InUse && self.snapshot.is_guarded::<payload::AfterTool>();
         if let Some(text) = path.filter(|_| is_judged).and_then(attached_text)
             && self.after_tool(&self.scope.replay(), call, &text, false)?.output.is_some()
         {
@@ -149,23 +148,24 @@ impl Judge<'_> {
         Ok(judgement)
     }
 
-    fn prompt(&self, typed: &Text) -> Result<Judgement> {
+    fn prompt(&self, scope: &Scope, typed: &Text) -> Result<Judgement> {
         let mut submitted = payload::UserPromptSubmit { text: typed.clone(), ..Default::default() };
-        self.snapshot.emit(self.scope, &mut submitted)?;
+        self.snapshot.emit(scope, &mut submitted)?;
         let mut run = payload::BeforeAgent { prompt: submitted.text, ..Default::default() };
-        self.snapshot.emit(self.scope, &mut run)?;
+        self.snapshot.emit(scope, &mut run)?;
         let prompt = (run.prompt != *typed).then_some(run.prompt);
         Ok(Judgement { prompt, context: submitted.added_context, ..Judgement::default() })
     }
 
-    fn stop(&self, response: &Text) -> Result<Judgement> {
+    fn stop(&self, scope: &Scope, response: &Text) -> Result<Judgement> {
         let mut run = payload::AfterAgent {
             response: response.clone(),
             follow_ups: self.event.is_repeated_stop().into(),
             ..Default::default()
         };
-        self.snapshot.emit(self.scope, &mut run)?;
-        let objection = (!run.follow_up.is_empty()).then(|| run.follow_up.into());
+        self.snapshot.emit(scope, &mut run)?;
+        let goes_on = !run.follow_up.is_empty() && self.gateway == Gateway::Absent;
+        let objection = goes_on.then(|| run.follow_up.into());
         Ok(Judgement { objection, ..Judgement::default() })
     }
 }

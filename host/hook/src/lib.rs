@@ -7,6 +7,7 @@ mod agent;
 mod answer;
 mod dialect;
 mod event;
+mod gateway;
 mod judge;
 mod logs;
 mod mentions;

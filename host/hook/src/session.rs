@@ -1,7 +1,6 @@
 //! Finds the projects that have a say in an event, and what their plugins want of the agent.
 
 use std::env;
-use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use praisonai_host::admit::ProblemKind;
@@ -14,6 +13,7 @@ use praisonai_host_core::config::find_project;
 use crate::answer::Judgement;
 use crate::dialect::{Abilities, Dialect};
 use crate::event::{Action, Event};
+use crate::gateway::Gateway;
 use crate::judge::Judge;
 use crate::notice;
 
@@ -22,7 +22,7 @@ pub struct Session<'a> {
     dialect: &'a dyn Dialect,
     event: &'a Event,
     abilities: Abilities,
-    has_gateway: bool,
+    gateway: Gateway,
     /// The plugins of the project that the user started the agent in.
     own: PluginManager,
     /// Those of another project, if the event's folder has moved into one.
@@ -52,7 +52,7 @@ impl<'a> Session<'a> {
             && find_project(&here).is_some_and(|project| Some(project) != find_project(&session));
         Ok(Self {
             abilities: dialect.abilities(event),
-            has_gateway: gateway.is_some_and(|url| is_in_use(url, dialect)),
+            gateway: Gateway::of(gateway, || dialect.base_url(event)),
             own: plugins().environment(session).build(),
             visited: has_moved.then(|| plugins().environment(here).build()),
             dialect,
@@ -76,9 +76,11 @@ impl<'a> Session<'a> {
             Some(visited) => warning = untrusted(visited),
             None => {}
         }
-        if self.has_gateway && matches!(self.event.action, Action::CallTool(_)) {
-            // The gateway has made these changes, unless a script hid the call from it.
-            judgement.input = judgement.input.filter(|_| self.abilities.is_in_script);
+        // The gateway has made these changes, unless a script hid the call from it.
+        if self.gateway == Gateway::InUse && !self.abilities.is_in_script {
+            judgement.input = None;
+        }
+        if self.gateway != Gateway::Absent && !matches!(self.event.action, Action::StartSession) {
             judgement.context = List::new();
         }
         let judgement = self.within_abilities(judgement);
@@ -104,8 +106,7 @@ impl<'a> Session<'a> {
         // Where the agent can put a question to its user, it is passed on. Elsewhere it denies.
         let scope = if self.abilities.asks { scope.deferring_questions() } else { scope };
         let scope = if is_replay { scope.replay() } else { scope };
-        Judge { event, snapshot: &snapshot, scope: &scope, has_gateway: self.has_gateway }
-            .judge(implied)
+        Judge { event, snapshot: &snapshot, scope: &scope, gateway: self.gateway }.judge(implied)
     }
 
     /// If the agent can't apply a plugin's change, the action is blocked instead.
@@ -154,7 +155,7 @@ impl<'a> Session<'a> {
 
     fn uncalled_guards(&self, snapshot: &Snapshot) -> Vec<String> {
         let profile = self.dialect.profile();
-        if self.has_gateway {
+        if self.gateway != Gateway::Absent {
             return Vec::new();
         }
         let mut uncalled = snapshot.uncalled_guards(Front::Hook);
@@ -164,14 +165,6 @@ impl<'a> Session<'a> {
         }
         uncalled
     }
-}
-
-/// The user may have sent the agent elsewhere since the hook was set up.
-fn is_in_use(gateway: &str, dialect: &dyn Dialect) -> bool {
-    dialect.profile().base_url_variable.is_none_or(|variable| {
-        let used = PathBuf::from(env::var_os(variable).unwrap_or_default());
-        used.starts_with(Path::new(gateway))
-    })
 }
 
 fn untrusted(visited: &PluginManager) -> Option<String> {

@@ -88,7 +88,9 @@ fn consult(
     let agent = Agent::of(&fields, options.agent);
     let event = agent.dialect().read(&fields)?;
     let (_, event) = heard.get_or_init(|| (agent, event));
-    let session = Session::enter(agent.dialect(), event, options.gateway.as_deref(), plugins)?;
+    // An agent that borrows another's settings does not use that one's gateway.
+    let gateway = options.gateway.as_deref().filter(|_| options.agent.is_none_or(|it| it == agent));
+    let session = Session::enter(agent.dialect(), event, gateway, plugins)?;
     let _ = sender.send(session.judge());
     Ok(())
 }

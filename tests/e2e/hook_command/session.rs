@@ -130,3 +130,40 @@ fn with_the_gateway_only_calls_are_judged_again() {
     run("http://127.0.0.1:1", call("deny")).exits(2, &["not in"]);
     assert_eq!(specific(run("http://127.0.0.1:1", call("ask")))["permissionDecision"], "ask");
 }
+
+#[test]
+fn a_result_is_left_only_to_a_gateway_that_the_agent_really_uses() {
+    let (scratch, url) = (super::meddled(), "http://127.0.0.1:1");
+    let is_redacted = |agent: &str, mut ran: Value| {
+        (ran["tool_name"], ran["tool_input"]) = ("Bash".into(), json!({"command": "ls"}));
+        let mut hook = scratch.command();
+        hook.args(["hook", "--agent", agent, "--gateway", url]);
+        hook.env("ANTHROPIC_BASE_URL", url).env("GOOGLE_GEMINI_BASE_URL", url);
+        feed(&scratch, &mut hook, ran).success().contains("a ***")
+    };
+    let ran = |key: &str, value: Value| json!({"hook_event_name": "PostToolUse", "tool_response": "a secret", key: value});
+    let providers = format!(
+        "openai_base_url = '{url}/v1'\nmodel_providers.other.base_url = 'http://127.0.0.1:2'"
+    );
+    scratch.write("home/.codex/config.toml", providers);
+    for (provider, login, is_bypassed) in
+        [("openai", "gemini-api-key", false), ("other", "oauth-personal", true)]
+    {
+        let start = json!({"payload": {"model_provider": provider}});
+        let transcript = scratch.write("log.jsonl", start.to_string());
+        let codex = ran("transcript_path", json!(transcript));
+        assert_eq!(is_redacted("codex", codex), is_bypassed);
+
+        let settings = json!({"security": {"auth": {"selectedType": login}}});
+        scratch.write("home/.gemini/settings.json", settings.to_string());
+        let gemini =
+            json!({"hook_event_name": "AfterTool", "tool_response": {"llmContent": "a secret"}});
+        assert_eq!(is_redacted("gemini", gemini), is_bypassed);
+
+        let opencode = ran("base_url", if is_bypassed { "" } else { url }.into());
+        assert_eq!(is_redacted("opencode", opencode), is_bypassed);
+    }
+    let copilot = json!({"sessionId": "s", "toolResult": {"textResultForLlm": "a secret"}});
+    assert!(is_redacted("copilot", copilot.clone()), "it doesn't tell its address");
+    assert!(is_redacted("claude-code", copilot), "the gateway is Claude Code's");
+}

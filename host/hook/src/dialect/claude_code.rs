@@ -22,7 +22,6 @@ impl Dialect for ClaudeCode {
             name: "claude-code",
             settings_file: "~/.claude/settings.json",
             session_dir_variable: Some("CLAUDE_PROJECT_DIR"),
-            base_url_variable: Some("ANTHROPIC_BASE_URL"),
             has_stop: true,
             unguarded_text: &[
                 "the output of a command that fails",
@@ -52,6 +51,15 @@ impl Dialect for ClaudeCode {
             "onFailure": "block",
         });
         Ok(Settings::nested(&events, &handler))
+    }
+
+    fn base_url(&self, _event: &Event) -> Option<String> {
+        let is_on = |cloud| {
+            env::var(format!("CLAUDE_CODE_USE_{cloud}"))
+                .is_ok_and(|on| !matches!(&*on, "" | "0" | "false"))
+        };
+        let uses_cloud = ["BEDROCK", "VERTEX", "FOUNDRY"].into_iter().any(is_on);
+        Some(env::var("ANTHROPIC_BASE_URL").ok().filter(|_| !uses_cloud).unwrap_or_default())
     }
 
     fn implied_calls(&self, event: &Event, session_dir: &Path) -> Vec<View> {

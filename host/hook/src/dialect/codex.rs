@@ -1,7 +1,7 @@
 //! Codex.
 
-use std::env;
 use std::path::PathBuf;
+use std::{env, fs};
 
 use anyhow::Result;
 use praisonai_host::api::Value;
@@ -21,7 +21,6 @@ impl Dialect for Codex {
             name: "codex",
             settings_file: "~/.codex/hooks.json",
             session_dir_variable: None,
-            base_url_variable: None,
             has_stop: true,
             unguarded_text: &[
                 "the output of a command that is still running",
@@ -55,6 +54,20 @@ impl Dialect for Codex {
     /// Codex starts a hook in the session's folder, whatever `workdir` the model has picked.
     fn session_dir(&self, _event: &Event) -> Option<PathBuf> {
         env::current_dir().ok().filter(|dir| dir.parent().is_some())
+    }
+
+    /// The transcript names the session's provider, and the config has its address.
+    fn base_url(&self, event: &Event) -> Option<String> {
+        let start = transcript::first(&event.text(&["transcript_path"]))?;
+        let home = env::var_os("CODEX_HOME").map(PathBuf::from);
+        let home = home.or_else(|| Some(env::home_dir()?.join(".codex")))?;
+        let config = fs::read_to_string(home.join("config.toml")).ok()?;
+        let config: toml_edit::DocumentMut = config.parse().ok()?;
+        let url = match start["payload"]["model_provider"].as_str()? {
+            "openai" => config.get("openai_base_url"),
+            provider => config.get("model_providers")?.get(provider)?.get("base_url"),
+        };
+        url?.as_str().map(str::to_owned)
     }
 
     fn abilities(&self, event: &Event) -> Abilities {

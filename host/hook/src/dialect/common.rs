@@ -1,7 +1,7 @@
 //! The trait of a dialect, and the parts of Claude Code's that others have taken over.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use praisonai_host::api::{Value, View};
@@ -32,8 +32,13 @@ pub trait Dialect: Sync {
         env::var_os(variable).filter(|dir| !dir.is_empty()).map(PathBuf::from)
     }
 
+    /// Where the agent sends its model requests, if a hook can tell. Empty for the maker's address.
+    fn base_url(&self, _event: &Event) -> Option<String> {
+        None
+    }
+
     /// The calls that the agent will make for this event without firing another.
-    fn implied_calls(&self, _event: &Event, _session_dir: &std::path::Path) -> Vec<View> {
+    fn implied_calls(&self, _event: &Event, _session_dir: &Path) -> Vec<View> {
         Vec::new()
     }
 
@@ -49,8 +54,6 @@ pub struct Profile {
     pub settings_file: &'static str,
     /// The variable in which it gives a hook the session's folder.
     pub session_dir_variable: Option<&'static str>,
-    /// The variable in which a hook can see where it sends model requests.
-    pub base_url_variable: Option<&'static str>,
     /// Whether it lets a hook judge the end of a run.
     pub has_stop: bool,
     pub unguarded_text: &'static [&'static str],

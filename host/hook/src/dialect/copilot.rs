@@ -30,7 +30,6 @@ impl Dialect for Copilot {
             name: "copilot",
             settings_file: "~/.copilot/hooks/praisonai.json",
             session_dir_variable: Some("COPILOT_PROJECT_DIR"),
-            base_url_variable: None,
             has_stop: true,
             unguarded_text: &["the error of a tool that fails", "instruction files"],
         }

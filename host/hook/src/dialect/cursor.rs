@@ -19,7 +19,6 @@ impl Dialect for Cursor {
             name: "cursor",
             settings_file: "~/.claude/settings.json",
             session_dir_variable: None,
-            base_url_variable: None,
             has_stop: true,
             unguarded_text: &["the result of every tool but an MCP server's", "attached files"],
         }

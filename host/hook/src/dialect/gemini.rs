@@ -1,6 +1,7 @@
 //! Gemini CLI.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::Result;
 use praisonai_host::api::{Value, View};
@@ -23,7 +24,6 @@ impl Dialect for Gemini {
             name: "gemini",
             settings_file: "~/.gemini/settings.json",
             session_dir_variable: Some("GEMINI_PROJECT_DIR"),
-            base_url_variable: Some("GOOGLE_GEMINI_BASE_URL"),
             has_stop: true,
             unguarded_text: &[
                 "the output of a shell command that the user types",
@@ -64,6 +64,16 @@ impl Dialect for Gemini {
             _ => return super::common::read_like_claude_code(fields),
         };
         Ok(Event { action, ..event })
+    }
+
+    /// Only a login with an API key follows the variable.
+    fn base_url(&self, _event: &Event) -> Option<String> {
+        let Ok(url) = env::var("GOOGLE_GEMINI_BASE_URL") else { return Some(String::new()) };
+        let home = env::var_os("GEMINI_CLI_HOME").map(PathBuf::from).or_else(env::home_dir)?;
+        let settings =
+            Value::from_slice(&fs::read(home.join(".gemini/settings.json")).ok()?).ok()?;
+        let login = settings["security"]["auth"]["selectedType"].as_str()?;
+        Some(if matches!(login, "gemini-api-key" | "gateway") { url } else { String::new() })
     }
 
     fn implied_calls(&self, event: &Event, _session_dir: &Path) -> Vec<View> {

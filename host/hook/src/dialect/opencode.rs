@@ -21,7 +21,6 @@ impl Dialect for Opencode {
             name: "opencode",
             settings_file: "~/.config/opencode/plugins/praisonai.ts",
             session_dir_variable: None,
-            base_url_variable: None,
             has_stop: false,
             unguarded_text: &[
                 "the error of a tool that fails",
@@ -38,6 +37,10 @@ impl Dialect for Opencode {
 
     fn session_dir(&self, event: &Event) -> Option<PathBuf> {
         event.working_dir().map(PathBuf::from)
+    }
+
+    fn base_url(&self, event: &Event) -> Option<String> {
+        event.fields["base_url"].as_str().map(str::to_owned)
     }
 
     fn abilities(&self, _event: &Event) -> Abilities {

@@ -10,6 +10,8 @@ type Call = { tool: string; sessionID: string; callID: string; args?: Fields };
 type Part = { type: string; text?: string; synthetic?: boolean; url?: string };
 /** opencode's own tools give `output`. An MCP server's give `content`. */
 type Result = { output?: string; content?: Part[]; structuredContent?: unknown; attachments?: unknown };
+type Message = { message: { model?: { providerID: string } }; parts: Part[] };
+type Config = { provider?: Record<string, { options?: { baseURL?: string } }> };
 type Toast = { body: { message: string; variant: "warning"; duration: number } };
 type Host = { directory: string; client: { tui: { showToast(toast: Toast): Promise<unknown> } } };
 
@@ -36,6 +38,9 @@ function paragraphs(...texts: (string | undefined)[]): string {
 
 export const Praisonai = async ({ directory, client }: Host) => {
   const started = new Set<string>();
+  /** Where each session sends its model requests, so that the hook knows if a gateway sees them. */
+  const baseUrls = new Map<string, string>();
+  let config: Config = {};
 
   function show(message: string): void {
     if (process.argv.includes("run")) console.error(message);
@@ -43,7 +48,8 @@ export const Praisonai = async ({ directory, client }: Host) => {
   }
 
   async function fire(name: string, session: string, fields: Fields): Promise<Answer> {
-    const json = await run({ hook_event_name: name, session_id: session, cwd: directory, ...fields });
+    const common = { session_id: session, cwd: directory, base_url: baseUrls.get(session) };
+    const json = await run({ hook_event_name: name, ...common, ...fields });
     const answer: Answer = JSON.parse(json || "{}");
     if (answer.notice) show(answer.notice);
     return answer;
@@ -88,7 +94,12 @@ export const Praisonai = async ({ directory, client }: Host) => {
   }
 
   return {
-    async "chat.message"({ sessionID }: { sessionID: string }, { parts }: { parts: Part[] }): Promise<void> {
+    async config(loaded: Config): Promise<void> {
+      config = loaded;
+    },
+
+    async "chat.message"({ sessionID }: { sessionID: string }, { message, parts }: Message): Promise<void> {
+      baseUrls.set(sessionID, config.provider?.[message.model?.providerID ?? ""]?.options?.baseURL ?? "");
       await judgeMessage(sessionID, parts).catch((refusal: Error) => {
         // opencode itself reports only an unknown error.
         show(refusal.message);

@@ -17,7 +17,6 @@ impl Dialect for OpenHands {
             name: "openhands",
             settings_file: ".openhands/hooks.json",
             session_dir_variable: Some("OPENHANDS_PROJECT_DIR"),
-            base_url_variable: None,
             // Its Stop event holds no answer to judge.
             has_stop: false,
             unguarded_text: &["the result of every tool", "instruction files"],
