@@ -33,8 +33,16 @@ pub(super) fn of(call: &View, parts: &Parts<'_>, folders: &Folders<'_>) -> Effec
     if parts.list.is_empty() {
         unknown(call, folders, &mut effects);
     }
+    // The edits of one `MultiEdit` share a path, which may be long.
+    let target = |part: &Part<'_>| {
+        let path = part.view.input["path"].as_str().filter(|_| part.kind == Kind::Piece);
+        path.map(|path| (path.as_ptr(), part.view.input["command"].clone()))
+    };
+    let mut last = None;
     for part in &parts.list {
+        let before = std::mem::replace(&mut last, target(part));
         match part.kind {
+            _ if before.is_some() && before == last => {}
             Kind::Nested => {}
             Kind::Unknown => unknown(&part.view, folders, &mut effects),
             _ if part.view.name == TERMINAL => terminal(part, folders, &mut effects),

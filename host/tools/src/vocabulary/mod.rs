@@ -101,11 +101,7 @@ impl Vocabulary {
     pub fn write_back_as(&self, name: &str, ours: &View, edited: &Map) -> Option<Map> {
         let row = self.0.first_row(name)?;
         let (old, new) = (row.to_ours(&row.to_theirs(ours)?), row.to_ours(edited));
-        let mut input = ours.input.clone();
-        for (name, value) in row::changes(&old.input, &new.input) {
-            row::set(&mut input, name, value.clone());
-        }
-        Some(input)
+        Some(row::with_differences(&ours.input, &old.input, &new.input))
     }
 
     /// What `call`, as it was sent, would run, read and write. An unknown tool is opaque, but those

@@ -5,9 +5,12 @@ use std::rc::Rc;
 use praisonai_plugin_api::{Effects, Map, Text, Value, View};
 
 use super::aliases::Aliases;
-use super::row::{Action, Arg, Row, set};
+use super::row::{Action, Arg, Row, set, with_differences};
 use crate::patch::{self, Change};
 use crate::{FILE_EDITOR, Folders, javascript, path, shell};
+
+/// Linux opens no longer path.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// Turns a part's edited arguments into those of the call that it came from.
 type WriteBack<'a> = Rc<dyn Fn(&Map) -> Option<Map> + 'a>;
@@ -71,6 +74,12 @@ impl<'a> Parts<'a> {
         matches!(&self.list[..], [Part { kind: Kind::Whole | Kind::Rough, .. }])
     }
 
+    /// Each of many parts may repeat a path, so one that is too long makes the call opaque instead.
+    fn is_readable(&mut self, path: &str) -> bool {
+        self.is_opaque |= path.len() > MAX_PATH_BYTES;
+        path.len() <= MAX_PATH_BYTES
+    }
+
     fn push(&mut self, view: View, kind: Kind, back: impl Fn(&Map) -> Option<Map> + 'a) {
         self.list.push(Part { view, kind, workdir: None, write_back: Rc::new(back) });
     }
@@ -116,12 +125,17 @@ impl<'a> Parts<'a> {
         let Some(name) = row.name(Arg::Commands) else { return };
         let timeout = row.name(Arg::Millis).unwrap_or_default();
         let one = Row::new(row.action, &[(Arg::Command, name), (Arg::Millis, timeout)]);
-        for (index, script) in items(&input[name]).iter().enumerate() {
-            let sent = input[name].clone();
-            self.nest(
-                |parts| parts.single(one, &input.clone().with(name, script)),
-                move |new| Some(new.clone().with(name, with_item(&sent, index, &new[name]))),
-            );
+        let scripts = items(&input[name]);
+        // Several scripts don't each get a copy of all the other arguments.
+        let mut shared = if scripts.len() == 1 { input.clone() } else { Map::new() };
+        set(&mut shared, timeout, input[timeout].clone());
+        for (index, script) in scripts.iter().enumerate() {
+            let (old, sent) = (shared.clone().with(name, script), input.clone());
+            let read = |parts: &mut Self| parts.single(one, &shared.clone().with(name, script));
+            self.nest(read, move |new| {
+                let scripts = with_item(&sent[name], index, &new[name]);
+                Some(with_differences(&sent, &old, new).with(name, scripts))
+            });
         }
     }
 
@@ -132,7 +146,7 @@ impl<'a> Parts<'a> {
         let name = row.name(Arg::Path).unwrap_or_default();
         let here = [Value::from(".")];
         let paths = Some(items(&input[name])).filter(|paths| !paths.is_empty()).unwrap_or(&here);
-        let filter = row.get(Arg::Filter, input).as_str();
+        let filter = row.get(Arg::Filter, input).as_str().filter(|it| self.is_readable(it));
         for (index, path) in paths.iter().enumerate() {
             let Some(path) = path.as_str() else {
                 self.is_opaque = true;
@@ -213,9 +227,12 @@ impl<'a> Parts<'a> {
                 }
                 _ => run.folder(),
             };
+            if !self.is_readable(folder) {
+                continue;
+            }
             // In an argument, the shell's quotes stand between the script and the patch.
             let argument = run.args().iter().find(|arg| arg.contains("*** Begin Patch"));
-            let (text, span) = match argument.filter(|arg| !script.contains(arg.as_str())) {
+            let (text, span) = match argument.filter(|arg| !arg.contains(&script[span.clone()])) {
                 Some(argument) => (argument, 0..argument.len()),
                 None => (script, span),
             };

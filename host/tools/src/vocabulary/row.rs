@@ -260,6 +260,13 @@ pub(super) fn changes<'a>(old: &'a Map, new: &'a Map) -> Vec<(&'a Text, &'a Valu
     changes
 }
 
+/// `map` with the changes that make `new` of `old`.
+pub(super) fn with_differences(map: &Map, old: &Map, new: &Map) -> Map {
+    let mut map = map.clone();
+    changes(old, new).into_iter().for_each(|(name, value)| set(&mut map, name, value.clone()));
+    map
+}
+
 pub(super) fn set(map: &mut Map, name: &str, value: Value) {
     match value {
         Value::Null => map.remove(name),

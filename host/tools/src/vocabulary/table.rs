@@ -58,7 +58,7 @@ table! {
     ],
     "Read" => [CLAUDE_READ, COPILOT_VIEW],
     "Write" => [CLAUDE_WRITE, COPILOT_CREATE, row!(Write { Path: "path", FileText: "contents" })],
-    "Edit" => [CLAUDE_EDIT, COPILOT_EDIT, row!(Patch { Source: "input" })],
+    "Edit" => [CLAUDE_EDIT, COPILOT_EDIT, COPILOT_CREATE, row!(Patch { Source: "input" })],
     "MultiEdit" => [row!(MultiEdit {
         Path: "file_path", Edits: "edits", OldStr: "old_string", NewStr: "new_string",
         ReplaceAll: "replace_all"

@@ -284,3 +284,11 @@ fn a_wrong_alias_is_named() {
         assert!(error.starts_with("`tool_aliases.x` ") && error.contains(fault), "{error}");
     }
 }
+
+#[test]
+fn the_manual_lists_every_name() {
+    let page = include_str!("../../../../docs/tool-names.md");
+    for name in Vocabulary::built_in_names() {
+        assert!(page.contains(&format!("`{name}`")), "docs/tool-names.md lacks {name}");
+    }
+}
