@@ -23,8 +23,8 @@ pub use api::events::payload;
 pub use api::manifest::CORE_VERSION;
 pub use api::{FunctionPlugin, Plugin};
 pub use praisonai_host_core::{
-    Builder, Checkup, Diagnosis, Error, Follow, Inventory, PluginInfo, PluginManager, Problem,
-    Snapshot, Subject, Trial, Turn,
+    Builder, Checkup, Diagnosis, DryRun, Error, Follow, Inventory, OrderedHook, PluginInfo,
+    PluginManager, Problem, Snapshot, Subject,
 };
 pub use praisonai_host_loader::worker::serve_if_worker;
 pub use praisonai_host_runtime::{Denial, Registry, Scope, Tool, ToolError};

@@ -90,23 +90,39 @@ impl Plugin {
         self.run_own("on_config", &binding, &mut fields)?;
         let options = fields[0].as_object().unwrap_or(Map::empty());
 
-        let names = self.option_names();
-        let names_value = Value::from(names.map(|names| List::from_iter(names.iter().copied())));
-        let about = Map::from([("options", names_value)]);
-        let is_unknown = |key: &&crate::Text| names.is_some_and(|names| !names.contains(&&***key));
-        if let Some(key) = options.keys().find(is_unknown) {
-            let value = about.with("unknown", key).into();
-            return Err(Reply { value, ..Reply::failed(format!("unknown option `{key}`")) });
-        }
-
+        let about = self.check_option_names(options)?;
         binding.state = self.build_state(options, &binding.host).map_err(Reply::failed)?;
         let exports = self.items.iter().map(|item| item.export(&binding)).collect();
         self.run_own("on_init", &binding, &mut [self.manifest.name.as_str().into()])?;
         Ok(Instance { exports, about: about.with("keeps_host", binding.host.is_shared()) })
     }
 
+    /// Checks the names and types of `options` without starting the plugin. If an `on_config` hook
+    /// may change them first, nothing can be told.
+    #[doc(hidden)]
+    pub fn check_options(&self, options: &Map) -> Result<(), Reply> {
+        if !self.hooks("on_config").is_empty() {
+            return Ok(());
+        }
+        self.check_option_names(options)?;
+        let constructor = self.constructors.first().filter(|_| self.state.is_none());
+        constructor.map_or(Ok(()), |only| (only.check_options)(options)).map_err(Reply::failed)
+    }
+
+    /// Refuses an unknown key. Otherwise returns what tells the host which keys are known.
+    fn check_option_names(&self, options: &Map) -> Result<Map, Reply> {
+        let names = self.option_names();
+        let names_value = Value::from(names.map(|names| List::from_iter(names.iter().copied())));
+        let about = Map::from([("options", names_value)]);
+        let is_unknown = |key: &&crate::Text| names.is_some_and(|names| !names.contains(&&***key));
+        let Some(key) = options.keys().find(is_unknown) else { return Ok(about) };
+        let value = about.with("unknown", key).into();
+        Err(Reply { value, ..Reply::failed(format!("unknown option `{key}`")) })
+    }
+
     /// `None` if any key is welcome, as it is to an `on_config` hook that reads them untyped.
-    fn option_names(&self) -> Option<&'static [&'static str]> {
+    #[doc(hidden)]
+    pub fn option_names(&self) -> Option<&'static [&'static str]> {
         let typed = self.constructors.first().map_or(Some(&[][..]), |only| (only.option_names)());
         typed.filter(|names| !names.is_empty() || self.hooks("on_config").is_empty())
     }

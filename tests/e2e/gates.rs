@@ -62,7 +62,7 @@ fn a_guard_that_is_enabled_by_name_must_be_there_and_be_granted() {
     scratch.configure(
         "enabled: [calculator, safety_guardrail]\nsafety_guardrail: {allow_conversation: true}",
     );
-    assert_eq!(scratch.run(SUM).stderr, "");
+    assert_eq!(scratch.run(SUM).success(), "2\n");
 
     scratch.write(library, "");
     scratch.run(SUM).exits(1, &["'safety_guardrail'", "can't be read"]);

@@ -15,6 +15,7 @@ mod brackets;
 mod builtins;
 mod call;
 mod commands;
+mod config;
 mod dispatch;
 mod endurance;
 mod failures;

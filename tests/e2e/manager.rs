@@ -100,6 +100,9 @@ fn folders_load_on_request_and_only_once() {
         assert_eq!(manager.discover_and_load_plugins().unwrap(), ["probe"]);
         assert_eq!(count(&manager), Some(calls));
     }
+    let refusal = manager.load_from_directory(built::examples()).unwrap_err();
+    assert!(refusal.to_string().contains("'safety_guardrail' needs the conversation grant"));
+    scratch.configure("safety_guardrail: {allow_conversation: true}");
     assert!(
         manager.load_from_directory(built::examples()).unwrap().contains(&"calculator".to_owned())
     );

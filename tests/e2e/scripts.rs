@@ -22,7 +22,7 @@ const NOTES: &str = include_str!("../fixtures/scripts/notes.rs");
 
 /// Builds the plugin at `path`, and returns the lines of progress too.
 fn build(scratch: &Scratch, path: &Path) -> (Result<PathBuf, BuildError>, String) {
-    let Code::Script(script) = only_plugin(scratch, path).code else { panic!("not a script") };
+    let Code::SourceFile(script) = only_plugin(scratch, path).code else { panic!("not a script") };
     let progress = RefCell::new(Vec::new());
     let note = |line: &str| progress.borrow_mut().push(line.to_owned());
     let built = script::build(&script, &scratch.environment(), &note);

@@ -62,8 +62,11 @@ pub fn shell(scratch: &Scratch, line: &str) -> Command {
 
 fn run(scratch: &Scratch, line: &str) -> String {
     // Whether a build is needed depends on what earlier runs left in the cache.
-    let progress =
-        Regex::new(r"(?m)^(Compiling plugin|Waiting for another plugin build).*\n").unwrap();
+    // The pages also leave out the lines that name the guards which a front never calls.
+    let progress = Regex::new(
+        r"(?m)^(Compiling plugin|Waiting for another plugin build|warning: .* never fires\.).*\n",
+    )
+    .unwrap();
     let ran = Ran::of(&mut shell(scratch, &format!("exec 2>&1; {line}")));
     let [home, project] = ["home", "project"].map(|it| scratch.path(it).display().to_string());
     let printed =

@@ -1,11 +1,13 @@
 //! The plugin host as every command sets it up.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, IsTerminal};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use clap::Args;
 use praisonai_host::api::Value;
 use praisonai_host::dispatch::{Front, Question, new_id};
-use praisonai_host::{Builder, PluginManager, Scope};
+use praisonai_host::{Builder, Error, PluginManager, Scope, Snapshot};
 
 use crate::output;
 
@@ -27,6 +29,20 @@ impl Pure {
     pub fn manager(self) -> PluginManager {
         self.builder().build()
     }
+}
+
+/// Loads the plugins, and names the guards that `front` never calls: now, and as reloads add more.
+pub fn load_for(front: Front, manager: &PluginManager) -> Result<Arc<Snapshot>, Error> {
+    let snapshot = manager.load()?;
+    let shown = Mutex::new(HashSet::new());
+    let show = move |snapshot: &Snapshot| {
+        let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
+        let lines = snapshot.uncalled_guards(front).into_iter();
+        lines.filter(|line| shown.insert(line.clone())).for_each(|line| tracing::warn!("{line}"));
+    };
+    show(&snapshot);
+    manager.on_reload(move |reloaded| reloaded.iter().for_each(|snapshot| show(snapshot)));
+    Ok(snapshot)
 }
 
 /// The scope of a command that fires events itself. Only a terminal is asked for approval.

@@ -28,8 +28,8 @@ impl Live {
 
 /// The line that reports a reload.
 pub fn summary(snapshot: &Snapshot) -> String {
-    let turns = HOOKS.iter().flat_map(|hook| snapshot.inventory().explain(hook.name));
-    let hooks = turns.filter(|turn| turn.skipped.is_none()).count();
+    let all = HOOKS.iter().flat_map(|hook| snapshot.inventory().explain(hook.name));
+    let hooks = all.filter(|hook| hook.skipped.is_none()).count();
     let single = count(snapshot, |source| *source == Source::SingleFile);
     let packaged = count(snapshot, |source| matches!(source, Source::EntryPoint(_)));
     let bundles = match count(snapshot, |source| *source == Source::Bundle) {

@@ -1,8 +1,10 @@
 //! `praisonai mcp`.
 
 use anyhow::{Context, Result};
+use praisonai_host::dispatch::Front;
 use praisonai_host_base::stdio;
 
+use crate::host;
 use crate::live::Live;
 
 #[derive(clap::Args)]
@@ -14,6 +16,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let streams = stdio::reserve().context("can't take over stdin and stdout")?;
     let manager = options.live.start()?;
+    host::load_for(Front::Mcp, &manager)?;
     let served = praisonai_host_mcp::serve_stdio(manager.clone(), streams, told_to_stop());
     manager.shutdown()?;
     Ok(served?)

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 use serde::Serialize;
 
 use crate::admit::{BLOCKED, Inventory, PluginInfo, ProblemKind, Status};
 use crate::config::Environment;
 use crate::discover::Code;
 use crate::installed::LockFile;
-use crate::{Error, PluginManager, Subject, Trial};
+use crate::{DryRun, Error, PluginManager, Subject, load};
 use praisonai_host_base::name;
 
 /// The health of a host's plugins. An issue needs mending and names its fix; a note does not.
@@ -39,15 +40,39 @@ pub struct Checkup {
 
 impl PluginManager {
     /// Checks the gates and the relations of the enabled plugins, and the bytes of the installed
-    /// ones. Nothing is run or compiled, unless `load` is set: that also checks each enabled
-    /// plugin's code, its ABI and its options.
+    /// ones, and the options of the linked ones. With `load`, it also checks each enabled plugin's
+    /// code, its ABI and its options. Without, nothing is compiled, and the only plugins that start
+    /// are linked ones with an `option_warnings` query.
     pub fn diagnose(&self, load: bool) -> Result<Diagnosis, Error> {
-        let (inventory, pure) = self.discover_despite_pure_mode()?;
-        let trial = (load && !pure).then(|| self.try_loading(Subject::Enabled)).transpose()?;
-        let mut findings = Findings::of(trial.as_ref().map_or(&inventory, Trial::inventory));
+        let (mut inventory, pure) = self.discover_despite_pure_mode()?;
+        let dry_run = (load && !pure).then(|| self.try_loading(Subject::Enabled)).transpose()?;
+        if dry_run.is_none() {
+            self.check_linked_options(&mut inventory)?;
+        }
+        let mut findings = Findings::of(dry_run.as_ref().map_or(&inventory, DryRun::inventory));
         findings.check_installed(&self.environment());
         let Findings { plugins, general: Checkup { issues, notes, .. } } = findings;
         Ok(Diagnosis { plugins: plugins.into_values().collect(), issues, notes, pure })
+    }
+
+    fn check_linked_options(&self, inventory: &mut Inventory) -> Result<(), Error> {
+        for index in inventory.positions(Status::Ready) {
+            let plugin = &inventory.plugins[index];
+            let Ok(Code::Linked(linked)) = &plugin.code else { continue };
+            let Manifest { name, queries, requires, .. } = &plugin.manifest;
+            if let Err(failure) = linked.check_options(&plugin.settings.options) {
+                let message = load::failure_message(plugin, &load::explain(&failure));
+                inventory.fail(index, ProblemKind::Load, message);
+            // What it requires would start with it, and may be a library.
+            } else if requires.is_empty() && queries.iter().any(|query| query == OPTION_WARNINGS) {
+                let dry_run = self.try_loading(Subject::Named(name))?;
+                let found = dry_run.inventory().problems_of(name);
+                let found =
+                    found.filter(|it| matches!(it.kind, ProblemKind::Load | ProblemKind::Options));
+                inventory.problems.extend(found.cloned());
+            }
+        }
+        Ok(())
     }
 }
 
@@ -72,8 +97,9 @@ impl Findings {
         for problem in &inventory.problems {
             let checkup = findings.about(&problem.plugin);
             match problem.kind {
+                // Each blocked plugin has this issue already.
                 ProblemKind::Untrusted if any_blocked => {}
-                ProblemKind::Config | ProblemKind::Foreign | ProblemKind::Overlap => {
+                ProblemKind::Notice | ProblemKind::Foreign | ProblemKind::Overlap => {
                     checkup.notes.push(problem.message.clone());
                 }
                 _ => checkup.issues.push(problem.message.clone()),

@@ -1,4 +1,4 @@
-//! Why the manager did not do what it was asked.
+//! Why the manager did not do what it was wanted.
 
 use std::io;
 use std::path::PathBuf;

@@ -18,6 +18,6 @@ pub use admit::{Inventory, PluginInfo, Problem};
 pub use doctor::{Checkup, Diagnosis};
 pub use error::Error;
 pub use load::verify;
-pub use manager::{Builder, Follow, PluginManager, Subject, Trial};
-pub use order::{Requirement, Turn};
+pub use manager::{Builder, DryRun, Follow, PluginManager, Subject};
+pub use order::{OrderedHook, Requirement};
 pub use snapshot::Snapshot;

@@ -15,7 +15,7 @@ use crate::admit::{Inventory, PluginInfo, Status};
 use crate::config::{Config, OnError};
 use crate::discover::{Code, Source};
 use crate::load::Loaded;
-use crate::order::{self, Turn};
+use crate::order::{self, OrderedHook};
 
 /// The plugins that were found and wired at one instant. It never changes, so a run that holds one
 /// sees the same guards from start to end, whatever is reloaded meanwhile. Its plugins stay loaded
@@ -36,9 +36,9 @@ impl Snapshot {
         environment: &Environment,
         config: &Config,
     ) -> Self {
-        let turns = order::turns(&inventory);
+        let hooks = order::hooks_by_event(&inventory);
         let chains = inventory.events.all().map(|(name, spec)| {
-            chain(name, spec, turns.get(name).map_or(&[], Vec::as_slice), &loaded)
+            chain(name, spec, hooks.get(name).map_or(&[], Vec::as_slice), &loaded)
         });
         let paused = inventory.plugins.iter().filter(|plugin| plugin.status == Status::Paused);
         let paused: Vec<_> = paused.filter_map(|plugin| loaded.get(&plugin.key)).collect();
@@ -96,20 +96,20 @@ impl Snapshot {
     }
 }
 
-fn chain(name: &str, spec: &'static HookSpec, turns: &[Turn<'_>], loaded: &Loaded) -> Chain {
+fn chain(name: &str, spec: &'static HookSpec, hooks: &[OrderedHook<'_>], loaded: &Loaded) -> Chain {
     let mut chain = Chain::new(name, spec);
-    for turn in turns.iter().filter(|_| !spec.lifecycle) {
-        let plugin = turn.plugin;
-        match (turn.skipped, loaded.get(&plugin.key)) {
+    for entry in hooks.iter().filter(|_| !spec.lifecycle) {
+        let plugin = entry.plugin;
+        match (entry.skipped, loaded.get(&plugin.key)) {
             (None, Some(running)) => {
-                let mut hook = WiredHook::new(running, turn.position);
+                let mut hook = WiredHook::new(running, entry.position);
                 hook.fails_open = plugin.settings.on_error == OnError::Continue;
-                hook.also_guards = turn.also_guards();
+                hook.also_guards = entry.also_guards();
                 hook.matches_itself = plugin.source == Source::Bundle;
                 chain.push(hook);
             }
             (Some(reason), _) if plugin.status != Status::Disabled => {
-                chain.push_skipped(plugin.name(), turn.hook.role, reason);
+                chain.push_skipped(plugin.name(), entry.hook.role, reason);
             }
             _ => {}
         }

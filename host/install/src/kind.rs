@@ -124,7 +124,7 @@ pub(super) fn file_name(plugin: &Candidate) -> String {
     safe_name(&match (plugin.package(), &plugin.code) {
         (Some(package), _) => package.name.clone(),
         (_, Code::Library(_)) => format!("{DLL_PREFIX}{}{DLL_SUFFIX}", name::key(name)),
-        (_, Code::Script(_)) => format!("{}.rs", name::key(name)),
+        (_, Code::SourceFile(_)) => format!("{}.rs", name::key(name)),
         _ => name.clone(),
     })
 }

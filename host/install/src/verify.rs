@@ -37,7 +37,7 @@ impl Installer<'_> {
         for plugin in &fetched.plugins {
             match &plugin.code {
                 Code::Library(path) => self.load(plugin, path)?,
-                Code::Script(text) => {
+                Code::SourceFile(text) => {
                     let shown = |said: &str| as_the_users(said, text.path(), fetched.source());
                     let progress = |line: &str| (self.progress)(&shown(line));
                     let built = script::build(text, &self.environment, &progress);

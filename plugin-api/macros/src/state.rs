@@ -81,12 +81,19 @@ fn constructor(owner: &Type, new: Option<&Signature>) -> Result<TokenStream> {
         }
         None => quote!(|| ::core::option::Option::Some(&[])),
     };
+    let check_options = match options {
+        Some(options) => quote_spanned! {options.span()=>
+            |__options| ::praisonai_plugin_api::glue::decode_options::<#options>(__options).map(::core::mem::drop)
+        },
+        None => quote!(|_| ::core::result::Result::Ok(())),
+    };
     Ok(quote! {
         ::praisonai_plugin_api::glue::inventory::submit! {
             ::praisonai_plugin_api::glue::Constructor {
                 module: ::core::module_path!(),
                 owner: ::core::any::TypeId::of::<#owner>,
                 option_names: #option_names,
+                check_options: #check_options,
                 build: |__options, __host| {
                     #[allow(unused_imports)]
                     use ::praisonai_plugin_api::glue::Infallible as _;

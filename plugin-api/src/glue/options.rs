@@ -14,6 +14,7 @@ pub struct Constructor {
     pub owner: fn() -> TypeId,
     /// The options that it takes, or `None` if their type takes any key.
     pub option_names: fn() -> Option<&'static [&'static str]>,
+    pub check_options: fn(&Map) -> Result<(), String>,
     pub build: fn(&Map, &Host) -> Result<State, String>,
 }
 

@@ -66,7 +66,7 @@ fn a_single_file_obeys_the_list_and_the_grant_and_is_wired_once() {
     let scratch = Scratch::new();
     scratch.install("safety_guardrail");
     let emit = || with_vars(&scratch, &[DISCOVERY], SECRET);
-    assert_mentions(emit().success(), &["lacks the conversation grant"]);
+    emit().exits(1, &["needs the conversation grant"]);
     plugins(&scratch, "enable safety_guardrail --allow-conversation").success();
     assert_eq!(emit().exits(3, &[]).stdout.lines().count(), 1);
     with_vars(&scratch, &[DISCOVERY], "disable safety_guardrail").success();

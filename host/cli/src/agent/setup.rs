@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use clap::value_parser;
 use praisonai_host::PluginManager;
+use praisonai_host::dispatch::Front;
 use praisonai_host_agent::{Agent, Provider, Settings};
 
 use super::terminal::{self, Interrupt};
@@ -49,7 +50,7 @@ impl AgentOptions {
         let model =
             Provider::new(self.model.as_deref().filter(|it| !it.is_empty()).context(NO_MODEL)?)?;
         let plugins = plugins()?;
-        plugins.load()?;
+        host::load_for(Front::Agent, &plugins)?;
         let mut scope = host::scope(&plugins, self.trace);
         if host::can_ask() {
             let interrupt = interrupt.clone();

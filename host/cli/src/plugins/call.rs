@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use anyhow::{Context, Result, bail};
 use praisonai_host::api::{Map, Value};
+use praisonai_host::dispatch::Front;
 
 use crate::host::{self, Pure};
 use crate::output;
@@ -28,7 +29,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let arguments = object(&options.arguments)?;
     let manager = options.pure.manager();
-    let ran = manager.load()?.call_tool(
+    let ran = host::load_for(Front::Call, &manager)?.call_tool(
         &host::scope(&manager, options.trace),
         &options.tool,
         arguments,

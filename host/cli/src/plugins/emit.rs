@@ -29,7 +29,7 @@ pub struct Options {
 
 #[derive(Serialize)]
 struct Report<'a> {
-    trace: &'a [Turn],
+    trace: &'a [TraceLine],
     /// The fields as edited, unless the event was denied.
     event: Option<Map>,
     answer: Option<Value>,
@@ -38,7 +38,7 @@ struct Report<'a> {
 }
 
 #[derive(Serialize)]
-struct Turn {
+struct TraceLine {
     plugin: String,
     role: Role,
     decision: &'static str,
@@ -52,15 +52,15 @@ struct Turn {
 pub fn run(options: &Options) -> Result<()> {
     let mut fields = call::object(&options.fields)?;
     let manager = options.pure.manager();
-    let (sender, turns) = mpsc::channel();
-    let scope =
-        host::scope(&manager, false).with_tracer(move |step| drop(sender.send(Turn::of(step))));
+    let (sender, steps) = mpsc::channel();
+    let scope = host::scope(&manager, false)
+        .with_tracer(move |step| drop(sender.send(TraceLine::of(step))));
     let fired = manager.load()?.emit_named(&scope, &name::key(&options.hook), &mut fields);
     let outcome = fired.map_err(Error::msg)?;
 
     let passed = outcome.as_ref().ok();
     let report = Report {
-        trace: &Vec::from_iter(turns.try_iter()),
+        trace: &Vec::from_iter(steps.try_iter()),
         event: passed.map(|_| fields),
         answer: passed.and_then(|passed| Some(passed.answer.clone()?.1)),
         approved: passed.is_some_and(|passed| passed.approved),
@@ -76,7 +76,7 @@ impl Report<'_> {
         if self.trace.is_empty() {
             output::line("No hook ran")?;
         }
-        self.trace.iter().try_for_each(|turn| output::line(&turn.line))?;
+        self.trace.iter().try_for_each(|step| output::line(&step.line))?;
         for (label, value) in [("Event", self.event.map(Value::from)), ("Answer", self.answer)] {
             value.map_or(Ok(()), |value| {
                 output::line(format_args!("{label}: {}", value.to_json()))
@@ -86,7 +86,7 @@ impl Report<'_> {
     }
 }
 
-impl Turn {
+impl TraceLine {
     fn of(step: &Step<'_>) -> Self {
         Self {
             plugin: step.plugin.to_owned(),

@@ -1,7 +1,7 @@
 //! `plugins explain`.
 
 use anyhow::{Context, Result};
-use praisonai_host::Turn;
+use praisonai_host::OrderedHook;
 use praisonai_host::api::events::{HOOKS, HookSpec};
 use praisonai_host::api::manifest::Role;
 use praisonai_host_base::name;
@@ -64,7 +64,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 impl<'a> Row<'a> {
-    fn new(Turn { plugin, hook, skipped, .. }: Turn<'a>) -> Self {
+    fn new(OrderedHook { plugin, hook, skipped, .. }: OrderedHook<'a>) -> Self {
         Self {
             plugin: plugin.name(),
             role: hook.role,

@@ -25,16 +25,16 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let manager = options.pure.manager();
     let subject = Subject::Named(&options.name);
-    let trial = options.load.then(|| manager.try_loading(subject)).transpose()?;
+    let dry_run = options.load.then(|| manager.try_loading(subject)).transpose()?;
     let inventory = manager.discover_plugins()?;
     let plugin = inventory.find(&options.name)?;
     if options.json {
-        output::json(&Details::new(&inventory, plugin, trial.as_ref()))?;
+        output::json(&Details::new(&inventory, plugin, dry_run.as_ref()))?;
     } else {
-        output::line(describe::details(&inventory, plugin, trial.as_ref()))?;
+        output::line(describe::details(&inventory, plugin, dry_run.as_ref()))?;
     }
-    if let Some(trial) = &trial {
-        return load::require_all(trial);
+    if let Some(dry_run) = &dry_run {
+        return load::require_all(dry_run);
     }
     inventory.problems_of(plugin.name()).for_each(|it| tracing::warn!("{}", it.message));
     Ok(())

@@ -5,7 +5,7 @@ use std::slice;
 
 use anyhow::{Result, ensure};
 use praisonai_host::admit::ProblemKind;
-use praisonai_host::{Subject, Trial};
+use praisonai_host::{DryRun, Subject};
 
 use super::describe::{self, Details};
 use crate::host::Pure;
@@ -27,24 +27,24 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let manager = options.pure.manager();
-    let trial = manager.try_loading(Subject::At(&options.path))?;
+    let dry_run = manager.try_loading(Subject::At(&options.path))?;
     ensure!(
-        trial.plugins().next().is_some(),
+        dry_run.plugins().next().is_some(),
         "{} holds no plugin of ours. Name a .rs file, a library, a package or a bundle.",
         options.path.display()
     );
-    require_all(&trial)?;
+    require_all(&dry_run)?;
     let inventory = manager.scan(slice::from_ref(&options.path))?;
     let plugins = inventory.plugins.iter();
     if options.json {
         return output::json(&Vec::from_iter(
-            plugins.map(|it| Details::new(&inventory, it, Some(&trial))),
+            plugins.map(|it| Details::new(&inventory, it, Some(&dry_run))),
         ));
     }
     for plugin in plugins {
-        let details = describe::details(&inventory, plugin, Some(&trial));
+        let details = describe::details(&inventory, plugin, Some(&dry_run));
         output::line(format_args!("Loaded plugin: {details}"))?;
-        for tool in trial.tools(plugin).filter(|_| options.verbose) {
+        for tool in dry_run.tools(plugin).filter(|_| options.verbose) {
             output::line(format_args!(
                 "Schema of {}: {}",
                 tool.name(),
@@ -55,11 +55,11 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless every plugin of the trial loaded, and warns of what is amiss with those that did.
-pub fn require_all(trial: &Trial) -> Result<()> {
-    let failures: Vec<_> = trial.plugins().filter_map(|plugin| trial.failure(plugin)).collect();
+/// Fails unless every plugin of the dry run loaded, and warns of what is amiss with those that did.
+pub fn require_all(dry_run: &DryRun) -> Result<()> {
+    let failures: Vec<_> = dry_run.plugins().filter_map(|plugin| dry_run.failure(plugin)).collect();
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
-    let problems = trial.plugins().flat_map(|it| trial.inventory().problems_of(it.name()));
+    let problems = dry_run.plugins().flat_map(|it| dry_run.inventory().problems_of(it.name()));
     // A file that is named takes the place of its installed copy, which is no fault.
     let problems = problems.filter(|problem| problem.kind != ProblemKind::Shadowed);
     problems.for_each(|problem| tracing::warn!("{}", problem.message));

@@ -16,7 +16,7 @@ pub fn run(options: &Options) -> Result<()> {
     let manager = options.pure.manager();
     // First, since what fails here may be fine in a host that runs in another project.
     if !manager.request_reload()? {
-        output::note("Running hosts were not told: pure mode is on, or there is no home folder.");
+        output::note("Running hosts were not told: pure mode is on, or your folder is missing.");
     }
     let snapshot = manager.load()?;
     output::line(live::summary(&snapshot))?;

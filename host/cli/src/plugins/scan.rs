@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use praisonai_host::admit::{ProblemKind, Status};
-use praisonai_host::{Inventory, Subject, Trial};
+use praisonai_host::{DryRun, Inventory, Subject};
 
 use super::describe::{self, Details, Entry};
 use crate::host::Pure;
@@ -63,20 +63,20 @@ pub fn discover(options: &DiscoverOptions) -> Result<()> {
     require_present(&options.dirs)?;
     let manager = options.pure.manager();
     let subject = Subject::Folders(&options.dirs);
-    let trial = options.load.then(|| manager.try_loading(subject)).transpose()?;
+    let dry_run = options.load.then(|| manager.try_loading(subject)).transpose()?;
     let mut inventory = manager.scan(&options.dirs)?;
-    // A trial says more of each plugin, below.
-    inventory.problems.retain(|problem| trial.is_none() || problem.kind == ProblemKind::Foreign);
+    // A dry run says more of each plugin, below.
+    inventory.problems.retain(|problem| dry_run.is_none() || problem.kind == ProblemKind::Foreign);
     describe::warn_of_problems(&inventory);
-    options.format.show(&inventory, trial.as_ref())?;
-    let Some(trial) = trial else { return Ok(()) };
+    options.format.show(&inventory, dry_run.as_ref())?;
+    let Some(dry_run) = dry_run else { return Ok(()) };
 
-    trial.plugins().filter_map(|it| trial.failure(it)).for_each(|why| tracing::warn!("{why}"));
-    let problems = trial.inventory().problems.iter();
+    dry_run.plugins().filter_map(|it| dry_run.failure(it)).for_each(|why| tracing::warn!("{why}"));
+    let problems = dry_run.inventory().problems.iter();
     for problem in problems.filter(|problem| problem.kind == ProblemKind::MissingGrant) {
         tracing::warn!("{}", problem.message);
     }
-    let count = |status| trial.plugins().filter(|plugin| plugin.status == status).count();
+    let count = |status| dry_run.plugins().filter(|plugin| plugin.status == status).count();
     if !options.format.json {
         output::line(format_args!("Loaded {} plugin(s)", count(Status::Loaded)))?;
     }
@@ -92,11 +92,11 @@ fn require_present(paths: &[PathBuf]) -> Result<()> {
 }
 
 impl Format {
-    fn show(&self, inventory: &Inventory, trial: Option<&Trial>) -> Result<()> {
+    fn show(&self, inventory: &Inventory, dry_run: Option<&DryRun>) -> Result<()> {
         let mut plugins = inventory.plugins.iter();
         if self.json {
             return output::json(&Vec::from_iter(
-                plugins.map(|it| Details::new(inventory, it, trial)),
+                plugins.map(|it| Details::new(inventory, it, dry_run)),
             ));
         }
         if inventory.plugins.is_empty() {
@@ -109,7 +109,7 @@ impl Format {
             return describe::table(plugins);
         }
         plugins.try_for_each(|plugin| {
-            output::line(format_args!("\n{}", describe::details(inventory, plugin, trial)))
+            output::line(format_args!("\n{}", describe::details(inventory, plugin, dry_run)))
         })
     }
 }

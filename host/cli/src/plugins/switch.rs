@@ -47,12 +47,13 @@ pub fn enable(options: &EnableOptions) -> Result<()> {
     if plugin.status == Status::Untrusted {
         tracing::warn!(
             "Plugin '{name}' lies in a project that is not trusted, and won't load until you run \
-             `praisonai plugins trust`."
+             `praisonai plugins trust`. Until then, the host refuses to start here."
         );
     }
-    for problem in
-        problems().filter(|it| !(allow_conversation && it.kind == ProblemKind::MissingGrant))
-    {
+    let is_settled = |kind| {
+        kind == ProblemKind::Untrusted || kind == ProblemKind::MissingGrant && allow_conversation
+    };
+    for problem in problems().filter(|problem| !is_settled(problem.kind)) {
         tracing::warn!("{}", problem.message);
     }
     output::line(format_args!("Plugin enabled: {name} ({})", output::path(&edit.file)))?;

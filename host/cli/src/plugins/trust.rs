@@ -1,12 +1,21 @@
 //! `plugins trust` and `plugins untrust`.
 
 use anyhow::Result;
-use praisonai_host::config::{self, Edit, Environment};
+use praisonai_host::config::{self, Config, Edit, Environment, Selection};
 
 use crate::output;
 
 pub fn trust() -> Result<()> {
-    report("trusted", &config::trust(&Environment::from_process())?)
+    let environment = Environment::from_process();
+    let before = Config::load(&environment).map(|config| config.named()).unwrap_or_default();
+    let edit = config::trust(&environment)?;
+    let after = Config::load(&environment)?;
+    for name in before.iter().filter(|name| after.selection(name) != Selection::Named) {
+        tracing::warn!(
+            "Plugin '{name}' was enabled here, and under the project's config it is not."
+        );
+    }
+    report("trusted", &edit)
 }
 
 pub fn untrust() -> Result<()> {

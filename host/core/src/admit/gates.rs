@@ -1,10 +1,12 @@
-//! The gates that an enabled plugin must pass: readable, the core range, and the conversation grant.
+//! The gates that an enabled plugin must pass: readable, the core range, its hooks, its isolation,
+//! and the conversation grant.
 
 use praisonai_plugin_api::manifest::{CORE_VERSION, HookInfo};
 use semver::{Version, VersionReq};
 
 use super::inventory::Obstacle;
 use super::{Events, Inventory, PluginInfo, Problem, ProblemKind, Status};
+use crate::config::Isolation;
 use crate::discover::{Candidate, Code, Found};
 use praisonai_host_base::name;
 use praisonai_host_bundle::Warning;
@@ -13,13 +15,13 @@ use praisonai_host_bundle::Warning;
 pub(super) fn pass(inventory: &mut Inventory, found: &Found) {
     let index = inventory.plugins.len() - 1;
     let plugin = &inventory.plugins[index];
-    if plugin.status != Status::Admitted {
+    if plugin.status != Status::Ready {
         return;
     }
     let judged = match found {
-        Found::Plugin(candidate) => {
-            check_core(candidate).and_then(|()| check_hooks(plugin, &inventory.events))
-        }
+        Found::Plugin(candidate) => check_core(candidate)
+            .and_then(|()| check_hooks(plugin, &inventory.events))
+            .and_then(|()| check_isolation(plugin)),
         Found::Unreadable(unreadable) => {
             let cause = unreadable.error.trim_end_matches(['.', '\n']);
             let message =
@@ -88,6 +90,17 @@ fn check_hooks(plugin: &PluginInfo, events: &Events) -> Result<(), (ProblemKind,
     Ok(())
 }
 
+fn check_isolation(plugin: &PluginInfo) -> Result<(), (ProblemKind, String)> {
+    let cause = match &plugin.code {
+        _ if plugin.settings.isolation == Isolation::None => return Ok(()),
+        Ok(Code::Linked(_)) => "it is linked into the host, so it can't be isolated",
+        Ok(Code::Bundle(_)) => "a bundle can't be isolated, only a library or a `.rs` file",
+        _ => return Ok(()),
+    };
+    let message = format!("Plugin '{}' can't load: {cause}; remove `isolation`.", plugin.name());
+    Err((ProblemKind::Load, message))
+}
+
 /// A regular expression, or a list with commas, would match nothing, and the hook never run.
 fn is_mistaken(matcher: &str) -> bool {
     matcher.trim().is_empty()
@@ -120,7 +133,7 @@ fn missing_grant(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> 
         hooks.join(", "),
         name::shell_word(name),
     );
-    let fatal = guards && plugin.named && !plugin.settings.optional;
+    let fatal = (guards || plugin.required) && !plugin.settings.optional;
     (!hooks.is_empty())
         .then(|| Problem { fatal, ..Problem::warning(name, ProblemKind::MissingGrant, message) })
 }

@@ -17,7 +17,11 @@ pub struct Inventory {
     pub plugins: Vec<PluginInfo>,
     /// The problems.
     pub problems: Vec<Problem>,
+    /// The guards that are off, or lack a project's rules, because the project is not trusted.
+    pub untrusted_guards: Vec<String>,
     pub(crate) events: Events,
+    /// The `.py` plugins of the Python product, which shares our folders.
+    pub(crate) python_files: Vec<PathBuf>,
 }
 
 /// One plugin that was found.
@@ -50,6 +54,10 @@ pub struct PluginInfo {
     pub(crate) named: bool,
     /// Whether it has, or for all we know may have, an editor or a guard.
     pub(crate) may_guard: bool,
+    /// Whether the config says `optional: false`, so that it must load even if it guards nothing.
+    pub(crate) required: bool,
+    /// Its options, if they are known: it is linked or has loaded, and does not take any key.
+    pub(crate) option_names: Option<Vec<String>>,
 }
 
 /// What became of a plugin.
@@ -67,7 +75,7 @@ pub enum Status {
     /// It is switched on, and can't be used; a [`Problem`] says why.
     Failed,
     /// It has passed the gates, and is yet to be loaded.
-    Admitted,
+    Ready,
     /// It is loaded and wired.
     Loaded,
     /// It is loaded and keeps its state, but has been disabled.
@@ -116,11 +124,13 @@ impl Inventory {
         (0..self.plugins.len()).filter(|&index| self.plugins[index].status == status).collect()
     }
 
-    /// Takes out a plugin that should have loaded. If it might have guarded anything, that is fatal.
+    /// Takes out a plugin that should have loaded. That is fatal if it is required, or might have
+    /// guarded anything.
     pub(crate) fn fail(&mut self, index: usize, kind: ProblemKind, message: String) {
         let plugin = &mut self.plugins[index];
         plugin.status = Status::Failed;
-        let essential = plugin.may_guard || (plugin.named && plugin.code.is_err());
+        let essential =
+            plugin.required || plugin.may_guard || (plugin.named && plugin.code.is_err());
         let fatal = essential && !plugin.settings.optional;
         self.problems.push(Problem { fatal, ..Problem::warning(plugin.name(), kind, message) });
     }
@@ -175,7 +185,7 @@ impl Status {
             Self::Shadowed => "shadowed",
             Self::Suppressed => "suppressed",
             Self::Failed => "failed",
-            Self::Admitted | Self::Loaded => "enabled",
+            Self::Ready | Self::Loaded => "enabled",
         }
     }
 }

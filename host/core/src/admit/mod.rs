@@ -1,13 +1,16 @@
 //! The third step: which of the plugins that were found may load. Nothing of a plugin runs, or is
 //! compiled, until this step has passed it.
 
+mod absent;
 mod events;
 mod gates;
 mod inventory;
+mod misplaced;
 mod problem;
 mod unranked;
+mod unused;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 
 use praisonai_plugin_api::manifest::Manifest;
@@ -15,12 +18,13 @@ use praisonai_plugin_api::manifest::Manifest;
 pub(crate) use events::Events;
 pub use gates::check_core;
 pub use inventory::{Inventory, PluginInfo, Status};
+pub(crate) use misplaced::report_misplaced_keys;
 pub(crate) use problem::BLOCKED;
 pub use problem::{Problem, ProblemKind};
-pub(crate) use unranked::admit_each;
+pub(crate) use unranked::take_unranked_inventory;
 
 use crate::config::{Config, Origin, Selection};
-use crate::discover::{Code, Found, python};
+use crate::discover::{Code, Found};
 use praisonai_host_base::name;
 
 /// What the user and the host application want.
@@ -34,6 +38,26 @@ pub(crate) struct Wanted<'a> {
     pub(crate) events: &'a Events,
 }
 
+impl Wanted<'_> {
+    /// The names that must be found, sorted: those that are enabled by name, and those that have
+    /// `optional: false` while all plugins are enabled.
+    fn names(&self) -> Vec<String> {
+        let config = self.config;
+        let required = config.blocks.iter().filter(|(key, block)| {
+            block.stated.optional == Some(false)
+                && (self.everything || config.enables_all())
+                && config.selection(key) != Selection::Off
+        });
+        let mut names = config.named();
+        names.extend(required.map(|(key, _)| key.clone()));
+        names.retain(|wanted| !self.choices.contains_key(&name::key(wanted)));
+        let chosen = self.choices.iter().filter(|(_, choice)| **choice == Choice::On);
+        names.extend(chosen.map(|(key, _)| key.clone()));
+        names.sort();
+        names
+    }
+}
+
 /// What the host application has said of one plugin.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Choice {
@@ -44,16 +68,18 @@ pub(crate) enum Choice {
 }
 
 /// Judges what was found, which is in order of precedence.
-pub(crate) fn admit<'a>(found: impl Iterator<Item = &'a Found>, asked: &Wanted<'_>) -> Inventory {
-    let mut inventory = Inventory { events: asked.events.clone(), ..Inventory::default() };
+pub(crate) fn take_inventory<'a>(
+    found: impl Iterator<Item = &'a Found>,
+    wanted: &Wanted<'_>,
+) -> Inventory {
+    let mut inventory = Inventory { events: wanted.events.clone(), ..Inventory::default() };
     let mut holders: HashMap<String, usize> = HashMap::new();
-    let mut foreign = Vec::new();
     for found in found {
-        let Some(mut plugin) = describe(found, asked) else {
-            foreign.extend(path_of(found));
+        let Some(mut plugin) = describe(found, wanted) else {
+            inventory.python_files.extend(path_of(found).map(Path::to_owned));
             continue;
         };
-        if is_blocked(&plugin, asked) {
+        if is_blocked(&plugin, wanted) {
             plugin.status = Status::Untrusted;
         } else if let Some(&holder) = holders.get(&plugin.key) {
             let holder = &inventory.plugins[holder];
@@ -63,36 +89,48 @@ pub(crate) fn admit<'a>(found: impl Iterator<Item = &'a Found>, asked: &Wanted<'
             inventory.problems.extend(shadow(&mut plugin, holder));
         } else {
             holders.insert(plugin.key.clone(), inventory.plugins.len());
-            plugin.status = wanted_status(&plugin, asked);
+            plugin.status = wanted_status(&plugin, wanted);
         }
         inventory.plugins.push(plugin);
         gates::pass(&mut inventory, found);
     }
-    let warnings = asked.config.warnings().iter().cloned();
-    inventory
-        .problems
-        .extend(warnings.map(|message| Problem::warning("", ProblemKind::Config, message)));
-    if !asked.pure {
-        report_missing(&mut inventory, &foreign, asked);
-        report_untrusted(&mut inventory, asked.config);
-        report_foreign(&mut inventory, &foreign);
+    report_config(&mut inventory, wanted.config);
+    unused::report(&mut inventory, wanted.config, |key| wanted.choices.contains_key(key));
+    if !wanted.pure {
+        absent::report_missing(&mut inventory, wanted.config, &wanted.names());
+        absent::report_untrusted(&mut inventory, wanted.config);
+        absent::report_python(&mut inventory);
     }
     inventory
 }
 
-fn is_blocked(plugin: &PluginInfo, asked: &Wanted<'_>) -> bool {
-    plugin.origin == Origin::Project && !asked.config.project_trusted()
+fn report_config(inventory: &mut Inventory, config: &Config) {
+    let problem = |message: &String| Problem::warning("", ProblemKind::Config, message.clone());
+    let fault = config.user_dir_fault.iter().map(|fault| Problem { fatal: true, ..problem(fault) });
+    inventory.problems.extend(fault.chain(config.warnings().iter().map(problem)));
+    for key in config.dropped().iter().filter(|key| config.selection(key) == Selection::Named) {
+        let message = format!(
+            "You enabled '{key}' in this project, whose config no longer lists it. \
+             It stays on until you run `praisonai plugins disable {}`.",
+            name::shell_word(key)
+        );
+        inventory.problems.push(Problem::warning(key, ProblemKind::Notice, message));
+    }
 }
 
-fn wanted_status(plugin: &PluginInfo, asked: &Wanted<'_>) -> Status {
+fn is_blocked(plugin: &PluginInfo, wanted: &Wanted<'_>) -> bool {
+    plugin.origin == Origin::Project && !wanted.config.project_trusted()
+}
+
+fn wanted_status(plugin: &PluginInfo, wanted: &Wanted<'_>) -> Status {
     match plugin.enabled {
         false => Status::Disabled,
-        true if asked.pure && plugin.origin != Origin::Linked => Status::Suppressed,
-        true => Status::Admitted,
+        true if wanted.pure && plugin.origin != Origin::Linked => Status::Suppressed,
+        true => Status::Ready,
     }
 }
 
-fn describe(found: &Found, asked: &Wanted<'_>) -> Option<PluginInfo> {
+fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
     let (manifest, source, origin, code, may_guard) = match found {
         Found::Plugin(it) => {
             let may_guard = !it.is_complete()
@@ -109,16 +147,27 @@ fn describe(found: &Found, asked: &Wanted<'_>) -> Option<PluginInfo> {
     };
     let key = name::key(&manifest.name);
     let everything =
-        asked.everything || asked.config.allows_discovery() || origin == Origin::Explicit;
-    let (enabled, named) = match (asked.choices.get(&key), asked.config.selection(&manifest.name)) {
+        wanted.everything || wanted.config.allows_discovery() || origin == Origin::Explicit;
+    let (enabled, named) = match (wanted.choices.get(&key), wanted.config.selection(&manifest.name))
+    {
         (Some(Choice::On), _) | (None, Selection::Named) => (true, true),
         (Some(_), _) | (None, Selection::Off) => (false, false),
         (None, _) if matches!(code, Ok(Code::Linked(_))) => (false, false),
         (None, selection) => (everything || selection == Selection::All, false),
     };
     let candidate = if let Found::Plugin(candidate) = found { Some(candidate) } else { None };
+    let option_names = match &code {
+        Ok(Code::Linked(plugin)) => plugin.option_names(),
+        _ => None,
+    };
     Some(PluginInfo {
-        settings: asked.config.settings_for(&manifest),
+        option_names: option_names.map(|names| names.iter().map(|&name| name.into()).collect()),
+        required: wanted
+            .config
+            .blocks
+            .get(&key)
+            .is_some_and(|it| it.stated.optional == Some(false)),
+        settings: wanted.config.settings_for(&manifest),
         complete: candidate.is_some_and(|it| it.is_complete()),
         warnings: candidate.map(|it| it.warnings.clone()).unwrap_or_default(),
         path: path_of(found).map(Path::to_owned),
@@ -152,51 +201,4 @@ fn shadow(loser: &mut PluginInfo, holder: &PluginInfo) -> Option<Problem> {
     );
     loser.warnings.push(message.clone());
     loser.enabled.then(|| Problem::warning(loser.name(), ProblemKind::Shadowed, message))
-}
-
-fn report_missing(inventory: &mut Inventory, foreign: &[&Path], asked: &Wanted<'_>) {
-    let mut present: HashSet<_> = inventory.plugins.iter().map(|it| it.key.clone()).collect();
-    let chosen = asked.choices.iter().filter(|(_, choice)| **choice == Choice::On);
-    let mut wanted = asked.config.named();
-    wanted.retain(|wanted| !asked.choices.contains_key(&name::key(wanted)));
-    wanted.extend(chosen.map(|(key, _)| key.clone()));
-    wanted.sort();
-    if wanted.iter().any(|wanted| !present.contains(&name::key(wanted))) {
-        present.extend(foreign.iter().flat_map(|path| python::keys(path)));
-    }
-    for missing in wanted.into_iter().filter(|wanted| present.insert(name::key(wanted))) {
-        let message = format!(
-            "Plugin '{missing}' is enabled, but was not found.{} Install it, or run `praisonai plugins disable {}`.",
-            name::suggestion(&missing, inventory.names()),
-            name::shell_word(&missing),
-        );
-        let fatal = !asked.config.settings(&missing).optional;
-        inventory
-            .problems
-            .push(Problem { fatal, ..Problem::warning(&missing, ProblemKind::Missing, message) });
-    }
-}
-
-fn report_untrusted(inventory: &mut Inventory, config: &Config) {
-    let blocked = inventory.plugins.iter().any(|plugin| plugin.status == Status::Untrusted);
-    let waiting = match (blocked, config.project_config_waits()) {
-        (false, None) => return,
-        (true, None) => "plugins are",
-        (false, Some(_)) => "plugin settings are",
-        (true, Some(_)) => "plugins and their settings are",
-    };
-    let message = format!(
-        "This project is not trusted, so its {waiting} ignored. \
-         Run `praisonai plugins trust`, or set PRAISONAI_ALLOW_PROJECT_PLUGINS=true."
-    );
-    inventory.problems.push(Problem::warning("", ProblemKind::Untrusted, message));
-}
-
-fn report_foreign(inventory: &mut Inventory, foreign: &[&Path]) {
-    let Some((first, others)) = foreign.split_first() else { return };
-    let others =
-        if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-    let message =
-        format!("Python plugins are not ours, and are left alone: {}{others}.", first.display());
-    inventory.problems.push(Problem::warning("", ProblemKind::Foreign, message));
 }

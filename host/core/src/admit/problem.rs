@@ -24,8 +24,12 @@ pub struct Problem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ProblemKind {
-    /// The config has something that is ignored.
+    /// The config can't be found, or has something that is ignored.
     Config,
+    /// The plugin says that one of its options is mistaken.
+    Options,
+    /// Something that the user may not expect, and that weakens no guard.
+    Notice,
     /// It is enabled by name, and nowhere to be found.
     Missing,
     /// It can't be read or compiled.
@@ -63,7 +67,7 @@ impl Problem {
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        if self.fatal {
+        if self.fatal && !self.plugin.is_empty() {
             write!(
                 f,
                 " To go on without it, set `plugins.{}.optional: true`, or use --pure.",

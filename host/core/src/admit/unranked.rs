@@ -1,33 +1,33 @@
 //! Judges each plugin by itself, as if no other had its name.
 
+use std::path::Path;
+
 use super::{
-    Inventory, Status, Wanted, describe, gates, is_blocked, path_of, report_foreign,
-    report_untrusted, wanted_status,
+    Inventory, Status, Wanted, absent, describe, gates, is_blocked, path_of, wanted_status,
 };
 use crate::discover::Found;
 
-pub(crate) fn admit_each<'a>(
+pub(crate) fn take_unranked_inventory<'a>(
     found: impl Iterator<Item = &'a Found>,
-    asked: &Wanted<'_>,
+    wanted: &Wanted<'_>,
 ) -> Inventory {
-    let mut inventory = Inventory { events: asked.events.clone(), ..Inventory::default() };
-    let mut foreign = Vec::new();
+    let mut inventory = Inventory { events: wanted.events.clone(), ..Inventory::default() };
     for found in found {
-        let Some(mut plugin) = describe(found, asked) else {
-            foreign.extend(path_of(found));
+        let Some(mut plugin) = describe(found, wanted) else {
+            inventory.python_files.extend(path_of(found).map(Path::to_owned));
             continue;
         };
-        plugin.status = if is_blocked(&plugin, asked) {
+        plugin.status = if is_blocked(&plugin, wanted) {
             Status::Untrusted
         } else {
-            wanted_status(&plugin, asked)
+            wanted_status(&plugin, wanted)
         };
         inventory.plugins.push(plugin);
         gates::pass(&mut inventory, found);
     }
     if inventory.plugins.iter().any(|plugin| plugin.status == Status::Untrusted) {
-        report_untrusted(&mut inventory, asked.config);
+        absent::report_untrusted(&mut inventory, wanted.config);
     }
-    report_foreign(&mut inventory, &foreign);
+    absent::report_python(&mut inventory);
     inventory
 }

@@ -1,9 +1,14 @@
 //! What all the config files together say under one plugin's name.
 
-use praisonai_plugin_api::Map;
+use std::collections::HashSet;
+use std::path::Path;
 
-use super::options;
+use praisonai_host_loader::Isolation;
+use praisonai_plugin_api::{Map, Value};
+
 use super::settings::PluginSettings;
+use super::typed::{self, Field};
+use super::{ConfigError, options};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Block {
@@ -11,18 +16,83 @@ pub(crate) struct Block {
     pub(super) settings: PluginSettings,
     /// The plugin's own options in each file, the weakest first. Only its manifest can tell how
     /// they merge.
-    pub(super) options: Vec<Map>,
+    options: Vec<Map>,
+    pub(crate) stated: Stated,
+}
+
+/// The settings that were written down. Their values can't tell, since they may be the defaults.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Stated {
+    pub(crate) enabled: Option<bool>,
+    pub(crate) optional: Option<bool>,
+    pub(crate) hook_timeout: bool,
+    pub(crate) tool_timeout: bool,
+    /// `sandbox.env`, which counts in any worker.
+    pub(crate) sandbox_env: bool,
+    /// Any other grant, or a `sandbox` with none.
+    pub(crate) sandbox: bool,
 }
 
 impl Block {
+    /// Lays a stronger file's block over this one.
+    pub(super) fn apply(&mut self, block: &Field, home: Option<&Path>) -> Result<(), ConfigError> {
+        self.options.push(self.settings.apply(block, home)?);
+        let (stated, value) = (&mut self.stated, block.value);
+        stated.enabled = typed::flag(&value["enabled"]).or(stated.enabled);
+        stated.optional = typed::flag(&value["optional"]).or(stated.optional);
+        stated.hook_timeout |= !value["hook_timeout"].is_null();
+        stated.tool_timeout |= !value["tool_timeout"].is_null();
+        if let Some(grants) = value["sandbox"].as_object() {
+            stated.sandbox_env |= !grants["env"].is_null();
+            stated.sandbox |= grants.is_empty() || grants.keys().any(|grant| grant != "env");
+        }
+        Ok(())
+    }
+
     pub(super) fn merged(&self, additive_options: &[String]) -> PluginSettings {
         let options = options::merge(&self.options, additive_options);
         PluginSettings { options, ..self.settings.clone() }
+    }
+
+    /// The options in which a stronger file's list has dropped items of a weaker one's.
+    pub(crate) fn replaced_lists(&self, additive_options: &[String]) -> Vec<String> {
+        if self.options.len() < 2 {
+            return Vec::new();
+        }
+        let merged = options::merge(&self.options, additive_options);
+        let replaced = merged.iter().filter(|(key, kept)| {
+            let Some(kept) = kept.as_array() else { return false };
+            let kept: HashSet<_> = kept.iter().map(Value::to_json).collect();
+            let mut items =
+                self.options.iter().filter_map(|file| file[key.as_str()].as_array()).flatten();
+            items.any(|item| !kept.contains(&item.to_json()))
+        });
+        replaced.map(|(key, _)| key.to_string()).collect()
+    }
+
+    /// Whether it says anything that is pointless unless the plugin loads.
+    pub(super) fn expects_to_load(&self) -> bool {
+        self.has_options()
+            || self.stated.optional == Some(false)
+            || self.settings.isolation != Isolation::None
+    }
+
+    pub(crate) fn has_options(&self) -> bool {
+        self.options.iter().any(|options| !options.is_empty())
     }
 }
 
 impl From<PluginSettings> for Block {
     fn from(settings: PluginSettings) -> Self {
-        Self { options: vec![settings.options.clone()], settings }
+        let defaults = PluginSettings::default();
+        let stated = Stated {
+            enabled: None,
+            optional: settings.optional.then_some(true),
+            hook_timeout: settings.hook_timeout != defaults.hook_timeout,
+            tool_timeout: settings.tool_timeout != defaults.tool_timeout,
+            sandbox_env: !settings.sandbox.env.is_empty(),
+            sandbox: settings.sandbox.needs_a_sandbox(),
+        };
+        Self { options: vec![settings.options.clone()], settings, stated }
     }
 }

@@ -1,6 +1,7 @@
 //! A TOML or YAML file as one kind of value.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -46,7 +47,8 @@ impl Files {
 }
 
 /// A config file that parses.
-pub(super) struct Document {
+#[derive(Clone, PartialEq)]
+pub(crate) struct Document {
     pub path: PathBuf,
     pub text: String,
     pub root: Value,
@@ -80,6 +82,13 @@ impl Document {
             offsets.last().unwrap_or(0)
         };
         Some(line_at(&self.text, offset))
+    }
+}
+
+/// Other products keep credentials in the same file, so its contents are left out.
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
     }
 }
 

@@ -12,7 +12,7 @@ use super::typed::{self, Field};
 use praisonai_host_base::name;
 
 /// The keys under `plugins` that are not plugins' names.
-pub(super) const KEYS: &[&str] =
+pub(crate) const KEYS: &[&str] =
     &["enabled", "allow_project_plugins", "auto_discover", "directories", "tool_aliases"];
 
 /// Whether a plugin of this name could have no block, because the key is the host's.
@@ -75,15 +75,8 @@ impl<'a> Layer<'a> {
                 }
                 self.blocks.push(field);
             }
-            // Other products share this file, so an unknown key is reported only if it looks ours.
-            (key, value) => {
-                let advice = match (name::nearest(key, KEYS.iter().copied()), value.as_bool()) {
-                    (Some(known), _) => format!("Did you mean '{known}'?"),
-                    (None, Some(on)) => format!("To switch a plugin, give it `enabled: {on}`."),
-                    (None, None) => return Ok(()),
-                };
-                self.warnings.push(field.warning(format!("is ignored. {advice}")));
-            }
+            // Other products share this file. Whether a key looks like ours depends on the plugins.
+            _ => {}
         }
         Ok(())
     }

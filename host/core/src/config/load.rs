@@ -1,23 +1,50 @@
 //! Merges the files that count, and the variables, into a [`Config`].
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use praisonai_host_tools::Vocabulary;
 use praisonai_plugin_api::Value;
 
 use super::document::{Document, Files};
 use super::layer::Layer;
-use super::places::{Folder, Places, real};
+use super::places::{Folder, Places, real, user_dir_fault};
 use super::records::Records;
 use super::selection::Enabled;
 use super::typed::flag_word;
-use super::{Config, ConfigError, Environment, OnError, Origin, PluginDir, Selection};
+use super::{Config, ConfigError, Environment, OnError, Origin, PluginDir};
 use praisonai_host_base::name;
 
 pub(super) const PLUGINS_VAR: &str = "PRAISONAI_PLUGINS";
-pub(super) const PURE_VAR: &str = "PRAISONAI_NO_PLUGINS";
+const PURE_VAR: &str = "PRAISONAI_NO_PLUGINS";
 pub(super) const TRUST_VAR: &str = "PRAISONAI_ALLOW_PROJECT_PLUGINS";
+
+impl Config {
+    /// Reads the config, and writes nothing. A broken file is an error, unless it is an untrusted
+    /// project's: that one must not be able to stop the user's own guards.
+    pub fn load(environment: &Environment) -> Result<Self, ConfigError> {
+        load(environment, &Places::find(environment), &Files::default())
+    }
+
+    /// A folder that is no longer trusted, of those whose config this holds, and the project if
+    /// it `has_plugins`. It can tell even if the config no longer loads.
+    pub(crate) fn lost_trust(
+        &self,
+        environment: &Environment,
+        has_plugins: bool,
+    ) -> Option<PathBuf> {
+        let project = self.project_dir.iter().filter(|_| has_plugins && self.project_trusted);
+        let mut relied_on = self.relied_on.iter().chain(project);
+        let is_trusted = trust_now(environment, self.trusts_all)?;
+        relied_on.find(|folder| !is_trusted(folder)).cloned()
+    }
+}
+
+/// [`Config::pure`], for when the config may not load.
+pub(crate) fn asks_for_pure_mode(environment: &Environment) -> bool {
+    environment.var(PURE_VAR).and_then(flag_word).unwrap_or(false)
+}
 
 pub(super) fn load(
     environment: &Environment,
@@ -26,6 +53,7 @@ pub(super) fn load(
 ) -> Result<Config, ConfigError> {
     let mut merge = Merge::new(environment, files);
     merge.add_first_of(&places.user_candidates(), Origin::User)?;
+    merge.config.switches.credit_to_user();
 
     let records_path = places.user_dir.as_deref().map(Records::path);
     let records = records_path.as_ref().map(|path| Records::read(path, files));
@@ -42,22 +70,25 @@ pub(super) fn load(
                 .extend(files.first_of(folder.candidates()).map(|_| folder.path.clone()));
         } else if let Some(file) = merge.add_untrusted(folder, &records) {
             if folder.path == places.project.path {
-                merge.config.waiting = Some(file);
+                merge.config.waiting.file = Some(file);
             } else {
-                let (file, dir) = (file.display(), folder.path.display());
-                merge.warn(format!(
-                    "{file} is ignored until you run `praisonai plugins trust` in {dir}."
-                ));
+                merge.config.waiting.outer.push((file, folder.path.clone()));
             }
         }
     }
+    for folder in places.inner.iter().filter(|folder| !trusted(folder)) {
+        merge.add_untrusted(folder, &records);
+    }
     merge.add_variables();
-    merge.warn_of_idle_options();
+    merge.warn_of_missing_directories();
 
     let project_trusted = trusted(&places.project);
     Ok(Config {
         project_dir: Some(places.project.path.clone()),
         project_trusted,
+        user_dir_fault: user_dir_fault(environment),
+        enabled_in_a_project: records.enabled.into_values().flatten().collect(),
+        disabled_by_command: records.disabled,
         vocabulary: Vocabulary::with_aliases(&merge.aliases.into_iter().collect())
             .expect("each alias was checked in its own file"),
         plugin_dirs: plugin_dirs(places, project_trusted, merge.directories),
@@ -73,7 +104,7 @@ pub(super) fn load(
 
 /// Tells which folders are trusted now. A file that can't be read withdraws nothing: the user's
 /// config goes on saying `trusted_all`, and without the records there is no answer.
-pub(super) fn trust_now(
+fn trust_now(
     environment: &Environment,
     trusted_all: bool,
 ) -> Option<impl Fn(&Path) -> bool + use<>> {
@@ -118,7 +149,10 @@ impl<'a> Merge<'a> {
                 self.warn(format!("{hidden} is ignored, because {first} comes first. Merge them."));
             }
         }
-        self.add(&files.document(first)?, origin)
+        let document = files.document(first)?;
+        self.add(&document, origin)?;
+        self.config.documents.push(document);
+        Ok(())
     }
 
     fn add(&mut self, document: &Document, origin: Origin) -> Result<(), ConfigError> {
@@ -135,9 +169,9 @@ impl<'a> Merge<'a> {
         }
         for block in &layer.blocks {
             let merged = self.config.blocks.entry(name::key(block.key())).or_default();
+            let before = merged.settings.on_error;
+            merged.apply(block, home)?;
             let settings = &mut merged.settings;
-            let before = settings.on_error;
-            merged.options.push(settings.apply(block, home)?);
             if origin != Origin::User
                 && (before, settings.on_error) == (OnError::Deny, OnError::Continue)
             {
@@ -150,49 +184,31 @@ impl<'a> Merge<'a> {
         Ok(())
     }
 
-    /// Takes only the names that the user put into the folder's list. Returns its file if that
-    /// says anything else.
+    /// Takes the names that the user enabled in the folder, whatever its file says by now. Returns
+    /// the file if it says anything else, or is broken.
     fn add_untrusted(&mut self, folder: &Folder, records: &Records) -> Option<PathBuf> {
+        let noted = records.enabled.get(&folder.path).cloned().unwrap_or_default();
         let file = self.files.first_of(folder.candidates());
-        let nothing = BTreeSet::new();
-        let noted = records.enabled.get(&folder.path).unwrap_or(&nothing);
-        // If the file is broken, what the user enabled there stays on.
-        let (names, waits) = file.as_ref().map_or_else(Default::default, |file| {
-            self.noted_names(file, noted)
-                .unwrap_or_else(|_| (noted.iter().cloned().collect(), true))
-        });
-        for dropped in noted.iter().filter(|key| !names.iter().any(|name| name::same(name, key))) {
-            self.config.dropped.push(dropped.clone());
-            self.warn(format!(
-                "You enabled '{dropped}' in {}, which no longer lists it. \
-                 Run `praisonai plugins enable` or `disable` for it.",
-                file.as_ref().unwrap_or(&folder.path).display()
-            ));
+        let read = file.as_ref().map(|file| self.read_untrusted(file, &noted));
+        let (listed, waits) = read.unwrap_or(Ok(Default::default())).unwrap_or((Vec::new(), true));
+        let listed: HashMap<_, _> = listed.into_iter().map(|it| (name::key(&it), it)).collect();
+        for key in &noted {
+            self.config.switches.add_users_names(slice::from_ref(listed.get(key).unwrap_or(key)));
         }
-        if !names.is_empty() {
-            self.config.switches.add_file(Some(&Enabled::Names(names)), &[]);
-        }
+        self.config.dropped.extend(noted.into_iter().filter(|key| !listed.contains_key(key)));
         file.filter(|_| waits)
     }
 
-    fn noted_names(
-        &self,
+    /// The names in the file's list, and whether it has settings that wait for trust.
+    fn read_untrusted(
+        &mut self,
         file: &Path,
         noted: &BTreeSet<String>,
     ) -> Result<(Vec<String>, bool), ConfigError> {
         // Nobody sees this file's errors, so it is not parsed again for their lines.
         let document = Document { text: String::new(), ..self.files.document(file)? };
         let layer = Layer::read(&document, self.environment.home_dir())?;
-        let (names, others): (Vec<_>, Vec<_>) =
-            layer.listed().iter().cloned().partition(|plugin| noted.contains(&name::key(plugin)));
-        let waits = !others.is_empty()
-            || matches!(layer.enabled, Some(Enabled::Everything(_)))
-            || layer.allow_project_plugins == Some(true)
-            || layer.auto_discover == Some(false)
-            || layer.directories.is_some_and(|directories| !directories.is_empty())
-            || !layer.aliases.is_empty()
-            || !layer.blocks.is_empty();
-        Ok((names, waits))
+        Ok((layer.listed().to_vec(), self.config.waiting.add(&layer, noted)))
     }
 
     fn add_variables(&mut self) {
@@ -204,20 +220,17 @@ impl<'a> Merge<'a> {
         self.config.discovery = asked && self.auto_discover;
     }
 
-    /// In the Python product, options alone enable a plugin if there is no list.
-    fn warn_of_idle_options(&mut self) {
-        let Config { switches, blocks, warnings, discovery, .. } = &mut self.config;
-        if *discovery || !switches.is_silent() {
-            return;
-        }
-        for (plugin, block) in blocks {
-            if block.options.iter().any(|it| !it.is_empty())
-                && switches.selection(plugin) == Selection::Unlisted
-            {
-                warnings.push(format!(
-                    "Plugin '{plugin}' has options but is not enabled. Add it to `plugins.enabled`."
-                ));
-            }
+    /// A plugin that is enabled by name is missed by name. Nothing else would tell of the others.
+    fn warn_of_missing_directories(&mut self) {
+        if self.config.enables_all() {
+            let missing = self.directories.iter().filter(|dir| !dir.exists());
+            self.config.warnings.extend(missing.map(|dir| {
+                format!(
+                    "`plugins.directories` has {}, which does not exist, so its plugins are off. \
+                     Correct the path, or remove it.",
+                    dir.display()
+                )
+            }));
         }
     }
 

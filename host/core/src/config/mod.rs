@@ -17,14 +17,19 @@ mod settings;
 #[cfg(test)]
 mod tests;
 mod typed;
+mod waiting;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub use edit::forget;
-pub use edit::{Edit, EditError, Switch, disable, enable, trust, untrust};
+pub(crate) use block::Block;
+pub(crate) use document::Document;
+pub use edit::{Edit, EditError, Switch, disable, enable, forget, trust, untrust};
 pub use error::ConfigError;
+pub(crate) use layer::KEYS;
 pub use layer::is_reserved;
+pub(crate) use load::asks_for_pure_mode;
+pub(crate) use places::user_dir_fault;
 pub use praisonai_host_base::Environment;
 pub use praisonai_host_loader::{Isolation, SandboxGrants};
 use praisonai_host_tools::Vocabulary;
@@ -68,14 +73,22 @@ pub struct Config {
     /// The folders whose config was read on trust.
     relied_on: Vec<PathBuf>,
     trusts_all: bool,
-    waiting: Option<PathBuf>,
+    pub(crate) waiting: waiting::Waiting,
+    /// Why the user's config can't be looked for, if it can't.
+    pub(crate) user_dir_fault: Option<String>,
+    /// The files that count, the weakest first.
+    pub(crate) documents: Vec<Document>,
+    /// The keys that `plugins enable` has put into the list of any project, even another one.
+    pub(crate) enabled_in_a_project: BTreeSet<String>,
+    /// The keys of the plugins that a command has disabled or removed, and whose options it kept.
+    pub(crate) disabled_by_command: BTreeSet<String>,
     plugin_dirs: Vec<PluginDir>,
     files: Vec<PathBuf>,
     pure: bool,
     discovery: bool,
     switches: selection::Switches,
     /// By [`name::key`].
-    blocks: BTreeMap<String, block::Block>,
+    pub(crate) blocks: BTreeMap<String, Block>,
     warnings: Vec<String>,
     dropped: Vec<String>,
     vocabulary: Vocabulary,
@@ -92,18 +105,7 @@ pub fn find_project(environment: &Environment) -> Option<PathBuf> {
     project.is_project().then_some(project.path)
 }
 
-/// [`Config::pure`], for when the config may not load.
-pub(crate) fn asks_for_pure_mode(environment: &Environment) -> bool {
-    environment.var(load::PURE_VAR).and_then(typed::flag_word).unwrap_or(false)
-}
-
 impl Config {
-    /// Reads the config, and writes nothing. A broken file is an error, unless it is an untrusted
-    /// project's: that one must not be able to stop the user's own guards.
-    pub fn load(environment: &Environment) -> Result<Self, ConfigError> {
-        load::load(environment, &places::Places::find(environment), &document::Files::default())
-    }
-
     /// The folders to search, the strongest first. The project's is there even if it is not
     /// trusted, so that its plugins can be listed.
     pub fn plugin_dirs(&self) -> Vec<PluginDir> {
@@ -130,22 +132,9 @@ impl Config {
         self.project_trusted
     }
 
-    /// A folder that is no longer trusted, of those whose config this holds, and the project if
-    /// it `has_plugins`. It can tell even if the config no longer loads.
-    pub(crate) fn lost_trust(
-        &self,
-        environment: &Environment,
-        has_plugins: bool,
-    ) -> Option<PathBuf> {
-        let project = self.project_dir.iter().filter(|_| has_plugins && self.project_trusted);
-        let mut relied_on = self.relied_on.iter().chain(project);
-        let is_trusted = load::trust_now(environment, self.trusts_all)?;
-        relied_on.find(|folder| !is_trusted(folder)).cloned()
-    }
-
     /// The project's config file, if it has settings that are ignored for want of trust.
     pub fn project_config_waits(&self) -> Option<&Path> {
-        self.waiting.as_deref()
+        self.waiting.file.as_deref()
     }
 
     /// Every path whose creation, change or removal can change this config.
@@ -180,7 +169,23 @@ impl Config {
         self.switches.named()
     }
 
+    /// Whether the user enabled this name, and not only a trusted project.
+    pub(crate) fn is_named_by_user(&self, name: &str) -> bool {
+        self.switches.is_named_by_user(name)
+    }
+
+    /// Whether plugins load without being named.
+    pub(crate) fn enables_all(&self) -> bool {
+        self.discovery || self.switches.enables_all()
+    }
+
+    /// Whether nothing enables any plugin, and nothing says that this is meant.
+    pub(crate) fn is_silent(&self) -> bool {
+        !self.discovery && self.switches.is_silent()
+    }
+
     /// The names that the user enabled in an untrusted project, whose config no longer lists them.
+    /// They stay enabled.
     pub fn dropped(&self) -> &[String] {
         &self.dropped
     }
@@ -200,10 +205,5 @@ impl Config {
     /// Replaces a plugin's settings in this value. No file changes.
     pub fn set_settings(&mut self, name: &str, settings: PluginSettings) {
         self.blocks.insert(name::key(name), settings.into());
-    }
-
-    /// Lets the host start without this plugin.
-    pub(crate) fn set_optional(&mut self, name: &str) {
-        self.blocks.entry(name::key(name)).or_default().settings.optional = true;
     }
 }

@@ -44,6 +44,9 @@ pub(super) struct Places {
     pub project: Folder,
     /// The folders whose config may count, from the root down to the project.
     pub folders: Vec<Folder>,
+    /// The folders below the project, down to the working directory. One of them may have been the
+    /// project until a pull deleted its config.
+    pub inner: Vec<Folder>,
     /// Where a file or folder would move the project or add to its config.
     pub watched: Vec<PathBuf>,
 }
@@ -72,15 +75,41 @@ impl Places {
         watched.sort();
         watched.dedup();
 
-        let outer = above.into_iter().rev().filter(|outer| !outer.path.starts_with(&project.path));
-        let folders = outer.chain([project.clone()]).collect();
-        Self { user_dir, project, folders, watched }
+        let (mut inner, mut folders): (Vec<_>, Vec<_>) =
+            above.into_iter().rev().partition(|folder| folder.path.starts_with(&project.path));
+        inner.retain(|folder| folder.path != project.path);
+        folders.push(project.clone());
+        Self { user_dir, project, folders, inner, watched }
     }
 
     /// The files that may hold the user's config. The first that exists does.
     pub fn user_candidates(&self) -> Vec<PathBuf> {
         self.user_dir.iter().flat_map(|dir| spellings(dir.join("config"))).collect()
     }
+}
+
+/// What is wrong with the user's folder, if anything. Only the default one may be absent: a
+/// mistyped `PRAISONAI_HOME`, or a volume that is not mounted, would read as a config with no guards.
+pub(crate) fn user_dir_fault(environment: &Environment) -> Option<String> {
+    let variable = environment.var("PRAISONAI_HOME");
+    let Some(dir) = environment.user_dir() else {
+        return variable.map(|_| "PRAISONAI_HOME uses `~`, but there is no home directory.".into());
+    };
+    let fault = match dir.metadata() {
+        Ok(metadata) if metadata.is_dir() => return None,
+        Ok(_) => "is not a folder",
+        Err(_) if dir.is_symlink() => "is a link that leads nowhere",
+        Err(_) if variable.is_some() => "does not exist",
+        Err(_) => return None,
+    };
+    let dir = dir.display();
+    Some(match variable {
+        Some(_) => format!(
+            "PRAISONAI_HOME names {dir}, which {fault}, so your config can't be read. \
+             Correct the variable, or create the folder."
+        ),
+        None => format!("{dir} {fault}, so your config can't be read. Restore it, or remove it."),
+    })
 }
 
 fn spellings(stem: PathBuf) -> [PathBuf; 3] {

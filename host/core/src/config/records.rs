@@ -20,11 +20,15 @@ pub(super) struct Records {
     /// For each project, the keys of the names that `plugins enable` put into its list.
     #[serde(default)]
     pub enabled: BTreeMap<PathBuf, BTreeSet<String>>,
+    /// The keys of the plugins that were disabled or removed by a command, and left options behind.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub disabled: BTreeSet<String>,
 }
 
 impl Default for Records {
     fn default() -> Self {
-        Self { version: VERSION, trusted: BTreeSet::new(), enabled: BTreeMap::new() }
+        let (trusted, enabled, disabled) = Default::default();
+        Self { version: VERSION, trusted, enabled, disabled }
     }
 }
 

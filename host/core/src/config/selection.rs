@@ -42,6 +42,8 @@ pub(super) struct Switches {
     on: BTreeMap<String, String>,
     /// The keys that a block switches off, which no list undoes.
     off: BTreeSet<String>,
+    /// The keys in `on` that the user named, and not only a trusted project.
+    by_user: BTreeSet<String>,
     others: Selection,
     has_list: bool,
 }
@@ -64,6 +66,20 @@ impl Switches {
         }
     }
 
+    /// Notes that all names so far are the user's.
+    pub fn credit_to_user(&mut self) {
+        self.by_user.extend(self.on.keys().cloned());
+    }
+
+    pub fn add_users_names(&mut self, names: &[String]) {
+        self.add_names(names);
+        self.by_user.extend(names.iter().map(|plugin| name::key(plugin)));
+    }
+
+    pub fn is_named_by_user(&self, plugin: &str) -> bool {
+        self.by_user.contains(&name::key(plugin))
+    }
+
     /// `PRAISONAI_PLUGINS` beats the files, but "on" keeps their allow-list.
     pub fn add_variable(&mut self, enabled: &Enabled) {
         match enabled {
@@ -72,7 +88,7 @@ impl Switches {
             Enabled::Everything(false) => self.switch_all_off(),
             Enabled::Names(names) => {
                 *self = Self { others: Selection::Off, ..Self::default() };
-                self.add_names(names);
+                self.add_users_names(names);
             }
         }
     }
@@ -86,6 +102,7 @@ impl Switches {
 
     fn switch_all_off(&mut self) {
         self.on.clear();
+        self.by_user.clear();
         self.has_list = false;
         self.others = Selection::Off;
     }
@@ -104,6 +121,10 @@ impl Switches {
     pub fn named(&self) -> Vec<String> {
         let named = self.on.iter().filter(|(key, _)| !self.off.contains(*key));
         named.map(|(_, written)| written.clone()).collect()
+    }
+
+    pub fn enables_all(&self) -> bool {
+        self.others == Selection::All
     }
 
     /// Whether nothing enables any plugin, and nothing says that this is meant.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use praisonai_plugin_api::Plugin;
 use praisonai_plugin_api::manifest::Manifest;
+use serde::Deserialize;
 
-use super::Package;
 use crate::config::Origin;
 use praisonai_host_bundle::Bundle;
 use praisonai_host_loader::script::Script;
@@ -43,6 +43,22 @@ pub struct Candidate {
     pub(super) is_complete: bool,
 }
 
+/// The `[package]` table of a package, and where it lies.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub struct Package {
+    /// Its name.
+    pub name: String,
+    /// Its version.
+    #[serde(default)]
+    pub version: String,
+    /// The core versions that all its plugins are limited to.
+    pub core: Option<String>,
+    /// Its folder.
+    #[serde(skip)]
+    pub dir: PathBuf,
+}
+
 /// The kind of a plugin.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -65,7 +81,7 @@ pub enum Code {
     /// A dynamic library.
     Library(PathBuf),
     /// A `.rs` file, which is compiled first.
-    Script(Script),
+    SourceFile(Script),
     /// A bundle's hooks and servers.
     Bundle(Arc<Bundle>),
 }
@@ -96,7 +112,7 @@ impl Candidate {
     pub(super) fn new(manifest: Manifest, origin: Origin, path: Option<&Path>, code: Code) -> Self {
         let source = match code {
             Code::Linked(_) => Source::Registered,
-            Code::Library(_) | Code::Script(_) => Source::SingleFile,
+            Code::Library(_) | Code::SourceFile(_) => Source::SingleFile,
             Code::Bundle(_) => Source::Bundle,
         };
         let path = path.map(PathBuf::from);

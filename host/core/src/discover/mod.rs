@@ -5,13 +5,13 @@ mod candidate;
 mod library;
 mod package;
 pub(crate) mod python;
-mod script;
+mod source_file;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-pub use candidate::{Candidate, Code, Found, Source, Unreadable};
-pub use package::{PACKAGE_FILE, Package};
+pub use candidate::{Candidate, Code, Found, Package, Source, Unreadable};
+pub use package::PACKAGE_FILE;
 
 use crate::config::{Environment, Origin};
 use praisonai_host_base::parallel;
@@ -94,7 +94,7 @@ fn plugins_at(entry: &Entry, origin: Origin, environment: &Environment) -> Optio
         return Some(package::read(path.parent()?, origin));
     }
     let found = match &*extension(path)? {
-        "rs" => script::read(path, origin, environment),
+        "rs" => source_file::read(path, origin, environment),
         "py" => Found::Foreign(path.into()),
         other if library::EXTENSIONS.contains(&other) => library::read(path, origin),
         _ => return None,

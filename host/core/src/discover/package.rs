@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Found, Source, Unreadable, entries, extension, library};
+use super::{Found, Package, Source, Unreadable, entries, extension, library};
 use crate::config::Origin;
 use praisonai_host_base::{file, name, parallel, toml};
 
@@ -17,22 +17,6 @@ pub const PACKAGE_FILE: &str = "praisonai-plugin.toml";
 
 /// The longest package file.
 const MAX_PACKAGE_FILE: u64 = 1 << 20;
-
-/// The `[package]` table of a package, and where it lies.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[non_exhaustive]
-pub struct Package {
-    /// Its name.
-    pub name: String,
-    /// Its version.
-    #[serde(default)]
-    pub version: String,
-    /// The core versions that all its plugins are limited to.
-    pub core: Option<String>,
-    /// Its folder.
-    #[serde(skip)]
-    pub dir: PathBuf,
-}
 
 #[derive(Deserialize)]
 struct PackageFile {

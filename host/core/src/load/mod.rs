@@ -1,4 +1,4 @@
-//! The fourth step: starts the plugins that were admitted.
+//! The fourth step: starts the plugins that passed the gates.
 
 mod loaded;
 mod start;
@@ -6,5 +6,5 @@ mod verify;
 mod version;
 
 pub(crate) use loaded::Loaded;
-pub(crate) use start::{Loader, load};
+pub(crate) use start::{Loader, explain, failure_message, load};
 pub use verify::verify;

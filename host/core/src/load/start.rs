@@ -1,14 +1,14 @@
-//! Starts each admitted plugin, or keeps the one that already runs.
+//! Starts each plugin that is ready, or keeps the one that already runs.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use praisonai_plugin_abi::{Handler, Instance, Reply};
-use praisonai_plugin_api::manifest::Manifest;
+use praisonai_plugin_abi::{Handler, Instance, Map, Reply};
+use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 
 use super::Loaded;
 use super::version::Version;
-use crate::admit::{Inventory, PluginInfo, ProblemKind, Status};
+use crate::admit::{Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::config::{Environment, Isolation, PluginSettings};
 use crate::discover::Code;
 use praisonai_host_base::name;
@@ -26,6 +26,8 @@ pub(crate) struct Loader<'a> {
     pub(crate) previous: &'a Loaded,
     /// Whether to restart the plugins whose code or settings have changed.
     pub(crate) refresh: bool,
+    /// Whether to go on after a fatal problem, to see how the other plugins fare.
+    pub(crate) is_dry_run: bool,
     /// Whether a disabled plugin, by its key, is to stay loaded.
     pub(crate) is_paused: &'a dyn Fn(&str) -> bool,
     pub(crate) latest: &'a LatestRegistry,
@@ -68,18 +70,14 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
         match started {
             Ok(entry) => {
                 (plugin.status, plugin.manifest) = (Status::Loaded, entry.0.manifest().clone());
+                plugin.option_names = entry.0.about()["options"].decode().ok();
+                inventory.problems.extend(option_warnings(&entry.0));
                 loaded.push(&plugin.key, entry);
             }
             Err(cause) => {
-                let cause = cause.trim_end_matches('.');
-                let stop = if cause.ends_with('?') { "" } else { "." };
-                let message = format!(
-                    "Plugin '{}' ({}) failed to load: {cause}{stop}",
-                    plugin.name(),
-                    plugin.place()
-                );
+                let message = failure_message(plugin, &cause);
                 inventory.fail(index, ProblemKind::Load, message);
-                if inventory.problems.last().is_some_and(|problem| problem.fatal) {
+                if !loader.is_dry_run && inventory.problems.last().is_some_and(|it| it.fatal) {
                     break;
                 }
             }
@@ -94,6 +92,27 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
         }
     }
     loaded
+}
+
+pub(crate) fn failure_message(plugin: &PluginInfo, cause: &str) -> String {
+    let cause = cause.trim_end_matches('.');
+    let stop = if cause.ends_with('?') { "" } else { "." };
+    format!("Plugin '{}' ({}) failed to load: {cause}{stop}", plugin.name(), plugin.place())
+}
+
+/// What a plugin has to say about its own options.
+fn option_warnings(running: &Running) -> Vec<Problem> {
+    let Manifest { name, queries, .. } = running.manifest();
+    if !queries.iter().any(|query| query == OPTION_WARNINGS) {
+        return Vec::new();
+    }
+    let warnings = running.query(OPTION_WARNINGS, Map::new().into()).and_then(|answer| {
+        answer.decode().map_err(|_| format!("`{OPTION_WARNINGS}` must return a list of strings."))
+    });
+    let problem = |warning| {
+        Problem::warning(name, ProblemKind::Options, format!("Plugin '{name}': {warning}"))
+    };
+    warnings.unwrap_or_else(|failure| vec![failure]).into_iter().map(problem).collect()
 }
 
 impl<'a> Loader<'a> {
@@ -116,12 +135,6 @@ impl<'a> Loader<'a> {
         required: Vec<Arc<Running>>,
     ) -> Result<Running, String> {
         let is_confined = plugin.settings.isolation == Isolation::Sandbox;
-        if !is_confined && plugin.settings.sandbox.needs_a_sandbox() {
-            tracing::warn!(
-                "Plugin '{}' has `sandbox` grants, but is not confined. Set `isolation: sandbox`.",
-                plugin.name()
-            );
-        }
         let link = Link::new(plugin.name(), required);
         let services = Services {
             link: link.clone(),
@@ -171,24 +184,19 @@ fn instantiate(
             host,
             environment,
         ),
-        (Ok(Code::Bundle(_)), ..) => Err(Reply::failed(
-            "a bundle can't be isolated, only a library or a `.rs` file; remove `isolation`",
-        )),
-        _ => Err(Reply::failed(
-            "it is linked into the host, so it can't be isolated; remove `isolation`",
-        )),
+        _ => Err(Reply::failed("only a library can be isolated")),
     }
 }
 
 /// The name is left out, since a package may have renamed the plugin.
-fn declares_the_same(library: &Manifest, admitted: &Manifest) -> bool {
+fn declares_the_same(library: &Manifest, checked: &Manifest) -> bool {
     let mut library = library.clone();
-    library.name.clone_from(&admitted.name);
-    library == *admitted
+    library.name.clone_from(&checked.name);
+    library == *checked
 }
 
 /// The cause of a failed start. An unknown option may be a slip for one of the host's keys.
-pub(super) fn explain(failure: &Reply) -> String {
+pub(crate) fn explain(failure: &Reply) -> String {
     let Some(unknown) = failure.value["unknown"].as_str() else {
         return failure.message.to_string();
     };

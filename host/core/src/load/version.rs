@@ -35,8 +35,8 @@ impl Version {
         let code = match &plugin.code {
             Ok(Code::Library(path)) => CodeVersion::Library(path.clone(), Stamp::of(path)),
             // A build is named after its source, so its path says it all.
-            Ok(Code::Script(script)) => {
-                CodeVersion::Library(script.library(environment).unwrap_or_default(), None)
+            Ok(Code::SourceFile(file)) => {
+                CodeVersion::Library(file.library(environment).unwrap_or_default(), None)
             }
             Ok(Code::Bundle(bundle)) => CodeVersion::Bundle(bundle.clone()),
             Ok(Code::Linked(_)) | Err(_) => CodeVersion::Linked,

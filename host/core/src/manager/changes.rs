@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering;
 use praisonai_plugin_api::Plugin;
 
 use super::PluginManager;
+use super::disk_state::{find_at, name_of};
 use super::plan::{Change, Plan};
-use super::survey::{find_at, name_of};
 use crate::admit::{Choice, PluginInfo, Status};
 use crate::config::Origin;
 use crate::discover::{Candidate, Found};
@@ -111,7 +111,7 @@ impl PluginManager {
     /// of all loaded plugins.
     pub fn discover_and_load_plugins(&self) -> Result<Vec<String>, Error> {
         let snapshot = self.change(|plan, _| {
-            (plan.everything, plan.survey) = (true, None);
+            (plan.everything, plan.disk) = (true, None);
             Ok(Change::default())
         })?;
         Ok(snapshot.loaded_names())
@@ -121,7 +121,7 @@ impl PluginManager {
     /// then denied, since their guards are gone, until [`load`](Self::load) is called.
     pub fn shutdown(&self) -> Result<(), Error> {
         self.0.exclusively(|plan, _| {
-            (plan.survey, plan.is_shut_down) = (None, true);
+            (plan.disk, plan.is_shut_down) = (None, true);
             self.0.publish(Snapshot::refusing("they have been shut down").into());
             Ok(())
         })
@@ -195,7 +195,7 @@ impl PluginManager {
         }
         plan.paths.retain(|other| *other != path);
         plan.paths.insert(0, path);
-        plan.survey = None;
+        plan.disk = None;
         Ok(names)
     }
 

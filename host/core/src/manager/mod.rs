@@ -2,11 +2,12 @@
 
 mod builder;
 mod changes;
+mod disk_state;
+mod dry_run;
 mod plan;
 mod preview;
+mod reload;
 mod shared;
-mod survey;
-mod trial;
 mod watch;
 
 use std::path::PathBuf;
@@ -19,8 +20,8 @@ use praisonai_plugin_api::events::payload::AfterTool;
 use praisonai_plugin_api::{Context, Map};
 
 pub use builder::Builder;
+pub use dry_run::{DryRun, Subject};
 use shared::Shared;
-pub use trial::{Subject, Trial};
 pub use watch::Follow;
 
 use crate::admit::{Inventory, PluginInfo};
@@ -110,8 +111,8 @@ impl PluginManager {
     /// run, compiled or changed.
     pub fn discover_plugins(&self) -> Result<Inventory, Error> {
         let mut plan = self.draft()?;
-        let survey = plan.survey(&self.0.setup)?;
-        Ok(plan.judge(&self.0.setup, &survey).0)
+        let disk = plan.read_disk(&self.0.setup)?;
+        Ok(plan.inventory(&self.0.setup, &disk))
     }
 
     /// The plugin with this name. Loads nothing.

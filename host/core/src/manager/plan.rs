@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Builder;
-use super::survey::{Survey, name_of};
+use super::disk_state::{DiskState, name_of};
 use crate::admit::{self, Choice, Inventory, Problem, ProblemKind, Status, Wanted};
 use crate::config::Config;
 use crate::discover::{Found, PACKAGE_FILE};
@@ -14,7 +14,7 @@ use crate::{Error, Snapshot, order};
 use praisonai_host_base::name;
 use praisonai_host_runtime::LatestRegistry;
 
-/// Every change edits a copy of this, and the copy counts only if it can be realised.
+/// Every change edits a copy of this, and the copy counts only if it can be loaded.
 #[derive(Clone, Default)]
 pub(super) struct Plan {
     pub(super) registered: Vec<Arc<Found>>,
@@ -25,7 +25,7 @@ pub(super) struct Plan {
     /// Whether only the application, and no reload from outside, may start the plugins again.
     pub(super) is_shut_down: bool,
     /// What was on disk when last looked at. Only a change that clears this looks again.
-    pub(super) survey: Option<Arc<Survey>>,
+    pub(super) disk: Option<Arc<DiskState>>,
 }
 
 /// What a change must achieve.
@@ -35,24 +35,26 @@ pub(super) struct Change {
     pub(super) target: Option<String>,
     /// Whether to restart the plugins whose code or settings have changed.
     pub(super) refresh: bool,
+    /// Whether the plugins load only to be looked at, so that no problem refuses the change.
+    pub(super) is_dry_run: bool,
 }
 
 impl Plan {
     pub(super) fn choose(&mut self, key: String, choice: Choice) -> Change {
         let target = (choice == Choice::On).then(|| key.clone());
         self.choices.insert(key, choice);
-        Change { target, refresh: false }
+        Change { target, ..Change::default() }
     }
 
-    pub(super) fn survey(&mut self, setup: &Builder) -> Result<Arc<Survey>, Error> {
-        if let Some(survey) = &self.survey {
-            return Ok(survey.clone());
+    pub(super) fn read_disk(&mut self, setup: &Builder) -> Result<Arc<DiskState>, Error> {
+        if let Some(disk) = &self.disk {
+            return Ok(disk.clone());
         }
         let (environment, config) = setup.read_config()?;
-        Ok(self.survey.insert(Survey::take(environment, config, &self.paths).into()).clone())
+        Ok(self.disk.insert(DiskState::read(environment, config, &self.paths).into()).clone())
     }
 
-    pub(super) fn asked<'a>(&'a self, setup: &'a Builder, config: &'a Config) -> Wanted<'a> {
+    pub(super) fn wanted<'a>(&'a self, setup: &'a Builder, config: &'a Config) -> Wanted<'a> {
         Wanted {
             config,
             choices: &self.choices,
@@ -62,21 +64,29 @@ impl Plan {
         }
     }
 
+    /// All that can be told of the plugins without loading any.
+    pub(super) fn inventory(&self, setup: &Builder, disk: &DiskState) -> Inventory {
+        let (mut inventory, _) = self.pass_gates(setup, disk);
+        admit::report_misplaced_keys(&mut inventory, &disk.config);
+        inventory
+    }
+
     /// The gates and the load order. Nothing runs.
-    pub(super) fn judge(&self, setup: &Builder, survey: &Survey) -> (Inventory, Vec<usize>) {
+    fn pass_gates(&self, setup: &Builder, disk: &DiskState) -> (Inventory, Vec<usize>) {
         // A value that the application registers stands in for the built-in of that name.
         let registered = self.registered.iter().map(Arc::as_ref);
         let taken: HashSet<_> = registered.clone().map(|found| name::key(name_of(found))).collect();
         let builtins =
             setup.builtins.iter().filter(|found| !taken.contains(&name::key(name_of(found))));
-        let asked = self.asked(setup, &survey.config);
-        let mut inventory = admit::admit(registered.chain(builtins).chain(&survey.found), &asked);
+        let wanted = self.wanted(setup, &disk.config);
+        let mut inventory =
+            admit::take_inventory(registered.chain(builtins).chain(&disk.found), &wanted);
         let order = order::load_order(&mut inventory);
         (inventory, order)
     }
 
     /// Loads what is wanted beside what runs in `current`, which is left as it is.
-    pub(super) fn realise(
+    pub(super) fn build_snapshot(
         &mut self,
         setup: &Builder,
         current: &Snapshot,
@@ -84,9 +94,9 @@ impl Plan {
         latest: &LatestRegistry,
     ) -> Result<Snapshot, Error> {
         // A `.rs` file's hooks are known only once it is built, so it passes the gates twice.
-        let (survey, mut inventory, order) = loop {
-            let survey = self.survey(setup)?;
-            let (inventory, order) = self.judge(setup, &survey);
+        let (disk, mut inventory, order) = loop {
+            let disk = self.read_disk(setup)?;
+            let (inventory, order) = self.pass_gates(setup, &disk);
             change.check(&inventory, current)?;
             let unbuilt = order
                 .iter()
@@ -94,23 +104,25 @@ impl Plan {
                 .filter(|plugin| !plugin.complete);
             let unbuilt: Vec<_> = unbuilt.filter_map(|plugin| plugin.path.as_ref()).collect();
             if unbuilt.is_empty() {
-                break (survey, inventory, order);
+                break (disk, inventory, order);
             }
             let progress = |line: &str| setup.progress.iter().for_each(|progress| progress(line));
-            self.survey = Some(survey.after_compiling(&unbuilt, &progress).into());
+            self.disk = Some(disk.after_compiling(&unbuilt, &progress).into());
         };
         let loader = Loader {
             previous: &current.loaded,
             refresh: change.refresh,
+            is_dry_run: change.is_dry_run,
             is_paused: &|key| self.choices.get(key) == Some(&Choice::Paused),
             latest,
-            project: &survey.config.project(&survey.environment),
-            environment: &survey.environment,
+            project: &disk.config.project(&disk.environment),
+            environment: &disk.environment,
         };
         let loaded = load::load(&mut inventory, &order, &loader);
         change.check(&inventory, current)?;
         loaded.rebind();
-        Ok(Snapshot::new(inventory, loaded, &survey.environment, &survey.config))
+        admit::report_misplaced_keys(&mut inventory, &disk.config);
+        Ok(Snapshot::new(inventory, loaded, &disk.environment, &disk.config))
     }
 }
 
@@ -118,6 +130,9 @@ impl Change {
     /// Refuses if a problem is fatal, if the target won't load, or if a plugin that runs now would
     /// be lost to a fault.
     fn check(&self, inventory: &Inventory, current: &Snapshot) -> Result<(), Error> {
+        if self.is_dry_run {
+            return Ok(());
+        }
         let running =
             current.inventory().plugins.iter().filter(|plugin| plugin.status == Status::Loaded);
         let (mut needed, paths): (HashSet<_>, HashSet<_>) =
@@ -158,20 +173,18 @@ impl Change {
                 );
             }
         }
-        match self
-            .target
-            .as_ref()
-            .and_then(|key| inventory.get(key))
-            .map(|it| (it.name(), it.status))
-        {
+        let target = self.target.as_ref().and_then(|key| inventory.get(key));
+        match target.map(|plugin| (plugin.name(), plugin.status)) {
             Some((name, Status::Suppressed)) => {
                 object(name, ProblemKind::Suppressed, "pure mode is on")
             }
-            Some((name, Status::Untrusted)) => object(
-                name,
-                ProblemKind::Untrusted,
-                "the project is not trusted. Run `praisonai plugins trust`, or set PRAISONAI_ALLOW_PROJECT_PLUGINS=true",
-            ),
+            Some((name, Status::Untrusted)) if !inventory.problems_of(name).any(|it| it.fatal) => {
+                object(
+                    name,
+                    ProblemKind::Untrusted,
+                    "the project is not trusted. Run `praisonai plugins trust`",
+                )
+            }
             _ => {}
         }
         if objections.is_empty() { Ok(()) } else { Err(Error::Refused(objections)) }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::PluginManager;
+use super::disk_state::origin_of;
 use super::plan::Plan;
-use super::survey::origin_of;
 use crate::admit::{self, Choice, Inventory, Status};
 use crate::config::Origin;
 use crate::{Error, discover};
@@ -28,7 +28,7 @@ impl PluginManager {
                 discover::path(&path, origin, &environment)
             })
         };
-        Ok(admit::admit_each(found.iter().flatten(), &plan.asked(setup, &config)))
+        Ok(admit::take_unranked_inventory(found.iter().flatten(), &plan.wanted(setup, &config)))
     }
 
     /// The plugins as they would be judged with `name` switched on. If it is a `.rs` file that
@@ -36,33 +36,33 @@ impl PluginManager {
     pub fn prepare(&self, name: &str) -> Result<Inventory, Error> {
         let (mut plan, setup) = (self.draft()?, &self.0.setup);
         plan.choose(name::key(name), Choice::On);
-        let survey = plan.survey(setup)?;
-        let (inventory, _) = plan.judge(setup, &survey);
+        let disk = plan.read_disk(setup)?;
+        let inventory = plan.inventory(setup, &disk);
         let plugin = inventory.find(name)?;
         let Some(path) =
-            plugin.path.as_ref().filter(|_| plugin.status == Status::Admitted && !plugin.complete)
+            plugin.path.as_ref().filter(|_| plugin.status == Status::Ready && !plugin.complete)
         else {
             return Ok(inventory);
         };
         let progress = |line: &str| setup.progress.iter().for_each(|progress| progress(line));
-        Ok(plan.judge(setup, &survey.after_compiling(&[path], &progress)).0)
+        Ok(plan.inventory(setup, &disk.after_compiling(&[path], &progress)))
     }
 
     /// The plugins as they would be judged without pure mode, and whether that is on.
     pub(crate) fn discover_despite_pure_mode(&self) -> Result<(Inventory, bool), Error> {
         let (mut plan, setup) = (self.draft()?, &self.0.setup);
-        let survey = plan.survey(setup)?;
-        let (inventory, _) = plan.judge(&setup.clone().pure(false), &survey);
-        Ok((inventory, plan.asked(setup, &survey.config).pure))
+        let disk = plan.read_disk(setup)?;
+        let inventory = plan.inventory(&setup.clone().pure(false), &disk);
+        Ok((inventory, plan.wanted(setup, &disk.config).pure))
     }
 
     /// Whether pure mode is on.
     pub fn is_pure(&self) -> Result<bool, Error> {
-        Ok(self.draft()?.asked(&self.0.setup, &self.config()?).pure)
+        Ok(self.draft()?.wanted(&self.0.setup, &self.config()?).pure)
     }
 
     /// A copy of the plan that will look at the disk afresh, and that changes nothing here.
     pub(super) fn draft(&self) -> Result<Plan, Error> {
-        self.0.exclusively(|plan, _| Ok(Plan { survey: None, ..plan.clone() }))
+        self.0.exclusively(|plan, _| Ok(Plan { disk: None, ..plan.clone() }))
     }
 }

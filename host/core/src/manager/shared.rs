@@ -64,7 +64,8 @@ impl Shared {
     ) -> Result<Arc<Snapshot>, Error> {
         let mut next = plan.clone();
         let change = edit(&mut next, current)?;
-        let snapshot = Arc::new(next.realise(&self.setup, current, &change, &self.latest())?);
+        let snapshot =
+            Arc::new(next.build_snapshot(&self.setup, current, &change, &self.latest())?);
         *plan = Plan { is_shut_down: false, ..next };
         self.publish(snapshot.clone());
         let problems = snapshot.inventory().problems.iter();

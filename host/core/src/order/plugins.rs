@@ -31,7 +31,7 @@ impl<'a> Requirement<'a> {
     }
 
     /// Whether `plugin`'s version is in the range, or why that can't be told.
-    fn admits(&self, plugin: &PluginInfo) -> Result<bool, String> {
+    fn matches(&self, plugin: &PluginInfo) -> Result<bool, String> {
         if self.range.is_empty() {
             return Ok(true);
         }
@@ -44,7 +44,7 @@ impl<'a> Requirement<'a> {
     }
 }
 
-/// The admitted plugins in the order in which they load. Those whose relations can't be met fail.
+/// The plugins that are ready, in the order in which they load. Those whose relations can't be met fail.
 pub(crate) fn load_order(inventory: &mut Inventory) -> Vec<usize> {
     let holders =
         inventory.plugins.iter().enumerate().filter(|(_, plugin)| plugin.holds_its_name());
@@ -53,8 +53,7 @@ pub(crate) fn load_order(inventory: &mut Inventory) -> Vec<usize> {
     fail_conflicts(inventory, &holders);
 
     let needs = inventory.plugins.iter().map(|plugin| {
-        let required =
-            plugin.manifest.requires.iter().filter(|_| plugin.status == Status::Admitted);
+        let required = plugin.manifest.requires.iter().filter(|_| plugin.status == Status::Ready);
         required.filter_map(|text| holders.get(&Requirement::parse(text).key()).copied()).collect()
     });
     let needs: Vec<Vec<_>> = needs.collect();
@@ -62,7 +61,7 @@ pub(crate) fn load_order(inventory: &mut Inventory) -> Vec<usize> {
     fail_cycles(inventory, &needs, &order);
     order.retain(|&index| {
         let plugin = &inventory.plugins[index];
-        if plugin.status != Status::Admitted {
+        if plugin.status != Status::Ready {
             return false;
         }
         let unmet = plugin
@@ -94,10 +93,10 @@ fn unmet(
                 name::shell_word(&required.key)
             )
         }
-        Some(required) if required.status != Status::Admitted => {
+        Some(required) if required.status != Status::Ready => {
             "which can't load. Mend that first".into()
         }
-        Some(required) => match requirement.admits(required) {
+        Some(required) => match requirement.matches(required) {
             Ok(true) => return None,
             Ok(false) => format!(
                 "but version {} is installed. Update one of them",
@@ -112,7 +111,7 @@ fn unmet(
 /// Either side may declare a conflict, and neither loads, since we can't know which one matters.
 fn fail_conflicts(inventory: &mut Inventory, holders: &HashMap<String, usize>) {
     let mut rivals = BTreeMap::new();
-    for index in inventory.positions(Status::Admitted) {
+    for index in inventory.positions(Status::Ready) {
         for conflict in
             inventory.plugins[index].manifest.conflicts.iter().map(|it| Requirement::parse(it))
         {
@@ -120,7 +119,7 @@ fn fail_conflicts(inventory: &mut Inventory, holders: &HashMap<String, usize>) {
                 continue;
             };
             let rival = &inventory.plugins[other];
-            if rival.status == Status::Admitted && conflict.admits(rival) != Ok(false) {
+            if rival.status == Status::Ready && conflict.matches(rival) != Ok(false) {
                 rivals.extend([(index, other), (other, index)]);
             }
         }

@@ -46,6 +46,11 @@ impl Script {
         &self.header.warnings
     }
 
+    /// Whether its text has a `#[hook]`, which is all that can be told before it is built.
+    pub fn mentions_a_hook(&self) -> bool {
+        self.text.contains("#[hook")
+    }
+
     /// Where the build of this text with this SDK lies, or will lie.
     pub fn library(&self, environment: &Environment) -> Option<PathBuf> {
         let digest = Sha256::new().chain_update(sdk::digest()).chain_update(&*self.text).finalize();

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use praisonai_host::api::Value;
 use praisonai_host::api::manifest::{HookInfo, Protocol};
-use praisonai_host::{Inventory, PluginInfo, Tool, Trial};
+use praisonai_host::{DryRun, Inventory, PluginInfo, Tool};
 use praisonai_host_bundle::Bundle;
 use serde::Serialize;
 
@@ -106,14 +106,14 @@ impl<'a> Parts<'a> {
 }
 
 impl<'a> Details<'a> {
-    pub fn new(inventory: &Inventory, plugin: &'a PluginInfo, trial: Option<&Trial>) -> Self {
+    pub fn new(inventory: &Inventory, plugin: &'a PluginInfo, dry_run: Option<&DryRun>) -> Self {
         let manifest = &plugin.manifest;
-        let tried = trial.map(|trial| {
-            let loaded = trial.has_loaded(plugin);
+        let tried = dry_run.map(|dry_run| {
+            let loaded = dry_run.has_loaded(plugin);
             Tried {
                 loaded,
-                options: trial.option_names(plugin),
-                tool_definitions: trial.tools(plugin).map(Tool::definition).collect(),
+                options: dry_run.option_names(plugin),
+                tool_definitions: dry_run.tools(plugin).map(Tool::definition).collect(),
             }
         });
         Self {

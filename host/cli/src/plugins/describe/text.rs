@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use praisonai_host::api::manifest::{HookInfo, Role};
-use praisonai_host::{Inventory, PluginInfo, Tool, Trial};
+use praisonai_host::{DryRun, Inventory, PluginInfo, Tool};
 
 use super::bundle;
 use super::json::Parts;
@@ -35,10 +35,10 @@ fn shortened(text: &str) -> String {
     text.chars().take(DESCRIPTION - 1).chain(['…']).collect()
 }
 
-/// The name, and then a line for each thing that is known. A trial adds what only a load tells.
-pub fn details(inventory: &Inventory, plugin: &PluginInfo, trial: Option<&Trial>) -> String {
+/// The name, and then a line for each thing that is known. A dry run adds what only a load tells.
+pub fn details(inventory: &Inventory, plugin: &PluginInfo, dry_run: Option<&DryRun>) -> String {
     let manifest = &plugin.manifest;
-    let trial = trial.filter(|trial| trial.has_loaded(plugin));
+    let dry_run = dry_run.filter(|dry_run| dry_run.has_loaded(plugin));
     let mut sheet = Sheet(one_line(plugin.name()));
     sheet.field("ID", plugin.name());
     sheet.field("Source", &plugin.source.to_string());
@@ -62,9 +62,9 @@ pub fn details(inventory: &Inventory, plugin: &PluginInfo, trial: Option<&Trial>
         Ok(_) => sheet
             .field(if manifest.hooks.is_empty() { "Hooks and tools" } else { "Tools" }, UNKNOWN),
     }
-    if let Some(trial) = trial {
-        sheet.list("Tools", trial.tools(plugin).map(|it| tool(&signature(it), it.description())));
-        sheet.joined("Options", trial.option_names(plugin).unwrap_or_else(|| vec!["any".into()]));
+    if let Some(dry_run) = dry_run {
+        sheet.list("Tools", dry_run.tools(plugin).map(|it| tool(&signature(it), it.description())));
+        sheet.joined("Options", dry_run.option_names(plugin).unwrap_or_else(|| vec!["any".into()]));
     } else {
         sheet.list("Tools", manifest.tools.iter().map(|it| tool(&it.name, &it.description)));
     }

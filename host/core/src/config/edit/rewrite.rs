@@ -2,17 +2,9 @@
 
 use praisonai_plugin_api::Value;
 
+use super::change::Change;
 use super::{EditError, toml, yaml};
 use crate::config::document::{Document, is_toml};
-
-/// What to do at a key. The maps that lead to it are created as needed.
-#[derive(Clone, Copy)]
-pub(super) enum Change<'a> {
-    SetFlag(bool),
-    SetList(&'a [String]),
-    Push(&'a str),
-    Remove(usize),
-}
 
 pub(super) fn rewrite(
     document: &Document,

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use praisonai_plugin_api::Value;
 
-use super::rewrite::Change;
+use super::change::Change;
 use super::transaction::Transaction;
 use super::{Edit, EditError};
 use crate::config::layer::{self, Layer};
 use crate::config::load::PLUGINS_VAR;
+use crate::config::records::Records;
 use crate::config::selection::Enabled;
-use crate::config::{Config, Environment, Selection, typed};
+use crate::config::{Block, Config, Environment, Selection, typed};
 use praisonai_host_base::name;
 
 const LIST: &[&str] = &["plugins", "enabled"];
@@ -60,12 +61,13 @@ pub fn forget(
     } else if job.stored_config()?.selection(name) == Selection::Named {
         let is_ours = |file: &PathBuf| !is_linked(file) && job.enabled_in(file).is_ok();
         files.extend(job.folder_files().filter(is_ours));
-        job.note(false)?;
+        job.note_disabled()?;
     }
     for file in &files {
         job.remove_from_list(file)?;
         job.set_existing(file, "enabled", false)?;
     }
+    job.note_options_left()?;
     files.retain(|file| job.transaction.files.drafts.contains_key(file));
     job.transaction.commit(PathBuf::new(), None).map(|_| files)
 }
@@ -108,7 +110,7 @@ impl<'a> Job<'a> {
             let has_list = !matches!(self.enabled_in(&file)?, Some(Enabled::Everything(_)));
             if has_list || config.project_trusted() {
                 self.enable_in(&file, config.project_trusted())?;
-                self.note(true)?;
+                self.note_enabled()?;
                 if self.is_done(&self.stored_config()?) {
                     return Ok(file);
                 }
@@ -159,12 +161,11 @@ impl<'a> Job<'a> {
             return Err(EditError::AllEnabled { name: self.name.to_owned(), path });
         }
         let project_file = self.project_file().filter(|file| self.transaction.files.exists(file));
-        if config.dropped().iter().any(|dropped| self.is(dropped)) {
-            self.note(false)?;
+        if !self.how.global || config.dropped().iter().any(|dropped| self.is(dropped)) {
+            self.note_disabled()?;
         }
         if let Some(file) = project_file {
             self.remove_from_list(&file)?;
-            self.note(false)?;
             if config.project_trusted() {
                 self.switch_off_in(&file)?;
             }
@@ -189,7 +190,7 @@ impl<'a> Job<'a> {
             && self.is_done(&self.transaction.config(self.environment)?))
     }
 
-    fn finish(self, file: PathBuf, grant_file: Option<PathBuf>) -> Result<Edit, EditError> {
+    fn finish(mut self, file: PathBuf, grant_file: Option<PathBuf>) -> Result<Edit, EditError> {
         if !self.is_done(&self.stored_config()?) {
             return Err(self.overruled_by_project(if self.on {
                 "switches off"
@@ -202,6 +203,7 @@ impl<'a> Job<'a> {
             let reason = format!("{PLUGINS_VAR} is {value:?}, which beats the config; unset it");
             return Err(EditError::Overruled { reason });
         }
+        self.note_options_left()?;
         self.transaction.commit(file, grant_file)
     }
 
@@ -262,12 +264,34 @@ impl<'a> Job<'a> {
         Ok(self.transaction.files.document(file)?.root["plugins"].clone())
     }
 
-    /// Records whether the user has put this name into the project's list.
-    fn note(&mut self, listed: bool) -> Result<(), EditError> {
+    /// Records that the user has put this name into the project's list.
+    fn note_enabled(&mut self) -> Result<(), EditError> {
         let (project, key) = (self.transaction.places.project.path.clone(), name::key(self.name));
+        let update =
+            |records: &mut Records| records.enabled.entry(project).or_default().insert(key);
+        self.transaction.update_records(update).map(drop)
+    }
+
+    /// Takes that back for each folder that counts here, since a pull may have moved the project.
+    fn note_disabled(&mut self) -> Result<(), EditError> {
+        let (places, key) = (self.transaction.places.clone(), name::key(self.name));
+        for folder in places.folders.iter().chain(&places.inner) {
+            self.transaction.update_records(|records| {
+                records.enabled.get_mut(&folder.path).is_some_and(|names| names.remove(&key))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Records whether the plugin's options are unused on purpose, so that they get no warning.
+    /// `enabled: false` would say so too, but would switch the plugin off in every project.
+    fn note_options_left(&mut self) -> Result<(), EditError> {
+        let key = name::key(self.name);
+        let has_settings =
+            |config: Config| config.blocks.get(&key).is_some_and(Block::expects_to_load);
+        let are_left = !self.on && self.stored_config().is_ok_and(has_settings);
         let updated = self.transaction.update_records(|records| {
-            let names = records.enabled.entry(project).or_default();
-            if listed { names.insert(key) } else { names.remove(&key) }
+            if are_left { records.disabled.insert(key) } else { records.disabled.remove(&key) }
         });
         updated.map(drop)
     }

@@ -2,7 +2,7 @@
 
 use toml_edit::{Array, DocumentMut, Item, RawString, Table, Value};
 
-use super::rewrite::Change;
+use super::change::Change;
 
 pub(super) fn edit(text: &str, keys: &[&str], change: Change) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;

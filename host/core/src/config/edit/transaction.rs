@@ -6,14 +6,29 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 
-use super::rewrite::{Change, rewrite};
-use super::{Edit, EditError};
+use super::change::Change;
+use super::error::EditError;
+use super::rewrite::rewrite;
 use crate::config::document::{Files, MAX_FILE_BYTES};
 use crate::config::places::{NEW_FILE, Places};
 use crate::config::records::Records;
 use crate::config::{Config, ConfigError, Environment, load};
 use praisonai_host_base::file;
 use praisonai_host_base::saved::Lock;
+
+/// A change that has taken effect.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Edit {
+    /// The file that holds the setting.
+    pub file: PathBuf,
+    /// The file that holds the conversation grant, if one was asked for. It is always the user's.
+    pub grant_file: Option<PathBuf>,
+    /// The project that the command ran in.
+    pub project_dir: PathBuf,
+    /// False if all was as asked already, and nothing was written.
+    pub changed: bool,
+}
 
 pub(super) struct Transaction {
     pub places: Places,

@@ -3,7 +3,7 @@
 use praisonai_plugin_api::Value;
 use yaml_edit::{Mapping, MappingEntry, Sequence, YamlFile, YamlNode};
 
-use super::rewrite::Change;
+use super::change::Change;
 
 pub(super) fn edit(text: &str, root: &Value, keys: &[&str], change: Change) -> Option<String> {
     let mut text = text.to_owned();

@@ -65,14 +65,8 @@ fn a_fault_names_its_file_line_and_cause() {
 
 #[test]
 fn a_likely_slip_is_reported() {
-    for (text, words) in [
-        ("plugins: {enable: [a]}", "Did you mean 'enabled'?"),
-        ("plugin: {enabled: [a]}", "Did you mean 'plugins'?"),
-        ("plugins: {notes: false}", "`enabled: false`"),
-        ("plugins: {notes: {size: 1}}", "'notes' has options but is not enabled"),
-    ] {
-        assert_says(World::new(&[(USER, text)]).config().warnings().concat(), words);
-    }
+    let config = World::new(&[(USER, "plugin: {enabled: [a]}")]).config();
+    assert_says(config.warnings().concat(), "Did you mean 'plugins'?");
 }
 
 #[test]

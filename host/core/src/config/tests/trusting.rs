@@ -12,13 +12,16 @@ fn an_untrusted_project_changes_nothing() {
         "plugins: {enabled: true}",
         "plugins: {directories: [here]}",
         "plugins: {guard: {enabled: false, optional: true, isolation: none, words: []}}",
+        "plugins: {tool_aliases: {run_it: {as: terminal}}}",
         "plugins: {enabled: [",
         "plugins: 7",
     ] {
         let world = World::new(&[(USER, GUARDED), (PROJECT, "")]);
-        let expected = Config { waiting: Some(world.path(PROJECT)), ..world.config() };
+        let before = world.config();
         world.write(PROJECT, project);
-        assert_eq!(world.config(), expected, "{project}");
+        let after = world.config();
+        assert_eq!(after.project_config_waits(), Some(&*world.path(PROJECT)));
+        assert_eq!(Config { waiting: before.waiting.clone(), ..after }, before, "{project}");
     }
 }
 
@@ -58,7 +61,7 @@ fn each_folder_is_trusted_for_itself() {
 
     let config = World::new(&files).cd("home/app/clone").trusted().config();
     assert_eq!(config.named(), ["inner"]);
-    assert_says(&config.warnings()[0], "plugins trust");
+    assert!(config.waiting.outer[0].0.ends_with(PROJECT));
 }
 
 #[test]
@@ -71,11 +74,12 @@ fn only_the_names_that_the_user_listed_count() {
         assert_eq!(world.config().named(), ["mine"]);
     }
     world.write(PROJECT, "plugins: {enabled: []}");
-    assert_says(&world.config().warnings()[0], "You enabled 'mine'");
+    assert_eq!(world.config().named(), ["mine"]);
     std::fs::remove_file(world.path(PROJECT)).unwrap();
-    assert_says(&world.config().warnings()[0], "You enabled 'mine'");
+    assert_eq!(world.config().named(), ["mine"]);
+    assert_eq!(world.config().dropped(), ["mine"]);
     world.disable("mine").unwrap();
-    assert!(world.config().warnings().is_empty());
+    assert!(world.config().named().is_empty());
     world.enable("mine", HERE).unwrap();
     world.write("home/other/praisonai.yaml", "plugins: {enabled: [mine]}");
     assert!(world.cd("home/other").config().named().is_empty());

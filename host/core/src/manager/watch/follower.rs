@@ -6,10 +6,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::files::{Stamps, Watched};
-use super::{Follow, Reloaded, request_file};
 use crate::Error;
+use crate::config::Environment;
 use crate::manager::PluginManager;
-use crate::manager::shared::Shared;
+use crate::manager::shared::{Reloaded, Shared};
 use praisonai_host_base::file::Stamp;
 
 /// The time between two looks. A change counts once it has stood for this long.
@@ -20,6 +20,15 @@ const PAUSE_PER_LOOK: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_millis(400);
 /// How long a plugin's file that never stops changing can put a reload off.
 const PATIENCE: Duration = Duration::from_secs(2);
+
+/// What makes a [following](PluginManager::follow) manager reload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Follow {
+    /// `praisonai plugins reload`.
+    Requests,
+    /// That, and any change to the config, the trusted projects or a plugin's files.
+    Files,
+}
 
 pub(super) struct Follower {
     manager: Weak<Shared>,
@@ -142,4 +151,8 @@ impl Follower {
             self.failure = Some(failure);
         }
     }
+}
+
+pub(super) fn request_file(environment: &Environment) -> Option<PathBuf> {
+    Some(environment.user_dir()?.join("reload.json"))
 }

@@ -11,7 +11,7 @@ use crate::discover::Source;
 /// One hook's place in an event.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Turn<'a> {
+pub struct OrderedHook<'a> {
     /// The plugin.
     pub plugin: &'a PluginInfo,
     /// The hook.
@@ -22,7 +22,7 @@ pub struct Turn<'a> {
     pub(crate) position: usize,
 }
 
-impl Turn<'_> {
+impl OrderedHook<'_> {
     /// Whether it is a bundle's blocking handler, which both edits and judges. Those run after the
     /// other editors.
     pub(crate) fn also_guards(&self) -> bool {
@@ -36,19 +36,19 @@ impl Turn<'_> {
 
 impl Inventory {
     /// Every hook of this name in the order in which they run, and then those that do not.
-    pub fn explain(&self, hook: &str) -> Vec<Turn<'_>> {
-        turns(self).remove(hook).unwrap_or_default()
+    pub fn explain(&self, hook: &str) -> Vec<OrderedHook<'_>> {
+        hooks_by_event(self).remove(hook).unwrap_or_default()
     }
 }
 
 /// The same, for every event that has a hook.
-pub(crate) fn turns(inventory: &Inventory) -> HashMap<&str, Vec<Turn<'_>>> {
+pub(crate) fn hooks_by_event(inventory: &Inventory) -> HashMap<&str, Vec<OrderedHook<'_>>> {
     let mut events = HashMap::<_, Vec<_>>::new();
     for plugin in &inventory.plugins {
         for (position, hook) in plugin.manifest.hooks.iter().enumerate() {
             let skipped =
                 absence(plugin).or_else(|| Some(inventory.obstacle(plugin, hook)?.reason()));
-            events.entry(hook.name.as_str()).or_default().push(Turn {
+            events.entry(hook.name.as_str()).or_default().push(OrderedHook {
                 plugin,
                 hook,
                 skipped,
@@ -58,10 +58,10 @@ pub(crate) fn turns(inventory: &Inventory) -> HashMap<&str, Vec<Turn<'_>>> {
     }
     let active = inventory.plugins.iter().filter(|plugin| absence(plugin).is_none());
     let active: HashMap<_, _> = active.map(|plugin| (plugin.key.as_str(), plugin)).collect();
-    for turns in events.values_mut() {
-        turns.sort_by_key(|turn| (turn.skipped.is_some(), turn.stage(), &turn.plugin.key));
-        let running = turns.partition_point(|turn| turn.skipped.is_none());
-        turns[..running]
+    for hooks in events.values_mut() {
+        hooks.sort_by_key(|entry| (entry.skipped.is_some(), entry.stage(), &entry.plugin.key));
+        let running = hooks.partition_point(|entry| entry.skipped.is_none());
+        hooks[..running]
             .chunk_by_mut(|a, b| a.stage() == b.stage())
             .for_each(|stage| sort(stage, &active));
     }
@@ -70,7 +70,7 @@ pub(crate) fn turns(inventory: &Inventory) -> HashMap<&str, Vec<Turn<'_>>> {
 
 fn absence(plugin: &PluginInfo) -> Option<&'static str> {
     match plugin.status {
-        Status::Admitted | Status::Loaded => None,
+        Status::Ready | Status::Loaded => None,
         Status::Disabled | Status::Paused => Some("the plugin is disabled"),
         Status::Untrusted => Some("the project is not trusted"),
         Status::Shadowed => Some("another plugin has its name"),
@@ -81,14 +81,14 @@ fn absence(plugin: &PluginInfo) -> Option<&'static str> {
 
 /// A plugin goes after those that it requires, then lower priority goes first, then name.
 /// `stage` comes sorted by name.
-fn sort(stage: &mut [Turn<'_>], active: &HashMap<&str, &PluginInfo>) {
-    let turns_of = |key: &str| {
-        let start = stage.partition_point(|turn| turn.plugin.key.as_str() < key);
-        start..stage.partition_point(|turn| turn.plugin.key.as_str() <= key)
+fn sort(stage: &mut [OrderedHook<'_>], active: &HashMap<&str, &PluginInfo>) {
+    let hooks_of = |key: &str| {
+        let start = stage.partition_point(|entry| entry.plugin.key.as_str() < key);
+        start..stage.partition_point(|entry| entry.plugin.key.as_str() <= key)
     };
     let needs = stage
         .iter()
-        .map(|turn| required_by(turn.plugin, active).into_iter().flat_map(turns_of).collect());
+        .map(|entry| required_by(entry.plugin, active).into_iter().flat_map(hooks_of).collect());
     let order = kahn::sort(&needs.collect::<Vec<_>>(), |index| stage[index].hook.priority);
     let sorted: Vec<_> = order.into_iter().map(|index| stage[index]).collect();
     stage.copy_from_slice(&sorted);

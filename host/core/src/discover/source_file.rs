@@ -25,13 +25,13 @@ fn candidate(
     origin: Origin,
     environment: &Environment,
 ) -> Result<Candidate, Box<dyn Error>> {
-    let script = Script::read(path)?;
-    let built = script.library(environment).and_then(|library| binary::manifest(&library).ok());
+    let file = Script::read(path)?;
+    let built = file.library(environment).and_then(|library| binary::manifest(&library).ok());
     let is_complete = built.is_some();
-    let manifest = built.map_or_else(|| script.manifest().clone(), |(manifest, _)| manifest);
-    let missing = missing_hooks(script.manifest(), &manifest);
-    let warnings = script.warnings().iter().cloned().chain(missing).collect();
-    let candidate = Candidate::new(manifest, origin, Some(path), Code::Script(script));
+    let manifest = built.map_or_else(|| file.manifest().clone(), |(manifest, _)| manifest);
+    let missing = missing_hooks(file.manifest(), &manifest);
+    let warnings = file.warnings().iter().cloned().chain(missing).collect();
+    let candidate = Candidate::new(manifest, origin, Some(path), Code::SourceFile(file));
     Ok(Candidate { warnings, is_complete, ..candidate })
 }
 

@@ -6,16 +6,16 @@ use crate::config::{Config, Environment, Origin};
 use crate::discover::{self, Candidate, Code, Found, Unreadable};
 use praisonai_host_loader::script;
 
-pub(super) struct Survey {
+pub(super) struct DiskState {
     pub(super) environment: Environment,
     pub(super) config: Config,
     /// In order of precedence.
     pub(super) found: Vec<Found>,
 }
 
-impl Survey {
+impl DiskState {
     /// Looks at `paths`, and then in the config's folders.
-    pub(super) fn take(environment: Environment, config: Config, paths: &[PathBuf]) -> Self {
+    pub(super) fn read(environment: Environment, config: Config, paths: &[PathBuf]) -> Self {
         let mut found: Vec<_> =
             paths.iter().flat_map(|path| find_at(path, &environment, &config)).collect();
         for dir in config.plugin_dirs() {
@@ -24,7 +24,7 @@ impl Survey {
         Self { environment, config, found }
     }
 
-    /// A folder whose config or plugins this survey took in, and that is no longer trusted.
+    /// A folder whose config or plugins this was read from, and that is no longer trusted.
     pub(super) fn lost_trust(&self) -> Option<PathBuf> {
         let has_plugins = self
             .found
@@ -33,12 +33,12 @@ impl Survey {
         self.config.lost_trust(&self.environment, has_plugins)
     }
 
-    /// This survey once the `.rs` files at `paths` have been compiled, or have failed to.
+    /// This state once the `.rs` files at `paths` have been compiled, or have failed to.
     pub(super) fn after_compiling(&self, paths: &[&PathBuf], progress: &dyn Fn(&str)) -> Self {
         let (environment, config) = (self.environment.clone(), self.config.clone());
         let found = self.found.iter().flat_map(|found| {
             let Found::Plugin(Candidate {
-                code: Code::Script(script),
+                code: Code::SourceFile(file),
                 path: Some(path),
                 origin,
                 source,
@@ -47,7 +47,7 @@ impl Survey {
             else {
                 return vec![found.clone()];
             };
-            match paths.contains(&path).then(|| script::build(script, &environment, progress)) {
+            match paths.contains(&path).then(|| script::build(file, &environment, progress)) {
                 None => vec![found.clone()],
                 Some(Ok(_)) => discover::path(path, *origin, &environment),
                 Some(Err(error)) => vec![Found::Unreadable(Unreadable {

@@ -7,15 +7,15 @@ use std::sync::Arc;
 use praisonai_host_runtime::{LatestRegistry, Running, Tool};
 
 use super::PluginManager;
+use super::disk_state::DiskState;
 use super::plan::Change;
-use super::survey::Survey;
 use crate::admit::{BLOCKED, Choice, Inventory, PluginInfo, Status};
 use crate::config::Origin;
 use crate::order::Requirement;
 use crate::{Error, Snapshot};
 use praisonai_host_base::name;
 
-/// The plugins that a [`Trial`] loads.
+/// The plugins that a [`DryRun`] loads.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Subject<'a> {
@@ -32,7 +32,7 @@ pub enum Subject<'a> {
 /// Plugins that were loaded only to be looked at. They shut down when it is dropped. It fires no
 /// event and calls no tool, since the guards of other plugins are not part of it.
 #[derive(Debug)]
-pub struct Trial {
+pub struct DryRun {
     snapshot: Snapshot,
     positions: Vec<usize>,
 }
@@ -40,7 +40,7 @@ pub struct Trial {
 impl PluginManager {
     /// Loads `subject` and the enabled plugins that it requires, and no others. Every gate holds,
     /// and so does pure mode. A plugin that fails is no error here, and stops no other.
-    pub fn try_loading(&self, subject: Subject<'_>) -> Result<Trial, Error> {
+    pub fn try_loading(&self, subject: Subject<'_>) -> Result<DryRun, Error> {
         let (mut plan, setup) = (self.draft()?, &self.0.setup);
         let (environment, config) = setup.read_config()?;
         let paths: Vec<_> = subject.paths().map(|it| environment.working_dir().join(it)).collect();
@@ -51,29 +51,29 @@ impl PluginManager {
         let places = at_paths.into_iter().filter_map(|plugin| plugin.path).collect();
         plan.paths.splice(..0, paths);
         plan.everything |= matches!(subject, Subject::Folders(_));
-        let mut survey = Survey::take(environment, config, &plan.paths);
+        let disk = DiskState::read(environment, config, &plan.paths);
 
-        let (inventory, _) = plan.judge(setup, &survey);
+        let inventory = plan.inventory(setup, &disk);
         let positions = subject.positions(&inventory, &places)?;
         let wanted = positions.iter().map(|&position| &inventory.plugins[position]);
         let wanted: Vec<_> = wanted.filter(|plugin| plugin.holds_its_name()).collect();
         let needed = with_requirements(&inventory, &wanted);
         let known = inventory.plugins.iter().map(|plugin| plugin.key.clone());
-        for key in known.chain(survey.config.named().iter().map(|named| name::key(named))) {
-            survey.config.set_optional(&key);
+        for key in known.chain(disk.config.named().iter().map(|named| name::key(named))) {
             if !needed.contains(&key) && !matches!(subject, Subject::Enabled) {
                 plan.choices.insert(key, Choice::Off);
             }
         }
         plan.choices.extend(wanted.iter().map(|plugin| (plugin.key.clone(), Choice::On)));
-        plan.survey = Some(survey.into());
+        plan.disk = Some(disk.into());
 
         let latest: LatestRegistry = Arc::new(|| Err("the plugin is only being tried"));
         let nothing = Snapshot::refusing("they are only being tried");
-        let snapshot = plan.realise(setup, &nothing, &Change::default(), &latest)?;
+        let change = Change { is_dry_run: true, ..Change::default() };
+        let snapshot = plan.build_snapshot(setup, &nothing, &change, &latest)?;
         // A build can change what is found, so the positions are taken again.
         let positions = subject.positions(snapshot.inventory(), &places)?;
-        Ok(Trial { snapshot, positions })
+        Ok(DryRun { snapshot, positions })
     }
 }
 
@@ -119,13 +119,13 @@ fn with_requirements<'a>(inventory: &'a Inventory, wanted: &[&'a PluginInfo]) ->
     keys
 }
 
-impl Trial {
+impl DryRun {
     /// The plugins of its subject, whether they loaded or not.
     pub fn plugins(&self) -> impl Iterator<Item = &PluginInfo> {
         self.positions.iter().map(|&position| &self.inventory().plugins[position])
     }
 
-    /// Every plugin that was found, and what became of it in this trial.
+    /// Every plugin that was found, and what became of it in this dry run.
     pub fn inventory(&self) -> &Inventory {
         self.snapshot.inventory()
     }

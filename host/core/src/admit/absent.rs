@@ -1,0 +1,129 @@
+//! Reports the plugins that are wanted and will not run: missing, untrusted, or written in Python.
+
+use std::collections::HashSet;
+
+use praisonai_host_base::name;
+
+use super::inventory::{Inventory, PluginInfo, Status};
+use super::problem::{Problem, ProblemKind};
+use crate::config::{Config, Origin, Selection};
+use crate::discover::{Code, python};
+
+/// The most guards that one message names.
+const MAX_NAMED: usize = 5;
+
+/// Each of the `wanted` names must belong to a plugin that may load. A repository must not be able
+/// to turn that refusal into a warning by adding a file of the same name.
+pub(super) fn report_missing(inventory: &mut Inventory, config: &Config, wanted: &[String]) {
+    let mut present: HashSet<_> = inventory.names().map(name::key).collect();
+    if wanted.iter().all(|wanted| present.contains(&name::key(wanted))) {
+        return;
+    }
+    present.extend(python_stand_ins(inventory, config));
+    for missing in wanted.iter().filter(|wanted| present.insert(name::key(wanted))) {
+        let disable = format!("`praisonai plugins disable {}`", name::shell_word(missing));
+        let (kind, cause) = match inventory.get(missing) {
+            Some(_) => (
+                ProblemKind::Untrusted,
+                format!(
+                    "the only plugin of that name lies in a project that is not trusted. \
+                     If that is the one you mean, run `praisonai plugins trust`. \
+                     Otherwise install yours, or run {disable}."
+                ),
+            ),
+            None => {
+                let suggestion = name::suggestion(missing, inventory.names());
+                let cause = format!("was not found.{suggestion} Install it, or run {disable}.");
+                (ProblemKind::Missing, cause)
+            }
+        };
+        let message = format!("Plugin '{missing}' is enabled, but {cause}");
+        let fatal = !config.settings(missing).optional;
+        inventory.problems.push(Problem { fatal, ..Problem::warning(missing, kind, message) });
+    }
+}
+
+/// The enabled keys that belong to the Python product, which shares our list. A project's `.py`
+/// file accounts only for a name that the project itself enabled.
+fn python_stand_ins(inventory: &Inventory, config: &Config) -> Vec<String> {
+    let project_dirs = config.plugin_dirs().into_iter().filter(|dir| dir.origin == Origin::Project);
+    let project_dirs: Vec<_> = project_dirs.map(|dir| dir.path).collect();
+    let keys = inventory.python_files.iter().flat_map(|file| {
+        let in_project = project_dirs.iter().any(|dir| file.starts_with(dir));
+        python::keys(file).filter(move |key| {
+            !in_project || config.project_trusted() && !config.is_named_by_user(key)
+        })
+    });
+    keys.collect()
+}
+
+pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
+    let guards =
+        inventory.plugins.iter().filter(|it| shows_a_guard(it) && waits_for_trust(it, config));
+    let mut guards: Vec<_> = guards.map(|plugin| plugin.name().to_owned()).collect();
+    guards.sort();
+    guards.dedup();
+    inventory.untrusted_guards = guards;
+
+    for (file, dir) in &config.waiting.outer {
+        let (file, dir) = (file.display(), dir.display());
+        let message =
+            format!("{file} is ignored until you run `praisonai plugins trust` in {dir}.");
+        inventory.problems.push(Problem::warning("", ProblemKind::Untrusted, message));
+    }
+
+    let blocked = inventory.plugins.iter().any(|plugin| plugin.status == Status::Untrusted);
+    let waiting = match (blocked, config.project_config_waits()) {
+        (false, None) => return,
+        (true, None) => "plugins are",
+        (false, Some(_)) => "plugin settings are",
+        (true, Some(_)) => "plugins and their settings are",
+    };
+    let message = format!(
+        "This project is not trusted, so its {waiting} ignored.{} \
+         Run `praisonai plugins trust`, or set PRAISONAI_ALLOW_PROJECT_PLUGINS=true.",
+        guards_sentence(&inventory.untrusted_guards)
+    );
+    inventory.problems.push(Problem::warning("", ProblemKind::Untrusted, message));
+}
+
+/// An untrusted `.rs` file is never built, so only its text can tell.
+fn shows_a_guard(plugin: &PluginInfo) -> bool {
+    match &plugin.code {
+        Ok(Code::SourceFile(file)) if !plugin.complete => file.mentions_a_hook(),
+        _ => plugin.may_guard,
+    }
+}
+
+/// Whether trust would switch the plugin on, or give it more settings.
+fn waits_for_trust(plugin: &PluginInfo, config: &Config) -> bool {
+    let would_be_enabled = match config.waiting.selection(&plugin.key) {
+        Selection::Named => true,
+        Selection::All => plugin.origin != Origin::Linked,
+        Selection::Off | Selection::Unlisted => false,
+    };
+    match plugin.status {
+        Status::Untrusted => true,
+        Status::Shadowed => false,
+        _ => config.waiting.configures(&plugin.key) || would_be_enabled && !plugin.enabled,
+    }
+}
+
+fn guards_sentence(guards: &[String]) -> String {
+    if guards.is_empty() {
+        return String::new();
+    }
+    let (named, others) = guards.split_at(guards.len().min(MAX_NAMED));
+    format!(" Its guards are off: {}{}.", named.join(", "), and_more(others.len()))
+}
+
+pub(super) fn report_python(inventory: &mut Inventory) {
+    let Some((first, others)) = inventory.python_files.split_first() else { return };
+    let (first, others) = (first.display(), and_more(others.len()));
+    let message = format!("Python plugins are not ours, and are left alone: {first}{others}.");
+    inventory.problems.push(Problem::warning("", ProblemKind::Foreign, message));
+}
+
+fn and_more(count: usize) -> String {
+    if count == 0 { String::new() } else { format!(" and {count} more") }
+}
