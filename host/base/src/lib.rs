@@ -7,6 +7,7 @@ pub mod name;
 pub mod parallel;
 pub mod saved;
 pub mod stdio;
+pub mod surrogates;
 pub mod text;
 pub mod toml;
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 
+use praisonai_host_base::surrogates::replace_lone_surrogates;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
@@ -13,7 +14,7 @@ pub type Object = serde_json::Map<String, Value>;
 
 /// The object that is the whole of `file`.
 pub fn parse(file: &Path, text: &str) -> Result<Object, Warning> {
-    match serde_json::from_str(text) {
+    match serde_json::from_slice(&replace_lone_surrogates(text.as_bytes())) {
         Ok(Value::Object(object)) => Ok(object),
         Ok(_) => Err(Warning::new(file, "it must hold a JSON object")),
         Err(error) => Err(Warning::new(file, format!("it is not valid JSON: {error}"))),
@@ -23,7 +24,8 @@ pub fn parse(file: &Path, text: &str) -> Result<Object, Warning> {
 /// As [`parse`], but a repeated key, whose earlier list or object would be lost, is a fault.
 pub fn parse_losslessly(file: &Path, text: &str) -> Result<Object, Warning> {
     let object = parse(file, text)?;
-    serde_json::from_str::<IsCollection>(text).map_err(|error| Warning::new(file, error))?;
+    serde_json::from_slice::<IsCollection>(&replace_lone_surrogates(text.as_bytes()))
+        .map_err(|error| Warning::new(file, error))?;
     Ok(object)
 }
 

@@ -3,6 +3,7 @@
 
 use axum::body::Bytes;
 use praisonai_host::api::{JsonError, Map, Value};
+use praisonai_host_base::surrogates::replace_lone_surrogates;
 
 /// The arguments of a message, if it is a tool call.
 #[derive(Clone)]
@@ -16,7 +17,7 @@ pub(super) fn take(json: Bytes) -> (Arguments, Bytes) {
     };
     match of_call(&mut message).map(std::mem::take) {
         Some(arguments) => (Arguments(Ok(arguments)), message.to_json().into()),
-        None => (Arguments(Ok(Map::new())), json),
+        None => (Arguments(Ok(Map::new())), replace_lone_surrogates(&json).into_owned().into()),
     }
 }
 

@@ -18,7 +18,7 @@ mod value;
 pub use call::{Call, Edit, Operation, Reply, Status};
 pub use handler::Handler;
 pub use module::{Export, Instance, PluginModule, PluginModuleRef};
-pub use value::{JsonError, List, MAX_DEPTH, Map, Number, Text, Value};
+pub use value::{JsonError, List, MAX_DEPTH, Map, Number, Text, Value, replace_lone_surrogates};
 
 /// This crate's `src` folder.
 #[cfg(feature = "sources")]

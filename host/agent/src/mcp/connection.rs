@@ -2,20 +2,18 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use praisonai_host_bundle::{ActiveBundle, McpServer, Transport};
 use praisonai_plugin_api::{Context, Map, Value};
-use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig,
-    Implementation, ProtocolVersion, ServerResult, Tool,
-};
-use rmcp::service::{NotificationContext, PeerRequestOptions, RequestHandle, RunningService};
-use rmcp::{ClientHandler, RoleClient};
+use rmcp::RoleClient;
+use rmcp::model::{CallToolRequest, CallToolRequestParams, CallToolResult, ServerResult, Tool};
+use rmcp::service::{PeerRequestOptions, RequestHandle};
 use tokio::time::timeout;
 
+use super::client::Service;
 use super::transport::{self, Trouble};
 use crate::clip::paragraphs;
 use crate::runtime;
@@ -27,32 +25,12 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 /// The most pages in a list of tools.
 const MAX_PAGES: usize = 100;
 
-pub(super) type Service = RunningService<RoleClient, Client>;
-
 pub(super) struct Connection {
     service: Service,
     trouble: Trouble,
     tools: Mutex<Vec<Tool>>,
     start_timeout: Duration,
     call_timeout: Duration,
-}
-
-/// Our end. It offers a server nothing: no sampling, roots or questions to the user.
-#[derive(Default)]
-pub(super) struct Client {
-    has_listed: AtomicBool,
-}
-
-impl ClientHandler for Client {
-    fn get_info(&self) -> ClientConfig {
-        let us = Implementation::new("praisonai", env!("CARGO_PKG_VERSION"));
-        ClientConfig::new(ClientCapabilities::default(), us)
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.has_listed.store(false, Ordering::Relaxed);
-    }
 }
 
 impl Connection {

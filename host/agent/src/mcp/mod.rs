@@ -1,7 +1,9 @@
 //! The MCP servers of an agent's bundles. They start with the first run that has use for their
 //! tools, and stay for the next.
 
+mod client;
 mod connection;
+mod output;
 mod transport;
 
 use std::sync::{Arc, Weak, mpsc};

@@ -9,13 +9,15 @@ use praisonai_plugin_api::Context;
 use rig_reqwest::reqwest::Url;
 use rig_reqwest::reqwest::header::{HeaderName, HeaderValue};
 use rmcp::ServiceExt;
+use rmcp::transport::child_process::process_wrap::tokio::CommandWrap;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 use tokio::sync::watch;
 
-use super::connection::{Client, Service};
+use super::client::{Client, Service};
+use super::output::ReplaceLoneSurrogates;
 
 /// How much of the end of a server's stderr is kept, to explain a failure.
 const TAIL_BYTES: usize = 2048;
@@ -35,6 +37,8 @@ pub(super) async fn connect(
             if let Some(cwd) = cwd {
                 command.current_dir(cwd);
             }
+            let mut command = CommandWrap::from(command);
+            command.wrap(ReplaceLoneSurrogates);
             let spawned = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn();
             let (child, stderr) =
                 spawned.map_err(|error| format!("`{program}` can't start: {error}"))?;

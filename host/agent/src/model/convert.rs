@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use praisonai_host_base::surrogates::replace_lone_surrogates;
 use praisonai_plugin_api::{Map, Value, message};
 use rig_core::completion::{CompletionRequest, CompletionResponse, FinishReason, ToolDefinition};
 use rig_core::message::{
@@ -40,8 +41,9 @@ fn messages(messages: &[Value]) -> Result<Vec<Message>, ModelError> {
                     let (id, name) =
                         (call["id"].as_str().unwrap_or_default(), name(&call["function"])?);
                     calls.insert(id, name.clone());
-                    let function =
-                        ToolFunction::parse(name, &call["function"]["arguments"].to_text());
+                    let arguments = call["function"]["arguments"].to_text();
+                    let arguments = replace_lone_surrogates(arguments.as_bytes());
+                    let function = ToolFunction::parse(name, &String::from_utf8_lossy(&arguments));
                     content.push(AssistantContent::ToolCall(ToolCall::from_wire(id, function)));
                 }
                 if !content.is_empty() {

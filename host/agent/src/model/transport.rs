@@ -1,7 +1,8 @@
 //! HTTP for the client library, whose own transport reads a response of any length.
 
 use bytes::{Bytes, BytesMut};
-use futures::{StreamExt, TryStreamExt, future};
+use futures::{StreamExt, TryStreamExt, future, stream};
+use praisonai_host_base::surrogates::{PairJoiner, replace_lone_surrogates};
 use rig_core::http_client::{
     BoxedStream, Error, HttpClientExt, LazyBody, MultipartForm, Request, Response, Result,
     StreamingResponse,
@@ -40,7 +41,7 @@ impl Transport {
             received += chunk.len();
             if received > MAX_RESPONSE { Err(Error::instance(TooLong)) } else { Ok(chunk) }
         }));
-        let mut response = Response::new(body);
+        let mut response = Response::new(with_whole_characters(body));
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
         Ok(response)
     }
@@ -68,6 +69,19 @@ impl HttpClientExt for Transport {
     ) -> impl Future<Output = Result<StreamingResponse>> + Send {
         self.clone().open(request.map(Into::into))
     }
+}
+
+/// The client library fails on half a surrogate pair.
+fn with_whole_characters(body: BoxedStream) -> BoxedStream {
+    let mut joiner = PairJoiner::new(MAX_RESPONSE);
+    let chunks = body.map(Some).chain(stream::once(future::ready(None)));
+    Box::pin(chunks.map(move |chunk| {
+        let lines = match chunk {
+            Some(chunk) => joiner.feed(&chunk?),
+            None => joiner.finish(),
+        };
+        Ok(replace_lone_surrogates(&lines).into_owned().into())
+    }))
 }
 
 async fn whole<U: From<Bytes>>(body: BoxedStream) -> Result<U> {

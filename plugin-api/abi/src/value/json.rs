@@ -1,5 +1,6 @@
 //! Values to and from JSON text and serde.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -12,14 +13,14 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{List, Map, Number, Text, Value};
+use super::{List, Map, Number, Text, Value, replace_lone_surrogates};
 
 /// The deepest nesting of arrays and objects that is read.
 pub const MAX_DEPTH: usize = 100;
 
 /// Text that is not JSON, or a value that does not fit a type.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct JsonError(pub(super) String);
+pub struct JsonError(String);
 
 impl fmt::Display for JsonError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -39,9 +40,15 @@ impl From<serde_json::Error> for JsonError {
 
 impl Value {
     /// Reads JSON. `serde_json` would round large numbers, so this has a lexer of its own.
+    /// Half a surrogate pair reads as the replacement character.
     pub fn from_slice(json: &[u8]) -> Result<Self, JsonError> {
         let mut lexer = SliceLexer::new(json);
         let parsed = lexer.exactly_one(SliceLexer::ws_peek, |next, lexer| parse(next, lexer, 0));
+        if matches!(&parsed, Err(hifijson::Error::Str(error)) if error.is_unicode_error()) {
+            if let Cow::Owned(replaced) = replace_lone_surrogates(json) {
+                return Self::from_slice(&replaced);
+            }
+        }
         parsed.map_err(|error| {
             let read = &json[..json.len() - lexer.as_slice().len()];
             let lines = read.split(|&byte| byte == b'\n');
@@ -111,6 +118,17 @@ impl FromStr for Value {
 
     fn from_str(json: &str) -> Result<Self, JsonError> {
         Self::from_slice(json.as_bytes())
+    }
+}
+
+impl FromStr for Number {
+    type Err = JsonError;
+
+    fn from_str(json: &str) -> Result<Self, JsonError> {
+        match json.parse()? {
+            Value::Number(number) => Ok(number),
+            other => Err(JsonError(format!("expected a number, found {}", other.type_name()))),
+        }
     }
 }
 

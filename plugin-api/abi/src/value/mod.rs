@@ -5,6 +5,7 @@ mod json;
 mod list;
 mod map;
 mod number;
+mod surrogate;
 mod text;
 
 use std::fmt;
@@ -16,6 +17,7 @@ pub use json::{JsonError, MAX_DEPTH};
 pub use list::List;
 pub use map::Map;
 pub use number::Number;
+pub use surrogate::replace_lone_surrogates;
 pub use text::Text;
 
 /// Any JSON value. It keeps the order of keys and every digit of a number.

@@ -2,11 +2,10 @@
 
 use std::fmt;
 use std::io::Write;
-use std::str::FromStr;
 
 use abi_stable::StableAbi;
 
-use super::{JsonError, Text, Value};
+use super::Text;
 
 /// A JSON number, kept as it was written, so that none is too large or too precise.
 /// Two are equal if they are written alike: `1.0` is not `1`.
@@ -34,17 +33,6 @@ impl Number {
         write!(rest, "{number}").expect("a primitive number fits");
         let len = LONGEST - rest.len();
         Self(String::from_utf8_lossy(&digits[..len]).into())
-    }
-}
-
-impl FromStr for Number {
-    type Err = JsonError;
-
-    fn from_str(json: &str) -> Result<Self, JsonError> {
-        match json.parse()? {
-            Value::Number(number) => Ok(number),
-            other => Err(JsonError(format!("expected a number, found {}", other.type_name()))),
-        }
     }
 }
 
