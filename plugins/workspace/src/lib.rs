@@ -5,7 +5,6 @@
 mod editor;
 mod excerpt;
 mod folder;
-mod group;
 mod terminal;
 
 use std::num::NonZeroU32;

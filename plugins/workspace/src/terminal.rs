@@ -2,18 +2,18 @@
 
 use std::io::{self, PipeReader, Read};
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use praisonai_host_process::Group;
 use praisonai_plugin_api::names_a_secret;
 
 use crate::Options;
 use crate::excerpt::Excerpt;
-use crate::group::Group;
 
 /// How long the end of the output is awaited. A daemon that has left the group may never close it.
 const LINGER: Duration = Duration::from_secs(1);
@@ -28,7 +28,7 @@ pub(crate) fn run(
     options: &Options,
 ) -> Result<String, String> {
     let failed = |error| format!("can't run a shell in {}: {error}", folder.display());
-    let (mut group, pipe) = start(command, folder, &options.pass_env).map_err(failed)?;
+    let (group, pipe) = start(command, folder, &options.pass_env).map_err(failed)?;
     let output = Arc::new(Mutex::new(Excerpt::new(options.max_output_bytes.get() as usize)));
     let (reading, closed) = mpsc::channel::<()>();
     let sink = Arc::downgrade(&output);
@@ -40,12 +40,14 @@ pub(crate) fn run(
 
     let started = Instant::now();
     let ended = loop {
-        match group.shell.try_wait().map_err(failed)? {
-            Some(status) => break Ok(status),
-            None if stop.load(Ordering::Relaxed) => break Err("its run has ended".to_owned()),
-            None if started.elapsed() >= timeout => break Err(format!("it took over {timeout:?}")),
-            None => thread::sleep((started.elapsed() / 8).min(LONGEST_NAP)),
+        if group.has_exited().map_err(failed)? {
+            break Ok(group.kill().map_err(failed)?);
+        } else if stop.load(Ordering::Relaxed) {
+            break Err("its run has ended".to_owned());
+        } else if started.elapsed() >= timeout {
+            break Err(format!("it took over {timeout:?}"));
         }
+        thread::sleep((started.elapsed() / 8).min(LONGEST_NAP));
     };
     drop(group);
     let _ = closed.recv_timeout(LINGER);
@@ -62,14 +64,31 @@ pub(crate) fn run(
 
 fn start(command: &str, folder: &Path, pass_env: &[String]) -> io::Result<(Group, PipeReader)> {
     let (reader, writer) = io::pipe()?;
-    let mut shell = Group::shell(command);
+    let mut shell = shell(command);
     shell.current_dir(folder).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     for (name, _) in std::env::vars_os() {
         if names_a_secret(&name.to_string_lossy()) && !pass_env.iter().any(|it| name == **it) {
             shell.env_remove(name);
         }
     }
-    Ok((Group::spawn(shell)?, reader))
+    Ok((Group::spawn_tied(shell)?, reader))
+}
+
+#[cfg(unix)]
+fn shell(command: &str) -> Command {
+    let has_bash = Path::new("/bin/bash").exists();
+    let mut shell = Command::new(if has_bash { "/bin/bash" } else { "/bin/sh" });
+    shell.args(["-c", "--", command]);
+    shell
+}
+
+#[cfg(windows)]
+fn shell(command: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+
+    let mut shell = Command::new("cmd");
+    shell.args(["/D", "/S", "/C"]).raw_arg(format!("\"{command}\""));
+    shell
 }
 
 /// Reads until the pipe closes or nobody wants the output.
