@@ -8,6 +8,7 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
@@ -161,10 +162,12 @@ impl PrivateCopy {
 
     /// Gives up a copy that has been mapped.
     pub(super) fn retire(self) {
+        static MAPPED: Mutex<Vec<Arc<File>>> = Mutex::new(Vec::new());
+
         // The loader knows a library by its path. Were the descriptor's number used again, the
         // next plugin would silently get this one's code.
         if self.folder.is_none() {
-            std::mem::forget(self.file);
+            MAPPED.lock().push(self.file);
         }
     }
 }

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use std::error::Error;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use abi_stable::StableAbi;
@@ -18,11 +19,14 @@ use praisonai_plugin_abi::PluginModuleRef;
 
 use super::LibraryError;
 
+/// A library that is never unmapped.
+pub(super) struct Mapped(ManuallyDrop<Library>);
+
 /// Maps the library for good. Its symbols are bound at once, so that a missing one is an error
 /// now and not a crash later, and they stay its own.
-pub(super) fn map(path: &Path) -> Result<&'static Library, LibraryError> {
-    // SAFETY: this runs the library's constructors. It was admitted, which makes it trusted native
-    // code, and the preflight has found its segments within a file that nobody else writes to.
+pub(super) fn map(path: &Path) -> Result<Mapped, LibraryError> {
+    // SAFETY: this runs the library's constructors. The user enabled it, which makes it trusted
+    // native code, and the preflight has found its segments in a file that nobody else writes to.
     let library = unsafe {
         cfg_select! {
             unix => {{
@@ -35,10 +39,10 @@ pub(super) fn map(path: &Path) -> Result<&'static Library, LibraryError> {
             }}
         }
     };
-    Ok(Box::leak(Box::new(library.map_err(|error| explain(&error, path))?.into())))
+    Ok(Mapped(ManuallyDrop::new(library.map_err(|error| explain(&error, path))?.into())))
 }
 
-pub(super) fn root_module(library: &'static Library) -> Result<PluginModuleRef, LibraryError> {
+pub(super) fn root_module(Mapped(library): &Mapped) -> Result<PluginModuleRef, LibraryError> {
     // SAFETY: `abi_stable` gives this name to a static that starts with an `AbiHeader`, and an
     // `AbiHeaderRef` is a pointer to one. The library is never unmapped.
     let symbol = unsafe { library.get::<AbiHeaderRef>(ROOT_MODULE_LOADER_NAME_WITH_NUL) };

@@ -115,12 +115,12 @@ impl Image {
     pub fn open(self) -> Result<PluginModuleRef, LibraryError> {
         let library = link::map(&self.copy.path_from("self"))?;
         self.copy.retire();
-        link::root_module(library)
+        link::root_module(&library)
     }
 }
 
 /// [`Image::open`] in a worker, for the copy that its host holds.
 #[cfg(unix)]
 pub(crate) fn open_copy(path: &Path) -> Result<PluginModuleRef, LibraryError> {
-    link::root_module(link::map(path)?)
+    link::root_module(&link::map(path)?)
 }
