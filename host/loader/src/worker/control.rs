@@ -10,19 +10,14 @@ use std::os::unix::net::UnixStream;
 use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recvmsg, send, sendmsg, sockopt,
+    SendAncillaryMessage, recvmsg, send, sendmsg,
 };
 
 use super::lane::Lane;
+use super::socket::{NO_SIGPIPE, socket_pair};
 
 /// How many of a plugin's own threads may be calling the host at once.
 pub(super) const MAX_CALLBACK_LANES: usize = 16;
-
-/// Sends without SIGPIPE, which an application may not be ignoring.
-pub(super) const QUIETLY: SendFlags = cfg_select! {
-    target_vendor = "apple" => SendFlags::empty(),
-    _ => SendFlags::NOSIGNAL,
-};
 
 /// What a descriptor is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +46,7 @@ impl Control {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let (mut rights, descriptors) = (SendAncillaryBuffer::new(&mut space), [descriptor]);
         rights.push(SendAncillaryMessage::ScmRights(&descriptors));
-        retry_on_intr(|| sendmsg(&self.0, &[IoSlice::new(&[purpose.0])], &mut rights, QUIETLY))?;
+        retry_on_intr(|| sendmsg(&self.0, &[IoSlice::new(&[purpose.0])], &mut rights, NO_SIGPIPE))?;
         Ok(())
     }
 
@@ -76,7 +71,7 @@ impl Control {
     }
 
     pub(super) fn ask_for_lane(&self) -> io::Result<()> {
-        retry_on_intr(|| send(&self.0, &[0], QUIETLY))?;
+        retry_on_intr(|| send(&self.0, &[0], NO_SIGPIPE))?;
         Ok(())
     }
 
@@ -84,15 +79,4 @@ impl Control {
     pub(super) fn is_asked_for_lane(&self) -> bool {
         (&self.0).read_exact(&mut [0]).is_ok()
     }
-}
-
-pub(super) fn socket_pair() -> io::Result<(UnixStream, UnixStream)> {
-    let (near, far) = UnixStream::pair()?;
-    for socket in [&near, &far] {
-        // A large event then goes in one piece. The system may give less.
-        let _ = sockopt::set_socket_send_buffer_size(socket, 1 << 20);
-        #[cfg(target_vendor = "apple")]
-        sockopt::set_socket_nosigpipe(socket, true)?;
-    }
-    Ok((near, far))
 }

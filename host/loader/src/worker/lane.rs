@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{SendFlags, send};
 
-use super::control::QUIETLY;
+use super::socket::NO_SIGPIPE;
 use super::wire::{self, Envelope, HEADER, MAX_FRAME, Message, Refusal, Request};
 
 /// The size at which the buffer for incoming frames starts.
@@ -53,7 +53,7 @@ impl Lane {
         envelope: Envelope,
         call: &Call<'_>,
         deadline: Option<Instant>,
-        serve: impl Fn(&Call<'_>) -> Option<Reply>,
+        mut serve: impl FnMut(&Call<'_>) -> Option<Reply>,
     ) -> Result<Option<Reply>, Fault> {
         wire::write_call(&mut self.outgoing, envelope, call).map_err(Fault::Unsendable)?;
         self.send(deadline)?;
@@ -100,7 +100,7 @@ impl Lane {
 
     fn send(&mut self, deadline: Option<Instant>) -> Result<(), Fault> {
         // A socket's own timeout starts anew whenever the reader takes a little.
-        let flags = if deadline.is_some() { QUIETLY | SendFlags::DONTWAIT } else { QUIETLY };
+        let flags = if deadline.is_some() { NO_SIGPIPE | SendFlags::DONTWAIT } else { NO_SIGPIPE };
         let mut rest = self.outgoing.as_slice();
         while !rest.is_empty() {
             match send(&self.socket, rest, flags) {

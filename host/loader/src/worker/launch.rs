@@ -1,5 +1,5 @@
 //! All that a worker is started from. It is fixed when the plugin loads, so that a restart runs the
-//! bytes that were admitted, with the same options and grants.
+//! bytes that were checked, with the same options and grants.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -19,7 +19,7 @@ pub(super) const FLAG: &str = "--praisonai-worker-1";
 /// How that starts in every version, so that no worker takes it for an argument of its program's.
 pub(super) const ANY_FLAG: &[u8] = b"--praisonai-worker-";
 
-/// In place of an export's position, for the first call, whose fields are [`Orders`] and the
+/// In place of an export's position, for the first call, whose fields are [`Setup`] and the
 /// options. It is answered with the plugin's `records` and `about`.
 pub(super) const START: u32 = u32::MAX;
 /// Likewise for the last call, which drops the plugin's state.
@@ -54,7 +54,7 @@ pub(super) fn offer_this_program() {
 
 /// What a worker is told before it opens the library.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Orders {
+pub(super) struct Setup {
     /// The library's path, if it lies in a folder and isn't reached by its descriptor alone.
     pub(super) path: Option<PathBuf>,
     pub(super) sandbox: Option<SandboxGrants>,
@@ -104,8 +104,8 @@ impl Launch {
         self.settings.isolation == Isolation::Sandbox
     }
 
-    pub(super) fn orders(&self) -> Orders {
-        Orders {
+    pub(super) fn setup(&self) -> Setup {
+        Setup {
             path: self.image.has_folder().then(|| self.image.path()),
             sandbox: self.is_sandboxed().then(|| self.settings.sandbox.clone()),
         }

@@ -5,15 +5,20 @@
 //! calling thread itself writes and reads, with one thread of the worker at its far end. Nothing is
 //! multiplexed, so no call waits for another, and a call costs one round trip.
 //!
-//! The host's half is `supervisor`, `process` and `launch`. The worker's is `serve` and `sandbox`.
-//! They share `control`, `lane` and `wire`.
+//! The host's half is `supervisor`, `workers`, `process` and `launch`, with `spares`, `culprits`,
+//! `nested` and `streams` for trying a call again. The worker's half is `serve` and `sandbox`.
+//! They share `control`, `lane`, `socket` and `wire`.
 
 #[cfg(unix)]
 mod control;
 #[cfg(unix)]
+mod culprits;
+#[cfg(unix)]
 mod lane;
 #[cfg(unix)]
 mod launch;
+#[cfg(unix)]
+mod nested;
 #[cfg(unix)]
 mod process;
 #[cfg(unix)]
@@ -21,11 +26,19 @@ mod sandbox;
 #[cfg(unix)]
 mod serve;
 #[cfg(unix)]
+mod socket;
+#[cfg(unix)]
+mod spares;
+#[cfg(unix)]
+mod streams;
+#[cfg(unix)]
 mod supervisor;
 #[cfg(all(unix, test))]
 mod tests;
 #[cfg(unix)]
 mod wire;
+#[cfg(unix)]
+mod workers;
 
 use praisonai_plugin_abi::{Handler, Instance, Reply};
 

@@ -4,18 +4,22 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use praisonai_host_process::Group;
 use praisonai_plugin_abi::{Call, Handler, Reply};
-use rustix::process::{Pid, Signal, kill_process_group};
+use praisonai_plugin_api::glue::service;
 
-use super::control::{Control, MAX_CALLBACK_LANES, Purpose, socket_pair};
+use super::control::{Control, MAX_CALLBACK_LANES, Purpose};
 use super::lane::{Fault, Lane};
 use super::launch::{Launch, NO_THREAD};
+use super::nested::{NestedCalls, is_repeatable};
+use super::socket::socket_pair;
 use super::wire::Envelope;
 
 /// Lanes beyond this many are closed after use, and their threads in the worker end.
@@ -23,19 +27,46 @@ const MAX_IDLE_LANES: usize = 32;
 /// A longer line of a sandboxed plugin's printing is passed on in pieces.
 const MAX_LINE: u64 = 64 << 10;
 
+/// How long a call may take, and the setting that says so.
+#[derive(Clone, Copy)]
+pub(super) struct Limit(pub(super) Duration, pub(super) &'static str);
+
+/// Why a call got no reply.
+#[derive(Default)]
+pub(super) struct Failure {
+    pub(super) cause: String,
+    /// Whether the worker has died, hung or broken the protocol.
+    pub(super) is_worker_lost: bool,
+    /// Whether the plugin never saw the call.
+    pub(super) is_undelivered: bool,
+    /// Whether something else than this call may be to blame.
+    pub(super) may_be_bystander: bool,
+}
+
+impl Failure {
+    pub(super) fn new(cause: String) -> Self {
+        Self { cause, ..Self::default() }
+    }
+}
+
 /// Dropping it kills the worker and the programs that it has started.
 pub(super) struct Process {
     life: Arc<Life>,
     idle: Mutex<Vec<Lane>>,
     keeper: Option<JoinHandle<()>>,
+    in_flight: AtomicUsize,
+    has_hung: AtomicBool,
 }
 
 /// What a process shares with the thread that keeps it.
 struct Life {
-    child: Mutex<Child>,
+    group: Group,
     ending: OnceLock<Option<ExitStatus>>,
     control: Control,
     host: Arc<Handler>,
+    is_sandboxed: bool,
+    /// How often the plugin's own threads have had the host do what must not be done twice.
+    background_calls: Arc<AtomicUsize>,
 }
 
 impl Process {
@@ -53,26 +84,75 @@ impl Process {
         // Linux sends the signal for a parent's death when the spawning *thread* ends, so the
         // worker is spawned by one that outlives it.
         let (host, (report, spawned)) = (launch.host.clone(), mpsc::channel());
+        let is_sandboxed = launch.is_sandboxed();
         let keeper = thread::Builder::new().name("plugin-keeper".into()).spawn(move || {
-            let life = command.spawn().map(|child| {
-                Arc::new(Life { child: child.into(), ending: OnceLock::new(), control, host })
+            // In a session of its own, it outlasts a Ctrl-C, after which the host still calls it.
+            let life = Group::spawn_session(command).map(|group| {
+                let (ending, background_calls) = Default::default();
+                Arc::new(Life { group, ending, control, host, is_sandboxed, background_calls })
             });
-            drop(command);
             let kept = life.as_ref().ok().cloned();
             let _ = report.send(life);
             kept.inspect(|life| life.keep());
             printing.map(JoinHandle::join);
         })?;
         let life = spawned.recv().map_err(io::Error::other)??;
-        Ok(Self { life, idle: Mutex::default(), keeper: Some(keeper) })
+        let (idle, in_flight, has_hung) = Default::default();
+        Ok(Self { life, idle, keeper: Some(keeper), in_flight, has_hung })
     }
 
-    /// Makes a call on a lane of its own. The outer error says that there is none to be had.
     pub(super) fn call(
         &self,
         export: u32,
         call: &Call<'_>,
+        limit: Limit,
+        nested: &mut NestedCalls,
+    ) -> Result<Option<Reply>, Failure> {
+        let background_calls = || self.life.background_calls.load(Ordering::SeqCst);
+        let before = background_calls();
+        nested.begin_attempt();
+        self.in_flight.fetch_add(1, Ordering::SeqCst);
+        let called = self.call_on_lane(export, call, limit.0, nested);
+        let called = called
+            .map_err(|error| Failure::new(format!("its worker can't take the call: {error}")))
+            .and_then(|reply| reply.map_err(|fault| self.explain(fault, limit)));
+        self.in_flight.fetch_sub(1, Ordering::SeqCst);
+        if background_calls() != before {
+            nested.note_unseen_call();
+        }
+        match called {
+            Ok(_) if nested.has_diverged() => Err(Failure::new(
+                "its worker was lost, and a second try made other calls to the host".into(),
+            )),
+            called => called,
+        }
+    }
+
+    fn explain(&self, fault: Fault, Limit(timeout, setting): Limit) -> Failure {
+        let is_undelivered = fault == Fault::Undelivered;
+        let (cause, may_be_bystander) = match fault {
+            Fault::Unsendable(refusal) => {
+                return Failure::new(format!("the call can't go to its worker: it {refusal}"));
+            }
+            Fault::Undelivered | Fault::Closed => (self.end(), true),
+            // It may have waited for a lock that a hung call holds.
+            Fault::TimedOut => (
+                format!("it timed out after {} s (`{setting}`)", timeout.as_secs_f64()),
+                self.has_hung.swap(true, Ordering::SeqCst)
+                    || self.in_flight.load(Ordering::SeqCst) > 1,
+            ),
+            Fault::Refused(refusal) => (format!("its worker sent a message that {refusal}"), false),
+        };
+        Failure { cause, is_worker_lost: true, is_undelivered, may_be_bystander }
+    }
+
+    /// Makes a call on a lane of its own. The outer error says that there is none to be had.
+    fn call_on_lane(
+        &self,
+        export: u32,
+        call: &Call<'_>,
         timeout: Duration,
+        nested: &mut NestedCalls,
     ) -> io::Result<Result<Option<Reply>, Fault>> {
         let idle = self.idle.lock().pop();
         let mut lane = match idle.map_or_else(|| self.life.control.open_lane(Purpose::CALLS), Ok) {
@@ -81,7 +161,10 @@ impl Process {
         };
         let envelope = Envelope { export, log_level: praisonai_host_runtime::log_level() as u8 };
         let deadline = Some(Instant::now() + timeout);
-        let reply = lane.call(envelope, call, deadline, |call| self.life.host.call(call));
+        let reply = lane.call(envelope, call, deadline, |asked| {
+            let refusal = self.life.is_sandboxed.then(|| refuse_prying(asked, Some(call)));
+            refusal.flatten().or_else(|| nested.serve(&self.life.host, asked))
+        });
         if matches!(&reply, Ok(Some(reply)) if reply.status == NO_THREAD) {
             return Err(io::Error::other(
                 "it has no room for another thread; if it is sandboxed, raise `memory_mb`",
@@ -126,24 +209,40 @@ impl Life {
 
     fn serve_callbacks(&self) -> io::Result<()> {
         let (mut lane, host) = (self.control.open_lane(Purpose::CALLBACKS)?, self.host.clone());
+        let (count, is_sandboxed) = (self.background_calls.clone(), self.is_sandboxed);
         let serve = move || {
-            while let Some(request) = lane.next_request()
-                && lane.reply(host.call(&request.call()).as_ref(), None).is_ok()
-            {}
+            while let Some(request) = lane.next_request() {
+                let call = request.call();
+                count.fetch_add(usize::from(!is_repeatable(&call)), Ordering::SeqCst);
+                let refusal = is_sandboxed.then(|| refuse_prying(&call, None)).flatten();
+                if lane.reply(refusal.or_else(|| host.call(&call)).as_ref(), None).is_err() {
+                    return;
+                }
+            }
         };
         thread::Builder::new().name("plugin-callbacks".into()).spawn(serve).map(drop)
     }
 
     fn end(&self) -> Option<ExitStatus> {
         *self.ending.get_or_init(|| {
-            // The worker leads a group, whose number is not reused until the worker is waited for.
-            let mut child = self.child.lock();
-            let _ = child.kill();
-            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+            let ending = self.group.kill().ok();
             let _ = self.control.0.shutdown(Shutdown::Both);
-            child.wait().ok()
+            ending
         })
     }
+}
+
+/// The host expands globs to find a call's effects. So a sandboxed plugin that could ask about a
+/// call of its own making could list any folder.
+fn refuse_prying(asked: &Call<'_>, serving: Option<&Call<'_>>) -> Option<Reply> {
+    const TOOL_INPUT: usize = 2;
+    let is_about = |serving: &Call<'_>| {
+        (asked.field(0), asked.field(1), asked.context())
+            == (serving.field(0), serving.field(TOOL_INPUT), serving.context())
+    };
+    (asked.name() == service::EFFECTS && !serving.is_some_and(is_about)).then(|| {
+        Reply::failed("a sandboxed hook is told only of the call that it judges, on its own thread")
+    })
 }
 
 /// The worker's fault, if it is to blame that a lane could not be handed over.

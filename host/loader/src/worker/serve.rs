@@ -15,13 +15,11 @@ use arc_swap::ArcSwap;
 use parking_lot::{Condvar, Mutex};
 use praisonai_plugin_abi::{Call, Export, Handler, List, Map, Reply, Status};
 use praisonai_plugin_api::glue::service;
-use rustix::process::{
-    Signal, getegid, geteuid, getgid, getpid, getuid, kill_process_group, setsid,
-};
+use rustix::process::{Signal, getegid, geteuid, getgid, getpid, getuid, kill_process_group};
 
 use super::control::{Control, MAX_CALLBACK_LANES, Purpose};
 use super::lane::{Fault, Lane};
-use super::launch::{FLAG, NO_THREAD, Orders, STOP};
+use super::launch::{FLAG, NO_THREAD, STOP, Setup};
 use super::sandbox;
 use super::wire::{Envelope, Request};
 use crate::library;
@@ -64,8 +62,6 @@ pub(super) fn run(flag: &OsStr) -> ! {
     if (getuid(), getgid()) != (geteuid(), getegid()) {
         refuse("it is set-user-ID or set-group-ID");
     }
-    // In a session of its own, the worker outlasts a Ctrl-C, after which the host still calls it.
-    let _ = setsid();
     if let Err(error) = serve() {
         eprintln!("A plugin's worker stopped: {error}");
     }
@@ -86,12 +82,12 @@ fn serve() -> io::Result<()> {
     let mut lane = lane_of(control.take().ok_or_else(no_host)?.1);
     let start = lane.next_request().ok_or_else(no_host)?;
 
-    let orders: Orders = start.call().field(0).decode().map_err(io::Error::other)?;
+    let setup: Setup = start.call().field(0).decode().map_err(io::Error::other)?;
     let by_descriptor = || PathBuf::from(format!("/proc/self/fd/{}", library.as_raw_fd()));
-    let path = orders.path.clone().unwrap_or_else(by_descriptor);
-    let own_files = orders.path.as_deref().and_then(Path::parent).unwrap_or(&path);
+    let path = setup.path.clone().unwrap_or_else(by_descriptor);
+    let own_files = setup.path.as_deref().and_then(Path::parent).unwrap_or(&path);
     // A sandbox binds the thread that enters it and those that it starts, so this comes first.
-    let confined = orders.sandbox.map_or(Ok(()), |grants| sandbox::enter(&grants, own_files));
+    let confined = setup.sandbox.map_or(Ok(()), |grants| sandbox::enter(&grants, own_files));
 
     let (exports, callbacks, lane_is_free) = Default::default();
     let server: &Server = Box::leak(Box::new(Server { control, exports, callbacks, lane_is_free }));
