@@ -66,7 +66,7 @@ fn sample(kind: FieldKind, field: &str, position: usize) -> Value {
 }
 
 #[test]
-fn every_field_keeps_its_position_its_type_and_its_editability() {
+fn every_field_keeps_its_position_and_its_type() {
     let records = include_str!("../fixtures/frozen/1.0/src/manifest.jsonl").lines();
     let hooks: Vec<Value> = records
         .map(|line| line.parse().unwrap())
@@ -80,13 +80,8 @@ fn every_field_keeps_its_position_its_type_and_its_editability() {
             let fields = record["fields"].as_object().unwrap().iter().enumerate().map(
                 |(position, (name, frozen))| {
                     let field = spec.fields[position];
-                    let editable = if field.editable { " editable" } else { "" };
-                    assert!(
-                        format!("{}{editable}", field.kind.name())
-                            .starts_with(frozen.as_str().unwrap()),
-                        "{name} of {}",
-                        spec.name
-                    );
+                    let kind = frozen.as_str().unwrap().trim_end_matches(" editable");
+                    assert_eq!(kind, field.kind.name(), "{name} of {}", spec.name);
                     assert_eq!(name, field.name);
                     (name, sample(field.kind, name, position))
                 },
@@ -106,6 +101,29 @@ fn every_field_keeps_its_position_its_type_and_its_editability() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn every_hook_and_field_keeps_its_flags() {
+    let hooks = Vec::from_iter(include_str!("../fixtures/frozen/1.0/hooks.jsonl").lines());
+    assert_eq!(hooks.len(), 33);
+    for frozen in hooks.into_iter().map(|line| line.parse::<Value>().unwrap()) {
+        let spec = HookSpec::named(frozen["hook"].as_str().unwrap()).unwrap();
+        let fields = spec.fields.iter().take(frozen["fields"].as_array().unwrap().len());
+        let fields =
+            fields.map(|it| json!({ "name": it.name, "editable": it.editable, "label": it.label }));
+        let today = json!({
+            "hook": spec.name,
+            "conversation": spec.conversation,
+            "lifecycle": spec.lifecycle,
+            "answerable": spec.answerable,
+            "approvable": spec.approvable,
+            "deniable": spec.denial.is_some(),
+            "subject": spec.subject.map(|subject| format!("{subject:?}")),
+            "fields": fields.collect::<List>(),
+        });
+        assert_eq!(today, frozen);
     }
 }
 
@@ -145,20 +163,23 @@ fn every_status_and_operation_keeps_its_meaning() {
 
 #[test]
 fn the_context_keeps_its_keys() {
+    let frozen: Value = include_str!("../fixtures/frozen/1.0/context.json").parse().unwrap();
     let context = Context::new()
-        .with_session_id("1")
-        .with_run_id("2")
-        .with_parent_run_id("3")
-        .with_agent("4");
-    let scope = Scope::new(
-        context.with_sender("5").with_tenant("6").with_working_dir("7").with_replay(false),
-    );
+        .with_session_id("session_id")
+        .with_run_id("run_id")
+        .with_parent_run_id("parent_run_id")
+        .with_agent("agent")
+        .with_sender("sender")
+        .with_address("address")
+        .with_tenant("tenant")
+        .with_working_dir("working_dir")
+        .with_replay(false);
     for manager in placements() {
-        manager.emit(&scope, &mut payload::GatewayStop::default()).unwrap();
-        assert_eq!(
-            seen(&manager, "gateway_stop")["context"].to_json(),
-            r#"{"session_id":"1","run_id":"2","parent_run_id":"3","agent":"4","sender":"5","tenant":"6","working_dir":"7","replay":false}"#
-        );
+        manager.emit(&Scope::new(context.clone()), &mut payload::GatewayStop::default()).unwrap();
+        let seen = seen(&manager, "gateway_stop");
+        for (key, value) in frozen.as_object().unwrap().iter() {
+            assert_eq!(&seen["context"][key.as_str()], value, "{key}");
+        }
     }
 }
 

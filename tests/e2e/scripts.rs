@@ -21,7 +21,7 @@ use crate::libraries::{only_plugin, only_unreadable};
 const NOTES: &str = include_str!("../fixtures/scripts/notes.rs");
 
 /// Builds the plugin at `path`, and returns the lines of progress too.
-fn build(scratch: &Scratch, path: &Path) -> (Result<PathBuf, BuildError>, String) {
+pub fn build(scratch: &Scratch, path: &Path) -> (Result<PathBuf, BuildError>, String) {
     let Code::SourceFile(script) = only_plugin(scratch, path).code else { panic!("not a script") };
     let progress = RefCell::new(Vec::new());
     let note = |line: &str| progress.borrow_mut().push(line.to_owned());

@@ -47,7 +47,8 @@ impl Fork {
         self.add(file, &text.replace(old, new))
     }
 
-    fn add(self, file: &str, text: &str) -> Self {
+    /// Adds or replaces a file.
+    pub fn add(self, file: &str, text: &str) -> Self {
         write_if_changed(&self.draft.path().join(file), text.as_bytes());
         self
     }
@@ -61,8 +62,14 @@ impl Fork {
 
     /// Builds its library, and asserts that the compiler had no warning.
     pub fn library(&self) -> PathBuf {
+        self.library_in("dev", "false")
+    }
+
+    /// The same, with this profile, and this `lto` if that is `release`.
+    pub fn library_in(&self, profile: &str, lto: &str) -> PathBuf {
         let manifest = self.settle();
-        let mut command = cargo::command(&manifest, &forks_dir().join("target"), "dev");
+        let mut command = cargo::command(&manifest, &forks_dir().join("target"), profile);
+        command.env("CARGO_PROFILE_RELEASE_LTO", lto);
         let built = cargo::run(command.env("CARGO_PROFILE_DEV_DEBUG", "false"), &manifest);
         let built = built.unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(built.warnings, "");

@@ -15,7 +15,7 @@ use praisonai_tests::model_server::ModelServer;
 use praisonai_tests::recorder::Recorder;
 
 /// A model for each wire format.
-const MODELS: [&str; 2] = ["openai/m", "anthropic/m"];
+pub const MODELS: [&str; 2] = ["openai/m", "anthropic/m"];
 
 /// Each wire format, streamed and not.
 fn every_wire() -> impl Iterator<Item = (&'static str, bool)> {
@@ -31,11 +31,11 @@ fn quick() -> Settings {
     Settings { retry_delay_ms: 1, ..Settings::default() }
 }
 
-fn builder(server: &ModelServer, model: &str) -> Builder {
+pub fn builder(server: &ModelServer, model: &str) -> Builder {
     Agent::builder(provider(model, &server.variables())).settings(quick())
 }
 
-fn build(builder: Builder, plugins: impl IntoIterator<Item = impl Into<Plugin>>) -> Agent {
+pub fn build(builder: Builder, plugins: impl IntoIterator<Item = impl Into<Plugin>>) -> Agent {
     let agent = builder.build();
     plugins.into_iter().for_each(|plugin| agent.plugins().register(plugin).unwrap());
     agent
@@ -46,7 +46,7 @@ fn agent(server: &ModelServer, plugins: impl IntoIterator<Item = FunctionPlugin>
 }
 
 /// A plugin whose tool `echo` notes its `text` and returns it.
-fn echo(ran: &Recorder) -> FunctionPlugin {
+pub fn echo(ran: &Recorder) -> FunctionPlugin {
     let ran = ran.clone();
     FunctionPlugin::new("echo").tool_with_schema("echo", "Echoes", Value::Null, move |_, input| {
         ran.note(input["text"].as_str().unwrap_or_default());

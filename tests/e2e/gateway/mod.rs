@@ -5,6 +5,6 @@ mod answers;
 mod command;
 mod requests;
 mod resilience;
-mod rig;
+pub mod rig;
 
 pub use rig::{Api, Client};

@@ -76,3 +76,11 @@ pub fn exercise_probe(host: &mut McpClient) {
     host.call("session", "{}").unwrap();
     host.await_log("asked for the session");
 }
+
+#[test]
+#[ignore = "builds the SDK twice more"]
+fn an_optimised_crate_needs_a_new_host_only_if_it_reads_effects() {
+    for lto in ["false", "true"] {
+        crate::effects_abi::check_formats_of_a_crate("effects_release", "release", lto);
+    }
+}
