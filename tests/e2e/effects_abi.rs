@@ -12,9 +12,9 @@ use praisonai_tests::built;
 use praisonai_tests::libraries::Fork;
 use praisonai_tests::scratch::{Scratch, assert_mentions};
 
-use crate::scripts::build;
+use crate::single_files::build;
 
-const SURVEYOR: &str = include_str!("../fixtures/scripts/surveyor.rs");
+const SURVEYOR: &str = include_str!("../fixtures/single-files/surveyor.rs");
 
 /// What a guard may test, and the manifest format that it then needs. Version 1.0 reads format 1.
 const USES: [(&str, u64); 5] = [

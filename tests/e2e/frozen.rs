@@ -9,7 +9,7 @@ use praisonai_host::api::prelude::*;
 use praisonai_host::config::{Config, Isolation, PluginSettings};
 use praisonai_host::dispatch::DenialKind;
 use praisonai_host::{Error, FunctionPlugin, PluginManager, Scope, ToolError, payload};
-use praisonai_host_loader::script::cargo;
+use praisonai_host_loader::single_file::cargo;
 use praisonai_tests::built;
 use praisonai_tests::recorder::Recorder;
 use praisonai_tests::scratch::{Scratch, assert_mentions};

@@ -8,7 +8,7 @@ mod hook_command;
 #[cfg(unix)]
 mod installing;
 mod libraries;
-mod scripts;
+mod single_files;
 
 mod agent;
 mod brackets;

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use praisonai_host::template::Template;
-use praisonai_host_loader::script::cargo;
+use praisonai_host_loader::single_file::cargo;
 
 use crate::built;
 use crate::scratch::Ran;

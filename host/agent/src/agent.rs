@@ -14,13 +14,13 @@ use crate::{Client, Error, Extension, Run, Settings};
 /// A model with instructions, tools and plugins. Its clones are the same agent, and any number of
 /// runs may be in flight at once.
 #[derive(Clone)]
-pub struct Agent(pub(crate) Arc<Parts>);
+pub struct Agent(pub(crate) Arc<AgentConfig>);
 
 /// Sets up an [`Agent`].
 #[must_use]
-pub struct Builder(Parts);
+pub struct Builder(AgentConfig);
 
-pub(crate) struct Parts {
+pub(crate) struct AgentConfig {
     pub(crate) name: Text,
     pub(crate) instructions: Text,
     pub(crate) model: Client,
@@ -36,7 +36,7 @@ pub(crate) struct Parts {
 impl Agent {
     /// An agent with this model, and so far no instructions, tools or plugins.
     pub fn builder(model: impl Into<Client>) -> Builder {
-        Builder(Parts {
+        Builder(AgentConfig {
             name: "agent".into(),
             instructions: Text::new(),
             model: model.into(),
@@ -72,22 +72,22 @@ impl Agent {
 impl Builder {
     /// Sets the name that plugins know it by.
     pub fn name(self, name: impl Into<Text>) -> Self {
-        Self(Parts { name: name.into(), ..self.0 })
+        Self(AgentConfig { name: name.into(), ..self.0 })
     }
 
     /// Sets the system message.
     pub fn instructions(self, instructions: impl Into<Text>) -> Self {
-        Self(Parts { instructions: instructions.into(), ..self.0 })
+        Self(AgentConfig { instructions: instructions.into(), ..self.0 })
     }
 
     /// Limits it to the tools with these names. By default it has all that are provided.
     pub fn tools(self, names: impl IntoIterator<Item = impl Into<Text>>) -> Self {
-        Self(Parts { tools: Some(names.into_iter().map(Into::into).collect()), ..self.0 })
+        Self(AgentConfig { tools: Some(names.into_iter().map(Into::into).collect()), ..self.0 })
     }
 
     /// Sets its plugins, which load on the first run. [`PluginManager::new`] gives the user's.
     pub fn plugins(self, plugins: PluginManager) -> Self {
-        Self(Parts { plugins, ..self.0 })
+        Self(AgentConfig { plugins, ..self.0 })
     }
 
     /// Adds an [`AgentTool`](crate::AgentTool), a [`Subagent`](crate::Subagent) or any other
@@ -99,13 +99,13 @@ impl Builder {
 
     /// Sets its limits and sampling.
     pub fn settings(self, settings: Settings) -> Self {
-        Self(Parts { settings, ..self.0 })
+        Self(AgentConfig { settings, ..self.0 })
     }
 
     /// Sets who approves and who traces, and any keys of the context besides the agent's own.
     /// By default nobody can be asked, so only a plugin can approve a call.
     pub fn scope(self, scope: Scope) -> Self {
-        Self(Parts { scope, ..self.0 })
+        Self(AgentConfig { scope, ..self.0 })
     }
 
     /// The agent.
@@ -126,7 +126,7 @@ impl Builder {
     }
 }
 
-impl Parts {
+impl AgentConfig {
     /// Fires `setup`, unless it has passed before.
     pub(crate) fn set_up(&self, run: &Run) -> Result<Settings, Error> {
         let mut set_up = self.set_up.lock();

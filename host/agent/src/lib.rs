@@ -6,7 +6,7 @@
 //!
 //! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
 //! let model = Provider::new("openai/gpt-4o-mini")?;
-//! let agent = Agent::builder(model).instructions("Be brief.").plugins(PluginManager::new()).build();
+//! let agent = Agent::builder(model).instructions("Be config.").plugins(PluginManager::new()).build();
 //! println!("{}", agent.run("What is 6 times 7?").await?.text);
 //! # Ok(()) }
 //! ```

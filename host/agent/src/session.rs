@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::clip::with_context;
 use crate::run::Listener;
-use crate::turn::{Brief, Memory, Turn};
+use crate::turn::{Memory, Turn, TurnConfig};
 use crate::{Agent, Error, Event, Response, Run, Settings, Transcript, Usage};
 
 /// A conversation with an agent. It begins with its first run, and ends when its last clone is
@@ -127,8 +127,8 @@ impl Session {
         let prompt = expansions.find_map(Result::transpose).transpose()?.unwrap_or(submitted.text);
 
         let model = agent.model.clone();
-        let brief = Brief { agent, model, settings, instructions, streamed, tools: None };
-        let mut turn = Turn::new(&run, brief, &mut state.memory);
+        let config = TurnConfig { agent, model, settings, instructions, streamed, tools: None };
+        let mut turn = Turn::new(&run, config, &mut state.memory);
         let answered = turn.answer(prompt, &submitted.added_context);
         let usage = turn.usage();
         state.turns += 1;

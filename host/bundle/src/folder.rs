@@ -74,14 +74,14 @@ impl Folder {
     }
 
     /// The root itself.
-    pub fn top(&self) -> Entry {
+    pub fn root_entry(&self) -> Entry {
         let name = self.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
         Entry { path: PathBuf::new(), name, is_dir: true }
     }
 
     /// The entry at a path that [`inside`] accepts, if there is one.
     pub fn find(&self, path: impl AsRef<Path>) -> Result<Option<Entry>, Warning> {
-        let mut entry = self.top();
+        let mut entry = self.root_entry();
         for name in path.as_ref() {
             match self.child(&entry, name)? {
                 Some(child) => entry = child,

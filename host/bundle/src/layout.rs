@@ -8,23 +8,7 @@ use super::error::{BundleError, Warning};
 use super::folder::{self, Entry, Folder};
 use super::json::{self, Object};
 use super::listing::{LISTING_FILE, Listing};
-use super::manifest::{self, BundleManifest};
-
-/// Where a bundle's manifest is. Of several, the first in this order is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Layout {
-    /// `plugin.json` in the root, with the Agent Plugins `$schema`.
-    AgentPlugins,
-    /// `.plugin/plugin.json`.
-    OpenHands,
-    /// `.claude-plugin/plugin.json`.
-    ClaudeCode,
-    /// `.codex-plugin/plugin.json`.
-    Codex,
-    /// There is no manifest.
-    Bare,
-}
+use super::manifest::{self, BundleManifest, Layout};
 
 const MANIFESTS: [(Layout, &str); 4] = [
     (Layout::AgentPlugins, "plugin.json"),
@@ -85,7 +69,7 @@ pub(super) fn read(folder: &Folder) -> Result<(BundleManifest, Sources), BundleE
             listing.apply(&file, &mut fields)?;
         }
         let name = match layout {
-            Layout::Bare if fields.is_empty() => folder.top().name,
+            Layout::Bare if fields.is_empty() => folder.root_entry().name,
             _ => manifest::name(&fields).map_err(|cause| Warning::new(&file, cause))?,
         };
         let sources = Sources::new(layout, &file, &fields, only_listed_skills)?;

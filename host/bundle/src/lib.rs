@@ -40,15 +40,15 @@ pub use self::expand::{ExpandError, InlineShell, Piece, inline_scripts};
 use self::folder::Folder;
 pub use self::folder::MAX_FILE_BYTES;
 pub use self::hooks::{Action, Dialect, HookEvent, HookHandler, Matcher};
-pub use self::layout::Layout;
 pub use self::listing::LISTING_FILE;
+pub use self::manifest::Layout;
 pub use self::manifest::{Author, BundleManifest, Dependency};
 pub use self::markdown::{Agent, Command, Document, Frontmatter, Invocation, Skill};
 pub use self::marketplace::{EntrySource, Marketplace, MarketplaceEntry};
 pub use self::mcp::{Launch, McpServer, McpToolNames, Protocol, Transport};
 pub use self::programs::Program;
 pub use self::rule::{Coverage, Folders, ToolRule};
-pub use self::run::{ActiveBundle, FULL_TOOL_NAME, InlineError, kill_scripts};
+pub use self::run::{ActiveBundle, FULL_TOOL_NAME, InlineError, kill_commands};
 pub use self::unsupported::Unsupported;
 pub use self::variables::Variables;
 use praisonai_host_base::parallel;
@@ -202,8 +202,8 @@ impl Bundle {
 
     /// The parts that are kept but can't run in this host.
     pub fn unsupported(&self) -> Vec<Unsupported> {
-        let hooks = self.hooks().iter().filter_map(unsupported::handler);
-        let servers = self.mcp_servers.iter().filter_map(unsupported::server);
+        let hooks = self.hooks().iter().filter_map(HookHandler::unsupported);
+        let servers = self.mcp_servers.iter().filter_map(McpServer::unsupported);
         let skills = self.skills.iter().map(|it| ("skill", &it.name, &it.document));
         let commands = self.commands.iter().map(|it| ("command", &it.name, &it.document));
         let agents = self.agents.iter().map(|it| ("agent", &it.name, &it.document));

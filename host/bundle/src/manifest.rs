@@ -5,7 +5,22 @@ use std::fmt;
 use serde_json::Value;
 
 use super::json::{self, Object};
-use super::layout::Layout;
+
+/// Where a bundle's manifest is. Of several, the first in this order is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// `plugin.json` in the root, with the Agent Plugins `$schema`.
+    AgentPlugins,
+    /// `.plugin/plugin.json`.
+    OpenHands,
+    /// `.claude-plugin/plugin.json`.
+    ClaudeCode,
+    /// `.codex-plugin/plugin.json`.
+    Codex,
+    /// There is no manifest.
+    Bare,
+}
 
 /// What a bundle says about itself.
 #[derive(Clone, Debug, PartialEq)]

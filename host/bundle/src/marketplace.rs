@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::error::{BundleError, Warning};
 use super::folder::{self, Folder};
 use super::json::{self, Object};
-use super::layout::Layout;
 use super::listing::Listing;
+use super::manifest::Layout;
 use super::manifest::{self, Author, BundleManifest};
 use praisonai_host_base::name;
 

@@ -3,11 +3,9 @@
 use std::fmt;
 
 use super::folder::Folder;
-use super::hooks::{Action, HookHandler};
-use super::layout::Layout;
 use super::manifest::BundleManifest;
+use super::manifest::Layout;
 use super::markdown::Document;
-use super::mcp::{McpServer, Protocol, Transport};
 
 /// A part of a bundle that can't run in this host.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +26,7 @@ const FOREIGN: [(&str, &str, &str); 4] = [
 ];
 
 impl Unsupported {
-    fn new(part: impl Into<String>, reason: impl Into<String>) -> Self {
+    pub(super) fn new(part: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { part: part.into(), reason: reason.into() }
     }
 }
@@ -54,26 +52,6 @@ pub(super) fn foreign_parts(folder: &Folder, manifest: &BundleManifest) -> Vec<U
         }));
     }
     parts
-}
-
-pub(super) fn handler(handler: &HookHandler) -> Option<Unsupported> {
-    let reason = match &handler.action {
-        _ if handler.event.hook().is_none() => "this host has no such event".to_owned(),
-        Action::Other { kind } => format!("handlers of type '{kind}' are not supported"),
-        _ => return None,
-    };
-    Some(Unsupported::new(format!("{} hook", handler.event), reason))
-}
-
-pub(super) fn server(server: &McpServer) -> Option<Unsupported> {
-    let reason = match server.transport {
-        Transport::Remote { protocol: Protocol::Sse, .. } => "the SSE transport is not supported",
-        Transport::Remote { protocol: Protocol::WebSocket, .. } => "WebSocket is not supported",
-        _ if server.extra.contains_key("oauth") => "signing in with OAuth is not supported",
-        _ if server.extra.contains_key("headersHelper") => "`headersHelper` is not supported",
-        _ => return None,
-    };
-    Some(Unsupported::new(format!("MCP server '{}'", server.name), reason))
 }
 
 pub(super) fn keys(

@@ -66,7 +66,7 @@ pub fn answer(
     });
     // The plugins have the rest of the time to shut down.
     if matches!(next(), Err(RecvTimeoutError::Timeout)) {
-        praisonai_host_bundle::kill_scripts();
+        praisonai_host_bundle::kill_commands();
     }
     let answer = in_their_terms(heard.get(), judgement);
     let _ = match (logs::release(), &answer.block, user_dir) {

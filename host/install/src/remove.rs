@@ -113,8 +113,9 @@ impl Installer<'_> {
     fn forget_everywhere(&self, removal: &Removal) -> Result<BTreeSet<PathBuf>> {
         let inventory = self.manager.discover_plugins()?;
         let mut orphans = removal.names.clone();
-        orphans
-            .retain(|name| heirs(name, removal, &inventory).all(|it| it.origin == Origin::Project));
+        orphans.retain(|name| {
+            same_named(name, removal, &inventory).all(|it| it.origin == Origin::Project)
+        });
 
         let mut edited = BTreeSet::new();
         for name in &orphans {
@@ -181,7 +182,7 @@ fn check(removal: &Removal, inventory: &Inventory) -> Result<()> {
     let is_lost = |required: &String| {
         let key = Requirement::parse(required).key();
         removal.names.iter().any(|name| name::key(name) == key)
-            && heirs(&key, removal, inventory).all(|it| it.status == Status::Untrusted)
+            && same_named(&key, removal, inventory).all(|it| it.status == Status::Untrusted)
     };
     let enabled = inventory.plugins.iter().filter(|it| it.enabled && it.holds_its_name());
     match enabled
@@ -198,7 +199,7 @@ fn check(removal: &Removal, inventory: &Inventory) -> Result<()> {
 }
 
 /// The other plugins that have this name.
-fn heirs<'a>(
+fn same_named<'a>(
     name: &'a str,
     removal: &'a Removal,
     inventory: &'a Inventory,

@@ -11,7 +11,7 @@ use super::{Fetched, Installer, Source};
 use praisonai_host_core::discover::{Candidate, Code};
 use praisonai_host_core::installed::error::{At, Result, refuse};
 use praisonai_host_core::verify;
-use praisonai_host_loader::script::{self, BuildError, cargo, prune};
+use praisonai_host_loader::single_file::{self, BuildError, cargo, prune};
 
 impl Installer<'_> {
     /// Compiles a crate or a `.rs` file, and loads each native plugin in a worker process. That
@@ -40,7 +40,7 @@ impl Installer<'_> {
                 Code::SourceFile(text) => {
                     let shown = |said: &str| as_the_users(said, text.path(), fetched.source());
                     let progress = |line: &str| (self.progress)(&shown(line));
-                    let built = script::build(text, &self.environment, &progress);
+                    let built = single_file::build(text, &self.environment, &progress);
                     self.load(plugin, &built.or_else(|error| refuse(shown(&error.to_string())))?)?;
                     was_compiled = true;
                 }
@@ -68,7 +68,7 @@ impl Installer<'_> {
         let Some(cache) = self.environment.cache_dir() else { return failed(BuildError::NoCache) };
         let crates = self.environment.working_dir().join(cache).join("crates-1");
         let dir = crates.join(format!("{:.16x}", Sha256::digest(fetched.source().to_string())));
-        let _turn = script::take_turn(&crates, self.progress).at(&crates)?;
+        let _lock = single_file::lock_cache(&crates, self.progress).at(&crates)?;
         for old in prune::unused(&crates, 0).iter().filter(|old| **old != dir && old.is_dir()) {
             let _ = fs::remove_dir_all(old);
         }

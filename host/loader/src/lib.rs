@@ -4,8 +4,8 @@
 pub mod binary;
 mod isolation;
 pub mod library;
-pub mod script;
 pub mod sdk;
+pub mod single_file;
 pub mod worker;
 
 pub use isolation::{Isolation, SandboxGrants, WorkerSettings};

@@ -2,9 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Error, FnArg, ItemFn, Result, Signature, Type};
-
-use crate::{function, hook};
+use syn::{Attribute, Error, FnArg, Result, Signature, Type};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -46,19 +44,6 @@ pub struct Expansion {
     pub bound: TokenStream,
 }
 
-pub fn expand_free(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStream {
-    let Ok(mut function) = syn::parse2::<ItemFn>(tokens.clone()) else {
-        let message = format!("`#[{}]` goes on a function", kind.name());
-        let error = Error::new_spanned(&tokens, message).into_compile_error();
-        return quote!(#tokens #error);
-    };
-    let item =
-        Item { kind, options, attributes: &function.attrs, signature: &function.sig, owner: None };
-    let registration = item.register().unwrap_or_else(Error::into_compile_error);
-    strip_argument_attributes(&mut function.sig);
-    quote!(#function #registration)
-}
-
 /// The compiler allows neither a doc comment nor `#[default]` on an argument.
 pub fn strip_argument_attributes(signature: &mut Signature) {
     for argument in &mut signature.inputs {
@@ -71,36 +56,6 @@ pub fn strip_argument_attributes(signature: &mut Signature) {
 }
 
 impl Item<'_> {
-    pub fn register(&self) -> Result<TokenStream> {
-        self.check_signature()?;
-        let Expansion { record, bound } = match self.kind {
-            Kind::Hook => hook::expand(self)?,
-            Kind::Tool | Kind::Query => function::expand(self)?,
-        };
-        let conditions = self.attributes.iter().filter(|it| it.path().is_ident("cfg"));
-        let owner = match self.owner {
-            Some(owner) => quote!(::core::option::Option::Some(::core::any::TypeId::of::<#owner>)),
-            None => quote!(::core::option::Option::None),
-        };
-        let state = self.signature.receiver().and(self.owner);
-        let state = state.map(|owner| quote!(let __state = __binding.state::<#owner>();));
-        Ok(quote! {
-            #(#conditions)*
-            ::praisonai_plugin_api::glue::inventory::submit! {
-                ::praisonai_plugin_api::glue::Registration {
-                    module: ::core::module_path!(),
-                    owner: #owner,
-                    record: ::praisonai_plugin_api::__record!(#record),
-                    bind: |__binding| {
-                        let __host = __binding.host();
-                        #state
-                        #bound
-                    },
-                }
-            }
-        })
-    }
-
     /// A call of the function with these arguments after `self`.
     pub fn call(&self, arguments: &[TokenStream]) -> TokenStream {
         let name = &self.signature.ident;
@@ -109,7 +64,7 @@ impl Item<'_> {
         quote!(#owner #name(#state #(#arguments),*))
     }
 
-    fn check_signature(&self) -> Result<()> {
+    pub fn check_signature(&self) -> Result<()> {
         let kind = self.kind.name();
         let generics = &self.signature.generics;
         if generics.type_params().next().is_some() || generics.const_params().next().is_some() {

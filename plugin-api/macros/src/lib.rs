@@ -4,6 +4,7 @@ mod function;
 mod header;
 mod hook;
 mod item;
+mod register;
 mod state;
 
 use proc_macro::TokenStream;
@@ -25,14 +26,14 @@ use item::Kind;
 /// | `needs_approval` | Each call needs approval |
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, function: TokenStream) -> TokenStream {
-    item::expand_free(Kind::Tool, options.into(), function.into()).into()
+    register::expand_free(Kind::Tool, options.into(), function.into()).into()
 }
 
 /// Makes a function a question that plugins which require this one may ask with `Host::query`.
 /// It is written as a tool is, but no model sees it and no hook fires for it.
 #[proc_macro_attribute]
 pub fn query(options: TokenStream, function: TokenStream) -> TokenStream {
-    item::expand_free(Kind::Query, options.into(), function.into()).into()
+    register::expand_free(Kind::Query, options.into(), function.into()).into()
 }
 
 /// Makes a function a hook.
@@ -48,7 +49,7 @@ pub fn query(options: TokenStream, function: TokenStream) -> TokenStream {
 /// | `event = "deploy"` | For an `&Event`: the event's name, if not the function's |
 #[proc_macro_attribute]
 pub fn hook(options: TokenStream, function: TokenStream) -> TokenStream {
-    item::expand_free(Kind::Hook, options.into(), function.into()).into()
+    register::expand_free(Kind::Hook, options.into(), function.into()).into()
 }
 
 /// Gives a plugin state and options. It goes on an `impl` whose `#[hook]`, `#[tool]` and `#[query]`

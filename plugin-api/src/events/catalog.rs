@@ -6,7 +6,7 @@ use praisonai_plugin_abi::Operation;
 
 use super::declare::{getter, hooks, present, setter};
 use super::event::typed_event;
-use super::{Field, FieldSpec, HookSpec, Payload, Subject};
+use super::{Field, FieldSpec, HookSpec, Payload, Subject, const_eq};
 use crate::{List, Map, Outcome, Text, Value};
 
 const PLAIN: HookSpec = HookSpec { denial: None, answerable: false, ..HookSpec::CUSTOM };
@@ -344,5 +344,27 @@ hooks! {
     gateway_stop: GatewayStop() {
         /// Why it stopped.
         reason: Text [label],
+    }
+}
+
+impl HookSpec {
+    /// The position in [`HOOKS`] of the hook with this name.
+    pub const fn index_of(name: &str) -> Option<usize> {
+        let mut index = 0;
+        while index < HOOKS.len() {
+            if const_eq(HOOKS[index].name, name) {
+                return Some(index);
+            }
+            index += 1;
+        }
+        None
+    }
+
+    /// The hook with this name.
+    pub const fn named(name: &str) -> Option<&'static Self> {
+        match Self::index_of(name) {
+            Some(index) => Some(&HOOKS[index]),
+            None => None,
+        }
     }
 }

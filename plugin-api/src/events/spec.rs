@@ -2,7 +2,6 @@
 
 use std::mem;
 
-use super::HOOKS;
 use crate::{List, Map, Text, Value};
 
 /// One hook: its moment, its payload, and what may be done about it.
@@ -95,26 +94,6 @@ impl HookSpec {
         subject: None,
     };
 
-    /// The position in [`HOOKS`] of the hook with this name.
-    pub const fn index_of(name: &str) -> Option<usize> {
-        let mut index = 0;
-        while index < HOOKS.len() {
-            if const_eq(HOOKS[index].name, name) {
-                return Some(index);
-            }
-            index += 1;
-        }
-        None
-    }
-
-    /// The hook with this name.
-    pub const fn named(name: &str) -> Option<&'static Self> {
-        match Self::index_of(name) {
-            Some(index) => Some(&HOOKS[index]),
-            None => None,
-        }
-    }
-
     /// The position of the field with this name.
     pub fn position(&self, field: &str) -> Option<usize> {
         self.fields.iter().position(|spec| spec.name == field)
@@ -168,7 +147,7 @@ impl FieldKind {
 
 /// The data of an event, as the host that fires it owns it.
 pub trait Payload {
-    /// The hook's position in [`HOOKS`].
+    /// The hook's position in [`HOOKS`](super::HOOKS).
     const INDEX: usize;
 
     #[doc(hidden)]

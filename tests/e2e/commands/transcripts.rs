@@ -43,7 +43,7 @@ fn bundles() {
 fn the_manual_shows_the_tested_example_and_names_every_command() {
     let read = |path| fs::read_to_string(built::root().join(path)).unwrap();
     let manual = read("docs/cli.md");
-    assert!(manual.contains(&read("tests/fixtures/scripts/notes.rs")));
+    assert!(manual.contains(&read("tests/fixtures/single-files/notes.rs")));
     let help = Scratch::new().run(["plugins", "--help"]).success();
     let commands = help.split("\n\n").find(|section| section.starts_with("Commands:")).unwrap();
     for command in commands.lines().skip(1).filter_map(|line| line.split_whitespace().next()) {

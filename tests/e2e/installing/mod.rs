@@ -123,6 +123,6 @@ fn each_flag_prints_what_the_snapshot_shows() {
     for library in ["calculator", "safety_guardrail", "probe"] {
         scratch.install_into(&scratch.path("project"), library);
     }
-    scratch.write("project/notes.rs", include_str!("../../fixtures/scripts/notes.rs"));
+    scratch.write("project/notes.rs", include_str!("../../fixtures/single-files/notes.rs"));
     transcript::check(&scratch, "tests/e2e/installing/snapshot.md");
 }

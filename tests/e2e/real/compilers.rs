@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use praisonai_host::template::Template;
-use praisonai_host_loader::script::cargo;
+use praisonai_host_loader::single_file::cargo;
 use praisonai_tests::built;
 use praisonai_tests::mcp_client::McpClient;
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};

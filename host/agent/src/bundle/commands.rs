@@ -69,7 +69,7 @@ pub(super) fn expand(
         )?;
     Ok(Some(match body {
         Body::Command(_) => prompt.into(),
-        Body::Skill(skill) => skills::framed(bundle, skill, &prompt).into(),
+        Body::Skill(skill) => skills::with_header(bundle, skill, &prompt).into(),
     }))
 }
 

@@ -77,7 +77,7 @@ fn full_name(bundle: &ActiveBundle, part: &str) -> String {
 }
 
 /// A prompt that nobody asked for runs no script, since nobody expects to be asked about one.
-fn without_scripts(pieces: Vec<Piece>) -> String {
+fn without_shell(pieces: Vec<Piece>) -> String {
     let text = |piece| match piece {
         Piece::Text(text) => text,
         Piece::Shell(shell) => format!("[not run: `{}`]", shell.script),

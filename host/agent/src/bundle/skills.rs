@@ -8,7 +8,7 @@ use praisonai_host_bundle::{ActiveBundle, Skill};
 use praisonai_plugin_api::{List, Map, Value, message};
 use serde_json::json;
 
-use super::{full_name, without_scripts};
+use super::{full_name, without_shell};
 use crate::clip::clip;
 use crate::{AgentTool, Run};
 
@@ -45,30 +45,33 @@ pub(super) fn catalogue(bundles: &[ActiveBundle]) -> String {
 /// The skills that a keyword of `prompt` brings in, unless the conversation has them already.
 pub(super) fn triggered(bundles: &[ActiveBundle], run: &Run, prompt: &str, history: &List) -> List {
     let is_new = |(bundle, skill): &(&ActiveBundle, &Skill)| {
-        let opening = opening(bundle, skill);
+        let opening = header(bundle, skill);
         let mut earlier = history.iter().flat_map(message::texts);
         !prompt.contains(&opening) && !earlier.any(|text| text.contains(&opening))
     };
     let triggered = all(bundles).filter(|(_, skill)| skill.is_triggered_by(prompt));
-    triggered.filter(is_new).filter_map(|(bundle, skill)| unasked(bundle, skill, run)).collect()
+    triggered
+        .filter(is_new)
+        .filter_map(|(bundle, skill)| triggered_body(bundle, skill, run))
+        .collect()
 }
 
 /// A skill that comes in without being called. One that can't be read costs only itself.
-pub(super) fn unasked(bundle: &ActiveBundle, skill: &Skill, run: &Run) -> Option<String> {
+pub(super) fn triggered_body(bundle: &ActiveBundle, skill: &Skill, run: &Run) -> Option<String> {
     let pieces = skill.expand("", &bundle.variables(run.context()));
     let warn = |error: &_| {
         tracing::warn!("Skill '{}' is skipped: {error}", full_name(bundle, &skill.name))
     };
-    Some(framed(bundle, skill, &without_scripts(pieces.inspect_err(warn).ok()?)))
+    Some(with_header(bundle, skill, &without_shell(pieces.inspect_err(warn).ok()?)))
 }
 
 /// A body with its name, and the folder that its relative paths start from.
-pub(super) fn framed(bundle: &ActiveBundle, skill: &Skill, body: &str) -> String {
+pub(super) fn with_header(bundle: &ActiveBundle, skill: &Skill, body: &str) -> String {
     let folder = skill.document.path().with_file_name("");
-    format!("{}\nIts files are in {}\n\n{body}\n</skill>", opening(bundle, skill), folder.display())
+    format!("{}\nIts files are in {}\n\n{body}\n</skill>", header(bundle, skill), folder.display())
 }
 
-fn opening(bundle: &ActiveBundle, skill: &Skill) -> String {
+fn header(bundle: &ActiveBundle, skill: &Skill) -> String {
     format!("<skill name={:?}>", full_name(bundle, &skill.name))
 }
 
@@ -109,5 +112,5 @@ fn read(bundles: &[ActiveBundle], run: &Run, input: &Map) -> Result<String, Stri
     let pieces = skill.expand(text("arguments"), &bundle.variables(run.context()));
     let pieces = pieces.map_err(|error| error.to_string())?;
     let body = bundle.finish_prompt(&pieces, run.snapshot(), run.scope());
-    Ok(framed(bundle, skill, &body.map_err(|error| error.to_string())?))
+    Ok(with_header(bundle, skill, &body.map_err(|error| error.to_string())?))
 }

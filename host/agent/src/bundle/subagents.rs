@@ -37,7 +37,7 @@ fn subagent(
             let name = full_name(bundle, &skill.name);
             name::same(&name, wanted) || name::same(&name, &own)
         })?;
-        skills::unasked(bundle, skill, run)
+        skills::triggered_body(bundle, skill, run)
     });
     let rules = |written: &Vec<String>| written.iter().map(|rule| ToolRule::new(rule)).collect();
     let (allowed, barred) = (agent.tools.as_ref().map(rules), rules(&agent.disallowed_tools));

@@ -14,7 +14,7 @@ use rmcp::service::{PeerRequestOptions, RequestHandle};
 use tokio::time::timeout;
 
 use super::client::Service;
-use super::transport::{self, Trouble};
+use super::transport::{self, Diagnostics};
 use crate::clip::paragraphs;
 use crate::runtime;
 
@@ -27,7 +27,7 @@ const MAX_PAGES: usize = 100;
 
 pub(super) struct Connection {
     service: Service,
-    trouble: Trouble,
+    diagnostics: Diagnostics,
     tools: Mutex<Vec<Tool>>,
     start_timeout: Duration,
     call_timeout: Duration,
@@ -46,18 +46,18 @@ impl Connection {
         let seconds = |key| Duration::try_from_secs_f64(declared.extra.get(key)?.as_f64()?).ok();
         let start_timeout = seconds("startup_timeout_sec").unwrap_or(START_TIMEOUT);
         let call_timeout = seconds("tool_timeout_sec").unwrap_or(CALL_TIMEOUT);
-        let trouble = Trouble::new(launched);
+        let diagnostics = Diagnostics::new(launched);
         let service =
-            within(start_timeout, transport::connect(bundle, launched, context, &trouble));
+            within(start_timeout, transport::connect(bundle, launched, context, &diagnostics));
         let service = match service.await {
             Ok(service) => service,
-            Err(cause) => return Err(trouble.explain(&cause).await),
+            Err(cause) => return Err(diagnostics.explain(&cause).await),
         };
         let connection =
-            Self { service, trouble, tools: Mutex::default(), start_timeout, call_timeout };
+            Self { service, diagnostics, tools: Mutex::default(), start_timeout, call_timeout };
         match connection.refresh().await {
             Ok(()) => Ok(connection),
-            Err(cause) => Err(connection.trouble.explain(&cause).await),
+            Err(cause) => Err(connection.diagnostics.explain(&cause).await),
         }
     }
 
@@ -91,7 +91,7 @@ impl Connection {
         let arguments = Value::from(input).decode().map_err(|error| error.to_string())?;
         let request =
             CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
-        let failed = |error: rmcp::ServiceError| self.trouble.hide_address(&error.to_string());
+        let failed = |error: rmcp::ServiceError| self.diagnostics.hide_address(&error.to_string());
         let answer = within(self.call_timeout, async {
             let options = PeerRequestOptions::no_options();
             let sent = self.service.send_cancellable_request(request.into(), options).await;

@@ -22,13 +22,13 @@ use super::output::ReplaceLoneSurrogates;
 /// How much of the end of a server's stderr is kept, to explain a failure.
 const TAIL_BYTES: usize = 2048;
 /// How long a server that has failed gets to finish its complaint.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const STDERR_GRACE: Duration = Duration::from_millis(500);
 
 pub(super) async fn connect(
     bundle: &ActiveBundle,
     transport: &Transport,
     context: &Context,
-    trouble: &Trouble,
+    diagnostics: &Diagnostics,
 ) -> Result<Service, String> {
     let served = match transport {
         Transport::Stdio { command: program, args, env, cwd } => {
@@ -43,7 +43,7 @@ pub(super) async fn connect(
             let (child, stderr) =
                 spawned.map_err(|error| format!("`{program}` can't start: {error}"))?;
             if let Some(stderr) = stderr {
-                tokio::spawn(keep_tail(stderr, trouble.stderr.clone()));
+                tokio::spawn(keep_tail(stderr, diagnostics.stderr.clone()));
             }
             Client::default().serve(child).await
         }
@@ -74,7 +74,7 @@ fn http(
 }
 
 /// What is needed to word a server's failures.
-pub(super) struct Trouble {
+pub(super) struct Diagnostics {
     /// Its address, which may hold a key.
     url: Option<Url>,
     stderr: watch::Sender<Tail>,
@@ -86,7 +86,7 @@ struct Tail {
     is_open: bool,
 }
 
-impl Trouble {
+impl Diagnostics {
     pub(super) fn new(transport: &Transport) -> Self {
         let (url, is_open) = match transport {
             Transport::Remote { url, .. } => (Url::parse(url).ok(), false),
@@ -108,7 +108,7 @@ impl Trouble {
     pub(super) async fn explain(&self, cause: &str) -> String {
         let mut stderr = self.stderr.subscribe();
         if self.stderr.sender_count() > 1 {
-            let _ = tokio::time::timeout(LAST_WORDS, stderr.wait_for(|tail| !tail.is_open)).await;
+            let _ = tokio::time::timeout(STDERR_GRACE, stderr.wait_for(|tail| !tail.is_open)).await;
         }
         match (self.hide_address(cause), String::from_utf8_lossy(&stderr.borrow().bytes).trim()) {
             (cause, "") => cause,

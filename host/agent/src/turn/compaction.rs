@@ -16,7 +16,7 @@ const INSTRUCTIONS: &str = "Summarise this conversation, so that the assistant c
 impl Turn<'_> {
     /// Compacts at three quarters of the context, since the tools and the reply need room too.
     pub(super) fn compact_if_full(&mut self) -> Result<(), Error> {
-        let room = self.brief.settings.context_tokens.saturating_mul(BYTES_PER_TOKEN) / 4 * 3;
+        let room = self.config.settings.context_tokens.saturating_mul(BYTES_PER_TOKEN) / 4 * 3;
         if self.size() > room {
             self.compact(room)?;
         }
@@ -71,17 +71,17 @@ impl Turn<'_> {
     /// There is none if a compaction hook denies it, or if the model writes none.
     fn summary(&mut self, messages: List, room: usize) -> Result<Option<Text>, Error> {
         let ended = AfterCompaction { replaced: messages.len() as u64, ..Default::default() };
-        let admitted = match self.run.emit(BeforeCompaction { messages }) {
-            Ok(admitted) => admitted,
+        let passed = match self.run.emit(BeforeCompaction { messages }) {
+            Ok(passed) => passed,
             Err(denial) => {
                 self.run.conclude(ended, &denial.into());
                 return Ok(None);
             }
         };
-        let text: String = admitted.messages.iter().map(render).collect();
+        let text: String = passed.messages.iter().map(render).collect();
         let request =
             [message::new("system", INSTRUCTIONS), message::new("user", clip(&text, room))];
-        let delivery = Delivery { streamed: self.brief.streamed, shown: false };
+        let delivery = Delivery { streamed: self.config.streamed, shown: false };
         let summary = self.ask(request.into(), List::new(), delivery);
         let summary =
             summary.inspect_err(|error| self.run.conclude(ended.clone(), error))?.response;

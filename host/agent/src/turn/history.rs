@@ -54,7 +54,7 @@ impl Draft {
 
     /// After a failure, returns whether there are tool calls to remember. What may have caused a
     /// denial is dropped, or it would have every later run denied too.
-    pub(super) fn salvage(&mut self, denied: bool) -> bool {
+    pub(super) fn keep_tool_calls(&mut self, denied: bool) -> bool {
         if denied {
             self.entries.truncate(self.passed);
         }

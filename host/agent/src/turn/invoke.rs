@@ -16,7 +16,7 @@ impl Turn<'_> {
         let answer_only = snapshot.is_guarded::<AfterAgent>();
         let held = answer_only || snapshot.is_guarded::<AfterMessage>();
         let delivery =
-            Delivery { streamed: self.brief.streamed, shown: !held && !self.is_subagent() };
+            Delivery { streamed: self.config.streamed, shown: !held && !self.is_subagent() };
         loop {
             self.count_step()?;
             let answer = self.request(delivery)?;
@@ -50,7 +50,7 @@ impl Turn<'_> {
     }
 
     fn count_step(&mut self) -> Result<(), Error> {
-        let limit = self.brief.settings.max_steps;
+        let limit = self.config.settings.max_steps;
         if self.steps < limit {
             self.steps += 1;
             return Ok(());
@@ -63,7 +63,7 @@ impl Turn<'_> {
 
     fn request(&mut self, delivery: Delivery) -> Result<Reply, Error> {
         self.compact_if_full()?;
-        let (model, tools) = (self.brief.model.name().into(), self.toolbox.definitions.clone());
+        let (model, tools) = (self.config.model.name().into(), self.toolbox.definitions.clone());
         let offered = self.run.emit(BeforeToolDefinitions { model, tools });
         let tools = offered.map(|offered| offered.tools).unwrap_or_default();
         match self.ask(self.messages(), tools.clone(), delivery) {
@@ -83,7 +83,7 @@ impl Turn<'_> {
         tools: List,
         delivery: Delivery,
     ) -> Result<Reply, Error> {
-        let (model, settings) = (&self.brief.model, &self.brief.settings);
+        let (model, settings) = (&self.config.model, &self.config.settings);
         let reply = model.request(self.run, settings, messages, tools, delivery)?;
         self.usage.add(Usage::of(&reply.usage));
         Ok(reply)

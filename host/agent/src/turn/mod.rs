@@ -16,7 +16,7 @@ use praisonai_host::payload::{AfterAgent, AfterPhase, BeforeAgent, BeforeMessage
 use praisonai_plugin_api::{List, Map, Text, Value, message};
 use toolbox::Toolbox;
 
-use crate::agent::Parts;
+use crate::agent::AgentConfig;
 use crate::clip::{paragraphs, with_context};
 use crate::{Client, Error, Event, Response, Run, Settings, Usage};
 
@@ -24,8 +24,8 @@ use crate::{Client, Error, Event, Response, Run, Settings, Usage};
 const MAX_FOLLOW_UPS: u64 = 8;
 
 /// Who runs, and how: the agent itself, or one of its subagents.
-pub(crate) struct Brief<'a> {
-    pub(crate) agent: &'a Parts,
+pub(crate) struct TurnConfig<'a> {
+    pub(crate) agent: &'a AgentConfig,
     pub(crate) model: Client,
     pub(crate) settings: Settings,
     pub(crate) instructions: Text,
@@ -36,7 +36,7 @@ pub(crate) struct Brief<'a> {
 
 pub(crate) struct Turn<'a> {
     run: &'a Run,
-    brief: Brief<'a>,
+    config: TurnConfig<'a>,
     memory: &'a mut Memory,
     draft: Draft,
     toolbox: Toolbox,
@@ -53,10 +53,10 @@ pub(crate) struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub(crate) fn new(run: &'a Run, brief: Brief<'a>, memory: &'a mut Memory) -> Self {
+    pub(crate) fn new(run: &'a Run, config: TurnConfig<'a>, memory: &'a mut Memory) -> Self {
         Self {
             run,
-            brief,
+            config,
             draft: Draft::of(memory),
             memory,
             toolbox: Toolbox::default(),
@@ -101,7 +101,7 @@ impl<'a> Turn<'a> {
             if self.run.snapshot.is_guarded::<AfterAgent>() {
                 self.show(&judged.response);
             }
-            if !self.goes_on(&judged.follow_up, &mut follow_ups) {
+            if !self.take_follow_up(&judged.follow_up, &mut follow_ups) {
                 return Ok(judged.response);
             }
             self.open = true;
@@ -115,8 +115,8 @@ impl<'a> Turn<'a> {
         work: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let (run, started) = (self.run, Instant::now());
-        let admitted = run.emit(BeforePhase { phase: name.into() }).map_err(Error::from);
-        let result = admitted.and_then(|_| run.check()).and_then(|()| work(self));
+        let passed = run.emit(BeforePhase { phase: name.into() }).map_err(Error::from);
+        let result = passed.and_then(|_| run.check()).and_then(|()| work(self));
         let ended = AfterPhase { phase: name.into(), duration_ms: milliseconds(started) };
         match &result {
             Ok(_) => _ = run.emit(ended)?,
@@ -126,9 +126,9 @@ impl<'a> Turn<'a> {
     }
 
     fn prepare(&mut self) -> Result<(), Error> {
-        self.toolbox = match &self.brief.tools {
+        self.toolbox = match &self.config.tools {
             Some(tools) => tools.clone(),
-            None => Toolbox::gather(self.run, self.brief.agent)?,
+            None => Toolbox::gather(self.run, self.config.agent)?,
         };
         Ok(())
     }
@@ -139,10 +139,10 @@ impl<'a> Turn<'a> {
     }
 
     fn compose(&mut self, prompt: &Text, added_context: &List) -> Result<(), Error> {
-        let mut texts = vec![self.brief.instructions.clone()];
+        let mut texts = vec![self.config.instructions.clone()];
         let history = self.draft.entries.iter().map(|entry| entry.live.clone()).collect();
         let mut added_context = added_context.clone();
-        for extension in &self.brief.agent.extensions {
+        for extension in &self.config.agent.extensions {
             texts.push(extension.instructions(self.run, prompt)?);
             added_context.extend(extension.added_context(self.run, prompt, &history)?.iter());
         }
@@ -165,7 +165,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Whether a hook's follow-up is taken. If so, it is counted.
-    fn goes_on(&self, follow_up: &str, taken: &mut u64) -> bool {
+    fn take_follow_up(&self, follow_up: &str, taken: &mut u64) -> bool {
         if !follow_up.is_empty() && *taken == MAX_FOLLOW_UPS {
             let notice = format!("Stopped after {MAX_FOLLOW_UPS} follow-ups from plugins.");
             self.run.notify("follow_up_limit", notice);
@@ -181,7 +181,7 @@ impl<'a> Turn<'a> {
         }
         // A denial that will pass, such as a rate limit's, is no objection to the messages.
         let is_objection = matches!(error, Error::Denied(Denial { retry_after: None, .. }));
-        if self.draft.salvage(is_objection)
+        if self.draft.keep_tool_calls(is_objection)
             && let Err(error) = self.draft.store(self.memory)
         {
             self.run.notify("transcript", error.to_string());
@@ -198,12 +198,13 @@ impl<'a> Turn<'a> {
     }
 
     fn add_prompt(&mut self, text: Text) -> Result<(), Error> {
-        let message = self.admit(Map::from([("role", "user")]).with("content", text))?;
+        let message =
+            self.emit_before_message(Map::from([("role", "user")]).with("content", text))?;
         self.draft.push(message.into());
         Ok(())
     }
 
-    fn admit(&self, message: Map) -> Result<Map, Error> {
+    fn emit_before_message(&self, message: Map) -> Result<Map, Error> {
         Ok(self.run.emit(BeforeMessage { message })?.message)
     }
 
@@ -216,7 +217,7 @@ impl<'a> Turn<'a> {
     }
 
     fn is_subagent(&self) -> bool {
-        self.brief.tools.is_some()
+        self.config.tools.is_some()
     }
 }
 

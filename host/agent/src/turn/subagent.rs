@@ -1,29 +1,13 @@
-//! The tool `task`, which hands a task to a subagent.
+//! Runs a subagent, for the tool `task`.
 
 use std::time::Instant;
 
-use praisonai_host::Tool;
 use praisonai_host::dispatch::new_id;
 use praisonai_host::payload::SubagentStop;
 use praisonai_plugin_api::{List, Map, Text};
-use serde_json::json;
 
-use super::{Brief, Memory, Turn, milliseconds};
+use super::{Memory, Turn, TurnConfig, milliseconds};
 use crate::{Error, Run, Subagent};
-
-pub(super) fn tool(subagents: &[Subagent]) -> Tool {
-    let mut description = "Hands a task to another agent, which sees only the prompt, and returns \
-                           its answer. The agents are:"
-        .to_owned();
-    description.extend(subagents.iter().map(|it| format!("\n- {}: {}", it.name, it.description)));
-    let names: Vec<_> = subagents.iter().map(|subagent| &subagent.name).collect();
-    let parameters = json!({
-        "type": "object",
-        "properties": {"agent": {"type": "string", "enum": names}, "prompt": {"type": "string"}},
-        "required": ["agent", "prompt"],
-    });
-    Tool::new("task", description, parameters.into())
-}
 
 impl Turn<'_> {
     /// Runs a subagent to its end. Its failure is a result; only cancellation is an error.
@@ -59,7 +43,7 @@ impl Turn<'_> {
                 let result = format!("The subagent ran, result withheld. {denial}").into();
                 SubagentStop { result, is_error: true, ..Default::default() }
             });
-            if !self.goes_on(&stop.follow_up, &mut follow_ups) {
+            if !self.take_follow_up(&stop.follow_up, &mut follow_ups) {
                 return Ok(stop);
             }
             prompt = stop.follow_up;
@@ -80,16 +64,16 @@ impl Turn<'_> {
         memory: &mut Memory,
         prompt: Text,
     ) -> Result<Text, Error> {
-        let mut settings = self.brief.settings;
+        let mut settings = self.config.settings;
         settings.max_steps = settings.max_steps.min(subagent.max_steps.unwrap_or(u32::MAX));
-        let brief = Brief {
+        let config = TurnConfig {
             settings,
-            model: subagent.model.as_ref().unwrap_or(&self.brief.model).clone(),
+            model: subagent.model.as_ref().unwrap_or(&self.config.model).clone(),
             instructions: subagent.instructions.clone(),
-            tools: Some(self.toolbox.lend(subagent)),
-            ..self.brief
+            tools: Some(self.toolbox.for_subagent(subagent)),
+            ..self.config
         };
-        let mut turn = Turn::new(run, brief, memory);
+        let mut turn = Turn::new(run, config, memory);
         let answered = turn.answer(prompt, &List::new());
         self.usage.add(turn.usage);
         Ok(answered?.text)

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use praisonai_host::Tool;
 use praisonai_host_base::name;
 use praisonai_plugin_api::{List, Text};
+use serde_json::json;
 
-use super::subagent;
-use crate::agent::Parts;
+use crate::agent::AgentConfig;
 use crate::{AgentTool, Error, Run, Subagent, ToolLimit};
 
 /// Who runs a tool.
@@ -34,7 +34,7 @@ pub(crate) struct Toolbox {
 
 impl Toolbox {
     /// The agent's tools, out of all that its plugins and extensions provide.
-    pub(super) fn gather(run: &Run, agent: &Parts) -> Result<Self, Error> {
+    pub(super) fn gather(run: &Run, agent: &AgentConfig) -> Result<Self, Error> {
         let mut all: Vec<_> = run.snapshot.tools().map(|it| (it.clone(), Runner::Plugin)).collect();
         let mut subagents = Vec::new();
         for extension in &agent.extensions {
@@ -44,7 +44,7 @@ impl Toolbox {
             subagents.extend(extension.subagents(run)?);
         }
         if !subagents.is_empty() {
-            all.push((subagent::tool(&subagents), Runner::Subagents(subagents.into())));
+            all.push((task_tool(&subagents), Runner::Subagents(subagents.into())));
         }
         if let Some(wanted) = &agent.tools {
             let names = || all.iter().map(|(tool, _)| tool.name().as_str());
@@ -60,13 +60,13 @@ impl Toolbox {
     }
 
     /// Those of these tools that a subagent gets.
-    pub(super) fn lend(&self, subagent: &Subagent) -> Self {
-        let lent = self.tools.values().filter(|(tool, runner)| {
+    pub(super) fn for_subagent(&self, subagent: &Subagent) -> Self {
+        let given = self.tools.values().filter(|(tool, runner)| {
             !matches!(runner, Runner::Subagents(_))
                 && subagent.tools.as_ref().is_none_or(|names| names.contains(tool.name()))
                 && subagent.limit.as_ref().is_none_or(|it| it.offers(runner.full_name(tool)))
         });
-        Self { limit: subagent.limit.clone(), ..lent.cloned().collect() }
+        Self { limit: subagent.limit.clone(), ..given.cloned().collect() }
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &Text> {
@@ -88,4 +88,19 @@ impl FromIterator<(Tool, Runner)> for Toolbox {
             tools,
         }
     }
+}
+
+/// The tool `task`, which hands a task to one of these subagents.
+fn task_tool(subagents: &[Subagent]) -> Tool {
+    let mut description = "Hands a task to another agent, which sees only the prompt, and returns \
+                           its answer. The agents are:"
+        .to_owned();
+    description.extend(subagents.iter().map(|it| format!("\n- {}: {}", it.name, it.description)));
+    let names: Vec<_> = subagents.iter().map(|subagent| &subagent.name).collect();
+    let parameters = json!({
+        "type": "object",
+        "properties": {"agent": {"type": "string", "enum": names}, "prompt": {"type": "string"}},
+        "required": ["agent", "prompt"],
+    });
+    Tool::new("task", description, parameters.into())
 }

@@ -84,7 +84,8 @@ impl Turn<'_> {
 
         let text = if is_error { format!("Error: {text}").into() } else { text };
         let message = Map::from([("role", "tool"), ("tool_call_id", &id)]);
-        let live = self.admit(message.with("content", with_context(text, &added_context)))?;
+        let live =
+            self.emit_before_message(message.with("content", with_context(text, &added_context)))?;
         let stored = self.stored_copy(name, id, &live, is_hidden);
         Ok(Entry { live: live.into(), stored: stored.into() })
     }

@@ -6,14 +6,14 @@ use crate::json;
 
 /// What a handler's answer can do.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Power {
+pub(super) enum Capability {
     Blocks,
     AddsContext,
     Observes,
 }
 
 macro_rules! events {
-    ($($(#[$doc:meta])* $event:ident => $hook:literal, $power:ident;)*) => {
+    ($($(#[$doc:meta])* $event:ident => $hook:literal, $capability:ident;)*) => {
         /// The moment at which a handler runs.
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[non_exhaustive]
@@ -48,10 +48,10 @@ macro_rules! events {
                 }
             }
 
-            pub(super) fn power(&self) -> Power {
+            pub(super) fn capability(&self) -> Capability {
                 match self {
-                    $(Self::$event => Power::$power,)*
-                    Self::Other(_) => Power::Observes,
+                    $(Self::$event => Capability::$capability,)*
+                    Self::Other(_) => Capability::Observes,
                 }
             }
         }

@@ -9,13 +9,15 @@ use std::time::Duration;
 use praisonai_plugin_api::manifest::Role;
 use serde_json::Value;
 
+use self::event::Capability;
 pub use self::event::HookEvent;
-use self::event::Power;
 pub use self::matcher::{Dialect, Matcher};
 use super::error::Warning;
 use super::folder::Folder;
 use super::json::{self, Object};
-use super::layout::{self, Layout, Source};
+use super::layout::{self, Source};
+use super::manifest::Layout;
+use super::unsupported::Unsupported;
 
 /// The most handlers in one bundle.
 const MAX_HANDLERS: usize = 1_000;
@@ -73,6 +75,16 @@ pub(super) struct Hooks {
 }
 
 impl HookHandler {
+    /// Why it can't run in this host, if it can't.
+    pub(super) fn unsupported(&self) -> Option<Unsupported> {
+        let reason = match &self.action {
+            _ if self.event.hook().is_none() => "this host has no such event".to_owned(),
+            Action::Other { kind } => format!("handlers of type '{kind}' are not supported"),
+            _ => return None,
+        };
+        Some(Unsupported::new(format!("{} hook", self.event), reason))
+    }
+
     /// The hook of ours that runs it, or `None` if we can't run its event or its type.
     pub fn hook(&self) -> Option<&'static str> {
         self.event.hook().filter(|_| !matches!(self.action, Action::Other { .. }))
@@ -80,12 +92,12 @@ impl HookHandler {
 
     /// Whether its answer can stop the action, so that its failure must too.
     pub fn can_block(&self) -> bool {
-        self.event.power() == Power::Blocks && !self.is_async
+        self.event.capability() == Capability::Blocks && !self.is_async
     }
 
     /// An editor if it can block or add context, which an observer could not.
     pub fn role(&self) -> Role {
-        if self.is_async || self.event.power() == Power::Observes {
+        if self.is_async || self.event.capability() == Capability::Observes {
             Role::Observer
         } else {
             Role::Editor
@@ -193,7 +205,7 @@ impl Reader<'_> {
             || key.bytes().all(|byte| !byte.is_ascii_uppercase());
         let dialect = if is_openhands { Dialect::OpenHands } else { Dialect::ClaudeCode };
         let skipped = |cause| Warning::new(file, format!("a {event} hook is skipped: {cause}"));
-        let blocks = event.power() == Power::Blocks;
+        let blocks = event.capability() == Capability::Blocks;
         for group in groups {
             // A handler that stands in the place of its group is a group of one.
             let handlers = json::items(group.get("hooks").or(group.get("hook")).or(Some(group)));
@@ -212,7 +224,7 @@ impl Reader<'_> {
                 match matcher.clone().and_then(|it| HookHandler::new(event, &it, dialect, handler))
                 {
                     Ok(handler) => {
-                        if let Some(part) = super::unsupported::handler(&handler) {
+                        if let Some(part) = handler.unsupported() {
                             self.folder.warn(skipped(part.reason));
                         }
                         self.hooks.handlers.push(handler);

@@ -28,7 +28,7 @@ pub(super) fn skills(folder: &Folder, sources: &Sources) -> Vec<Skill> {
         let place = match folder.or_warn(source.entry(folder)) {
             Some(Some(place)) if seen.insert(place.path.clone()) => place,
             Some(None) => {
-                let root = folder.top();
+                let root = folder.root_entry();
                 skill_file(folder, &root).inspect(|file| add(&root.name, file));
                 continue;
             }

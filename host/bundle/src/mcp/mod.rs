@@ -12,8 +12,9 @@ pub use self::tool_names::McpToolNames;
 use super::error::Warning;
 use super::folder::Folder;
 use super::json::{self, Object};
-use super::layout::{self, Layout, Source};
-use super::unsupported::{self, Unsupported};
+use super::layout::{self, Source};
+use super::manifest::Layout;
+use super::unsupported::Unsupported;
 use super::variables::{self, Variables};
 
 /// An MCP server that a bundle declares.
@@ -80,7 +81,16 @@ pub struct Launch {
 impl McpServer {
     /// Why this host can't run it, if it can't.
     pub fn unsupported(&self) -> Option<Unsupported> {
-        unsupported::server(self)
+        let reason = match self.transport {
+            Transport::Remote { protocol: Protocol::Sse, .. } => {
+                "the SSE transport is not supported"
+            }
+            Transport::Remote { protocol: Protocol::WebSocket, .. } => "WebSocket is not supported",
+            _ if self.extra.contains_key("oauth") => "signing in with OAuth is not supported",
+            _ if self.extra.contains_key("headersHelper") => "`headersHelper` is not supported",
+            _ => return None,
+        };
+        Some(Unsupported::new(format!("MCP server '{}'", self.name), reason))
     }
 
     /// Expands `${NAME}` and `${NAME:-default}` from `variables`, then from `environment`. In the

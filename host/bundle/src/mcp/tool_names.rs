@@ -22,7 +22,7 @@ impl McpToolNames {
         format!("mcp__plugin_{bundle}_{server}__{tool}").replace(is_refused, "_")
     }
 
-    /// The name to offer a model. Asking again for the same tool gives the same name.
+    /// The name to offer a model. ModelQuestion again for the same tool gives the same name.
     pub fn assign(&mut self, bundle: &str, server: &str, tool: &str) -> String {
         let identity = [bundle, server, tool].map(str::to_owned);
         let full = Self::full_name(bundle, server, tool);

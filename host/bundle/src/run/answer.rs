@@ -4,7 +4,7 @@ use praisonai_plugin_abi::{Edit, Operation, Reply, Status};
 use praisonai_plugin_api::events::{Event, HookSpec};
 use praisonai_plugin_api::{Map, Value};
 
-use super::excerpt;
+use super::excerpt::excerpt;
 use super::input::SeenCall;
 use super::process::Exit;
 use crate::{Dialect, HookEvent, HookHandler};
@@ -41,7 +41,7 @@ impl Answer {
         objection.map(block).unwrap_or_default()
     }
 
-    /// The error says why the script counts as having failed.
+    /// The error says why the command counts as having failed.
     pub(super) fn of(handler: &HookHandler, exit: &Exit) -> Result<Self, String> {
         let (stdout, stderr) = (exit.stdout.trim(), excerpt(&exit.stderr));
         // A shell reports the fate of its command in these codes.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-/// How many may run at once. The next one waits for a place.
+/// How many may run at once. The next one waits for a slot.
 const MOST_AT_ONCE: usize = 64;
 
 /// How long they get to finish when the bundle is unloaded, as at the end of a short run.
@@ -21,8 +21,8 @@ struct Count {
     changed: Condvar,
 }
 
-/// One place among the running, given up on drop.
-struct Place(Arc<Count>);
+/// One slot among the running, given up on drop.
+struct Slot(Arc<Count>);
 
 impl Background {
     pub(super) fn spawn(&self, work: impl FnOnce() + Send + 'static) {
@@ -30,15 +30,15 @@ impl Background {
         self.0.changed.wait_while(&mut running, |running| *running >= MOST_AT_ONCE);
         *running += 1;
         drop(running);
-        let place = Place(Arc::clone(&self.0));
+        let slot = Slot(Arc::clone(&self.0));
         thread::spawn(move || {
             work();
-            drop(place);
+            drop(slot);
         });
     }
 }
 
-impl Drop for Place {
+impl Drop for Slot {
     fn drop(&mut self) {
         *self.0.running.lock() -= 1;
         self.0.changed.notify_all();

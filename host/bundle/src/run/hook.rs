@@ -12,7 +12,7 @@ use praisonai_plugin_api::{Context, Host, Value};
 use super::answer::{Answer, Decision};
 use super::background::Background;
 use super::input::{self, SeenCall};
-use super::model::{self, Asking};
+use super::model::{self, ModelQuestion};
 use super::{ActiveBundle, process};
 use crate::{Action, Coverage, Dialect, HookEvent, HookHandler, ToolRule, expand};
 
@@ -51,7 +51,8 @@ impl Hook {
         }
         let told = input::describe(handler, event, call.as_ref(), folders.working);
         let tool = call.as_ref().map_or("", |call| call.name);
-        let mut answer = match self.consult(event.context(), tool, Value::from(told).to_json()) {
+        let mut answer = match self.run_handler(event.context(), tool, Value::from(told).to_json())
+        {
             Ok(answer) => answer,
             Err(cause) if handler.can_block() => {
                 return Some(host_failure(format!("its {} hook {cause}", handler.event)));
@@ -83,7 +84,7 @@ impl Hook {
             }
     }
 
-    fn consult(&self, context: &Context, tool: &str, event: String) -> Result<Answer, String> {
+    fn run_handler(&self, context: &Context, tool: &str, event: String) -> Result<Answer, String> {
         let (handler, timeout) = (&self.handler, self.handler.timeout);
         match &handler.action {
             Action::Command { command, args } => {
@@ -105,7 +106,7 @@ impl Hook {
             // Where nothing can be blocked, a verdict would change nothing.
             Action::Prompt { prompt, model } if handler.can_block() => {
                 let prompt = &self.bundle.variables(context).substitute(prompt);
-                let asking = Asking { prompt, model: model.as_deref(), timeout, context };
+                let asking = ModelQuestion { prompt, model: model.as_deref(), timeout, context };
                 model::objection(&self.host, &asking, &event).map(Answer::objecting)
             }
             _ => Ok(Answer::default()),

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use praisonai_plugin_api::{Context, Map, Value};
 
-use super::{ActiveBundle, excerpt, process};
+use super::excerpt::excerpt;
+use super::{ActiveBundle, process};
 use crate::InlineShell;
 
 /// How long one script may take.

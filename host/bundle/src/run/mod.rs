@@ -3,6 +3,7 @@
 mod active;
 mod answer;
 mod background;
+mod excerpt;
 mod hook;
 mod inline;
 mod input;
@@ -21,12 +22,9 @@ use praisonai_plugin_api::{Host, Map};
 pub use self::active::ActiveBundle;
 use self::hook::Hook;
 pub use self::input::FULL_TOOL_NAME;
-pub use self::process::kill_scripts;
+pub use self::process::kill_commands;
 pub use self::prompt::InlineError;
 use super::HookHandler;
-
-/// The most of one reason, notice or added context that is passed on.
-const MAX_TEXT_BYTES: usize = 64 << 10;
 
 impl ActiveBundle {
     /// Starts it as any plugin, with a hook for each handler that we can run, in declared order.
@@ -45,12 +43,5 @@ impl ActiveBundle {
             exports: self.bundle().hooks().iter().filter_map(export).collect(),
             about: Map::from([("options", options::names(self.bundle().manifest()))]),
         }
-    }
-}
-
-fn excerpt(text: &str) -> String {
-    match text.trim() {
-        text if text.len() <= MAX_TEXT_BYTES => text.to_owned(),
-        text => format!("{} [cut short]", &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]),
     }
 }

@@ -1,4 +1,4 @@
-//! Runs a script to its end, within limits of time and output.
+//! Runs a command to its end, within limits of time and output.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::process::{Command, Stdio};
@@ -10,13 +10,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use praisonai_host_process::Group;
 
-/// The most that a script may print to each of stdout and stderr.
+/// The most that a command may print to each of stdout and stderr.
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 
-/// The process groups of the scripts that run now.
+/// The process groups of the commands that run now.
 static RUNNING: Mutex<Vec<Arc<Group>>> = Mutex::new(Vec::new());
 
-/// A script that ended by itself.
+/// A command that ended by itself.
 pub(super) struct Exit {
     pub code: i32,
     pub stdout: String,
@@ -29,14 +29,14 @@ enum Report {
     Flooded,
 }
 
-/// Kills the bundles' hooks and inline scripts that run now in this process, with their children.
+/// Kills the bundles' hooks and inline shell commands that run now in this process, with their children.
 /// They have process groups of their own, so neither Ctrl-C nor an exit reaches them. The actions
 /// that they were judging are denied.
-pub fn kill_scripts() {
+pub fn kill_commands() {
     RUNNING.lock().iter().for_each(|group| drop(group.kill()));
 }
 
-/// The error says how the script failed to end by itself.
+/// The error says how the command failed to end by itself.
 pub(super) fn run(command: Command, input: Vec<u8>, timeout: Duration) -> Result<Exit, String> {
     let (reports, inbox) = mpsc::channel();
     let group = start(command, input, reports).map_err(|error| format!("can't start: {error}"))?;
@@ -64,7 +64,7 @@ pub(super) fn run(command: Command, input: Vec<u8>, timeout: Duration) -> Result
     exit
 }
 
-/// A child that the script leaves behind may keep its pipes open for ever, so their end is no sign
+/// A child that the command leaves behind may keep its pipes open for ever, so their end is no sign
 /// of its own. Once it has exited, we write a mark behind all that it printed, and read up to that.
 fn start(mut command: Command, input: Vec<u8>, reports: Sender<Report>) -> io::Result<Arc<Group>> {
     let mark = format!("\0{}\0", praisonai_host_runtime::new_id());

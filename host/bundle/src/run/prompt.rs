@@ -39,14 +39,14 @@ impl ActiveBundle {
         };
         let calls: Vec<_> = pieces.iter().map(admit).collect::<Result<_, _>>()?;
         let finish = |(piece, call): (&Piece, Option<ToolCall>)| match (piece, call) {
-            (_, Some(call)) => self.finish_script(call, scope.context()),
+            (_, Some(call)) => self.finish_shell(call, scope.context()),
             (Piece::Text(text), None) => Ok(text.clone()),
             (Piece::Shell(_), None) => unreachable!("every script was admitted"),
         };
         pieces.iter().zip(calls).map(finish).collect()
     }
 
-    fn finish_script(&self, call: ToolCall, context: &Context) -> Result<String, InlineError> {
+    fn finish_shell(&self, call: ToolCall, context: &Context) -> Result<String, InlineError> {
         let result =
             call.answer().cloned().map_or_else(|| self.run_shell(call.input(), context), Ok);
         let ran = call.finish(result)?;

@@ -35,7 +35,7 @@ impl Interrupt {
         runtime().spawn(async move {
             while presses.recv().await.is_some() {
                 let cancelled = listener.cancel();
-                praisonai_host_bundle::kill_scripts();
+                praisonai_host_bundle::kill_commands();
                 if !cancelled {
                     std::process::exit(failure::INTERRUPTED.into());
                 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::config::Origin;
 use praisonai_host_bundle::Bundle;
-use praisonai_host_loader::script::Script;
+use praisonai_host_loader::single_file::SourceFile;
 
 /// One thing in a plugin folder.
 #[derive(Clone, Debug)]
@@ -81,7 +81,7 @@ pub enum Code {
     /// A dynamic library.
     Library(PathBuf),
     /// A `.rs` file, which is compiled first.
-    SourceFile(Script),
+    SourceFile(SourceFile),
     /// A bundle's hooks and servers.
     Bundle(Arc<Bundle>),
 }

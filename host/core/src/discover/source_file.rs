@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::Path;
 
 use praisonai_host_loader::binary;
-use praisonai_host_loader::script::Script;
+use praisonai_host_loader::single_file::SourceFile;
 use praisonai_plugin_api::manifest::Manifest;
 
 use super::{Candidate, Code, Found, Source, Unreadable};
@@ -25,7 +25,7 @@ fn candidate(
     origin: Origin,
     environment: &Environment,
 ) -> Result<Candidate, Box<dyn Error>> {
-    let file = Script::read(path)?;
+    let file = SourceFile::read(path)?;
     let built = file.library(environment).and_then(|library| binary::manifest(&library).ok());
     let is_complete = built.is_some();
     let manifest = built.map_or_else(|| file.manifest().clone(), |(manifest, _)| manifest);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Environment, Origin};
 use crate::discover::{self, Candidate, Code, Found, Unreadable};
-use praisonai_host_loader::script;
+use praisonai_host_loader::single_file;
 
 pub(super) struct DiskState {
     pub(super) environment: Environment,
@@ -47,7 +47,7 @@ impl DiskState {
             else {
                 return vec![found.clone()];
             };
-            match paths.contains(&path).then(|| script::build(file, &environment, progress)) {
+            match paths.contains(&path).then(|| single_file::build(file, &environment, progress)) {
                 None => vec![found.clone()],
                 Some(Ok(_)) => discover::path(path, *origin, &environment),
                 Some(Err(error)) => vec![Found::Unreadable(Unreadable {

@@ -160,8 +160,8 @@ impl PrivateCopy {
         })
     }
 
-    /// Gives up a copy that has been mapped.
-    pub(super) fn retire(self) {
+    /// Keeps the descriptor of a mapped copy open for good.
+    pub(super) fn keep_open(self) {
         static MAPPED: Mutex<Vec<Arc<File>>> = Mutex::new(Vec::new());
 
         // The loader knows a library by its path. Were the descriptor's number used again, the

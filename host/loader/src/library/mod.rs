@@ -114,7 +114,7 @@ impl Image {
     /// and threads of a library outlive any point at which it could be unloaded.
     pub fn open(self) -> Result<PluginModuleRef, LibraryError> {
         let library = link::map(&self.copy.path_from("self"))?;
-        self.copy.retire();
+        self.copy.keep_open();
         link::root_module(&library)
     }
 }

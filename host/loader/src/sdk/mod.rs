@@ -2,7 +2,7 @@
 //!
 //! The sources are the SDK crates' own. The manifests beside this file are theirs with nothing
 //! inherited from a workspace, and `sdk.lock` is their part of the workspace's lock file; the test
-//! `scripts::the_embedded_sdk_is_in_step_with_the_workspace` holds both to that.
+//! `single_files::the_embedded_sdk_is_in_step_with_the_workspace` holds both to that.
 
 use std::path::Path;
 use std::sync::LazyLock;

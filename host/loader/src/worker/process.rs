@@ -51,7 +51,7 @@ impl Failure {
 
 /// Dropping it kills the worker and the programs that it has started.
 pub(super) struct Process {
-    life: Arc<Life>,
+    shared: Arc<Shared>,
     idle: Mutex<Vec<Lane>>,
     keeper: Option<JoinHandle<()>>,
     in_flight: AtomicUsize,
@@ -59,7 +59,7 @@ pub(super) struct Process {
 }
 
 /// What a process shares with the thread that keeps it.
-struct Life {
+struct Shared {
     group: Group,
     ending: OnceLock<Option<ExitStatus>>,
     control: Control,
@@ -87,18 +87,18 @@ impl Process {
         let is_sandboxed = launch.is_sandboxed();
         let keeper = thread::Builder::new().name("plugin-keeper".into()).spawn(move || {
             // In a session of its own, it outlasts a Ctrl-C, after which the host still calls it.
-            let life = Group::spawn_session(command).map(|group| {
+            let shared = Group::spawn_session(command).map(|group| {
                 let (ending, background_calls) = Default::default();
-                Arc::new(Life { group, ending, control, host, is_sandboxed, background_calls })
+                Arc::new(Shared { group, ending, control, host, is_sandboxed, background_calls })
             });
-            let kept = life.as_ref().ok().cloned();
-            let _ = report.send(life);
-            kept.inspect(|life| life.keep());
+            let kept = shared.as_ref().ok().cloned();
+            let _ = report.send(shared);
+            kept.inspect(|shared| shared.keep());
             printing.map(JoinHandle::join);
         })?;
-        let life = spawned.recv().map_err(io::Error::other)??;
+        let shared = spawned.recv().map_err(io::Error::other)??;
         let (idle, in_flight, has_hung) = Default::default();
-        Ok(Self { life, idle, keeper: Some(keeper), in_flight, has_hung })
+        Ok(Self { shared, idle, keeper: Some(keeper), in_flight, has_hung })
     }
 
     pub(super) fn call(
@@ -108,7 +108,7 @@ impl Process {
         limit: Limit,
         nested: &mut NestedCalls,
     ) -> Result<Option<Reply>, Failure> {
-        let background_calls = || self.life.background_calls.load(Ordering::SeqCst);
+        let background_calls = || self.shared.background_calls.load(Ordering::SeqCst);
         let before = background_calls();
         nested.begin_attempt();
         self.in_flight.fetch_add(1, Ordering::SeqCst);
@@ -155,15 +155,16 @@ impl Process {
         nested: &mut NestedCalls,
     ) -> io::Result<Result<Option<Reply>, Fault>> {
         let idle = self.idle.lock().pop();
-        let mut lane = match idle.map_or_else(|| self.life.control.open_lane(Purpose::CALLS), Ok) {
+        let mut lane = match idle.map_or_else(|| self.shared.control.open_lane(Purpose::CALLS), Ok)
+        {
             Ok(lane) => lane,
             Err(error) => return fault_behind(error).map(Err),
         };
         let envelope = Envelope { export, log_level: praisonai_host_runtime::log_level() as u8 };
         let deadline = Some(Instant::now() + timeout);
         let reply = lane.call(envelope, call, deadline, |asked| {
-            let refusal = self.life.is_sandboxed.then(|| refuse_prying(asked, Some(call)));
-            refusal.flatten().or_else(|| nested.serve(&self.life.host, asked))
+            let refusal = self.shared.is_sandboxed.then(|| refuse_prying(asked, Some(call)));
+            refusal.flatten().or_else(|| nested.serve(&self.shared.host, asked))
         });
         if matches!(&reply, Ok(Some(reply)) if reply.status == NO_THREAD) {
             return Err(io::Error::other(
@@ -180,23 +181,23 @@ impl Process {
     }
 
     pub(super) fn has_ended(&self) -> bool {
-        self.life.ending.get().is_some()
+        self.shared.ending.get().is_some()
     }
 
     /// Kills the worker, unless it has died, and tells how it ended.
     pub(super) fn end(&self) -> String {
-        self.life.end().map_or("its worker died".into(), |how| format!("its worker died ({how})"))
+        self.shared.end().map_or("its worker died".into(), |how| format!("its worker died ({how})"))
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.life.end();
+        self.shared.end();
         self.keeper.take().map(JoinHandle::join);
     }
 }
 
-impl Life {
+impl Shared {
     /// Opens lanes for the plugin's own threads, until the worker is gone.
     fn keep(&self) {
         for _ in (0..=MAX_CALLBACK_LANES).take_while(|_| self.control.is_asked_for_lane()) {

@@ -9,8 +9,8 @@ use std::process::Command;
 use praisonai_host::discover::Code;
 use praisonai_host::template::{Template, get_plugin_template};
 use praisonai_host_loader::library::Image;
-use praisonai_host_loader::script::{self, BuildError};
 use praisonai_host_loader::sdk;
+use praisonai_host_loader::single_file::{self, BuildError};
 use praisonai_tests::built;
 use praisonai_tests::libraries::Fork;
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
@@ -18,14 +18,14 @@ use serde_json::{Value, json};
 
 use crate::libraries::{only_plugin, only_unreadable};
 
-const NOTES: &str = include_str!("../fixtures/scripts/notes.rs");
+const NOTES: &str = include_str!("../fixtures/single-files/notes.rs");
 
 /// Builds the plugin at `path`, and returns the lines of progress too.
 pub fn build(scratch: &Scratch, path: &Path) -> (Result<PathBuf, BuildError>, String) {
     let Code::SourceFile(script) = only_plugin(scratch, path).code else { panic!("not a script") };
     let progress = RefCell::new(Vec::new());
     let note = |line: &str| progress.borrow_mut().push(line.to_owned());
-    let built = script::build(&script, &scratch.environment(), &note);
+    let built = single_file::build(&script, &scratch.environment(), &note);
     (built, progress.into_inner().join("\n"))
 }
 

@@ -13,21 +13,21 @@ use super::header::Header;
 use crate::sdk;
 
 /// The longest `.rs` plugin.
-pub const MAX_SCRIPT: u64 = 8 << 20;
+pub const MAX_SOURCE_BYTES: u64 = 8 << 20;
 
 /// A `.rs` plugin as it was when it was found. A build compiles this text, so an edit made after
-/// the plugin was admitted can't slip in.
+/// the plugin was checked can't slip in.
 #[derive(Clone, Debug)]
-pub struct Script {
+pub struct SourceFile {
     path: PathBuf,
     pub(crate) text: Arc<str>,
     pub(crate) header: Arc<Header>,
 }
 
-impl Script {
+impl SourceFile {
     /// Reads the file and its header.
     pub fn read(path: &Path) -> Result<Self, Box<dyn Error>> {
-        let text = file::read_text(path, MAX_SCRIPT)?;
+        let text = file::read_text(path, MAX_SOURCE_BYTES)?;
         Ok(Self { path: path.into(), header: Header::parse(&text)?.into(), text: text.into() })
     }
 

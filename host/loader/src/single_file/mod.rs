@@ -16,55 +16,55 @@ use std::path::{Path, PathBuf};
 use atomic_write_file::AtomicWriteFile;
 
 pub use self::error::BuildError;
-pub use self::source::{MAX_SCRIPT, Script};
+pub use self::source::{MAX_SOURCE_BYTES, SourceFile};
 use crate::binary;
 use crate::sdk;
 use praisonai_host_base::Environment;
 
-/// The library built from `script`. If the cache has it, nothing is started. Otherwise the user's
+/// The library built from `source`. If the cache has it, nothing is started. Otherwise the user's
 /// cargo runs, outside any sandbox, and `progress` gets a line before each wait and then the
 /// compiler's warnings.
 pub fn build(
-    script: &Script,
+    source: &SourceFile,
     environment: &Environment,
     progress: &dyn Fn(&str),
 ) -> Result<PathBuf, BuildError> {
-    let places = Script::cache_dir(environment).zip(script.library(environment));
+    let places = SourceFile::cache_dir(environment).zip(source.library(environment));
     let (cache, library) = places.ok_or(BuildError::NoCache)?;
     let is_built = || binary::manifest(&library).is_ok();
     if is_built() {
         return Ok(library);
     }
-    generate::check(script)?;
+    generate::check(source)?;
 
     let in_cache = |error| BuildError::Cache { dir: cache.clone(), error };
-    let _turn = take_turn(&cache, progress).map_err(in_cache)?;
+    let _lock = lock_cache(&cache, progress).map_err(in_cache)?;
     if is_built() {
         return Ok(library);
     }
     let (sdk, target) = (format!("sdk-{}", sdk::digest()), cache.join("target"));
     let is_first = !cache.join(&sdk).exists();
-    let name = &script.header.manifest.name;
+    let name = &source.header.manifest.name;
     let wait = if is_first { " (the first build can take a minute)" } else { "" };
     progress(&format!("Compiling plugin '{name}'{wait}..."));
     if is_first {
         unpack_sdk(&cache, &sdk).map_err(in_cache)?;
     }
 
-    let manifest = generate::write(script, &cache, &sdk).map_err(in_cache)?;
+    let manifest = generate::write(source, &cache, &sdk).map_err(in_cache)?;
     let mut command = cargo::command(&manifest, &target, generate::PROFILE);
     let mut built = cargo::run(command.env(generate::BUILD_VARIABLE, &library), &manifest);
     // An unclosed bracket runs on into our own lines. Without them, the error is in the user's.
     if matches!(&built, Err(BuildError::Failed(output)) if generate::quotes_our_lines(output)) {
-        generate::remove_our_lines(script, &manifest).map_err(in_cache)?;
+        generate::remove_our_lines(source, &manifest).map_err(in_cache)?;
         built = cargo::run(&mut command, &manifest).and(built);
     }
     let built = built.map_err(|error| match error {
-        BuildError::Failed(output) => BuildError::Failed(generate::as_the_users(&output, script)),
+        BuildError::Failed(output) => BuildError::Failed(generate::as_the_users(&output, source)),
         other => other,
     })?;
     if !built.warnings.is_empty() {
-        progress(&generate::as_the_users(&built.warnings, script));
+        progress(&generate::as_the_users(&built.warnings, source));
     }
     store(&built.library, &library).map_err(in_cache)?;
     prune::old_builds(&cache);
@@ -72,7 +72,7 @@ pub fn build(
 }
 
 /// Waits for the lock on the cache, which the system releases if its holder is killed.
-pub fn take_turn(cache: &Path, progress: &dyn Fn(&str)) -> io::Result<File> {
+pub fn lock_cache(cache: &Path, progress: &dyn Fn(&str)) -> io::Result<File> {
     fs::create_dir_all(cache)?;
     let lock = File::options().create(true).truncate(false).write(true).open(cache.join("lock"))?;
     match lock.try_lock() {

@@ -9,7 +9,7 @@ use toml_edit::{Array, InlineTable, Item, value};
 
 use super::BuildError;
 use super::header::Dependency;
-use super::source::Script;
+use super::source::SourceFile;
 use crate::sdk;
 
 /// A profile of our own, whose settings the user's `release` profile can't override.
@@ -17,22 +17,22 @@ pub(super) const PROFILE: &str = "plugin";
 
 /// Differs for each text. Cargo tells a changed file by its time, which may be too coarse, but it
 /// always notices a changed variable.
-pub(super) const BUILD_VARIABLE: &str = "PRAISONAI_SCRIPT_BUILD";
+pub(super) const BUILD_VARIABLE: &str = "PRAISONAI_SOURCE_BUILD";
 
 const PACKAGE: &str = "single-file-plugin";
 const SOURCE_FILE: &str = "plugin.rs";
 
 /// Catches what the compiler would report in a line that the user did not write.
-pub(super) fn check(script: &Script) -> Result<(), BuildError> {
-    let core = &script.header.manifest.core;
+pub(super) fn check(source: &SourceFile) -> Result<(), BuildError> {
+    let core = &source.header.manifest.core;
     if VersionReq::parse(core).is_err() {
         let message = format!("its core range {core:?} does not parse; write it as `>=1.0, <2`");
         return Err(BuildError::Source(message));
     }
-    match script.text.lines().position(|line| line.starts_with("export_plugin!")) {
+    match source.text.lines().position(|line| line.starts_with("export_plugin!")) {
         Some(index) => Err(BuildError::Source(format!(
             "{}:{}: a single file takes its name from its header; remove `export_plugin!`",
-            script.path().display(),
+            source.path().display(),
             index + 1
         ))),
         None => Ok(()),
@@ -40,18 +40,18 @@ pub(super) fn check(script: &Script) -> Result<(), BuildError> {
 }
 
 /// Writes the crate into `cache`, beside the folder `sdk`, and returns its `Cargo.toml`.
-pub(super) fn write(script: &Script, cache: &Path, sdk: &str) -> io::Result<PathBuf> {
+pub(super) fn write(source: &SourceFile, cache: &Path, sdk: &str) -> io::Result<PathBuf> {
     let dir = cache.join("crate");
     let manifest = dir.join("Cargo.toml");
     fs::create_dir_all(&dir)?;
-    fs::write(&manifest, cargo_manifest(&script.header.dependencies, &format!("../{sdk}")))?;
+    fs::write(&manifest, cargo_manifest(&source.header.dependencies, &format!("../{sdk}")))?;
     fs::write(dir.join("Cargo.lock"), sdk::LOCK)?;
-    fs::write(dir.join(SOURCE_FILE), source(&script.text, &script.header.manifest))?;
+    fs::write(dir.join(SOURCE_FILE), wrapped(&source.text, &source.header.manifest))?;
     Ok(manifest)
 }
 
 /// Ours comes last, so that each line keeps its number. `Debug` writes a string as a Rust literal.
-fn source(text: &str, header: &Manifest) -> String {
+fn wrapped(text: &str, header: &Manifest) -> String {
     let Manifest {
         name,
         version,
@@ -78,8 +78,8 @@ pub(super) fn quotes_our_lines(output: &str) -> bool {
     output.contains("::export_plugin!(") || output.contains(BUILD_VARIABLE)
 }
 
-pub(super) fn remove_our_lines(script: &Script, manifest: &Path) -> io::Result<()> {
-    fs::write(manifest.with_file_name(SOURCE_FILE), &*script.text)
+pub(super) fn remove_our_lines(source: &SourceFile, manifest: &Path) -> io::Result<()> {
+    fs::write(manifest.with_file_name(SOURCE_FILE), &*source.text)
 }
 
 fn cargo_manifest(dependencies: &[Dependency], sdk: &str) -> String {
@@ -106,8 +106,8 @@ fn add(entry: &mut Item, dependency: &Dependency) {
 }
 
 /// The compiler's output with the user's file in place of the copy, and no word of the wrapper.
-pub(super) fn as_the_users(output: &str, script: &Script) -> String {
-    let path = script.path().display();
+pub(super) fn as_the_users(output: &str, source: &SourceFile) -> String {
+    let path = source.path().display();
     let summary = format!("`{PACKAGE}` (lib)");
     let lines = output.lines().filter(|line| !line.contains(&summary));
     let lines = lines.map(|line| match line.split_once(&format!(" {SOURCE_FILE}:")) {
