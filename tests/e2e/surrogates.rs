@@ -30,8 +30,9 @@ fn a_half_reads_as_the_replacement_character() {
         let value: Value = format!(r#"{{"{json}": ["{json}"]}}"#).parse().unwrap();
         assert_eq!(value, json!({ text: [text] }), "{json}");
     }
-    for (json, fault) in [(r#"["\ud83d", x]"#, "column 12"), (r#""\ud83d\ud"#, "line 1")] {
-        assert_mentions(json.parse::<Value>().unwrap_err(), &[fault]);
+    for json in [r#"["\ud83d", x]"#, r#""\ud83d\ud"#] {
+        let fault = json.replace("d83d", "0041").parse::<Value>().unwrap_err();
+        assert_eq!(json.parse::<Value>(), Err(fault));
     }
 }
 

@@ -24,6 +24,8 @@ pub(super) const ANY_FLAG: &[u8] = b"--praisonai-worker-";
 pub(super) const START: u32 = u32::MAX;
 /// Likewise for the last call, which drops the plugin's state.
 pub(super) const STOP: u32 = u32::MAX - 1;
+/// Likewise for a call that runs nothing. Any reply shows that the worker lives.
+pub(super) const PING: u32 = u32::MAX - 2;
 
 /// The status with which a worker turns away the first call on a lane that it has no thread for.
 pub(super) const NO_THREAD: Status = Status(u8::MAX);

@@ -2,7 +2,7 @@
 //! harms no other call. They end as soon as no call wants one.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, ReentrantMutex};
 
@@ -12,8 +12,6 @@ use super::workers::Workers;
 const MAX_SPARES: usize = 8;
 /// How long a call waits for a spare. Each may be held by a call that hangs.
 const PATIENCE: Duration = Duration::from_secs(60);
-/// How long no spare is started once one has failed to.
-const PAUSE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct Spares {
@@ -30,7 +28,6 @@ struct Pool {
     idle: Vec<Arc<Process>>,
     lent: usize,
     waiting: usize,
-    failed_start: Option<Instant>,
 }
 
 impl Spares {
@@ -44,10 +41,9 @@ impl Spares {
         work: impl FnOnce(&Arc<Process>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let busy = || Failure::new("its worker was lost, and no spare one came free".into());
-        // The main worker starts first, so that such a plugin's port is never taken by a spare.
-        workers.main().map_err(Failure::new)?;
         let idle = self.reserve().ok_or_else(busy)?;
-        let Some(spare) = idle.filter(|it| !it.has_ended()).or_else(|| self.start(workers)) else {
+        let Some(spare) = idle.filter(|it| !it.has_ended()).or_else(|| workers.start_spare())
+        else {
             self.give_back(None);
             let _turn = self.fallback.try_lock_for(PATIENCE).ok_or_else(busy)?;
             return workers.with_main(work);
@@ -80,17 +76,6 @@ impl Spares {
             pool.lent += 1;
             pool.idle.pop()
         })
-    }
-
-    fn start(&self, workers: &Workers) -> Option<Arc<Process>> {
-        if self.pool.lock().failed_start.is_some_and(|when| when.elapsed() < PAUSE) {
-            return None;
-        }
-        let started = workers.start_another().inspect_err(|cause| {
-            tracing::warn!("Plugin '{}' gets no spare worker: {cause}", workers.launch.name);
-            self.pool.lock().failed_start = Some(Instant::now());
-        });
-        started.ok()
     }
 
     fn give_back(&self, spare: Option<Arc<Process>>) {

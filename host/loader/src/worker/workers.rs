@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::ReentrantMutex;
+use parking_lot::{Mutex, ReentrantMutex};
 use praisonai_plugin_abi::{Call, Map, Reply, Status, Value};
 
-use super::launch::{Launch, START, STOP};
+use super::launch::{Launch, PING, START, STOP};
 use super::nested::NestedCalls;
 use super::process::{Failure, Limit, Process};
 
@@ -16,6 +17,8 @@ const START_TIMEOUT: Duration = Duration::from_secs(5);
 /// After a start that failed, the waits before the next double from the first to the longest.
 const FIRST_WAIT: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// How long no spare is started once one has failed to.
+const SPARE_PAUSE: Duration = Duration::from_secs(30);
 
 pub(super) struct Workers {
     pub(super) launch: Launch,
@@ -27,6 +30,9 @@ pub(super) struct Workers {
     /// Each call in flight shares its worker. So one that has been replaced, as after a hang,
     /// finishes its other calls, and is killed when the last of them ends.
     main: ReentrantMutex<RefCell<Result<Arc<Process>, Down>>>,
+    /// Set once a spare has started while the main worker ran.
+    can_run_twice: AtomicBool,
+    failed_spare: Mutex<Option<Instant>>,
 }
 
 struct Down {
@@ -41,10 +47,50 @@ impl Workers {
     pub(super) fn start(launch: Launch) -> Result<(Self, Value), Reply> {
         let (worker, started) = start_plugin(&launch)?;
         let main = RefCell::new(Ok(worker)).into();
-        Ok((Self { launch, records: started["records"].clone(), main }, started))
+        let (records, (can_run_twice, failed_spare)) =
+            (started["records"].clone(), Default::default());
+        Ok((Self { launch, records, main, can_run_twice, failed_spare }, started))
     }
 
-    pub(super) fn start_another(&self) -> Result<Arc<Process>, String> {
+    /// Starts a worker beside the main one, unless the plugin can't run twice.
+    pub(super) fn start_spare(&self) -> Option<Arc<Process>> {
+        if self.can_run_twice.load(Ordering::Relaxed) {
+            return self.try_spare();
+        }
+        // A spare must not take a port or a lock while the main worker is away. So the first one
+        // starts with restarts held off, and counts only if the main worker has outlived its start.
+        let _no_restart = self.main.try_lock_for(self.patience())?;
+        for _ in 0..2 {
+            let (main, ping) = (self.main().ok()?, Call::new("ping", Map::empty(), &[]));
+            let spare = self.try_spare()?;
+            if main
+                .call(PING, &ping, start_limit(&self.launch), &mut NestedCalls::unrecorded())
+                .is_ok()
+            {
+                self.can_run_twice.store(true, Ordering::Relaxed);
+                return Some(spare);
+            }
+        }
+        None
+    }
+
+    fn try_spare(&self) -> Option<Arc<Process>> {
+        if self.failed_spare.lock().is_some_and(|when| when.elapsed() < SPARE_PAUSE) {
+            return None;
+        }
+        let started = self.start_another().inspect_err(|cause| {
+            tracing::warn!("Plugin '{}' gets no spare worker: {cause}", self.launch.name);
+            *self.failed_spare.lock() = Some(Instant::now());
+        });
+        started.ok()
+    }
+
+    /// How long a call waits for others to start the main worker and the first spare.
+    fn patience(&self) -> Duration {
+        start_limit(&self.launch).0.saturating_mul(4)
+    }
+
+    fn start_another(&self) -> Result<Arc<Process>, String> {
         let (worker, started) = start_plugin(&self.launch).map_err(|failure| failure.message)?;
         let is_same = started["records"] == self.records;
         is_same.then_some(worker).ok_or_else(|| "it came back with other hooks or tools".into())
@@ -68,10 +114,9 @@ impl Workers {
     }
 
     /// The running worker, or a new one if the wait is over.
-    pub(super) fn main(&self) -> Result<Arc<Process>, String> {
+    fn main(&self) -> Result<Arc<Process>, String> {
         const RESTARTING: &str = "its worker is restarting";
-        let patience = start_limit(&self.launch).0.saturating_mul(2);
-        let lock = self.main.try_lock_for(patience).ok_or(RESTARTING)?;
+        let lock = self.main.try_lock_for(self.patience()).ok_or(RESTARTING)?;
         let mut main = lock.try_borrow_mut().map_err(|_| RESTARTING)?;
         let down = loop {
             match &*main {
