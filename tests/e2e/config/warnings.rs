@@ -61,6 +61,22 @@ fn a_key_in_the_wrong_place_gets_advice() {
     assert_warns(&scratch, &["praisonai.toml: `tool_policy` is ignored."]);
 }
 
+/// Elsewhere the file system ignores case, and the first two are read.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_misnamed_config_file_is_not_taken_for_none() {
+    for (file, advice) in [
+        ("home/.praisonai/config.YAML", "Rename it to config.yaml."),
+        ("project/PraisonAI.yml", "Rename it to praisonai.yml."),
+        ("project/.praisonai/config.yaml.txt", "Rename it to config.yaml."),
+    ] {
+        let scratch = Scratch::new();
+        plugins(&scratch, "trust").success();
+        scratch.write(file, "plugins: {enabled: [tool_policy]}");
+        assert_warns(&scratch, &[file, advice]);
+    }
+}
+
 #[test]
 fn a_librarys_outdented_option_is_noticed_once_it_has_loaded() {
     let scratch = Scratch::new();

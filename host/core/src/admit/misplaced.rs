@@ -83,11 +83,11 @@ impl<'a> Known<'a> {
 
     fn at_top_level(&self, key: &str, value: &Value, root: &Map) -> Option<String> {
         let key = name::key(key);
-        let section_is_empty = root.get("plugins").is_some_and(Value::is_null);
+        let section_is_empty = || root.get("plugins").is_some_and(Value::is_null);
         let is_ours = match key.as_str() {
             key if key.starts_with("plugins.") => return Some(NEST.into()),
             key if DISTINCTIVE.contains(&key) => true,
-            key if config::KEYS.contains(&key) && section_is_empty => true,
+            key if config::KEYS.contains(&key) && section_is_empty() => true,
             "enabled" if value.as_bool() == Some(true) => {
                 self.config.is_silent() && (root.len() == 1 || root.get("plugins").is_some())
             }

@@ -9,7 +9,7 @@ use praisonai_plugin_api::Value;
 
 use super::document::{Document, Files};
 use super::layer::Layer;
-use super::places::{Folder, Places, real, user_dir_fault};
+use super::places::{Folder, Places, misnamed, real, user_dir_fault};
 use super::records::Records;
 use super::selection::Enabled;
 use super::typed::flag_word;
@@ -53,6 +53,7 @@ pub(super) fn load(
 ) -> Result<Config, ConfigError> {
     let mut merge = Merge::new(environment, files);
     merge.add_first_of(&places.user_candidates(), Origin::User)?;
+    merge.warn_of_misnamed_files(&places.user_candidates());
     merge.config.switches.credit_to_user();
 
     let records_path = places.user_dir.as_deref().map(Records::path);
@@ -83,6 +84,9 @@ pub(super) fn load(
     merge.warn_of_missing_directories();
 
     let project_trusted = trusted(&places.project);
+    if project_trusted {
+        merge.warn_of_misnamed_files(&places.project.candidates());
+    }
     Ok(Config {
         project_dir: Some(places.project.path.clone()),
         project_trusted,
@@ -218,6 +222,16 @@ impl<'a> Merge<'a> {
         self.config.pure = self.flag(PURE_VAR).unwrap_or(false);
         let asked = self.flag("PRAISONAI_ALLOW_PLUGIN_DISCOVERY").unwrap_or(false);
         self.config.discovery = asked && self.auto_discover;
+    }
+
+    /// A folder whose only config is `config.YAML` or `config.yaml.txt` would seem to have none.
+    fn warn_of_misnamed_files(&mut self, candidates: &[PathBuf]) {
+        if candidates.iter().any(|path| self.files.exists(path)) {
+            return;
+        }
+        for (file, proper) in misnamed(candidates) {
+            self.warn(format!("{} is ignored. Rename it to {proper}.", file.display()));
+        }
     }
 
     /// A plugin that is enabled by name is missed by name. Nothing else would tell of the others.

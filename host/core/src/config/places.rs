@@ -1,5 +1,7 @@
 //! Finds the project, and the files that may hold config.
 
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Environment;
@@ -110,6 +112,19 @@ pub(crate) fn user_dir_fault(environment: &Environment) -> Option<String> {
         ),
         None => format!("{dir} {fault}, so your config can't be read. Restore it, or remove it."),
     })
+}
+
+/// The files that would be among `candidates` but for their case or a `.txt` that an editor added,
+/// each with its proper name.
+pub(super) fn misnamed(candidates: &[PathBuf]) -> Vec<(PathBuf, String)> {
+    let folders: BTreeSet<_> = candidates.iter().filter_map(|path| path.parent()).collect();
+    let entries = folders.into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let misnamed = entries.filter_map(|entry| {
+        let name = entry.file_name().to_str()?.to_lowercase();
+        let (path, proper) = (entry.path(), name.trim_end_matches(".txt"));
+        candidates.contains(&path.with_file_name(proper)).then(|| (path, proper.to_owned()))
+    });
+    misnamed.collect()
 }
 
 fn spellings(stem: PathBuf) -> [PathBuf; 3] {
