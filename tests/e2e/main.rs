@@ -17,6 +17,8 @@ mod bystanders;
 mod call;
 mod commands;
 mod config;
+#[cfg(unix)]
+mod connect;
 mod dispatch;
 mod effects_abi;
 mod endurance;

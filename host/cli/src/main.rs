@@ -3,6 +3,7 @@
 mod agent;
 mod builtins;
 mod completions;
+mod connect;
 mod failure;
 mod hook;
 mod host;
@@ -12,6 +13,7 @@ mod mcp;
 mod output;
 mod plugins;
 mod serve;
+mod status;
 
 use std::process::ExitCode;
 
@@ -33,6 +35,12 @@ enum Command {
     Chat(agent::chat::Options),
     /// Chat with an agent that can edit files and run commands here
     Code(agent::chat::Options),
+    /// Set up a coding agent to use the plugins
+    Connect(connect::ConnectOptions),
+    /// Take back what `connect` added to an agent's settings
+    Disconnect(connect::DisconnectOptions),
+    /// Tell which coding agents are guarded
+    Status(status::Options),
     /// List, manage and try plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
@@ -60,6 +68,9 @@ fn main() -> ExitCode {
         Command::Run(options) => agent::run::run(&options),
         Command::Chat(options) => agent::chat::chat(&options),
         Command::Code(options) => agent::chat::code(&options),
+        Command::Connect(options) => connect::connect(&options),
+        Command::Disconnect(options) => connect::disconnect(&options),
+        Command::Status(options) => status::run(&options),
         Command::Plugins(command) => command.run(),
         Command::Serve(options) => serve::run(&options),
         Command::Completions(options) => completions::run(&options, Cli::command()),

@@ -3,6 +3,8 @@
 
 mod agent;
 #[cfg(target_os = "linux")]
+mod agents;
+#[cfg(target_os = "linux")]
 mod compilers;
 mod gateway;
 mod mcp;

@@ -1,0 +1,131 @@
+//! opencode's settings. Our hooks are a script in its folder of plugins.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::adapter::{
+    Adapter, BaseUrl, InstalledHooks, Level, Route, Setting, last_set, layers, switched_off_by,
+};
+use crate::document::{Document, SettingsFile, Syntax, child};
+use crate::gateway::GatewayUrl;
+use crate::machine::Machine;
+
+/// The names of its config, of which a later one overrides an earlier one.
+const CONFIGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+/// The providers whose own APIs the gateway speaks.
+const PROVIDERS: [&str; 3] = ["anthropic", "google", "openai"];
+
+pub struct Opencode;
+
+impl Adapter for Opencode {
+    fn title(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn program(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn user_dir(&self, machine: &Machine) -> PathBuf {
+        machine.path_in("XDG_CONFIG_HOME", ".config").join("opencode")
+    }
+
+    fn project_dir(&self, machine: &Machine) -> PathBuf {
+        machine.repository()
+    }
+
+    fn hooks_file(&self, machine: &Machine, level: Level) -> SettingsFile {
+        let dir = match level {
+            Level::User => self.user_dir(machine),
+            Level::Project => self.project_dir(machine).join(".opencode"),
+        };
+        SettingsFile::new(dir.join("plugins").join("praisonai.ts"), Syntax::Script)
+    }
+
+    fn obstacles(&self, machine: &Machine, hooks: &InstalledHooks<'_>) -> Result<Vec<String>> {
+        Ok(match hooks.level {
+            Level::User => switched_off_by(machine, &["OPENCODE_PURE"]),
+            Level::Project => {
+                switched_off_by(machine, &["OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG"])
+            }
+        })
+    }
+
+    fn route(&self, machine: &Machine, level: Level, gateway: &GatewayUrl) -> Result<Route> {
+        let (dir, layers) = match level {
+            Level::User => (self.user_dir(machine), layers(self.user_configs(machine))?),
+            Level::Project => (self.project_dir(machine), self.layers(machine)?),
+        };
+        let paths = CONFIGS.map(|name| dir.join(name));
+        let file = SettingsFile::new(
+            paths.iter().rfind(|it| it.exists()).unwrap_or(&paths[0]),
+            Syntax::Jsonc,
+        );
+        let providers = providers(&layers);
+        let settings = providers.iter().map(|provider| {
+            let package = last_set(&layers, &(child("/provider", provider) + "/npm"));
+            let is_gemini = package.map_or(provider == "google", |(_, it)| it == "@ai-sdk/google");
+            let version = if is_gemini { "v1beta" } else { "v1" };
+            Setting::new(&file, base_url_pointer(provider), format!("{gateway}/{version}"))
+        });
+        let note = format!(
+            "Only the models of {} use the gateway. If you change `model` in its config, connect again.",
+            Vec::from_iter(providers.iter().cloned()).join(", ")
+        );
+        Ok(Route { settings: settings.collect(), notes: vec![note] })
+    }
+
+    fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>> {
+        let layers = self.layers(machine)?;
+        let pointers = providers(&layers).into_iter().map(|provider| base_url_pointer(&provider));
+        let base_url = |at: String| {
+            BaseUrl::in_layers(machine, &layers, &at).unwrap_or_else(|| BaseUrl::unset(&at))
+        };
+        Ok(pointers.map(base_url).collect())
+    }
+}
+
+impl Opencode {
+    fn user_configs(&self, machine: &Machine) -> Vec<SettingsFile> {
+        let (names, dir) = (["config.json"].iter().chain(&CONFIGS), self.user_dir(machine));
+        names.map(|name| SettingsFile::new(dir.join(name), Syntax::Jsonc)).collect()
+    }
+
+    fn layers(&self, machine: &Machine) -> Result<Vec<Document>> {
+        let repository = self.project_dir(machine);
+        let mut dirs = Vec::new();
+        if !machine.is_on("OPENCODE_DISABLE_PROJECT_CONFIG") {
+            let within =
+                machine.working_dir.ancestors().take_while(|it| it.starts_with(&repository));
+            dirs.extend(within.clone().map(PathBuf::from));
+            dirs.reverse();
+            dirs.extend(within.map(|dir| dir.join(".opencode")));
+        }
+        dirs.push(machine.home.join(".opencode"));
+        dirs.extend(machine.var("OPENCODE_CONFIG_DIR").map(PathBuf::from));
+        let named = machine.var("OPENCODE_CONFIG").map(PathBuf::from);
+        let paths =
+            named.into_iter().chain(dirs.iter().flat_map(|dir| CONFIGS.map(|it| dir.join(it))));
+        let files = paths.map(|path| SettingsFile::new(path, Syntax::Jsonc));
+        let mut layers = layers(self.user_configs(machine).into_iter().chain(files))?;
+        if let Some(content) = machine.var("OPENCODE_CONFIG_CONTENT") {
+            let variable = SettingsFile::new("OPENCODE_CONFIG_CONTENT", Syntax::Jsonc);
+            layers.push(Document::new(variable, content.as_bytes())?);
+        }
+        Ok(layers)
+    }
+}
+
+/// The providers of the models that the config names. Naming another in `provider` would switch
+/// it on, so the usual ones are taken only where the config chooses no model.
+fn providers(layers: &[Document]) -> BTreeSet<String> {
+    let provider = |key| Some(last_set(layers, key)?.1.as_str()?.split_once('/')?.0);
+    let main = provider("/model").map_or(PROVIDERS.to_vec(), |provider| vec![provider]);
+    main.into_iter().chain(provider("/small_model")).map(str::to_owned).collect()
+}
+
+fn base_url_pointer(provider: &str) -> String {
+    child("/provider", provider) + "/options/baseURL"
+}

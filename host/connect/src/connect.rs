@@ -1,0 +1,172 @@
+//! `connect` and `disconnect`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use praisonai_host_base::saved::Lock;
+use praisonai_host_hook::{Agent, Setup};
+use serde_json::Value;
+
+use crate::adapter::{Adapter, Level};
+use crate::agents::adapter;
+use crate::gateway::{GatewayUrl, without_secrets};
+use crate::hooks;
+use crate::machine::{Machine, real};
+use crate::transaction::{ChangedFile, Plan, Transaction};
+
+/// The name that this program has on `PATH`.
+const PROGRAM: &str = "praisonai";
+
+/// Which settings to change.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    /// Whose settings they are.
+    pub agent: Agent,
+    /// The user's, or the project's.
+    pub level: Level,
+    /// Whether only to tell what would change.
+    pub is_dry_run: bool,
+}
+
+/// What was done.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The files that changed.
+    pub files: Vec<ChangedFile>,
+    /// What the user should know about the changes.
+    pub notes: Vec<String>,
+}
+
+/// Merges our hooks into an agent's settings, and points it at `gateway`. Without one, a gateway
+/// that was given before stays in use.
+pub fn connect(
+    machine: &Machine,
+    request: Request,
+    gateway: Option<&GatewayUrl>,
+) -> Result<Outcome> {
+    let Request { agent, level, .. } = request;
+    let adapter = adapter(agent)?;
+    let file = adapter.hooks_file(machine, level);
+    carry_out(machine, request, |notes| {
+        let mut transaction = Transaction::begin(machine, &file.path)?;
+        let mut setup = Setup::of_this_program()?;
+        let this_program = setup.program.clone();
+        if let Some(found) =
+            transaction.edit(&file, |it| Ok(hooks::find(&it.document, &this_program)))?
+        {
+            setup.timeout = found.setup.timeout;
+            setup.gateway = found.setup.gateway;
+        }
+        setup.gateway = gateway.map(GatewayUrl::to_string).or(setup.gateway);
+        setup.program = program(machine, level, &this_program, notes);
+        let wanted = agent.settings(&setup)?;
+        transaction.edit(&file, |draft| hooks::install(draft, adapter, &wanted, &this_program))?;
+
+        if let Some(gateway) = gateway {
+            let route = adapter.route(machine, level, gateway)?;
+            for setting in route.settings {
+                let replaced = transaction
+                    .edit(&setting.file, |it| it.set(&setting.pointer, setting.value))?;
+                let note = replaced.as_ref().and_then(Value::as_str).map(|url| {
+                    format!(
+                        "It used {} before, so make that the gateway's upstream.",
+                        without_secrets(url)
+                    )
+                });
+                notes.extend(note.filter(|note| !notes.contains(note)));
+            }
+            notes.extend(route.notes);
+        }
+        transaction.keep_connection()
+    })
+}
+
+/// Takes our hooks out of an agent's settings, and gives back the values that `connect` replaced.
+pub fn disconnect(machine: &Machine, request: Request) -> Result<Outcome> {
+    let Request { agent, level, .. } = request;
+    let adapter = adapter(agent)?;
+    let file = adapter.hooks_file(machine, level);
+    let this_program = Setup::of_this_program()?.program;
+    carry_out(machine, request, |notes| {
+        let mut transaction = Transaction::begin(machine, &file.path)?;
+        for recorded in transaction.recorded_files() {
+            transaction.edit(&recorded, |draft| draft.restore_values())?;
+        }
+        let found = transaction.edit(&file, |it| Ok(hooks::find(&it.document, &this_program)))?;
+        if let Some(found) = found {
+            let installed = agent.settings(&found.setup)?;
+            transaction.edit(&file, |draft| hooks::remove(draft, &installed, &this_program))?;
+            let gateway = found.setup.gateway.and_then(|url| url.parse().ok());
+            let route = gateway.and_then(|gateway| adapter.route(machine, level, &gateway).ok());
+            for setting in route.into_iter().flat_map(|route| route.settings) {
+                let is_left = transaction.edit(&setting.file, |draft| {
+                    Ok(setting.value.is_string()
+                        && draft.document.get(&setting.pointer) == Some(&setting.value))
+                })?;
+                if is_left {
+                    let file = machine.show(&setting.file.path);
+                    notes.push(format!(
+                        "{file} still names the gateway, which `connect` did not put there."
+                    ));
+                }
+            }
+        }
+        transaction.forget_connection()
+    })
+}
+
+/// Plans once without the lock, so that a refusal or a dry run leaves no file behind.
+fn carry_out(
+    machine: &Machine,
+    request: Request,
+    plan: impl Fn(&mut Vec<String>) -> Result<Plan>,
+) -> Result<Outcome> {
+    let checked_plan = || {
+        let mut notes = Vec::new();
+        let plan = plan(&mut notes)?;
+        if request.level == Level::Project {
+            let adapter = adapter(request.agent)?;
+            plan.files.iter().try_for_each(|file| check_inside(machine, adapter, &file.path))?;
+        }
+        anyhow::Ok((plan, notes))
+    };
+    let (mut plan, mut notes) = checked_plan()?;
+    if !request.is_dry_run && !plan.is_empty() {
+        let path = machine.user_dir.join(".connections.lock");
+        let lock =
+            Lock::acquire(&path).with_context(|| format!("can't lock {}", path.display()))?;
+        (plan, notes) = checked_plan()?;
+        plan.commit(&lock)?;
+    }
+    Ok(Outcome { files: plan.files, notes })
+}
+
+/// A cloned project could link its settings to any file of the user's.
+fn check_inside(machine: &Machine, adapter: &dyn Adapter, path: &Path) -> Result<()> {
+    let (target, project) = (real(path), real(&adapter.project_dir(machine)));
+    ensure!(
+        target.starts_with(project) || target.starts_with(real(&machine.repository())),
+        "can't change {}: it is a link to {}, outside the project",
+        path.display(),
+        target.display(),
+    );
+    Ok(())
+}
+
+/// How a hook should name this program. Its place on `PATH` outlives an upgrade that moves the
+/// file, and a project's settings are shared with people who keep it elsewhere.
+fn program(machine: &Machine, level: Level, this_program: &str, notes: &mut Vec<String>) -> String {
+    let on_path =
+        machine.find_program(PROGRAM).filter(|it| real(it) == real(Path::new(this_program)));
+    match (level, on_path.as_deref().and_then(Path::to_str)) {
+        (Level::User, on_path) => on_path.unwrap_or(this_program).to_owned(),
+        (Level::Project, Some(_)) => PROGRAM.to_owned(),
+        (Level::Project, None) => {
+            notes.push(format!(
+                "The hooks name {this_program}, which others may not have. To share them, put it \
+                 on PATH as `{PROGRAM}` and connect again."
+            ));
+            this_program.to_owned()
+        }
+    }
+}
