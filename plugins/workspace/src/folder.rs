@@ -66,13 +66,21 @@ impl Place {
         String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))
     }
 
+    /// Creates the file whole, or leaves neither it nor new folders behind.
     pub fn create(&self, text: &str) -> io::Result<()> {
         check_size(text.len())?;
         if self.root.symlink_metadata(&self.path).is_ok() {
             return Err(io::Error::other("it exists; change it with `str_replace` or `insert`"));
         }
-        self.path.parent().map(|parent| self.root.create_dir_all(parent)).transpose()?;
-        self.create_new(&self.path)?.write_all(text.as_bytes())
+        let folders = self.path.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
+        let missing: Vec<_> = folders.take_while(|it| !self.root.exists(it)).collect();
+        let made = missing.first().map_or(Ok(()), |deepest| self.root.create_dir_all(deepest));
+        // Taking the name first keeps the rename from replacing a file that has just appeared.
+        let created = made.and_then(|()| self.create_new(&self.path)).and_then(|empty| {
+            drop(empty);
+            self.replace(text).inspect_err(|_| drop(self.root.remove_file(&self.path)))
+        });
+        created.inspect_err(|_| missing.iter().for_each(|it| drop(self.root.remove_dir(it))))
     }
 
     /// Replaces the file whole, or not at all, and keeps its permissions.

@@ -232,3 +232,17 @@ fn the_editor_stays_in_the_working_directory_and_opens_only_text_files() {
         }
     }
 }
+
+#[test]
+fn a_create_that_fails_leaves_nothing_behind() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: [workspace, tool_policy]\ntool_policy: {allow: [file_editor]}");
+    let create =
+        json!({"command": "create", "path": "new/deep/file", "file_text": "x".repeat(50_000)});
+    scratch.write("create.json", create.to_json());
+    // Past the limit on a file's size, a write fails as it does on a full disk.
+    let line = "trap '' XFSZ; ulimit -f 40; praisonai plugins call file_editor - < ../create.json";
+    let ran = Ran::of(&mut praisonai_tests::transcript::shell(&scratch, line));
+    assert_mentions(ran.stdout + &ran.stderr, &["File too large"]);
+    assert!(!scratch.path("project/new").exists());
+}
