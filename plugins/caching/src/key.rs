@@ -32,11 +32,13 @@ impl Key {
 }
 
 /// The cache keeps the text and the calls of one answer: no other choices, probabilities or
-/// sound, and not the signed thinking that a provider wants back with a call's result.
+/// sound, and not the signed thinking that a provider wants back with a call's result. A request with
+/// an `operation`, such as counting tokens, asks for no answer at all.
 fn wants_more_than_is_kept(params: &Map) -> bool {
     params["n"].as_f64().is_some_and(|choices| choices != 1.0)
         || params["logprobs"].as_bool() == Some(true)
         || !params["audio"].is_null()
+        || !params["operation"].is_null()
         || params["thinking"]["type"].as_str().is_some_and(|kind| kind != "disabled")
 }
 

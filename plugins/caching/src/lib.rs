@@ -1,16 +1,20 @@
 //! Answers a repeated model request from a cache, so that no request is made.
 //!
 //! A hit passes the `llm_chunk` and `after_llm` hooks as any answer does. So the cache holds only
-//! what a model wrote and those hooks left alone: an edited answer would be edited twice.
+//! what a model wrote and those hooks left alone: an edited answer would be edited twice. An answer
+//! that a later hook denies is removed, so that the model is asked again.
 
 mod key;
 mod memory;
 mod shared;
 
+use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use lru::LruCache;
+use parking_lot::Mutex;
 use praisonai_plugin_api::prelude::*;
 use serde::Deserialize;
 
@@ -20,6 +24,8 @@ export_plugin!(name = "caching");
 
 /// A longer answer is not kept.
 const MAX_ANSWER_BYTES: usize = 1 << 20;
+/// For how many runs the latest request is remembered.
+const MAX_RUNS: usize = 16_384;
 
 /// The options of `caching`.
 #[derive(Clone, Deserialize)]
@@ -50,6 +56,7 @@ impl Default for Options {
 trait Store: Send + Sync {
     fn get(&self, key: &Key) -> Option<Text>;
     fn put(&self, key: &Key, answer: Text);
+    fn remove(&self, key: &Key);
     fn size(&self) -> Result<usize, String>;
     fn clear(&self) -> Result<(), String>;
 }
@@ -57,6 +64,9 @@ trait Store: Send + Sync {
 /// The plugin's state.
 pub struct Caching {
     store: Box<dyn Store>,
+    /// The key of each run's latest request, by a hash of the run.
+    latest: Mutex<LruCache<u64, Key>>,
+    hasher: RandomState,
     hits: AtomicU64,
     misses: AtomicU64,
 }
@@ -79,7 +89,8 @@ impl Caching {
             Some(url) => Box::new(shared::Shared::new(url, &options.redis_prefix, max_size, ttl)?),
             None => Box::new(memory::Memory::new(max_size, ttl)),
         };
-        Ok(Self { store, hits: AtomicU64::new(0), misses: AtomicU64::new(0) })
+        let (hasher, hits, misses) = Default::default();
+        Ok(Self { store, latest: Mutex::new(LruCache::unbounded()), hasher, hits, misses })
     }
 
     /// How many requests this host has found an answer for.
@@ -111,7 +122,9 @@ impl Caching {
     /// Runs last, to see the request as it would be sent.
     #[hook(priority = 2147483647)]
     fn look_up(&self, request: &BeforeLlm) -> Outcome {
-        let Some(key) = Key::of(request) else { return Outcome::proceed() };
+        let key = Key::of(request);
+        self.note_latest(request.context(), key);
+        let Some(key) = key else { return Outcome::proceed() };
         let answer = self.store.get(&key).and_then(|json| json.parse::<Value>().ok());
         let answer = answer.filter(|answer| answer["response"].as_str().is_some());
         let count = if answer.is_some() { &self.hits } else { &self.misses };
@@ -121,6 +134,7 @@ impl Caching {
 
     #[hook]
     fn keep(&self, answer: &AfterLlm) {
+        self.forget_if_denied(answer);
         let is_the_models = !answer.cached() && !answer.was_edited() && answer.choice() == 0;
         if !is_the_models || !is_whole(answer) {
             return;
@@ -135,15 +149,75 @@ impl Caching {
             self.store.put(&key, json.into());
         }
     }
+
+    /// A call whose arguments don't fit its tool fails here, and would again.
+    #[hook]
+    fn before_tool(&self, call: &BeforeTool) {
+        if call.ending().is_some() {
+            self.forget(call.context());
+        }
+    }
+
+    #[hook]
+    fn after_message(&self, reply: &AfterMessage) {
+        self.forget_if_denied(reply);
+    }
+
+    #[hook]
+    fn after_agent(&self, answer: &AfterAgent) {
+        self.forget_if_denied(answer);
+    }
+
+    #[hook]
+    fn message_sending(&self, reply: &MessageSending) {
+        self.forget_if_denied(reply);
+    }
+
+    /// A request that the rate limit refuses ends in `after_llm` too, and says nothing of the answer.
+    #[hook]
+    fn before_llm(&self, request: &BeforeLlm) {
+        if request.ending().is_some() {
+            self.note_latest(request.context(), None);
+        }
+    }
+
+    fn note_latest(&self, context: &Context, key: Option<Key>) {
+        let (run, mut latest) = (self.run(context), self.latest.lock());
+        match key {
+            Some(key) => latest.put(run, key),
+            None => latest.pop(&run),
+        };
+        if latest.len() > MAX_RUNS {
+            latest.pop_lru();
+        }
+    }
+
+    fn forget_if_denied(&self, event: &Event) {
+        if matches!(event.ending(), Some(Ending::Denied { .. })) {
+            self.forget(event.context());
+        }
+    }
+
+    /// Removes the answer to the run's latest request.
+    fn forget(&self, context: &Context) {
+        let key = self.latest.lock().pop(&self.run(context));
+        key.inspect(|key| self.store.remove(key));
+    }
+
+    fn run(&self, context: &Context) -> u64 {
+        self.hasher.hash_one((context.tenant(), context.session_id(), context.run_id()))
+    }
 }
 
-/// Whether the model came to its own end, with something that is worth repeating.
+/// Whether the model came to its own end, with something that is worth repeating and that a hit
+/// repeats in full.
 fn is_whole(answer: &AfterLlm) -> bool {
     let is_callable = |call: &Value| {
         let arguments = call["function"]["arguments"].as_str().unwrap_or_default();
         arguments.is_empty() || arguments.parse::<Value>().is_ok()
     };
     answer.ending().is_none()
+        && answer.get("has_extras").as_bool() != Some(true)
         && matches!(answer.finish_reason(), "stop" | "tool_calls")
         && !(answer.response().is_empty() && answer.tool_calls().is_empty())
         && answer.tool_calls().iter().all(is_callable)

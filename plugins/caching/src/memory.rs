@@ -44,6 +44,10 @@ impl Store for Memory {
         }
     }
 
+    fn remove(&self, key: &Key) {
+        self.answers.lock().pop(key);
+    }
+
     fn size(&self) -> Result<usize, String> {
         Ok(self.answers.lock().iter().filter(|(_, (stored, _))| self.is_fresh(*stored)).count())
     }

@@ -78,6 +78,14 @@ impl Store for Shared {
         });
     }
 
+    fn remove(&self, key: &Key) {
+        let name = self.name(key);
+        let mut steps = redis::pipe();
+        steps.atomic().unlink(&name).zrem(&self.index, &name);
+        // The pool has logged a failure. The answer is removed when it is next denied.
+        let _ = self.pool.run(|redis| steps.exec(redis));
+    }
+
     fn size(&self) -> Result<usize, String> {
         self.pool.run(|redis| {
             let names: Vec<String> = redis.zrange(&self.index, 0, -1)?;

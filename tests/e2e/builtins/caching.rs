@@ -93,6 +93,39 @@ fn it_keeps_only_whole_answers_that_nobody_changed() {
 }
 
 #[test]
+fn an_answer_that_is_denied_later_is_asked_for_again() {
+    let guard = FunctionPlugin::new("guard")
+        .hook(
+            |it: &BeforeTool| {
+                if it.tool_name() == "echo" { Verdict::deny("no") } else { Verdict::allow() }
+            },
+        )
+        .hook(|_: &MessageSending| Verdict::deny("no"))
+        .hook(|_: &AfterMessage| Verdict::deny("no"))
+        .hook(|_: &AfterAgent| Verdict::deny("no"))
+        .hook(|it: &BeforeLlm| {
+            if it.context().sender() == "busy" { Verdict::deny("later") } else { Verdict::allow() }
+        });
+    for harness in
+        both(plugin(), json!({})).map(|it| it.beside(guard.clone()).scope(Scope::default()))
+    {
+        let denials: [&dyn Fn() -> bool; 4] = [
+            &|| harness.call("echo", json!({})).is_err(),
+            &|| harness.fire(payload::MessageSending::default()).is_err(),
+            &|| harness.fire(payload::AfterMessage::default()).is_err(),
+            &|| harness.fire(payload::AfterAgent::default()).is_err(),
+        ];
+        for is_denied in denials {
+            assert!(!is_hit(&harness, request("hi")) && is_denied());
+        }
+        // Neither a call that passes nor a refused request says anything against the answer.
+        assert!(!is_hit(&harness, request("hi")) && harness.call("job_status", json!({})).is_ok());
+        ask(&harness, &Context::new().with_sender("busy"), request("hi"), answer("")).unwrap_err();
+        assert!(is_hit(&harness, request("hi")));
+    }
+}
+
+#[test]
 fn it_looks_up_the_request_as_edited() {
     let editor =
         FunctionPlugin::new("zeal").hook(|it: &BeforeLlm| it.set_param("seed", 1)).priority(9999);
