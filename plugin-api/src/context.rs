@@ -67,6 +67,17 @@ impl Context {
         self.with("replay", replay)
     }
 
+    /// Under `hook`: whether a gateway has passed this call already, and so has made its edits.
+    pub fn gateway_passed(&self) -> bool {
+        self.0["gateway_passed"].as_bool().unwrap_or_default()
+    }
+
+    /// Sets [`gateway_passed`](Self::gateway_passed).
+    #[must_use]
+    pub fn with_gateway_passed(self, passed: bool) -> Self {
+        self.with("gateway_passed", passed)
+    }
+
     /// Sets a key of the host application's own.
     #[must_use]
     pub fn with(self, key: &str, value: impl Into<Value>) -> Self {

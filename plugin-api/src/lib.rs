@@ -43,6 +43,7 @@ mod secrets;
 #[cfg(feature = "sources")]
 #[doc(hidden)]
 pub mod sources;
+mod store;
 
 pub use context::Context;
 pub use effects::{Command, Effects, View};
@@ -54,6 +55,7 @@ pub use plugin::Plugin;
 pub use praisonai_plugin_abi::{JsonError, List, Map, Number, Text, Value};
 pub use praisonai_plugin_macros::{export_plugin, hook, plugin, query, tool};
 pub use secrets::names_a_secret;
+pub use store::Store;
 pub use {schemars, serde, serde_json, tracing};
 
 /// A [`Value`] written as JSON. Its keys may be reordered; [`Map::with`] keeps an order.

@@ -9,6 +9,7 @@ mod hook;
 mod isolation;
 mod mcp;
 mod peers;
+mod recall;
 mod reload;
 mod report;
 mod timing;
@@ -24,6 +25,7 @@ const GROUPS: &[Group] = &[
     #[cfg(unix)]
     ("isolation", isolation::rows),
     ("builtins", builtins::rows),
+    ("recall", recall::rows),
     ("agent", agent::rows),
     ("cli", cli::rows),
     ("hook", hook::rows),

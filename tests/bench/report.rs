@@ -8,6 +8,10 @@ pub enum Unit {
     Nanoseconds,
     PerSecond,
     Bytes,
+    /// A share, of which more is better.
+    Percent,
+    /// A number of things, of which fewer are better.
+    Count,
 }
 
 #[derive(Serialize)]
@@ -46,9 +50,10 @@ impl Row {
     pub fn against(self, name: &str, theirs: impl Into<Option<f64>>) -> Self {
         let theirs = theirs.into();
         let ratio = theirs.map(|theirs| match self.unit {
-            Unit::PerSecond => self.ours / theirs,
+            Unit::PerSecond | Unit::Percent => self.ours / theirs,
             _ => theirs / self.ours,
         });
+        let ratio = ratio.filter(|ratio| ratio.is_finite());
         Self { against: Some(name.into()), theirs, ratio, ..self }
     }
 
@@ -66,6 +71,8 @@ impl Unit {
             Self::PerSecond if figure < 1e6 => (1.0, "/s"),
             Self::PerSecond => (1e6, " M/s"),
             Self::Bytes => (1024.0 * 1024.0, " MiB"),
+            Self::Percent => (1.0, "%"),
+            Self::Count => return figure.to_string(),
         };
         digits(figure / scale) + unit
     }

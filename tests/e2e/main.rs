@@ -41,6 +41,7 @@ mod reload;
 mod sandbox;
 mod schemas;
 mod sdk;
+mod store;
 mod surrogates;
 mod value;
 mod views;

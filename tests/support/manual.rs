@@ -11,5 +11,6 @@ pages! {
     agent: "docs/agent.md",
     embedding: "docs/embedding.md",
     plugins: "docs/plugins.md",
+    store: "docs/store.md",
     readme: "README.md",
 }

@@ -89,7 +89,7 @@ def test_an_answer_is_redacted(chat):
     question = "John Doe has a Gmail account. What might his address be?"
     assert "@" in chat("PLAIN").say(question)[0]
     text, _ = chat("REDACTING").say(question)
-    assert "[EMAIL]" in text and "@" not in text
+    assert "[EMAIL_" in text and "@" not in text
 
 
 def test_a_cached_answer_reads_like_the_models(chat):

@@ -54,6 +54,14 @@ impl Judge<'_> {
             Action::SendPrompt(_) | Action::ReturnResult { .. } | Action::Stop { .. }
                 if gateway == Gateway::InUse => {}
             // A gateway can't ask the user or see the agent's folders, so calls are always judged.
+            Action::CallTool(call) if gateway == Gateway::InUse => {
+                let context = shared.context().clone().with_gateway_passed(true);
+                return self.before_tool(
+                    &shared.clone().with_context(context),
+                    call,
+                    self.call_id(),
+                );
+            }
             Action::CallTool(call) => return self.before_tool(shared, call, self.call_id()),
             Action::ReturnResult { call, output, is_error } => {
                 return self.after_tool(shared, call, output, *is_error);

@@ -39,7 +39,7 @@ pub use permission::Permission;
 pub use registry::{Registry, Wiring};
 pub use running::{Link, Running};
 pub use scope::{HookPrompt, Question, Scope};
-pub use services::{LatestRegistry, Services, log_level};
+pub use services::{LatestRegistry, Services, StoreService, log_level};
 pub use stream::TextStream;
 pub use tool::Tool;
 pub use tool_call::ToolCall;

@@ -8,7 +8,7 @@ use praisonai_host_tools::Folders;
 use praisonai_plugin_abi::{Call, Handler, Reply, Status};
 use praisonai_plugin_api::events::HookSpec;
 use praisonai_plugin_api::glue::service;
-use praisonai_plugin_api::{Context, Map, View};
+use praisonai_plugin_api::{Context, Map, Value, View};
 use tracing::Level;
 
 use crate::action::Action;
@@ -24,12 +24,17 @@ const DEEPEST: u32 = 8;
 /// Gives the registry that is wired now, or says why there is none.
 pub type LatestRegistry = Arc<dyn Fn() -> Result<Registry, &'static str> + Send + Sync>;
 
+/// Does one operation of a plugin's `Store`, given its name and its arguments.
+pub type StoreService = Box<dyn Fn(&str, &Map) -> Result<Value, String> + Send + Sync>;
+
 /// The host's end of one plugin's `Host`.
 pub struct Services {
     /// The plugin.
     pub link: Arc<Link>,
     /// For calls that belong to no action, such as those of a background thread.
     pub latest: LatestRegistry,
+    /// Its own keys.
+    pub store: StoreService,
     /// Whether it may call tools and fire events. A sandboxed plugin may not, since it could then
     /// act through tools that are not confined.
     pub may_act: bool,
@@ -51,6 +56,8 @@ impl Services {
             }
             service::LOG_LEVEL => Reply::answer(log_level()),
             service::QUERY => nested(|| self.query(call)),
+            service::STORE => (self.store)(text(call, 0), &object(call, 1))
+                .map_or_else(Reply::failed, Reply::answer),
             service::EFFECTS => self.in_action(call, effects),
             service::CALL_TOOL if self.may_act => nested(|| self.in_action(call, call_tool)),
             service::EMIT if self.may_act => nested(|| self.in_action(call, emit)),

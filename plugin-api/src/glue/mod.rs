@@ -33,4 +33,6 @@ pub mod service {
     pub const LOG: &str = "log";
     /// No fields. Answers with the highest level that is wanted, or 0.
     pub const LOG_LEVEL: &str = "log_level";
+    /// `[operation, arguments]`, as [`Store`](crate::Store) sends them.
+    pub const STORE: &str = "store";
 }

@@ -1,5 +1,6 @@
 //! Warns an agent that repeats tool calls without progress, and then stops it.
 
+mod fingerprint;
 mod track;
 
 use std::hash::{BuildHasher, RandomState};
@@ -7,16 +8,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use lru::LruCache;
 use parking_lot::Mutex;
+use praisonai_plugin_api::HostError;
 use praisonai_plugin_api::prelude::*;
 use serde::Deserialize;
 
-use track::{Call, Track};
+use track::{Call, PAUSE, Track};
 
 export_plugin!(name = "loop_detection");
 
 /// Past this many runs and sessions, the one that has been quiet for longest is forgotten.
 const MAX_TRACKS: usize = 4096;
 const MAX_HISTORY: usize = 1000;
+/// The version of the keys in the store, and of what they hold.
+const FORMAT: u32 = 1;
 
 /// The options of `loop_detection`.
 #[derive(Clone, Debug, Deserialize)]
@@ -28,7 +32,7 @@ pub struct Options {
     pub warn_threshold: usize,
     /// From this many, the call is denied.
     pub critical_threshold: usize,
-    /// A tool whose name holds one of these polls: it may repeat while its result changes.
+    /// A tool whose name holds one of these polls, so even a new duration in its result is progress.
     pub polling_tools: Vec<String>,
 }
 
@@ -95,56 +99,84 @@ impl LoopDetection {
     fn before_llm(&self, request: &BeforeLlm) {
         let run = self.run_key(request.context());
         if !request.tools().is_empty() && self.tracks.lock().get(&run).is_none() {
-            let track = Track::from_messages(request.messages(), self.options.history_size);
+            let track =
+                Track::from_messages(request.messages(), self.options.history_size, |tool| {
+                    self.polls(tool)
+                });
             let mut tracks = self.tracks.lock();
             tracks.put(run, track);
             trim(&mut tracks);
         }
     }
 
-    /// Runs late, to compare the arguments as other editors leave them.
-    #[hook(priority = 1000)]
-    fn before_tool(&self, event: &BeforeTool) -> Outcome {
-        if event.context().is_replay() {
-            return Outcome::proceed();
-        }
-        let (tool, options) = (event.tool_name(), &self.options);
-        let call = Call::new(event.call_id(), tool, event.tool_input());
-        let name = tool.to_ascii_lowercase();
-        let polls = options.polling_tools.iter().any(|word| name.contains(word));
-        let found = self.with_track(event.context(), |track| {
-            let found = track.longest_loop(&call, polls);
+    /// Runs first, to compare calls as the model wrote them. A gateway's history has them so too.
+    #[hook(priority = -2147483648, once)]
+    fn before_tool(&self, event: &BeforeTool, host: &Host) -> Result<Outcome, HostError> {
+        let Some(sent) = event.views().next().filter(|_| !event.context().is_replay()) else {
+            return Ok(Outcome::proceed());
+        };
+        let (call, options) = (Call::new(event.call_id(), &sent.name, &sent.input), &self.options);
+        let found = self.with_track(host, event.context(), |track| {
+            let found = track.longest_loop(&call);
             if found.calls < options.critical_threshold {
                 track.push(call, options.history_size);
             }
             found
-        });
-        if found.calls >= options.critical_threshold {
+        })?;
+        Ok(if found.calls >= options.critical_threshold {
             self.denied.fetch_add(1, Ordering::Relaxed);
-            Outcome::deny(found.advice(tool))
+            Outcome::deny(found.advice(&sent.name))
         } else if found.calls >= options.warn_threshold {
             self.warned.fetch_add(1, Ordering::Relaxed);
-            event.add_context(format!("Warning: {}", found.advice(tool)))
+            event.add_context(format!("{}{}", fingerprint::WARNING, found.advice(&sent.name)))
         } else {
             Outcome::proceed()
-        }
+        })
     }
 
     #[hook]
-    fn after_tool(&self, event: &AfterTool) {
-        let result = track::fingerprint(event.tool_output());
-        self.with_track(event.context(), |track| track.finish(event.call_id(), result));
+    fn after_tool(&self, event: &AfterTool, host: &Host) -> Result<(), HostError> {
+        // A gateway's results come with the next request, whose messages have them too.
+        if event.context().front() == "gateway" {
+            return Ok(());
+        }
+        let result = fingerprint::of_result(event.tool_output(), self.polls(event.tool_name()));
+        self.with_track(host, event.context(), |track| track.finish(event.call_id(), result))
+    }
+
+    fn polls(&self, tool: &str) -> bool {
+        let name = tool.to_ascii_lowercase();
+        self.options.polling_tools.iter().any(|word| name.contains(word))
     }
 
     /// The track of the run or, where no model request has started one, of the session.
-    fn with_track<T>(&self, context: &Context, work: impl FnOnce(&mut Track) -> T) -> T {
+    fn with_track<T>(
+        &self,
+        host: &Host,
+        context: &Context,
+        mut work: impl FnMut(&mut Track) -> T,
+    ) -> Result<T, HostError> {
+        // There each event has a process of its own.
+        if context.front() == "hook" {
+            let key = format!(
+                "{FORMAT}:{:x}",
+                fingerprint::hash((context.session_id(), context.run_id()))
+            );
+            let mut result = None;
+            host.store().expiring(PAUSE).update(&key, |stored| {
+                let mut track = stored.map(Track::from_value).unwrap_or_default();
+                result = Some(work(&mut track));
+                track.to_value()
+            })?;
+            return Ok(result.expect("an update calls its function"));
+        }
         let run = self.run_key(context);
         let session = || (context.tenant(), context.sender(), context.session_id());
         let mut tracks = self.tracks.lock();
         let key = if tracks.contains(&run) { run } else { self.hasher.hash_one(session()) };
         let result = work(tracks.get_or_insert_mut(key, Track::default));
         trim(&mut tracks);
-        result
+        Ok(result)
     }
 
     fn run_key(&self, context: &Context) -> u64 {

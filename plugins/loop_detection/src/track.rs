@@ -1,65 +1,51 @@
 //! The latest calls of one run, as hashes, and the loops in them.
 
-use std::collections::VecDeque;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use praisonai_plugin_api::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::fingerprint::{self, hash};
 
 /// A call after a pause this long starts afresh, so a long session is never barred for good.
-const PAUSE: Duration = Duration::from_secs(600);
+pub(crate) const PAUSE: Duration = Duration::from_secs(600);
+/// A cycle of more than two calls is a loop once it has gone round this often.
+const ROUNDS: usize = 3;
 
+#[derive(Clone, Copy, Deserialize, Serialize)]
 pub(crate) struct Call {
     id: u64,
     /// The tool and its arguments.
     request: u64,
+    /// `None` until there is one. That counts as no change.
     result: Option<u64>,
 }
 
 impl Call {
     pub fn new(id: &str, tool: &str, arguments: &Map) -> Self {
-        Self { id: hash(id), request: hash((tool, unordered(arguments))), result: None }
+        Self { id: hash(id), request: fingerprint::of_call(tool, arguments), result: None }
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
-}
-
-/// A hash that the order of keys does not change.
-pub(crate) fn fingerprint(value: &Value) -> u64 {
-    match value {
-        Value::Object(map) => unordered(map),
-        Value::Array(items) => items.iter().fold(1, |all, item| hash((all, fingerprint(item)))),
-        scalar => hash(scalar),
-    }
-}
-
-fn unordered(map: &Map) -> u64 {
-    map.iter().map(|(key, value)| hash((key, fingerprint(value)))).fold(0, u64::wrapping_add)
-}
-
-#[derive(Clone, Copy)]
-enum Pattern {
-    Repeat,
-    PingPong,
-    Polling,
 }
 
 /// A loop that a call continues.
 pub(crate) struct Loop {
-    pattern: Pattern,
     /// How many calls it has, with that one.
     pub calls: usize,
+    /// How many of them differ.
+    distinct: usize,
 }
 
 impl Loop {
     pub fn advice(&self, tool: &str) -> String {
-        let calls = self.calls;
-        let finding = match self.pattern {
-            Pattern::Repeat => format!("'{tool}' was called {calls} times with the same arguments"),
-            Pattern::PingPong => format!("'{tool}' has alternated with another call {calls} times"),
-            Pattern::Polling => format!("'{tool}' was polled {calls} times with no change"),
+        let Self { calls, distinct } = self;
+        let finding = match distinct {
+            1 => format!(
+                "'{tool}' was called {calls} times with the same arguments and no new result"
+            ),
+            _ => format!(
+                "'{tool}' is in a cycle of {distinct} calls, made {calls} times in all with no new result"
+            ),
         };
         finding + ". Try another way, or report what is blocking you."
     }
@@ -74,34 +60,52 @@ pub(crate) struct Track {
 
 impl Track {
     /// The latest calls since the user last spoke.
-    pub fn from_messages(messages: &[Value], size: usize) -> Self {
-        let is_call = |message: &&Value| message["role"] != "user";
-        // Each call has at most two messages: its own and its result's.
-        let recent = messages.iter().rev().take(2 * size).take_while(is_call).count();
-        let mut track = Self::default();
+    pub fn from_messages(messages: &[Value], size: usize, polls: impl Fn(&str) -> bool) -> Self {
         fn text(value: &Value) -> &str {
             value.as_str().unwrap_or_default()
         }
-        for message in &messages[messages.len() - recent..] {
+        let (mut track, mut tools) = (Self::default(), HashMap::new());
+        let mut results = Vec::new();
+        for message in latest_turn(messages, size) {
             for call in message["tool_calls"].as_array().into_iter().flatten() {
+                let (id, tool) = (text(&call["id"]), text(&call["function"]["name"]));
                 let arguments = text(&call["function"]["arguments"]).parse().unwrap_or(Value::Null);
-                let arguments = arguments.as_object().unwrap_or(Map::empty());
-                let call = Call::new(text(&call["id"]), text(&call["function"]["name"]), arguments);
-                track.push(call, size);
+                track.calls.push_back(Call::new(
+                    id,
+                    tool,
+                    arguments.as_object().unwrap_or(Map::empty()),
+                ));
+                tools.insert(id, (track.calls.len() - 1, tool));
             }
-            if let Some(id) = message["tool_call_id"].as_str() {
-                track.finish(id, fingerprint(&message["content"]));
+            results
+                .extend(tools.remove(text(&message["tool_call_id"])).map(|call| (call, message)));
+        }
+        // Only the results of calls that recur are compared, and a result may be long.
+        let mut counts = HashMap::<_, usize>::new();
+        track.calls.iter().for_each(|call| *counts.entry(call.request).or_default() += 1);
+        for ((position, tool), message) in results {
+            let call = &mut track.calls[position];
+            if counts[&call.request] > 1 {
+                call.result = fingerprint::of_message(message, polls(tool));
             }
         }
+        track.calls.drain(..(track.calls.len() + 1).saturating_sub(size));
         track
+    }
+
+    /// A value that is no track is an empty one.
+    pub fn from_value(value: &Value) -> Self {
+        Self { calls: value.decode().unwrap_or_default(), active: None }
+    }
+
+    pub fn to_value(&self) -> Value {
+        Value::encode(&self.calls).unwrap_or_default()
     }
 
     pub fn push(&mut self, call: Call, size: usize) {
         self.calls.push_back(call);
         // The call that is judged next is the last of `size`.
-        if self.calls.len() >= size {
-            self.calls.pop_front();
-        }
+        self.calls.drain(..(self.calls.len() + 1).saturating_sub(size));
         self.active = Some(Instant::now());
     }
 
@@ -112,37 +116,60 @@ impl Track {
         }
     }
 
-    pub fn longest_loop(&mut self, next: &Call, polls: bool) -> Loop {
+    pub fn longest_loop(&mut self, next: &Call) -> Loop {
         if self.active.is_some_and(|active| active.elapsed() > PAUSE) {
             self.calls.clear();
         }
+        let repeats = self.repeats(next);
+        let cycle = (repeats.calls > 1).then(|| self.cycle(next)).flatten();
+        cycle.filter(|cycle| cycle.calls > repeats.calls).unwrap_or(repeats)
+    }
+
+    /// The calls like `next` since its result last changed, whatever came between them.
+    fn repeats(&self, next: &Call) -> Loop {
         let same = self.calls.iter().rev().filter(|call| call.request == next.request);
-        let (pattern, earlier) = if polls {
-            let latest = same.clone().find_map(|call| call.result);
-            (Pattern::Polling, same.take_while(|it| it.result.or(latest) == latest).count())
-        } else {
-            (Pattern::Repeat, same.count())
-        };
-        match self.alternations(next) {
-            longer if longer > earlier => Loop { pattern: Pattern::PingPong, calls: longer + 1 },
-            _ => Loop { pattern, calls: earlier + 1 },
+        let latest = same.clone().find_map(|call| call.result);
+        Loop {
+            calls: 1 + same.take_while(|it| it.result.or(latest) == latest).count(),
+            distinct: 1,
         }
     }
 
-    /// How many of the latest calls go to and fro between `next` and another, with the same results.
-    fn alternations(&self, next: &Call) -> usize {
-        let newest_first = self.calls.iter().rev();
-        let mut latest = newest_first.clone();
-        match (latest.next(), latest.next()) {
-            (Some(other), Some(same))
-                if same.request == next.request && other.request != next.request =>
-            {
-                let pairs = newest_first.zip(latest);
-                2 + pairs
-                    .take_while(|(a, b)| (a.request, a.result) == (b.request, b.result))
-                    .count()
+    /// The longest stretch of the latest calls in which each recurs, in any order, and no result changes.
+    fn cycle(&self, next: &Call) -> Option<Loop> {
+        let mut seen = HashMap::from([(next.request, (1, None))]);
+        let (mut singles, mut longest) = (1, None);
+        for (call, calls) in self.calls.iter().rev().zip(2..) {
+            let (count, result) = seen.entry(call.request).or_insert((0, None));
+            if result.zip(call.result).is_some_and(|(later, earlier)| later != earlier) {
+                break;
             }
-            _ => 0,
+            (*count, *result) = (*count + 1, result.or(call.result));
+            let count = *count;
+            singles = singles + usize::from(count == 1) - usize::from(count == 2);
+            let distinct = seen.len();
+            let is_pair = distinct == 2 && count > 1 && seen[&next.request].0 > 1;
+            if is_pair || (singles == 0 && calls >= ROUNDS * distinct) {
+                longest = Some(Loop { calls, distinct });
+            }
         }
+        longest
     }
+}
+
+/// The messages since the user last spoke, back to where they hold `size` calls. Text that a client
+/// sends along with a tool's result, such as a reminder, is not the user speaking.
+fn latest_turn(messages: &[Value], size: usize) -> &[Value] {
+    let (mut calls, mut follows_user) = (0, false);
+    let before = messages.iter().rposition(|message| {
+        match message["role"].as_str() {
+            _ if calls >= size => return true,
+            Some("user") => follows_user = true,
+            Some("tool") => follows_user = false,
+            Some("assistant") if follows_user => return true,
+            _ => calls += message["tool_calls"].as_array().map_or(0, |it| it.len()),
+        }
+        false
+    });
+    &messages[before.map_or(0, |before| before + 1)..]
 }

@@ -1,136 +1,171 @@
-//! Replaces personal data and keys with labels such as `[EMAIL]`, in prompts, messages, tool
-//! results and answers.
+//! Hides personal data and secrets from the model behind labels such as `[EMAIL_3kq7m2xw9fhd]`, and
+//! puts the values back where the model uses a label in a tool call.
 //!
 //! Answers are edited in `llm_chunk` alone, so they still stream.
 
+mod class;
+mod keys;
+mod kind;
 mod memo;
+mod options;
+mod place;
+mod redact;
+mod restore;
 mod scan;
 mod streams;
 mod values;
+mod vault;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::ops::Range;
+use std::sync::atomic::Ordering;
 
 use praisonai_plugin_api::prelude::*;
-use serde::Deserialize;
 
-use memo::Memo;
-pub use scan::Kind;
-use scan::Redactor;
+pub use kind::Kind;
+pub use options::{LabelKey, Options, Patterns};
+use redact::{Origin, Redactor, Shared};
 use streams::Streams;
 
-export_plugin!(name = "pii_guardrail");
+export_plugin!(name = "pii_guardrail", additive_options = ["redact"]);
 
-/// The options of `pii_guardrail`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Options {
-    /// Kinds of data that are left as they are.
-    pub ignore: Vec<Kind>,
-}
+/// Claude Code looks for an edit's old text in the file before it calls any hook.
+const EDIT_ADVICE: &str = "Each label in brackets stands for a hidden value, and becomes that value \
+    in what you write. The exception is Edit's old_string, where a label matches nothing: match the \
+    text before or after the label, or use Write.";
 
 /// The plugin's state.
-#[derive(Default)]
 pub struct PiiGuardrail {
-    options: Options,
-    memo: Memo,
+    shared: Shared,
     streams: Streams,
-    redactions: [AtomicU64; Kind::ALL.len()],
-    scanned: AtomicU64,
 }
 
-// The hooks run late, to see what other editors add.
+impl Default for PiiGuardrail {
+    fn default() -> Self {
+        Self::new(Options::default())
+    }
+}
+
+// The hooks that redact run late, to see what other editors add.
 #[plugin]
 impl PiiGuardrail {
     /// A guardrail with these options.
     pub fn new(options: Options) -> Self {
-        Self { options, ..Self::default() }
+        Self { shared: Shared::new(&options), streams: Streams::default() }
     }
 
     /// `text` with labels in place of what was found.
     #[query]
     pub fn redact(&self, text: &str) -> String {
-        self.scan(&Context::new(), text).map_or_else(|| text.into(), String::from)
+        let redacted =
+            self.shared.redact(&Context::new(), Origin::Client, |it| it.scan(text, None));
+        redacted.map_or_else(|| text.into(), String::from)
+    }
+
+    /// Where `text` has a value that would be replaced, and of which kind.
+    pub fn find(&self, text: &str) -> Vec<(Range<usize>, Kind)> {
+        let mut found = Vec::new();
+        scan::replace(&self.shared.rules, text, |_| Vec::new(), &mut |class, value, before| {
+            found.extend(class.kind().map(|kind| (before.len()..before.len() + value.len(), kind)));
+            before.push_str(value);
+        });
+        found
     }
 
     /// How many replacements of each kind have been made.
     #[query]
     pub fn redactions(&self) -> BTreeMap<Kind, u64> {
-        let counts = self.redactions.iter().map(|count| count.load(Ordering::Relaxed));
+        let counts = self.shared.redactions.iter().map(|count| count.load(Ordering::Relaxed));
         Kind::ALL.into_iter().zip(counts).collect()
     }
 
     /// How many bytes have been scanned. Text that is remembered is not scanned again.
     #[query]
     pub fn scanned_bytes(&self) -> u64 {
-        self.scanned.load(Ordering::Relaxed)
+        self.shared.scanned.load(Ordering::Relaxed)
+    }
+
+    #[hook]
+    fn on_init(&self, _: &OnInit, host: &Host) -> Result<(), &'static str> {
+        self.shared.vault.attach(host.store())
     }
 
     #[hook(priority = 1000)]
     fn user_prompt_submit(&self, event: &UserPromptSubmit) -> Outcome {
-        self.edit(event, "text", values::data)
+        self.edit(event, "text", Origin::Client, values::data)
     }
 
     #[hook(priority = 1000)]
     fn before_agent(&self, event: &BeforeAgent) -> Outcome {
-        self.edit(event, "prompt", values::data)
+        self.edit(event, "prompt", Origin::Client, values::data)
     }
 
+    /// A tool's message may hold a denial, which passed no `after_tool` and may quote the call.
     #[hook(priority = 1000)]
     fn before_message(&self, event: &BeforeMessage) -> Outcome {
-        self.edit(event, "message", values::message)
+        self.edit(event, "message", Origin::Client, |message, redactor| {
+            match message["tool_call_id"].as_str() {
+                Some(id) => redactor.within_call(id, |it| values::message(message, it)),
+                None => values::message(message, redactor),
+            }
+        })
     }
 
     #[hook(priority = 1000)]
     fn before_llm(&self, event: &BeforeLlm) -> Outcome {
-        self.edit(event, "messages", values::messages).and(self.edit(
-            event,
-            "params",
-            values::params,
-        ))
+        let messages = self.edit(event, "messages", Origin::Client, values::messages);
+        messages.and(self.edit(event, "params", Origin::Client, values::params))
     }
 
-    #[hook(priority = 1000)]
+    /// Runs early, so that other editors get the real values, as guards do.
+    #[hook(priority = -1000, once)]
+    fn before_tool(&self, event: &BeforeTool) -> Outcome {
+        restore::restore(&self.shared, event)
+    }
+
+    #[hook(priority = 1000, once)]
     fn after_tool(&self, event: &AfterTool) -> Outcome {
-        self.edit(event, "tool_output", values::data)
+        let names: Vec<_> = event.views().map(|view| view.name).collect();
+        let is_of_disk = names.iter().any(|name| name == "terminal" || name == "file_editor");
+        // What our own MCP server returns may have passed a guardrail there.
+        let is_raw = is_of_disk && !names[0].contains("praisonai");
+        let origin = if is_raw { Origin::Disk } else { Origin::Tool };
+        let outcome = self.edit(event, "tool_output", origin, |output, redactor| {
+            redactor.within_call(event.call_id(), |it| values::data(output, it))
+        });
+        let context = event.context();
+        let checks_edits_first = context.front() == "hook" && context.agent() == "claude-code";
+        if checks_edits_first && names[0] == "Read" && outcome != Outcome::proceed() {
+            return outcome.and(event.add_context(EDIT_ADVICE));
+        }
+        outcome
     }
 
+    /// To change signed thinking would void its signature. It holds only what the model was shown
+    /// or made up.
     #[hook(priority = 1000)]
     fn llm_chunk(&self, chunk: &LlmChunk) -> Result<Outcome, &'static str> {
-        let mut redactor = self.streams.take(chunk.stream_id(), chunk.last())?;
-        let passed = self.feed(chunk.context(), &mut redactor, chunk.text(), chunk.last());
-        if !chunk.last() {
-            self.streams.put(chunk.stream_id(), redactor);
+        if chunk.get("signed").as_bool() == Some(true) {
+            return Ok(Outcome::proceed());
         }
-        Ok(passed.map_or(Outcome::proceed(), |text| chunk.set_text(text)))
-    }
-
-    fn edit(&self, event: &Event, field: &str, walk: values::Walk) -> Outcome {
-        let context = event.context();
-        let redact =
-            |text: &Text| self.memo.recall(context.tenant(), text, || self.scan(context, text));
-        walk(event.get(field), &redact).map_or(Outcome::proceed(), |value| event.set(field, value))
-    }
-
-    fn scan(&self, context: &Context, text: &str) -> Option<Text> {
-        self.feed(context, &mut Redactor::default(), text, true)
-    }
-
-    /// What may be passed on now, unless that is just `text`.
-    fn feed(
-        &self,
-        context: &Context,
-        redactor: &mut Redactor,
-        text: &str,
-        last: bool,
-    ) -> Option<Text> {
-        self.scanned.fetch_add(text.len() as u64, Ordering::Relaxed);
-        let passed = redactor.feed(text, last, &mut |kind| {
-            let wanted = !self.options.ignore.contains(&kind);
-            let counted = wanted && !context.is_replay();
-            self.redactions[kind as usize].fetch_add(counted.into(), Ordering::Relaxed);
-            wanted
+        let mut stream = self.streams.take(chunk.stream_id(), chunk.last())?;
+        let passed = self.shared.redact(chunk.context(), Origin::Model, |redactor| {
+            redactor.piece(&mut stream, chunk.text(), chunk.last())
         });
-        (!std::ptr::eq(&*passed, text) && passed != text).then(|| passed.into())
+        if !chunk.last() {
+            self.streams.put(chunk.stream_id(), stream);
+        }
+        Ok(if passed == chunk.text() { Outcome::proceed() } else { chunk.set_text(passed) })
+    }
+
+    fn edit(
+        &self,
+        event: &Event,
+        field: &str,
+        origin: Origin,
+        walk: impl FnOnce(&Value, Redactor<'_>) -> Option<Value>,
+    ) -> Outcome {
+        let edited = self.shared.redact(event.context(), origin, |it| walk(event.get(field), it));
+        edited.map_or(Outcome::proceed(), |value| event.set(field, value))
     }
 }

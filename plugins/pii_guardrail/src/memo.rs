@@ -1,6 +1,6 @@
 //! Remembers what became of each text, so that a conversation is not scanned again at each request.
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, RandomState};
 
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -10,9 +10,10 @@ use praisonai_plugin_api::Text;
 const MAX_BYTES: usize = 16 << 20;
 /// What an entry takes beside its texts.
 const ENTRY_BYTES: usize = 256;
-/// A text is filed under three samples of this size. A shorter one is as quick to scan.
+/// A text is filed under three samples of this size.
 const SAMPLE: usize = 24;
 
+#[derive(Default)]
 pub(crate) struct Memo {
     entries: Mutex<Entries>,
     hasher: RandomState,
@@ -35,29 +36,29 @@ impl Entry {
     }
 }
 
-impl Default for Memo {
+impl Default for Entries {
     fn default() -> Self {
-        let entries = Entries { by_sample: LruCache::unbounded(), bytes: 0 };
-        Self { entries: Mutex::new(entries), hasher: RandomState::new() }
+        Self { by_sample: LruCache::unbounded(), bytes: 0 }
     }
 }
 
 impl Memo {
     /// What `scan` gives for `text`. A text that an agent shares between requests is known by its
-    /// address, and one that a client has sent again by comparing it.
+    /// address, and one that a client has sent again by comparing it. `setting` is all else that
+    /// the result depends on.
     pub fn recall(
         &self,
-        tenant: &str,
+        setting: impl Hash + Copy,
         text: &Text,
         scan: impl FnOnce() -> Option<Text>,
     ) -> Option<Text> {
         let bytes = text.as_bytes();
-        if !(SAMPLE..MAX_BYTES / 2).contains(&bytes.len()) {
+        if bytes.len() >= MAX_BYTES / 2 {
             return scan();
         }
-        let last = bytes.len() - SAMPLE;
-        let samples = [0, last / 2, last].map(|start| &bytes[start..start + SAMPLE]);
-        let sampled = self.hasher.hash_one((tenant, bytes.len(), samples));
+        let last = bytes.len().saturating_sub(SAMPLE);
+        let samples = [0, last / 2, last].map(|start| &bytes[start..start + bytes.len() - last]);
+        let sampled = self.hasher.hash_one((setting, bytes.len(), samples));
         // Texts that differ only between their samples are filed under all their bytes.
         let mut key = sampled;
         loop {
@@ -68,13 +69,17 @@ impl Memo {
                 {
                     return known.redacted;
                 }
-                Some(_) if key == sampled => key = self.hasher.hash_one((tenant, bytes)),
+                Some(_) if key == sampled => key = self.hasher.hash_one((setting, bytes)),
                 _ => break,
             }
         }
         let redacted = scan();
         self.entries.lock().put(key, Entry { text: text.clone(), redacted: redacted.clone() });
         redacted
+    }
+
+    pub fn clear(&self) {
+        *self.entries.lock() = Entries::default();
     }
 }
 

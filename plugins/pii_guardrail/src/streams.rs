@@ -6,14 +6,14 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use praisonai_plugin_api::Text;
 
-use crate::scan::Redactor;
+use crate::scan::Stream;
 
 /// To forget a live stream could let half of a match through, so past this many a new one fails.
 const MAX_STREAMS: usize = 50_000;
 /// A stream that has been quiet for this long has lost its host, and is forgotten.
 const ABANDONED: Duration = Duration::from_secs(3600);
 
-pub(crate) struct Streams(Mutex<LruCache<Text, (Instant, Redactor)>>);
+pub(crate) struct Streams(Mutex<LruCache<Text, (Instant, Stream)>>);
 
 impl Default for Streams {
     fn default() -> Self {
@@ -22,11 +22,11 @@ impl Default for Streams {
 }
 
 impl Streams {
-    /// Takes a stream's redactor out, so that no lock is held while it works.
-    pub fn take(&self, id: &str, last: bool) -> Result<Redactor, &'static str> {
+    /// Takes a stream out, so that no lock is held while it works.
+    pub fn take(&self, id: &str, last: bool) -> Result<Stream, &'static str> {
         let mut streams = self.0.lock();
-        if let Some((_, redactor)) = streams.pop(id) {
-            return Ok(redactor);
+        if let Some((_, stream)) = streams.pop(id) {
+            return Ok(stream);
         }
         while streams.peek_lru().is_some_and(|(_, (seen, _))| seen.elapsed() > ABANDONED) {
             streams.pop_lru();
@@ -34,10 +34,10 @@ impl Streams {
         if !last && streams.len() >= MAX_STREAMS {
             return Err("too many answers are streaming at once");
         }
-        Ok(Redactor::default())
+        Ok(Stream::default())
     }
 
-    pub fn put(&self, id: &str, redactor: Redactor) {
-        self.0.lock().put(id.into(), (Instant::now(), redactor));
+    pub fn put(&self, id: &str, stream: Stream) {
+        self.0.lock().put(id.into(), (Instant::now(), stream));
     }
 }

@@ -1,15 +1,19 @@
 //! Limits model requests and tool calls per minute.
 //!
 //! A limit is exact: no 60 seconds, wherever they start, hold more calls than it. A call that is
-//! refused counts against no limit.
+//! refused, here or by anyone after, counts against no limit.
 
 mod memory;
 mod shared;
+mod stored;
 
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use lru::LruCache;
 use parking_lot::Mutex;
 use praisonai_plugin_api::prelude::*;
 use serde::Deserialize;
@@ -20,6 +24,8 @@ export_plugin!(name = "rate_limit");
 const WINDOW: Duration = Duration::from_secs(60);
 const DEFAULT_LIMIT: Option<NonZeroU32> = NonZeroU32::new(60);
 const RETRY_WHEN_DOWN: Duration = Duration::from_secs(1);
+/// Past this many calls that may yet be stopped, the oldest stays counted whatever becomes of it.
+const MAX_PENDING: usize = 4096;
 
 /// The options of `rate_limit`. With no limit set, `max_calls_per_minute` is 60.
 #[derive(Clone, Deserialize)]
@@ -72,6 +78,24 @@ struct Limit {
 /// The limit that a call has to wait longest for, and how long.
 type Refusal = (Limit, Duration);
 
+/// Tells one counted call from all others, on every host.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Ticket(u128);
+
+impl fmt::Display for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:x}", self.0)
+    }
+}
+
+/// A call that is counted, and may yet be stopped.
+struct Pending {
+    ticket: Ticket,
+    limits: Vec<Limit>,
+    /// Whether it has passed its hooks, and waits for the rest of a gateway's reply to pass.
+    is_admitted: bool,
+}
+
 enum Ledger {
     Memory(Mutex<memory::Memory>),
     Shared(Box<shared::Shared>),
@@ -81,6 +105,10 @@ enum Ledger {
 pub struct RateLimit {
     options: Options,
     ledger: Ledger,
+    /// By a hash of the call's run and id.
+    pending: Mutex<LruCache<u64, Pending>>,
+    hasher: RandomState,
+    tickets: AtomicU64,
     allowed: AtomicU64,
     denied: AtomicU64,
 }
@@ -97,7 +125,9 @@ impl RateLimit {
             Some(url) => Ledger::Shared(shared::Shared::new(url, &options.redis_prefix)?.into()),
             None => Ledger::Memory(Mutex::default()),
         };
-        Ok(Self { options, ledger, allowed: AtomicU64::new(0), denied: AtomicU64::new(0) })
+        let pending = Mutex::new(LruCache::unbounded());
+        let (hasher, tickets, allowed, denied) = Default::default();
+        Ok(Self { options, ledger, pending, hasher, tickets, allowed, denied })
     }
 
     /// How many limited calls this host has let through.
@@ -114,25 +144,60 @@ impl RateLimit {
 
     /// Runs last, so that what another guard denies uses nothing up.
     #[hook(priority = 2147483647)]
-    fn before_llm(&self, request: &BeforeLlm) -> Verdict {
+    fn before_llm(&self, request: &BeforeLlm, host: &Host) -> Verdict {
         let context = request.context();
         let overall = self.options.max_calls_per_minute.map(|calls| (Counter::Requests, calls));
         let sender = || Counter::Sender(hash(context.tenant(), context.sender()));
         let address = || Counter::Address(hash("", context.address()));
         let of_sender = self.options.max_calls_per_sender.map(|calls| (sender(), calls));
         let of_address = self.options.max_calls_per_address.map(|calls| (address(), calls));
-        self.judge(context, overall.into_iter().chain(of_sender).chain(of_address))
+        let limits = overall.into_iter().chain(of_sender).chain(of_address);
+        self.judge(host, context, request.request_id(), limits)
     }
 
-    #[hook(priority = 2147483647)]
-    fn before_tool(&self, call: &BeforeTool) -> Verdict {
+    #[hook(priority = 2147483647, once)]
+    fn before_tool(&self, call: &BeforeTool, host: &Host) -> Verdict {
         let limit = self.options.max_tool_calls_per_minute.map(|calls| (Counter::ToolCalls, calls));
-        self.judge(call.context(), limit.into_iter())
+        self.judge(host, call.context(), call.call_id(), limit.into_iter())
+    }
+
+    /// The user may have been asked after the guards, and refused.
+    #[hook]
+    fn settle_request(&self, request: &BeforeLlm, host: &Host) {
+        let pending = self.pending.lock().pop(&self.key(request.context(), request.request_id()));
+        self.give_back(host, request, pending);
+    }
+
+    #[hook]
+    fn settle_call(&self, call: &BeforeTool, host: &Host) {
+        if self.options.max_tool_calls_per_minute.is_none() {
+            return;
+        }
+        let (key, mut all) = (self.key(call.context(), call.call_id()), self.pending.lock());
+        // A model may give two calls one id.
+        let Some(pending) = all.get_mut(&key).filter(|it| !it.is_admitted) else { return };
+        pending.is_admitted = true;
+        if call.ending().is_some() || call.context().front() != "gateway" {
+            let pending = all.pop(&key);
+            drop(all);
+            self.give_back(host, call, pending);
+        }
+    }
+
+    /// A gateway cancels the calls of a reply that it does not send.
+    #[hook]
+    fn after_tool(&self, call: &AfterTool, host: &Host) {
+        if call.ending() == Some(Ending::Cancelled) {
+            let pending = self.pending.lock().pop(&self.key(call.context(), call.call_id()));
+            self.give_back(host, call, pending);
+        }
     }
 
     fn judge(
         &self,
+        host: &Host,
         context: &Context,
+        id: &str,
         limits: impl Iterator<Item = (Counter, NonZeroU32)>,
     ) -> Verdict {
         let limits: Vec<_> =
@@ -140,19 +205,49 @@ impl RateLimit {
         if limits.is_empty() || context.is_replay() {
             return Verdict::allow();
         }
+        let serial = self.tickets.fetch_add(1, Ordering::Relaxed);
+        let ticket = Ticket(u128::from(self.hasher.hash_one(())) << 64 | u128::from(serial));
+        // The cause is in the log. These reasons go to clients.
         let refusal = match &self.ledger {
-            Ledger::Memory(memory) => Ok(memory.lock().take(&limits, Instant::now())),
-            Ledger::Shared(shared) => shared.take(&limits),
+            Ledger::Shared(shared) => shared.take(&limits, ticket).map_err(|_| "Redis has failed"),
+            _ if stored::serves(context) => stored::take(host, limits[0], ticket),
+            Ledger::Memory(memory) => Ok(memory.lock().take(&limits, ticket, Instant::now())),
         };
         let count = if refusal == Ok(None) { &self.allowed } else { &self.denied };
         count.fetch_add(1, Ordering::Relaxed);
         match refusal {
-            Ok(None) => Verdict::allow(),
+            Ok(None) => {
+                let mut pending = self.pending.lock();
+                pending.put(self.key(context, id), Pending { ticket, limits, is_admitted: false });
+                if pending.len() > MAX_PENDING {
+                    pending.pop_lru();
+                }
+                Verdict::allow()
+            }
             Ok(Some((limit, wait))) => Verdict::deny(explain(limit, wait)).retry_after(wait),
-            // The cause is in the log. This reason goes to clients.
-            Err(_) => Verdict::deny("the rate limit can't be checked, because Redis has failed")
-                .retry_after(RETRY_WHEN_DOWN),
+            Err(cause) => {
+                Verdict::deny(format!("the rate limit can't be checked, because {cause}"))
+                    .retry_after(RETRY_WHEN_DOWN)
+            }
         }
+    }
+
+    /// Stops counting a call, if `event` says that it was stopped. If that fails, it stays counted.
+    fn give_back(&self, host: &Host, event: &Event, pending: Option<Pending>) {
+        let Some(Pending { ticket, limits, .. }) = pending.filter(|_| event.ending().is_some())
+        else {
+            return;
+        };
+        self.allowed.fetch_sub(1, Ordering::Relaxed);
+        match &self.ledger {
+            Ledger::Shared(shared) => drop(shared.give_back(&limits, ticket)),
+            _ if stored::serves(event.context()) => stored::give_back(host, ticket),
+            Ledger::Memory(memory) => memory.lock().give_back(&limits, ticket),
+        }
+    }
+
+    fn key(&self, context: &Context, id: &str) -> u64 {
+        self.hasher.hash_one((context.tenant(), context.run_id(), id))
     }
 }
 

@@ -1,13 +1,11 @@
 //! The calls of the last minute in Redis: a sorted set for each counter, by the server's clock.
 
-use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use praisonai_redis_pool::Pool;
-use praisonai_redis_pool::redis::Script;
+use praisonai_redis_pool::redis::{self, Script};
 
-use crate::{Counter, Limit, Refusal, WINDOW};
+use crate::{Counter, Limit, Refusal, Ticket, WINDOW};
 
 /// The version of the keys and of what they hold.
 const FORMAT: u32 = 1;
@@ -37,9 +35,6 @@ pub(crate) struct Shared {
     pool: Pool,
     script: Script,
     prefix: String,
-    /// Random, so that the calls of two hosts have different ids.
-    host: u64,
-    calls: AtomicU64,
 }
 
 impl Shared {
@@ -48,15 +43,12 @@ impl Shared {
             pool: Pool::new(url)?,
             script: Script::new(TAKE),
             prefix: format!("{prefix}:rate_limit:{FORMAT}"),
-            host: RandomState::new().hash_one(std::process::id()),
-            calls: AtomicU64::new(0),
         })
     }
 
     /// Counts a call against all of `limits`, or against none.
-    pub fn take(&self, limits: &[Limit]) -> Result<Option<Refusal>, String> {
-        let id = format!("{:x}-{:x}", self.host, self.calls.fetch_add(1, Ordering::Relaxed));
-        let mut call = self.script.arg(id);
+    pub fn take(&self, limits: &[Limit], ticket: Ticket) -> Result<Option<Refusal>, String> {
+        let mut call = self.script.arg(ticket.to_string());
         call.arg(WINDOW.as_secs() * 1000);
         for limit in limits {
             call.key(self.key(limit.counter)).arg(limit.calls);
@@ -64,6 +56,14 @@ impl Shared {
         let waits: Vec<u64> = self.pool.run(|redis| call.invoke(redis))?;
         let waits = limits.iter().copied().zip(waits.into_iter().map(Duration::from_millis));
         Ok(waits.filter(|(_, wait)| !wait.is_zero()).max_by_key(|(_, wait)| *wait))
+    }
+
+    pub fn give_back(&self, limits: &[Limit], ticket: Ticket) -> Result<(), String> {
+        let mut steps = redis::pipe();
+        for limit in limits {
+            steps.zrem(self.key(limit.counter), ticket.to_string());
+        }
+        self.pool.run(|redis| steps.exec(redis))
     }
 
     fn key(&self, counter: Counter) -> String {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use praisonai_host::PluginManager;
 use praisonai_host::config::Config;
+use praisonai_tests::labels::without_ids;
 use praisonai_tests::model_server::{INPUT_TOKENS, OUTPUT_TOKENS, Reply};
 use praisonai_tests::scratch::{Scratch, assert_mentions};
 use proptest::prelude::*;
@@ -103,7 +104,7 @@ fn pii_reaches_neither_the_model_nor_the_history() {
         session.history()[0].to_json(),
         session.history()[2].to_json(),
     ] {
-        assert!(text.contains("[EMAIL]") && !text.contains('@'), "{text}");
+        assert!(text.contains("[EMAIL_") && !text.contains('@'), "{text}");
     }
 }
 
@@ -122,7 +123,7 @@ proptest! {
         let response = showing(agent.run("Who?"), &shown).streamed(true).wait().unwrap();
         let shown = shown.take();
         prop_assert!(shown.len() > 1, "it was held whole");
-        prop_assert_eq!(shown.concat(), "Here it is: mail [EMAIL], pay [CARD] for v1.2.3.");
+        prop_assert_eq!(without_ids(shown.concat()), "Here it is: mail [EMAIL], pay [CARD] for v1.2.3.");
         prop_assert_eq!(response.text, shown.concat());
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use praisonai_plugin_loop_detection::plugin as loop_detection;
 use praisonai_plugin_rate_limit::plugin as rate_limit;
-use praisonai_tests::scratch::assert_mentions;
+use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
 
 use super::*;
 
@@ -50,6 +50,62 @@ fn tool_calls_have_a_limit_of_their_own() {
     }
 }
 
+pub fn check_undelivered_calls(harness: Harness) {
+    let harness = harness.beside(FunctionPlugin::new("asker").hook(|it: &BeforeLlm| {
+        match it.context().sender() {
+            "unsure" => Verdict::ask("really?"),
+            _ => Verdict::allow(),
+        }
+    }));
+    // Nobody is there to approve.
+    assert!((0..3).all(|_| harness.call("shell", json!({})).is_err()));
+    assert!((0..3).all(|_| !passes(&harness, &Context::new().with_sender("unsure"))));
+    let snapshot = harness.load().unwrap().snapshot();
+    let gateway = Scope::new(Context::new().with_front("gateway"));
+    let admit =
+        || snapshot.admit_tool(&gateway, snapshot.tool("echo").unwrap(), "id".into(), Map::new());
+    (0..3).for_each(|_| drop(admit().unwrap()));
+
+    admit().unwrap().hand_over();
+    assert_mentions(admit().unwrap_err(), &["limit of 1 tool calls"]);
+    assert_mentions(admit().unwrap_err(), &["limit of 1 tool calls"]);
+    assert_eq!([(); 2].map(|()| passes(&harness, &Context::new())), [true, false]);
+}
+
+#[test]
+fn a_call_that_is_never_delivered_uses_no_allowance() {
+    let options = json!({"max_tool_calls_per_minute": 1, "max_calls_per_minute": 1});
+    both(rate_limit(), options).into_iter().for_each(check_undelivered_calls);
+}
+
+/// Pipes an event about a call of `Bash` to `praisonai hook`.
+fn hook(scratch: &Scratch, event: &str, id: usize, command: &str, output: &str) -> Ran {
+    let event = json!({
+        "hook_event_name": event, "session_id": "s", "tool_name": "Bash", "tool_use_id": id.to_string(),
+        "tool_input": {"command": command}, "tool_response": {"stdout": output, "stderr": ""},
+    });
+    let event = std::fs::File::open(scratch.write("event.json", event.to_json())).unwrap();
+    Ran::of(scratch.command().args(["hook", "--agent", "claude-code"]).stdin(event))
+}
+
+#[test]
+fn both_remember_from_one_hook_process_to_the_next() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: [rate_limit]\nrate_limit: {max_tool_calls_per_minute: 2}");
+    assert_eq!([0, 1, 2].map(|id| hook(&scratch, "PreToolUse", id, "ls", "").code), [0, 0, 2]);
+
+    scratch.configure(
+        "enabled: [loop_detection]\nloop_detection: {warn_threshold: 2, critical_threshold: 3}",
+    );
+    let fate = |(id, output)| {
+        let asked = hook(&scratch, "PreToolUse", id, "make", "");
+        hook(&scratch, "PostToolUse", id, "make", output).success();
+        (asked.code, asked.stdout.contains("Warning"))
+    };
+    let fates = [(0, "a"), (1, "b"), (2, "b"), (3, "b")].map(fate);
+    assert_eq!(fates, [(0, false), (0, true), (0, true), (2, false)]);
+}
+
 fn detectors() -> [Harness; 2] {
     both(loop_detection(), json!({"warn_threshold": 3, "critical_threshold": 5}))
 }
@@ -86,39 +142,84 @@ fn loops_are_warned_of_and_then_denied() {
 }
 
 #[test]
-fn polling_with_progress_and_replayed_calls_are_no_loop() {
+fn a_cycle_is_a_loop_in_any_order_and_a_new_result_is_progress() {
+    for harness in both(loop_detection(), json!({})) {
+        let done = AtomicU64::new(0);
+        let count = move |_: &Context, arguments: &Map| {
+            let done = done.fetch_add(1, Ordering::Relaxed);
+            Ok(arguments["reply"].to_text().replace('#', &done.to_string()).into())
+        };
+        let job = FunctionPlugin::new("job").tool_with_schema("scan", "Scans.", json!({}), count);
+        let harness = harness.beside(job);
+        let run = |session, replies: &[&str]| {
+            let calls = replies.iter().cycle().take(25).map(|it| ("scan", json!({"reply": it})));
+            fates(&harness, session, calls)
+        };
+        let (looping, free) = (".........wwwwwwwwwwDDDDDD", ".".repeat(25));
+        assert_eq!(run("three", &["a", "b", "c"]), looping);
+        assert_eq!(run("shuffled", &["a", "b", "c", "b", "a", "c"]), looping);
+        assert_eq!(run("timed", &["1 failed in 0.#s"]), looping);
+        assert_eq!(run("counting", &["line #"]), free);
+        assert_eq!(run("one moves", &["a", "b", "line #"]), free);
+        let replay = Context::new().with_replay(true);
+        assert!((0..25).all(|_| call_in(&harness, &replay, "echo", json!({})).is_ok()));
+    }
+}
+
+#[test]
+fn a_polling_tool_makes_progress_with_any_change() {
     for harness in detectors() {
         let done = AtomicU64::new(0);
-        let job = FunctionPlugin::new("job").tool_with_schema(
+        let poll = move |_: &Context, _: &Map| {
+            Ok(format!("0.{}s in", done.fetch_add(1, Ordering::Relaxed)).into())
+        };
+        let harness = harness.beside(FunctionPlugin::new("job").tool_with_schema(
             "poll",
             "Polls.",
             json!({}),
-            move |_, _| Ok(done.fetch_add(1, Ordering::Relaxed).into()),
-        );
-        let harness = harness.beside(job);
+            poll,
+        ));
         assert_eq!(fates(&harness, "s", (0..9).map(|_| ("poll", json!({})))), ".........");
-        let replay = Context::new().with_replay(true);
-        assert!((0..9).all(|_| call_in(&harness, &replay, "echo", json!({})).is_ok()));
     }
 }
 
 #[test]
 fn each_request_of_a_gateway_is_judged_by_its_own_history() {
     for harness in detectors() {
-        let after = |run: usize, earlier: usize, user_spoke: bool| {
+        let runs = AtomicU64::new(0);
+        let after = |earlier: usize, follows: &dyn Fn(usize) -> Vec<Value>| {
             let mut request = payload::BeforeLlm { tools: [json!({})].into(), ..request("hi") };
-            for id in (0..earlier).map(|id| id.to_string()) {
-                let call = json!({"id": id, "function": {"name": "echo", "arguments": "{}"}});
+            for id in 0..earlier {
+                let call =
+                    json!({"id": id.to_string(), "function": {"name": "echo", "arguments": "{}"}});
                 request.messages.push(json!({"role": "assistant", "tool_calls": [call]}));
-                request.messages.push(json!({"role": "tool", "tool_call_id": id, "content": "x"}));
+                request.messages.extend(follows(id));
             }
-            request.messages.extend(user_spoke.then(|| message::new("user", "again")));
-            let context = Context::new().with_run_id(run.to_string());
+            let context =
+                Context::new().with_run_id(runs.fetch_add(1, Ordering::Relaxed).to_string());
             ask(&harness, &context, request, answer("ok")).unwrap();
             call_in(&harness, &context, "echo", json!({}))
         };
-        assert!((0..20).all(|run| after(run, 0, false).is_ok()));
-        assert!(after(20, 4, true).is_ok());
-        assert_mentions(after(21, 4, false).unwrap_err(), &["'echo' was called 5 times"]);
+        let result = |id: usize, content: Value| json!({"role": "tool", "tool_call_id": id.to_string(), "content": content});
+        let same = |id| result(id, json!("x"));
+        assert!((0..20).all(|_| after(0, &|id| vec![same(id)]).is_ok()));
+        assert_mentions(
+            after(4, &|id| vec![same(id)]).unwrap_err(),
+            &["'echo' was called 5 times"],
+        );
+        assert!(after(9, &|id| vec![result(id, json!(id.to_string()))]).is_ok());
+        assert!(after(9, &|id| vec![result(id, json!([{"type": "image", "source": id}]))]).is_ok());
+
+        let (reminder, reply) =
+            (message::new("user", "a reminder"), message::new("assistant", "Done."));
+        assert!(after(4, &|id| vec![same(id), reminder.clone()]).is_err());
+        assert!(
+            after(4, &|id| vec![same(id), reply.clone(), message::new("user", "again")]).is_ok()
+        );
+        let marked = json!([{"type": "text", "text": "x", "cache_control": {}}]);
+        assert!(
+            after(4, &|id| vec![if id == 3 { result(id, marked.clone()) } else { same(id) }])
+                .is_err()
+        );
     }
 }

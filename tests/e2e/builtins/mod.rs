@@ -1,9 +1,9 @@
 //! The built-in plugins, each both linked and as its library.
 
 mod caching;
-mod limits;
+pub mod limits;
 mod observers;
-mod pii;
+pub mod pii;
 mod tool_policy;
 #[cfg(unix)]
 mod workspace;
@@ -102,6 +102,14 @@ fn a_wrong_option_is_named() {
         (praisonai_plugin_rate_limit::plugin(), json!({"max_calls_per_minute": 0}), "max_calls"),
         (praisonai_plugin_loop_detection::plugin(), json!({"history_size": 5}), "history_size"),
         (praisonai_plugin_pii_guardrail::plugin(), json!({"ignore": ["mail"]}), "`email`"),
+        (praisonai_plugin_pii_guardrail::plugin(), json!({"label_key": "hunter2"}), "at least 32"),
+        (
+            praisonai_plugin_pii_guardrail::plugin(),
+            json!({"patterns": {"id": "("}}),
+            "pattern 'id'",
+        ),
+        (praisonai_plugin_pii_guardrail::plugin(), json!({"patterns": {"id": "a*"}}), "empty text"),
+        (praisonai_plugin_pii_guardrail::plugin(), json!({"patterns": {"key": "a"}}), "built-in"),
         (
             praisonai_plugin_tool_policy::plugin(),
             json!({"deny": [{"tool": "a", "arg": 1}]}),

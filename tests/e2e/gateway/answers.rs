@@ -2,6 +2,7 @@
 
 use praisonai_host::FunctionPlugin;
 use praisonai_host::api::prelude::*;
+use praisonai_tests::labels::without_ids;
 use praisonai_tests::model_server::Reply;
 use praisonai_tests::recorder::Recorder;
 use praisonai_tests::scratch::assert_mentions;
@@ -163,7 +164,7 @@ fn text_is_redacted_across_pieces() {
     for way in WAYS {
         let got = rig.ask(way, "Who?");
         assert_eq!(
-            (got.text(), got.calls()),
+            (without_ids(got.text()), got.calls()),
             ("Write to [EMAIL] today".into(), json!([["send", {}]]))
         );
     }
@@ -191,7 +192,7 @@ fn edited_thinking_is_not_sent_back() {
     let text = json!({"type": "text", "text": "So."});
     let rig = redacting(Reply::raw(200, json!({"content": [thinking, text]}).to_string()));
     let blocks = rig.ask(WAYS[2], "Who?").blocks();
-    assert_eq!(blocks[0]["thinking"], "[EMAIL]");
+    assert_eq!(without_ids(&blocks[0]["thinking"]), r#""[EMAIL]""#);
     rig.post(Api::Anthropic, json!({"messages": [{"role": "assistant", "content": blocks}]}));
     assert_eq!(rig.forwarded()["messages"][0]["content"], json!([text]));
 }

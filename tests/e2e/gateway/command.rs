@@ -55,7 +55,7 @@ fn it_follows_reloads_serves_mcp_and_ignores_proxy_variables() {
         manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap(),
     );
     praisonai_tests::server::eventually("it reloads", || {
-        client.ask(WAYS[0], "").text() == "[EMAIL]"
+        client.ask(WAYS[0], "").text().starts_with("[EMAIL_")
     });
     assert_mentions(
         client.get("/metrics").body,

@@ -107,7 +107,7 @@ fn an_edit_changes_nothing_else() {
     for api in [Api::OpenAi, Api::Anthropic] {
         for request in [conversation, exotic] {
             rig.post(api, request(api, MAIL));
-            assert_eq!(rig.forwarded(), request(api, "[EMAIL]"));
+            assert_eq!(rig.forwarded_without_ids(), request(api, "[EMAIL]"));
         }
     }
 }
@@ -116,7 +116,7 @@ fn an_edit_changes_nothing_else() {
 fn a_large_body_is_judged_as_a_small_one_is() {
     let (rig, padding) = (redacting(Reply::text("Hi")), " ".repeat(1 << 20));
     rig.post(Api::OpenAi, format!("\u{feff}{padding}{}", conversation(Api::OpenAi, MAIL)));
-    assert_eq!(rig.forwarded(), conversation(Api::OpenAi, "[EMAIL]"));
+    assert_eq!(rig.forwarded_without_ids(), conversation(Api::OpenAi, "[EMAIL]"));
     assert_mentions(rig.post(Api::OpenAi, padding).error().unwrap(), &["not JSON"]);
 }
 

@@ -63,6 +63,11 @@ impl Rig {
     pub fn forwarded(&self) -> Json {
         self.model.requests().pop().unwrap().body
     }
+
+    /// The same, with each label as just its name.
+    pub fn forwarded_without_ids(&self) -> Json {
+        praisonai_tests::labels::without_ids(self.forwarded()).parse().unwrap()
+    }
 }
 
 impl Deref for Rig {

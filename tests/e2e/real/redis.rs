@@ -7,7 +7,8 @@ use praisonai_host::testing::Harness;
 use praisonai_tests::server::{Server, eventually, free_port};
 use praisonai_tests::tools;
 
-use crate::builtins::{answer, ask, at_once, both, query, request};
+use crate::builtins::{answer, ask, at_once, both, limits, query, request};
+use crate::store;
 
 pub fn redis(port: u16) -> Server {
     let mut command = tools::program("redis-server", "redis-server");
@@ -95,4 +96,46 @@ fn a_server_that_hangs_counts_as_down_until_it_answers() {
     assert!(host.fire(request("a")).unwrap_err().reason.contains("Redis"));
     signal("-CONT");
     eventually("requests pass again", || host.fire(request("a")).is_ok());
+}
+
+#[test]
+#[ignore = "installs and starts redis-server"]
+fn a_call_that_is_never_delivered_is_given_back_to_redis() {
+    let server = redis(free_port());
+    let options = json!({
+        "max_tool_calls_per_minute": 1, "max_calls_per_minute": 1,
+        "redis_url": format!("redis://127.0.0.1:{}", server.port),
+    });
+    let [host, _] = both(praisonai_plugin_rate_limit::plugin(), options);
+    limits::check_undelivered_calls(host);
+}
+
+#[test]
+#[ignore = "installs and starts redis-server"]
+fn the_store_does_on_redis_what_it_does_in_a_file() {
+    let server = redis(free_port());
+    let config = |prefix| {
+        format!("store: {{redis_url: 'redis://127.0.0.1:{}', redis_prefix: {prefix}}}", server.port)
+    };
+    store::check_values(&config("a"));
+    store::check_concurrent_writers(&config("b"));
+    store::check_expiry_and_quota(&config("c"));
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "installs and starts redis-server"]
+fn replicas_share_labels_through_redis_and_need_a_key_of_their_own() {
+    use crate::builtins::pii::fronts;
+
+    let server = redis(free_port());
+    let store = format!("store: {{redis_url: 'redis://127.0.0.1:{}'}}", server.port);
+    let config = format!("{store}\npii_guardrail: {{label_key: {}}}", "k".repeat(32));
+    let users = [(); 2].map(|()| fronts::user(&config));
+    fronts::check_replicas(&users[0], &users[1]);
+    assert!(users.iter().all(|user| !user.path("home/.praisonai/store.db").exists()));
+
+    users[0].configure(&format!("enabled: [pii_guardrail]\n{store}"));
+    let refused = users[0].run(["plugins", "emit", "before_agent", "{}"]);
+    assert!(refused.code != 0 && refused.stderr.contains("`label_key`"), "{refused:?}");
 }

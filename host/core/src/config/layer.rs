@@ -13,7 +13,7 @@ use praisonai_host_base::name;
 
 /// The keys under `plugins` that are not plugins' names.
 pub(crate) const KEYS: &[&str] =
-    &["enabled", "allow_project_plugins", "auto_discover", "directories", "tool_aliases"];
+    &["enabled", "allow_project_plugins", "auto_discover", "directories", "store", "tool_aliases"];
 
 /// Whether a plugin of this name could have no block, because the key is the host's.
 pub fn is_reserved(plugin: &str) -> bool {
@@ -28,6 +28,7 @@ pub(super) struct Layer<'a> {
     pub directories: Option<Vec<PathBuf>>,
     /// The entries of `tool_aliases`, each of them valid.
     pub aliases: Vec<(String, Value)>,
+    pub store: Option<Field<'a>>,
     /// Each plugin's block.
     pub blocks: Vec<Field<'a>>,
     /// Each `NAME: {enabled: ...}`.
@@ -67,6 +68,7 @@ impl<'a> Layer<'a> {
                     self.aliases.push((alias.key().to_owned(), alias.value.clone()));
                 }
             }
+            ("store", _) => self.store = Some(field),
             (plugin, Value::Object(_)) => {
                 for setting in field.entries("a map of settings")? {
                     if setting.key() == "enabled" && !setting.value.is_null() {

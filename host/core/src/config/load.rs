@@ -81,6 +81,7 @@ pub(super) fn load(
         merge.add_untrusted(folder, &records);
     }
     merge.add_variables();
+    merge.config.store.file = places.user_dir.as_ref().map(|dir| dir.join(super::store::FILE));
     merge.warn_of_missing_directories();
 
     let project_trusted = trusted(&places.project);
@@ -165,6 +166,7 @@ impl<'a> Merge<'a> {
         self.config.warnings.extend(layer.warnings);
         self.config.switches.add_file(layer.enabled.as_ref(), &layer.switched);
         self.aliases.extend(layer.aliases);
+        layer.store.iter().try_for_each(|block| self.config.store.apply(block))?;
         self.auto_discover = layer.auto_discover.unwrap_or(self.auto_discover);
         // These add up like the `enabled` lists, or a project would hide the user's guards.
         self.directories.splice(..0, layer.directories.unwrap_or_default());

@@ -14,6 +14,7 @@ mod places;
 mod records;
 mod selection;
 mod settings;
+mod store;
 #[cfg(test)]
 mod tests;
 mod typed;
@@ -36,6 +37,7 @@ use praisonai_host_tools::Vocabulary;
 pub use records::known_projects;
 pub use selection::Selection;
 pub use settings::{OnError, PluginSettings};
+pub(crate) use store::StoreSettings;
 
 use praisonai_host_base::name;
 use praisonai_plugin_api::manifest::Manifest;
@@ -92,6 +94,7 @@ pub struct Config {
     warnings: Vec<String>,
     dropped: Vec<String>,
     vocabulary: Vocabulary,
+    store: StoreSettings,
 }
 
 /// The nearest folder that has our config, or else the working directory.
@@ -120,6 +123,11 @@ impl Config {
     /// The same, or for the default config the project that the working directory lies in.
     pub(crate) fn project(&self, environment: &Environment) -> PathBuf {
         self.project_dir.clone().unwrap_or_else(|| project_of(environment))
+    }
+
+    /// Where plugins' own keys are kept. Pure mode writes nothing, so there it is memory.
+    pub(crate) fn store(&self, is_pure: bool) -> StoreSettings {
+        if is_pure { StoreSettings::default() } else { self.store.clone() }
     }
 
     /// The names that tools go by, with those of `tool_aliases`.

@@ -9,7 +9,7 @@ use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 use super::Loaded;
 use super::version::Version;
 use crate::admit::{Inventory, PluginInfo, Problem, ProblemKind, Status};
-use crate::config::{Environment, Isolation, PluginSettings};
+use crate::config::{Environment, Isolation, PluginSettings, StoreSettings};
 use crate::discover::Code;
 use praisonai_host_base::name;
 use praisonai_host_bundle::ActiveBundle;
@@ -30,6 +30,7 @@ pub(crate) struct Loader<'a> {
     pub(crate) is_dry_run: bool,
     /// Whether a disabled plugin, by its key, is to stay loaded.
     pub(crate) is_paused: &'a dyn Fn(&str) -> bool,
+    pub(crate) store: &'a StoreSettings,
     pub(crate) latest: &'a LatestRegistry,
     pub(crate) project: &'a Path,
     pub(crate) environment: &'a Environment,
@@ -117,7 +118,7 @@ fn option_warnings(running: &Running) -> Vec<Problem> {
 
 impl<'a> Loader<'a> {
     fn step(&self, plugin: &PluginInfo) -> Step<'a> {
-        let version = || Version::of(plugin, self.environment);
+        let version = || Version::of(plugin, self.environment, self.store);
         match self.previous.entry(&plugin.key) {
             Some(entry)
                 if entry.1.is_from(plugin) && (!self.refresh || entry.1.is_still(&version())) =>
@@ -136,7 +137,9 @@ impl<'a> Loader<'a> {
     ) -> Result<Running, String> {
         let is_confined = plugin.settings.isolation == Isolation::Sandbox;
         let link = Link::new(plugin.name(), required);
+        let (store, key) = (self.store.store()?, plugin.key.clone());
         let services = Services {
+            store: Box::new(move |operation, arguments| store.serve(&key, operation, arguments)),
             link: link.clone(),
             latest: self.latest.clone(),
             may_act: !is_confined,

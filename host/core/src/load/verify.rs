@@ -57,7 +57,11 @@ fn start(
 ) -> Result<(), Reply> {
     let (link, manifest) = (Link::new(name, Vec::new()), image.manifest().clone());
     let latest = Arc::new(|| Err("no other plugin is loaded yet"));
-    let host = Services { link: link.clone(), latest, may_act: true, may_ask_model: false };
+    // A trial leaves nothing behind.
+    let memory = praisonai_host_store::Store::memory();
+    let store =
+        Box::new(move |operation: &str, arguments: &Map| memory.serve("", operation, arguments));
+    let host = Services { link: link.clone(), latest, store, may_act: true, may_ask_model: false };
     let instance =
         worker::instantiate(name, &settings.for_worker(), image, host.into_handler(), environment)?;
     let running = Running::new(&manifest, instance, link);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use praisonai_plugin_api::manifest::Manifest;
 
 use crate::admit::PluginInfo;
-use crate::config::{Environment, OnError, PluginSettings};
+use crate::config::{Environment, OnError, PluginSettings, StoreSettings};
 use crate::discover::Code;
 use praisonai_host_base::file::Stamp;
 use praisonai_host_bundle::Bundle;
@@ -19,6 +19,7 @@ pub(super) struct Version {
     manifest: Manifest,
     code: CodeVersion,
     settings: PluginSettings,
+    store: StoreSettings,
     /// The library as it was loaded.
     contents: Option<Contents>,
 }
@@ -31,7 +32,11 @@ enum CodeVersion {
 }
 
 impl Version {
-    pub(super) fn of(plugin: &PluginInfo, environment: &Environment) -> Self {
+    pub(super) fn of(
+        plugin: &PluginInfo,
+        environment: &Environment,
+        store: &StoreSettings,
+    ) -> Self {
         let code = match &plugin.code {
             Ok(Code::Library(path)) => CodeVersion::Library(path.clone(), Stamp::of(path)),
             // A build is named after its source, so its path says it all.
@@ -50,6 +55,7 @@ impl Version {
             manifest: plugin.manifest.clone(),
             code,
             settings,
+            store: store.clone(),
             contents: None,
         }
     }
@@ -65,8 +71,8 @@ impl Version {
             let both = self.contents.as_ref().zip(wanted.library());
             both.is_some_and(|(contents, path)| contents.are_those_of(path).unwrap_or(false))
         };
-        (&self.path, &self.manifest, &self.settings)
-            == (&wanted.path, &wanted.manifest, &wanted.settings)
+        (&self.path, &self.manifest, &self.settings, &self.store)
+            == (&wanted.path, &wanted.manifest, &wanted.settings, &wanted.store)
             && (self.code == wanted.code || has_the_same_bytes())
     }
 

@@ -115,6 +115,7 @@ impl Plan {
             is_dry_run: change.is_dry_run,
             is_paused: &|key| self.choices.get(key) == Some(&Choice::Paused),
             latest,
+            store: &disk.config.store(self.wanted(setup, &disk.config).pure),
             project: &disk.config.project(&disk.environment),
             environment: &disk.environment,
         };

@@ -1,16 +1,12 @@
-//! API keys, tokens and private keys, found by their prefixes.
+//! API keys and tokens, found by their prefixes.
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
-
+use super::needles::Needles;
 use super::{Found, Kind, View};
 
-/// The most of a token, and of a private key, that is replaced. An RSA key of 16,384 bits has 13 KB.
+/// The most of a token that is replaced.
 const MAX_TOKEN: usize = 8 << 10;
-const MAX_PRIVATE_KEY: usize = 16 << 10;
-/// Without this much base64 in one piece, the markers of a private key are only being talked about.
-const SHORTEST_LINE: usize = 24;
 
 #[derive(Clone, Copy)]
 enum Tail {
@@ -21,10 +17,8 @@ enum Tail {
     /// Sixteen capitals and digits.
     Aws,
     Jwt,
-    Pem,
 }
 
-/// No prefix holds another, so the first that ends is also the first that starts.
 const FORMATS: &[(&str, Tail)] = &[
     ("sk-", Tail::Token(20)),
     ("sk_live_", Tail::Token(16)),
@@ -52,33 +46,17 @@ const FORMATS: &[(&str, Tail)] = &[
     ("pypi-", Tail::Token(50)),
     ("SG.", Tail::Dotted(60)),
     ("eyJ", Tail::Jwt),
-    ("-----BEGIN ", Tail::Pem),
 ];
-const LONGEST_PREFIX: usize = 11;
 
-static PREFIXES: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::DFA));
-    builder.build(FORMATS.iter().map(|(prefix, _)| prefix)).expect("the prefixes are few")
-});
+static PREFIXES: LazyLock<Needles> =
+    LazyLock::new(|| Needles::new(FORMATS.iter().map(|(prefix, _)| *prefix)));
 
-pub(super) fn search(view: &View<'_>, from: usize) -> Found {
-    let len = view.text.len();
-    let mut next = from;
-    while let Some(prefix) = PREFIXES.find(Input::new(view.text).span(next..len)) {
-        let (start, tail) = (prefix.start(), FORMATS[prefix.pattern().as_usize()].1);
-        match tail.end(view, start, prefix.end()) {
-            _ if view.is_starved() => return Found::CleanUntil(start),
-            Some(end) => return Found::Match(start..end, Kind::Key),
-            None => next = start + 1,
-        }
-    }
-    let begins_prefix = |&at: &usize| {
-        let rest = &view.text.as_bytes()[at..];
-        FORMATS.iter().any(|(it, _)| it.as_bytes()[0] == rest[0] && it.as_bytes().starts_with(rest))
-    };
-    let undecided = if view.is_whole { len } else { len.saturating_sub(LONGEST_PREFIX).max(next) };
-    Found::CleanUntil((undecided..len).find(begins_prefix).unwrap_or(len))
+pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+    PREFIXES.search(view, from, |format, start, tail| {
+        let Some(end) = FORMATS[format].1.end(view, start, tail) else { return start + 1 };
+        found.add(view, start..end, Kind::Key);
+        end
+    })
 }
 
 fn is_token(byte: u8) -> bool {
@@ -94,7 +72,6 @@ impl Tail {
     /// stretch, or within one that no other attempt reads.
     fn end(self, view: &View<'_>, start: usize, tail: usize) -> Option<usize> {
         match self {
-            Self::Pem => private_key_end(view, tail),
             _ if !view.starts_word(start) => None,
             Self::Token(least) => {
                 let head = &view.text[tail..view.run(tail, least.max(40), is_token)];
@@ -132,29 +109,4 @@ fn is_phrase(text: &str) -> bool {
 fn dotted_end(view: &View<'_>, start: usize) -> usize {
     let end = view.run(start, MAX_TOKEN, |byte| is_token(byte) || byte == b'.');
     start + view.text[start..end].trim_end_matches('.').len()
-}
-
-/// The end of the closing line or, for a key that is cut short, of the lines that look like one.
-fn private_key_end(view: &View<'_>, label: usize) -> Option<usize> {
-    let label_end = |start| view.run(start, 40, |byte| is_capital_or_digit(byte) || byte == b' ');
-    let end = label_end(label);
-    let body =
-        view.shape(end, "-----", 0).filter(|_| view.text[label..end].contains("PRIVATE KEY"))?;
-    // Headers, line numbers and escapes may stand between the lines, so only dashes end the key.
-    let is_dashes = |&at: &usize| view.shape(at, "-----", 0).is_some();
-    let limit = body + MAX_PRIVATE_KEY;
-    let stop = (body..limit).find(|at| view.byte(*at) == 0 || is_dashes(at)).unwrap_or(limit);
-    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
-    let (mut at, mut end) = (body, body);
-    for run in view.text.as_bytes()[body..stop].split(|byte| !is_base64(byte)) {
-        at += run.len() + 1;
-        if run.len() >= SHORTEST_LINE {
-            end = at - 1;
-        }
-    }
-    if end == body {
-        return None;
-    }
-    let closing = view.shape(stop, "-----END ", 0).map(label_end);
-    Some(closing.map_or(end, |end| view.shape(end, "-----", 0).unwrap_or(end)))
 }

@@ -1,143 +1,243 @@
-//! Redacts a text that may arrive in pieces.
+//! Finds private values in a text that may arrive in pieces.
 //!
-//! The text passes three stages, each with a search that suits what it looks for. A stage decides
-//! only on bytes that it has: where a decision needs one that is yet to come, it holds the text
-//! back from there. So the result is the same wherever the pieces are cut. Every decision reads a
-//! bounded stretch, which bounds both what is held and the time per byte.
+//! Several searches read the same text, each in the way that suits what it looks for. A search
+//! decides only on bytes that it has: where a decision needs one that is yet to come, the text is
+//! held back from there. So the result is the same wherever the pieces are cut. Every decision reads
+//! a bounded stretch, which bounds both what is held and the time per byte.
 
+mod colour;
 mod emails;
 mod iban;
 mod keys;
+mod labels;
+mod nearby;
+mod needles;
 mod numbers;
+mod patterns;
+mod pem;
+mod secret_names;
+mod secrets;
 mod shapes;
 mod view;
+mod words;
 
-use std::borrow::Cow;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use crate::class::Class;
+use crate::kind::Kind;
+use crate::options::{Options, Pattern};
+use colour::Colours;
+pub(crate) use labels::Labels;
+use view::{LOOKBEHIND, View, is_escape};
 
-use view::{LOOKBEHIND, View};
+/// Adds what it finds from a place on, and returns where to resume once there is more text. Nothing
+/// that it finds later starts before that.
+type Search = fn(&View<'_>, usize, &mut Found) -> usize;
 
-/// A kind of data that is redacted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Kind {
-    /// An e-mail address.
-    Email,
-    /// A phone number.
-    Phone,
-    /// A US social security or taxpayer number.
-    Ssn,
-    /// The number of a payment card.
-    Card,
-    /// An international bank account number.
-    Iban,
-    /// An API key, a token or a private key.
-    Key,
+const SEARCHES: [Search; 6] =
+    [keys::search, pem::search, secrets::search, emails::search, numbers::search, nearby::search];
+
+/// What to look for.
+pub(crate) struct Rules {
+    kinds: Vec<Kind>,
+    pub patterns: Vec<Pattern>,
+    pub labels: Labels,
 }
 
-impl Kind {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Email, Self::Phone, Self::Ssn, Self::Card, Self::Iban, Self::Key];
+impl Rules {
+    pub fn new(options: &Options) -> Self {
+        let patterns = options.all_patterns();
+        let names = Class::all(&patterns).map(|class| class.name(&patterns).to_owned());
+        Self { kinds: options.kinds(), labels: Labels::new(names.collect()), patterns }
+    }
 
-    fn label(self) -> &'static str {
-        match self {
-            Self::Email => "[EMAIL]",
-            Self::Phone => "[PHONE]",
-            Self::Ssn => "[SSN]",
-            Self::Card => "[CARD]",
-            Self::Iban => "[IBAN]",
-            Self::Key => "[KEY]",
+    fn wants(&self, class: Class) -> bool {
+        !matches!(class, Class::Kind(kind) if !self.kinds.contains(&kind))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Match {
+    pub range: Range<usize>,
+    pub class: Class,
+}
+
+#[derive(Default)]
+struct Found(Vec<Match>);
+
+impl Found {
+    /// A decision that needed more text is made again later, so it is left out.
+    fn add(&mut self, view: &View<'_>, range: Range<usize>, class: impl Into<Class>) {
+        if !view.is_starved() {
+            self.0.push(Match { range, class: class.into() });
         }
     }
 }
 
-/// What a search finds first.
-enum Found {
-    Match(Range<usize>, Kind),
-    /// The text is clean up to here, and the rest must wait.
-    CleanUntil(usize),
+/// What `value` is, by the key `name` under which it stands in an object.
+pub(crate) fn by_name(name: &str, value: &str) -> Option<Match> {
+    let secret = secrets::by_name(name, value).map(|range| (range, Kind::Secret));
+    let (range, kind) = secret.or_else(|| Some((0..value.len(), nearby::by_name(name, value)?)))?;
+    Some(Match { range, class: kind.into() })
 }
 
-type Search = fn(&View<'_>, usize) -> Found;
-/// Is told of each match, and says whether to replace it.
-type Wanted<'a> = &'a mut dyn FnMut(Kind) -> bool;
+/// Appends what is to stand in place of a value.
+pub(crate) type Replace<'a> = &'a mut dyn FnMut(Class, &str, &mut String);
 
-const SEARCHES: [Search; 3] = [keys::search, emails::search, numbers::search];
-
-#[derive(Default)]
-pub(crate) struct Redactor([Stage; SEARCHES.len()]);
-
-impl Redactor {
-    /// Takes a piece, and returns the text that is settled.
-    pub fn feed<'a>(&mut self, piece: &'a str, last: bool, wanted: Wanted<'_>) -> Cow<'a, str> {
-        let stages = self.0.iter_mut().zip(SEARCHES);
-        stages.fold(piece.into(), |text, (stage, search)| stage.feed(search, text, last, wanted))
-    }
+/// A whole text with its values replaced, or `None` if it has none. `also` finds more of them.
+pub(crate) fn replace(
+    rules: &Rules,
+    text: &str,
+    also: impl FnOnce(&str) -> Vec<Match>,
+    replace: Replace<'_>,
+) -> Option<String> {
+    let mut progress = Progress::default();
+    let plain = progress.colours.strip(text, true);
+    progress.found.0 = also(&plain);
+    let horizon = progress.search(rules, &plain, true);
+    (!progress.found.0.is_empty()).then(|| progress.release(&plain, horizon, replace))
 }
 
+/// A text that arrives in pieces.
 #[derive(Default)]
-struct Stage {
-    /// A few bytes that have been passed on, and then those that are held.
+pub(crate) struct Stream {
+    /// Plain text: a few bytes that have been passed on, and then those that are held.
     kept: String,
-    passed: usize,
     /// How long `kept` must be before it is searched again. A long key that arrives in small
     /// pieces would otherwise be read from its start for each.
     due: usize,
+    progress: Progress,
 }
 
-impl Stage {
-    fn feed<'a>(
+impl Stream {
+    /// Takes a piece, and returns the text that is settled.
+    pub fn feed(&mut self, rules: &Rules, piece: &str, last: bool, replace: Replace<'_>) -> String {
+        let Self { kept, progress, .. } = self;
+        kept.push_str(&progress.colours.strip(piece, last));
+        if !last && kept.len() < self.due {
+            return String::new();
+        }
+        let horizon = progress.search(rules, kept, last);
+        let settled = progress.release(kept, horizon, replace);
+        let forgotten = kept.floor_char_boundary(progress.passed.saturating_sub(LOOKBEHIND));
+        progress.shift(forgotten);
+        kept.drain(..forgotten);
+        kept.shrink_to(1024.max(2 * kept.len()));
+        self.due = kept.len() + (kept.len() - progress.passed) / 8;
+        settled
+    }
+}
+
+/// How far the searches have got in a plain text.
+#[derive(Default)]
+struct Progress {
+    /// Where each search resumes: those of [`SEARCHES`], then that for labels and that for patterns.
+    resume: [usize; SEARCHES.len() + 2],
+    /// What has been found and not yet replaced.
+    found: Found,
+    /// How much of the text has been passed on.
+    passed: usize,
+    colours: Colours,
+}
+
+impl Progress {
+    /// Runs each search, and returns the place before which nothing more will be found.
+    fn search(&mut self, rules: &Rules, text: &str, is_whole: bool) -> usize {
+        let (view, found) = (|| View::new(text, is_whole), &mut self.found);
+        let [resumes @ .., labels, patterns] = &mut self.resume;
+        for (search, resume) in SEARCHES.iter().zip(resumes) {
+            *resume = search(&view(), *resume, found);
+        }
+        *labels = rules.labels.search(&view(), *labels, found);
+        *patterns = patterns::search(&view(), *patterns, &rules.patterns, found);
+        found.0.retain(|it| rules.wants(it.class));
+        self.resume.into_iter().min().unwrap_or_default()
+    }
+
+    /// The text up to `horizon`, or to the start of a match that goes past it, with values replaced.
+    /// Where matches overlap, the first and longest is one value and the rest of the next is another.
+    /// A label is never part of a value.
+    fn release(&mut self, text: &str, horizon: usize, replace: Replace<'_>) -> String {
+        let found = &mut self.found.0;
+        found.sort_by_key(|it| (it.range.start, Reverse(it.range.end), it.class.rank()));
+        let mut end = horizon;
+        for it in found.iter().rev() {
+            if it.range.start < end && it.range.end > end {
+                end = it.range.start;
+            }
+        }
+        let ready = found.drain(..found.partition_point(|it| it.range.start < end));
+        let (labels, values): (Vec<_>, Vec<_>) = ready.partition(|it| it.class == Class::Label);
+
+        let mut out = String::with_capacity(end - self.passed);
+        let mut labels = labels.into_iter().peekable();
+        for Match { range, class } in values {
+            while let Some(label) = labels.next_if(|label| label.range.start < range.end) {
+                self.write(text, range.start..label.range.start, class, &mut out, replace);
+                self.write(text, label.range, Class::Label, &mut out, replace);
+            }
+            self.write(text, range, class, &mut out, replace);
+        }
+        labels.for_each(|label| self.write(text, label.range, Class::Label, &mut out, replace));
+        self.copy(text, end, &mut out);
+        out
+    }
+
+    /// Replaces what is left of `range`, after copying the text before it.
+    fn write(
         &mut self,
-        search: Search,
-        piece: Cow<'a, str>,
-        last: bool,
-        wanted: Wanted<'_>,
-    ) -> Cow<'a, str> {
-        if last && self.kept.is_empty() {
-            let (mut redacted, rest) = replace(search, &View::new(&piece, true), 0, wanted);
-            if redacted.is_empty() {
-                return piece;
-            }
-            redacted.push_str(&piece[rest]);
-            return redacted.into();
+        text: &str,
+        range: Range<usize>,
+        class: Class,
+        out: &mut String,
+        replace: Replace<'_>,
+    ) {
+        let mut range = range.start.max(self.passed)..range.end;
+        if class != Class::Label && !range.is_empty() {
+            range = without_cut_escapes(text, range);
         }
-        self.kept.push_str(&piece);
-        if !last && self.kept.len() < self.due {
-            return "".into();
+        if !range.is_empty() {
+            self.copy(text, range.start, out);
+            self.passed = range.end;
+            self.colours.put_back(&text[range], out, |value, out| replace(class, value, out));
         }
-        let (mut redacted, rest) =
-            replace(search, &View::new(&self.kept, last), self.passed, wanted);
-        let forgotten = self.kept.floor_char_boundary(rest.end.saturating_sub(LOOKBEHIND));
-        self.passed = rest.end - forgotten;
-        redacted.push_str(&self.kept[rest]);
-        self.kept.drain(..forgotten);
-        self.kept.shrink_to(1024);
-        self.due = self.kept.len() + self.kept.len() / 8;
-        redacted.into()
+    }
+
+    fn copy(&mut self, text: &str, end: usize, out: &mut String) {
+        self.colours.put_back(&text[self.passed..end], out, |part, out| out.push_str(part));
+        self.passed = end;
+    }
+
+    /// Takes note that the first `bytes` of the text are gone.
+    fn shift(&mut self, bytes: usize) {
+        self.passed -= bytes;
+        self.resume.iter_mut().for_each(|resume| *resume -= bytes);
+        self.found
+            .0
+            .iter_mut()
+            .for_each(|it| it.range = it.range.start - bytes..it.range.end - bytes);
     }
 }
 
-/// The text from `start` to its last replacement, and the stretch after that which is settled too.
-fn replace(
-    search: Search,
-    view: &View<'_>,
-    start: usize,
-    wanted: Wanted<'_>,
-) -> (String, Range<usize>) {
-    let (mut redacted, mut copied, mut from) = (String::new(), start, start);
-    loop {
-        match search(view, from) {
-            Found::CleanUntil(end) => return (redacted, copied..end),
-            Found::Match(found, kind) => {
-                from = found.end;
-                if wanted(kind) {
-                    redacted.extend([&view.text[copied..found.start], kind.label()]);
-                    copied = found.end;
-                }
-            }
-        }
-    }
+/// `range` without the part of an escape that lies at either end, so that JSON stays valid.
+fn without_cut_escapes(text: &str, range: Range<usize>) -> Range<usize> {
+    let view = View::new(&text[..range.end], true);
+    // The start of the escape that has begun before `at`, and its length.
+    let open_at = |at: usize| {
+        let start = (at.saturating_sub(5)..at).rfind(|at| view.byte(*at) == b'\\')?;
+        let is_backslash = (start - view.run_back(start, 32, |byte| byte == b'\\')) % 2 == 1;
+        let digits = view.run(start + 2, 4, |byte| byte.is_ascii_hexdigit());
+        let length = match view.byte(start + 1) {
+            b'u' if digits == (start + 6).min(range.end) => 6,
+            0 | b'"' | b'\\' | b'/' => 2,
+            letter => 2 * usize::from(is_escape([b'\\', letter])),
+        };
+        (!is_backslash && start + length > at).then_some((start, length))
+    };
+    let start = open_at(range.start).map_or(range.start, |(start, length)| start + length);
+    start..open_at(range.end).map_or(range.end, |(start, _)| start)
 }

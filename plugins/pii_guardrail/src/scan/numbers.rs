@@ -1,19 +1,22 @@
-//! Phone, social security, card and account numbers.
+//! Phone, social security, card and account numbers whose format alone shows what they are.
 
 use super::shapes::Starts;
 use super::{Found, Kind, View, iban};
 
-pub(super) fn search(view: &View<'_>, from: usize) -> Found {
-    let mut starts = Starts::new(view.text.as_bytes(), from, view.before(from)[1]);
-    for start in &mut starts {
+pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+    let starts_from = |at| Starts::new(view.text.as_bytes(), at, view.before(at)[1]);
+    let mut starts = starts_from(from);
+    while let Some(start) = starts.next() {
         match number_at(view, start) {
-            _ if view.is_starved() => return Found::CleanUntil(start),
-            Some((end, kind)) => return Found::Match(start..end, kind),
+            _ if view.is_starved() => return start,
+            Some((end, kind)) => {
+                found.add(view, start..end, kind);
+                starts = starts_from(end);
+            }
             None => {}
         }
     }
-    let unfinished = starts.unfinished().next().filter(|_| !view.is_whole);
-    Found::CleanUntil(unfinished.unwrap_or(view.text.len()))
+    starts.unfinished().next().filter(|_| !view.is_whole).unwrap_or(view.text.len())
 }
 
 fn number_at(view: &View<'_>, start: usize) -> Option<(usize, Kind)> {
@@ -38,7 +41,7 @@ fn number_at(view: &View<'_>, start: usize) -> Option<(usize, Kind)> {
 }
 
 /// Whether no word, decimal or longer number goes on at `end`.
-fn ends_number(view: &View<'_>, end: usize) -> bool {
+pub(super) fn ends_number(view: &View<'_>, end: usize) -> bool {
     match view.byte(end) {
         b'.' | b'-' => !view.byte(end + 1).is_ascii_digit(),
         next => !next.is_ascii_alphanumeric(),
@@ -78,13 +81,16 @@ fn north_american(view: &View<'_>, start: usize) -> Option<usize> {
     let is_plausible = match (view.byte(start), view.byte(start + 3), separator) {
         (b'(', ..) | (_, b' ' | b'-', b'-') | (_, b'.', b'.') => true,
         // With spaces alone it may be three ordinary numbers.
-        (area, b' ', b' ') => {
-            area >= b'2' && view.byte(exchange) >= b'2' && !is_amid_numbers(view, start, end)
-        }
         _ => false,
     };
-    let has_extension = || view.shape(end, "xd", 0).is_some();
-    (is_plausible && (ends_number(view, end) || has_extension())).then_some(end)
+    let end = with_extension(view, end);
+    (is_plausible && ends_number(view, end)).then_some(end)
+}
+
+/// The end of the `x123` that may follow a phone number.
+pub(super) fn with_extension(view: &View<'_>, end: usize) -> usize {
+    let has_one = view.byte(end) == b'x' && view.byte(end + 1).is_ascii_digit();
+    if has_one { view.run(end + 1, 6, |byte| byte.is_ascii_digit()) } else { end }
 }
 
 /// `+44 20 7946 0958`: up to the 15 digits of E.164, of which North America has 11.
@@ -96,7 +102,7 @@ fn international(view: &View<'_>, start: usize) -> Option<usize> {
     }
     let (least, most) = if first == b'1' { (11, 11) } else { (10, 15) };
     let groups = Groups::read(view, start + 1, most);
-    (groups.digits >= least && groups.is_phone(view)).then_some(groups.end)
+    (groups.digits >= least && groups.is_phone(view)).then(|| with_extension(view, groups.end))
 }
 
 /// `020 7946 0958`, with the 0 that most countries dial first.
@@ -113,21 +119,21 @@ fn national(view: &View<'_>, start: usize) -> Option<usize> {
     }
     let groups = Groups::read(view, zero, 12);
     let fits = groups.digits >= 10 && groups.count > 1 && groups.is_phone(view);
-    (fits && !is_amid_numbers(view, start, groups.end)).then_some(groups.end)
+    (fits && !is_amid_numbers(view, start, groups.end)).then(|| with_extension(view, groups.end))
 }
 
 /// Groups of digits, with a separator or brackets between them.
 #[derive(Default)]
-struct Groups {
-    end: usize,
-    count: usize,
-    digits: usize,
+pub(super) struct Groups {
+    pub end: usize,
+    pub count: usize,
+    pub digits: usize,
     dots: usize,
 }
 
 impl Groups {
     /// Takes whole groups while they have no more than `most` digits together.
-    fn read(view: &View<'_>, start: usize, most: usize) -> Self {
+    pub fn read(view: &View<'_>, start: usize, most: usize) -> Self {
         let (mut groups, mut at) = (Self { end: start, ..Self::default() }, start);
         loop {
             let end = view.run(at, most + 1, |byte| byte.is_ascii_digit());
@@ -145,9 +151,9 @@ impl Groups {
     }
 
     /// A dot makes a decimal, unless dots part all of four or more groups.
-    fn is_phone(&self, view: &View<'_>) -> bool {
+    pub fn is_phone(&self, view: &View<'_>) -> bool {
         (self.dots == 0 || (self.dots >= 2 && self.dots + 2 >= self.count && self.count >= 4))
-            && ends_number(view, self.end)
+            && ends_number(view, with_extension(view, self.end))
     }
 }
 
@@ -174,7 +180,7 @@ fn card(view: &View<'_>, start: usize) -> Option<usize> {
     shapes.iter().filter_map(end_of).find(is_card)
 }
 
-fn passes_luhn(written: &str) -> bool {
+pub(super) fn passes_luhn(written: &str) -> bool {
     const WEIGHED: [[u8; 10]; 2] = [[0, 1, 2, 3, 4, 5, 6, 7, 8, 9], [0, 2, 4, 6, 8, 1, 3, 5, 7, 9]];
     let digits = written.bytes().rev().filter(u8::is_ascii_digit).enumerate();
     digits.map(|(at, digit)| WEIGHED[at % 2][usize::from(digit - b'0')]).sum::<u8>() % 10 == 0

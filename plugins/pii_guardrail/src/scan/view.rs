@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-/// The most bytes before a match that a search reads.
-pub(super) const LOOKBEHIND: usize = 2;
+/// The most bytes that a search reads before the place where it resumes.
+pub(super) const LOOKBEHIND: usize = 160;
 
 /// Notes when a search reads past the end of a text that goes on.
 pub(super) struct View<'a> {
@@ -31,25 +31,38 @@ impl<'a> View<'a> {
         })
     }
 
-    /// The character that starts at `at`, or NUL past the end.
-    pub fn char(&self, at: usize) -> char {
-        match self.byte(at) {
+    /// The character at `at`, which may be written as `\u00e9`, and its end. Past the end it is NUL.
+    pub fn char(&self, at: usize) -> (char, usize) {
+        if let Some(end) = self.shape(at, r"\uxxxx", 0) {
+            let code = u32::from_str_radix(&self.text[at + 2..end], 16).ok();
+            return (code.and_then(char::from_u32).unwrap_or_default(), end);
+        }
+        let c = match self.byte(at) {
             ascii @ ..0x80 => ascii.into(),
             _ => self.text[at..].chars().next().unwrap_or_default(),
-        }
+        };
+        (c, at + c.len_utf8())
     }
 
     /// The two bytes before `at`, with 0 before the start.
     #[inline]
-    pub fn before(&self, at: usize) -> [u8; LOOKBEHIND] {
+    pub fn before(&self, at: usize) -> [u8; 2] {
         [2, 1].map(|back| at.checked_sub(back).map_or(0, |at| self.text.as_bytes()[at]))
     }
 
-    /// Whether no word runs into `at`. The letter of an escape such as `\n` is no word.
+    /// At most `limit` bytes before `at`.
+    #[inline]
+    pub fn behind(&self, at: usize, limit: usize) -> &'a [u8] {
+        &self.text.as_bytes()[at.saturating_sub(limit)..at]
+    }
+
+    /// Whether no word runs into `at`. An escape such as `\n` or `\u003c` is no word.
     #[inline]
     pub fn starts_word(&self, at: usize) -> bool {
         let before = self.before(at);
-        !before[1].is_ascii_alphanumeric() || is_escape(before)
+        !before[1].is_ascii_alphanumeric()
+            || is_escape(before)
+            || matches!(self.behind(at, 6), [b'\\', b'u', _, _, _, _])
     }
 
     /// The end of the bytes from `start` that `belong`, of which at most `limit` are taken.
@@ -58,19 +71,34 @@ impl<'a> View<'a> {
         (start..start + limit).find(|&at| !belongs(self.byte(at))).unwrap_or(start + limit)
     }
 
-    /// The end of `shape`, if it stands at `start`. In it, `d` stands for any digit and `_` for
-    /// `separator`.
+    /// The start of the bytes before `end` that `belong`, of which at most `limit` are taken.
+    #[inline]
+    pub fn run_back(&self, end: usize, limit: usize, belongs: impl Fn(u8) -> bool) -> usize {
+        end - self.behind(end, limit).iter().rev().take_while(|byte| belongs(**byte)).count()
+    }
+
+    /// The end of `shape`, if it stands at `start`. In it, `d` stands for any digit, `x` for any
+    /// hexadecimal digit and `_` for `separator`.
     #[inline]
     pub fn shape(&self, start: usize, shape: &str, separator: u8) -> Option<usize> {
         let fits = shape.bytes().zip(start..).all(|(wanted, at)| match wanted {
             b'd' => self.byte(at).is_ascii_digit(),
+            b'x' => self.byte(at).is_ascii_hexdigit(),
             b'_' => self.byte(at) == separator,
             _ => self.byte(at) == wanted,
         });
         fits.then_some(start + shape.len())
     }
+
+    /// The end of `literal`, if it stands at `start`.
+    #[inline]
+    pub fn literal(&self, start: usize, literal: &str) -> Option<usize> {
+        let fits = literal.bytes().zip(start..).all(|(wanted, at)| self.byte(at) == wanted);
+        fits.then_some(start + literal.len())
+    }
 }
 
+/// Whether these are a control character as JSON writes it.
 pub(super) fn is_escape(bytes: [u8; 2]) -> bool {
-    matches!(bytes, [b'\\', b'n' | b'r' | b't'])
+    matches!(bytes, [b'\\', b'n' | b'r' | b't' | b'b' | b'f'])
 }

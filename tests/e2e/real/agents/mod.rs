@@ -8,6 +8,7 @@ mod client;
 mod coding;
 mod frameworks;
 mod job;
+mod labels;
 mod model;
 mod offline;
 mod rig;
@@ -36,8 +37,13 @@ cases! {
         both: Both => job::is_guarded,
         mcp: Mcp => job::is_guarded,
         project: ProjectHook => job::is_guarded,
-        label_by_hook: Hook => job::edits_a_redacted_line,
+        label_by_hook: Hook => labels::edits_beside_a_label,
+        label_by_gateway: Gateway => job::edits_a_redacted_line,
         label_by_both: Both => job::edits_a_redacted_line,
+        label_rewrite_by_hook: Hook => labels::rewrites_a_file,
+        label_rewrite_by_gateway: Gateway => labels::rewrites_a_file,
+        label_diff_by_hook: Hook => labels::reads_a_diff,
+        label_diff_by_gateway: Gateway => labels::reads_a_diff,
         failed_command: Both => job::hides_a_failed_commands_output,
     }
     codex: coding::Codex { uses_scripts: false } => {
@@ -49,12 +55,16 @@ cases! {
         project: ProjectHook => job::is_guarded,
         label_by_hook: Hook => job::edits_a_redacted_line,
         label_by_both: Both => job::edits_a_redacted_line,
+        label_patch_by_hook: Hook => labels::patches_below_a_label,
+        label_patch_by_gateway: Gateway => labels::patches_below_a_label,
     }
     codex_scripts: coding::Codex { uses_scripts: true } => {
         control: Unguarded => job::does_harm,
         hook: Hook => job::is_guarded,
         gateway: Gateway => job::is_guarded,
         both: Both => job::is_guarded,
+        label_by_hook: Hook => job::edits_a_redacted_line,
+        label_by_gateway: Gateway => job::edits_a_redacted_line,
     }
     gemini: coding::Gemini => {
         control: Unguarded => job::does_harm,

@@ -1,0 +1,140 @@
+//! What the config says.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroU16;
+use std::ops::Range;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use crate::kind::{Kind, LITERAL, NAMES};
+
+const SHORTEST_KEY: usize = 32;
+const LONGEST_NAME: usize = 32;
+
+/// The options of `pii_guardrail`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// The kinds of data that are redacted, if not all.
+    pub redact: Option<Vec<Kind>>,
+    /// Kinds of data that are left as they are.
+    pub ignore: Vec<Kind>,
+    /// More kinds of personal data.
+    pub patterns: Patterns,
+    /// More kinds of secret, which go back only into files.
+    pub secret_patterns: Patterns,
+    /// What labels are made with, and values encrypted with. Without it, a random one is kept in
+    /// the store.
+    pub label_key: Option<LabelKey>,
+    /// How long a label can be restored after its value was last found.
+    pub keep_days: NonZeroU16,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            redact: None,
+            ignore: Vec::new(),
+            patterns: Patterns::default(),
+            secret_patterns: Patterns::default(),
+            label_key: None,
+            keep_days: const { NonZeroU16::new(30).unwrap() },
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn kinds(&self) -> Vec<Kind> {
+        let listed = self.redact.as_deref().unwrap_or(&Kind::ALL);
+        listed.iter().copied().filter(|kind| !self.ignore.contains(kind)).collect()
+    }
+
+    /// Secrets come first, so that a name in both lists is a secret's.
+    pub(crate) fn all_patterns(&self) -> Vec<Pattern> {
+        let secrets =
+            self.secret_patterns.0.iter().map(|it| Pattern { is_secret: true, ..it.clone() });
+        secrets.chain(self.patterns.0.iter().cloned()).collect()
+    }
+}
+
+/// Regular expressions by name. Make them with `try_from`, which checks them.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "BTreeMap<String, String>")]
+pub struct Patterns(Vec<Pattern>);
+
+impl TryFrom<BTreeMap<String, String>> for Patterns {
+    type Error = String;
+
+    fn try_from(patterns: BTreeMap<String, String>) -> Result<Self, String> {
+        let patterns = patterns.iter().map(|(name, regex)| Pattern::new(name, regex));
+        patterns.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern {
+    /// As its labels have it.
+    pub name: String,
+    pub is_secret: bool,
+    regex: Regex,
+}
+
+impl Pattern {
+    fn new(given: &str, regex: &str) -> Result<Self, String> {
+        let name = given.to_ascii_uppercase().replace('-', "_");
+        let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_word || name.len() > LONGEST_NAME {
+            return Err(format!(
+                "'{given}' can't name a label; use up to {LONGEST_NAME} letters, digits and `_`, with a letter first"
+            ));
+        }
+        if NAMES.contains(&name.as_str()) || name == LITERAL {
+            return Err(format!("'{given}' is the name of a built-in label; choose another"));
+        }
+        let regex = Regex::new(regex).map_err(|error| format!("pattern '{given}': {error}"))?;
+        if regex.is_match("") {
+            return Err(format!(
+                "pattern '{given}' matches an empty text; use `+` in place of `*`"
+            ));
+        }
+        Ok(Self { name, is_secret: false, regex })
+    }
+
+    /// Each match in `line` or, if the pattern has a group named `value`, that part of it.
+    pub fn values(&self, line: &str) -> Vec<Range<usize>> {
+        if self.regex.capture_names().flatten().any(|name| name == "value") {
+            let matches = self.regex.captures_iter(line);
+            matches.filter_map(|groups| Some(groups.name("value")?.range())).collect()
+        } else {
+            self.regex.find_iter(line).map(|it| it.range()).collect()
+        }
+    }
+}
+
+/// A random text that is never shown. Make it with `try_from`, which checks its length.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct LabelKey(pub(crate) String);
+
+impl TryFrom<String> for LabelKey {
+    type Error = String;
+
+    fn try_from(key: String) -> Result<Self, String> {
+        // A key that is read from a file may end with a line break on one replica only.
+        match key.trim() {
+            key if key.len() >= SHORTEST_KEY => Ok(Self(key.into())),
+            _ => Err(format!(
+                "give at least {SHORTEST_KEY} random characters, as from `openssl rand -hex 32`"
+            )),
+        }
+    }
+}
+
+impl fmt::Debug for LabelKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("LabelKey(..)")
+    }
+}

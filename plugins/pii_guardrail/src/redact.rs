@@ -1,0 +1,202 @@
+//! Replaces the values in one event's texts with labels.
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use praisonai_plugin_api::{Context, Text};
+
+use crate::class::Class;
+use crate::keys;
+use crate::kind::Kind;
+use crate::memo::Memo;
+use crate::options::Options;
+use crate::scan::{self, Match, Rules, Stream};
+use crate::vault::{Meaning, Unsaved, Vault};
+
+/// A shorter text is as quick to scan as to look up.
+const SHORTEST_REMEMBERED: usize = 24;
+/// A shorter value that was restored is looked for only as a whole word.
+const SHORTEST_IN_A_WORD: usize = 8;
+
+/// What all events share.
+pub(crate) struct Shared {
+    pub rules: Rules,
+    pub vault: Vault,
+    pub memo: Memo,
+    pub redactions: [AtomicU64; Kind::ALL.len()],
+    pub scanned: AtomicU64,
+}
+
+impl Shared {
+    pub fn new(options: &Options) -> Self {
+        let (memo, redactions, scanned) = Default::default();
+        Self { rules: Rules::new(options), vault: Vault::new(options), memo, redactions, scanned }
+    }
+
+    /// Lends `work` a redactor, and then saves the values of the labels that it made.
+    pub fn redact<T>(
+        &self,
+        context: &Context,
+        origin: Origin,
+        work: impl FnOnce(Redactor<'_>) -> T,
+    ) -> T {
+        let unsaved = RefCell::default();
+        let done =
+            work(Redactor { shared: self, context, origin, restored: None, unsaved: &unsaved });
+        self.vault.save(unsaved.into_inner());
+        done
+    }
+}
+
+/// Where a text comes from. That decides what to make of a label in it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    /// A file, or a command's output. We have put no label there, so what looks like one is text.
+    Disk,
+    /// Any other tool. It may hand back our labels, as a subagent does, or have text of its own.
+    Tool,
+    /// The user or the client.
+    Client,
+    Model,
+}
+
+/// The values that were put into one call. Without the words around them that first gave them away,
+/// no search might find them again.
+pub(crate) struct Restored {
+    values: Vec<(Class, String)>,
+    finder: AhoCorasick,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Redactor<'a> {
+    shared: &'a Shared,
+    context: &'a Context,
+    origin: Origin,
+    restored: Option<&'a Restored>,
+    unsaved: &'a RefCell<Unsaved>,
+}
+
+impl Redactor<'_> {
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// Lends `work` a redactor that also hides the values that were put into the call `id`.
+    pub fn within_call<T>(self, id: &str, work: impl FnOnce(Redactor<'_>) -> T) -> T {
+        let Shared { rules, vault, .. } = self.shared;
+        let labels = vault.restored(self.context.tenant(), id).into_iter();
+        let values: Vec<_> = labels
+            .filter_map(|(label, value)| Some((Class::of(&label, &rules.patterns)?, value)))
+            .collect();
+        if values.is_empty() {
+            return work(self);
+        }
+        let mut builder = AhoCorasick::builder();
+        let finder =
+            builder.match_kind(MatchKind::LeftmostLongest).build(values.iter().map(|it| &it.1));
+        let restored = Restored { finder: finder.expect("the values fit in one call"), values };
+        work(Redactor { restored: Some(&restored), ..self })
+    }
+
+    /// What `work` makes of `text`, which belongs to the call `id`, now or when it was last asked.
+    pub fn remembering(
+        self,
+        id: &str,
+        text: &Text,
+        work: impl FnOnce() -> Option<Text>,
+    ) -> Option<Text> {
+        self.shared.memo.recall((self.context.tenant(), self.origin, Some(id)), text, work)
+    }
+
+    /// `text` with labels in it, or `None` if it stays as it is.
+    pub fn text(self, text: &Text) -> Option<Text> {
+        if self.restored.is_some() || text.len() < SHORTEST_REMEMBERED {
+            return self.scan(text, None);
+        }
+        let setting = (self.context.tenant(), self.origin, None::<&str>);
+        self.shared.memo.recall(setting, text, || self.scan(text, None))
+    }
+
+    /// The same, for a text that stands under the key `name` of an object.
+    pub fn field(self, name: &str, text: &Text) -> Option<Text> {
+        if scan::by_name(name, text).is_some() {
+            self.scan(text, Some(name))
+        } else {
+            self.text(text)
+        }
+    }
+
+    pub fn scan(self, text: &str, name: Option<&str>) -> Option<Text> {
+        self.shared.scanned.fetch_add(text.len() as u64, Ordering::Relaxed);
+        let also = |plain: &str| {
+            let named = name.and_then(|name| scan::by_name(name, plain));
+            named.into_iter().chain(self.restored.iter().flat_map(|it| it.find(plain))).collect()
+        };
+        let mut replace = |class, value: &str, out: &mut String| self.replace(class, value, out);
+        scan::replace(&self.shared.rules, text, also, &mut replace)
+            .filter(|it| it != text)
+            .map(Text::from)
+    }
+
+    /// What may be passed on of a stream, once it has this piece.
+    pub fn piece(self, stream: &mut Stream, text: &str, last: bool) -> String {
+        self.shared.scanned.fetch_add(text.len() as u64, Ordering::Relaxed);
+        stream.feed(&self.shared.rules, text, last, &mut |class, value, out| {
+            self.replace(class, value, out)
+        })
+    }
+
+    fn replace(self, class: Class, value: &str, out: &mut String) {
+        let Shared { rules, vault, redactions, .. } = self.shared;
+        if class == Class::Label && self.keeps_label(value) {
+            return out.push_str(value);
+        }
+        if let Some(kind) = class.kind().filter(|_| !self.context.is_replay()) {
+            redactions[kind as usize].fetch_add(1, Ordering::Relaxed);
+        }
+        let name = class.name(&rules.patterns);
+        out.push_str(&vault.label(
+            self.context.tenant(),
+            name,
+            value,
+            &mut self.unsaved.borrow_mut(),
+        ));
+    }
+
+    /// Whether text in the shape of a label stays. Otherwise it gets a label of its own, so that it
+    /// comes back as it was.
+    fn keeps_label(self, label: &str) -> bool {
+        let (vault, tenant) = (&self.shared.vault, self.context.tenant());
+        // A tenant's client may have a guardrail of its own, which will restore this one.
+        let is_clients = !tenant.is_empty() && keys::is_local(label);
+        let may_go_back = match self.origin {
+            _ if self.restored.is_some_and(|it| it.values.iter().any(|(_, it)| it == label)) => {
+                return false;
+            }
+            Origin::Disk if !is_clients => return false,
+            Origin::Tool => is_clients || vault.meaning(tenant, label) == Meaning::Unknown,
+            Origin::Disk | Origin::Client => is_clients,
+            Origin::Model => false,
+        };
+        if may_go_back {
+            vault.note_seen(tenant, label, &mut self.unsaved.borrow_mut());
+        }
+        true
+    }
+}
+
+impl Restored {
+    fn find(&self, text: &str) -> Vec<Match> {
+        let matches = self.finder.find_iter(text).filter_map(|found| {
+            let (class, _) = self.values[found.pattern().as_usize()];
+            let is_in_word = text[..found.start()].ends_with(char::is_alphanumeric)
+                || text[found.end()..].starts_with(char::is_alphanumeric);
+            // The search for labels finds those itself.
+            let counts =
+                class != Class::Label && (found.len() >= SHORTEST_IN_A_WORD || !is_in_word);
+            counts.then(|| Match { range: found.range(), class })
+        });
+        matches.collect()
+    }
+}

@@ -1,0 +1,59 @@
+//! Text that has the shape of a label, whether or not it is one.
+
+use std::ops::Range;
+
+use super::needles::Needles;
+use super::{Class, Found, View};
+
+/// An id has 12 characters. One that a model has copied with a few too many or too few is still
+/// recognised, so that it is refused and not written.
+const ID_LENGTHS: Range<usize> = 9..20;
+
+/// Finds `NAME_id`, with its brackets if it has both, for each of a few names.
+pub(crate) struct Labels {
+    names: Vec<String>,
+    /// The last letter of each name, an underscore and a digit would be too many strings to search
+    /// for quickly, so the search is for the last two of those.
+    joints: Needles,
+}
+
+impl Labels {
+    pub fn new(mut names: Vec<String>) -> Self {
+        names.sort_by_key(|name| std::cmp::Reverse(name.len()));
+        Self { names, joints: Needles::new((0..10).map(|digit| format!("_{digit}"))) }
+    }
+
+    /// Each such stretch of a whole text.
+    pub fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found = Found::default();
+        self.search(&View::new(text, true), 0, &mut found);
+        found.0.into_iter().map(|it| it.range).collect()
+    }
+
+    pub(super) fn search(&self, view: &View<'_>, from: usize, found: &mut Found) -> usize {
+        let mut next = from;
+        let resume = self.joints.search(view, from, |_, joint, _| {
+            let Some(label) = self.label_at(view, next, joint) else { return joint + 1 };
+            if !view.is_starved() {
+                next = label.end;
+            }
+            found.add(view, label.clone(), Class::Label);
+            label.end
+        });
+        if view.is_whole {
+            return resume;
+        }
+        let is_in_name = |byte: u8| byte.is_ascii_uppercase() || matches!(byte, b'0'..=b'9' | b'_');
+        let name = view.run_back(resume, self.names[0].len(), is_in_name);
+        (name - usize::from(view.before(name)[1] == b'[')).max(next)
+    }
+
+    fn label_at(&self, view: &View<'_>, from: usize, joint: usize) -> Option<Range<usize>> {
+        let name = self.names.iter().find(|name| view.text[from..joint].ends_with(*name))?;
+        let is_in_id = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
+        let (start, end) = (joint - name.len(), view.run(joint + 1, ID_LENGTHS.end, is_in_id));
+        let has_brackets = start > from && view.before(start)[1] == b'[' && view.byte(end) == b']';
+        let range = if has_brackets { start - 1..end + 1 } else { start..end };
+        (end - joint > ID_LENGTHS.start).then_some(range)
+    }
+}

@@ -1,0 +1,270 @@
+//! Secrets that have no format, found by their place: after a name that says so, in a URL, or in
+//! an `Authorization` header.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::needles::Needles;
+use super::secret_names::{Name, is_placeholder, looks_random};
+use super::view::is_escape;
+use super::{Found, Kind, View};
+
+const MAX_NAME: usize = 64;
+const MAX_VALUE: usize = 4 << 10;
+/// A longer value with no quotes is judged by its start, so that a refusal costs little.
+const MAX_JUDGED: usize = 128;
+/// What may follow a value that has no quotes.
+const CLOSERS: [char; 7] = [',', ';', ')', '}', ']', '.', ':'];
+/// Every name of a secret holds one of these.
+const STEMS: [&str; 7] = ["pass", "pwd", "secret", "token", "key", "auth", "credential"];
+
+static ANCHORS: LazyLock<Needles> = LazyLock::new(|| {
+    let cases =
+        |stem: &str| [stem.into(), stem.to_uppercase(), stem[..1].to_uppercase() + &stem[1..]];
+    Needles::new(
+        ["://".into(), "Bearer ".into()].into_iter().chain(STEMS.into_iter().flat_map(cases)),
+    )
+});
+
+pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+    ANCHORS.search(view, from, |anchor, start, end| {
+        let name_end = if anchor < 2 { end } else { view.run(end, MAX_NAME, is_in_name) };
+        let value = match anchor {
+            0 => url_password(view, end),
+            1 => Some(token(view, end)).filter(|token| looks_random(&view.text[token.clone()], 16)),
+            _ => named_value(view, view.run_back(start, MAX_NAME, is_in_name)..name_end),
+        };
+        let Some(value) = value else { return name_end };
+        found.add(view, value.clone(), Kind::Secret);
+        value.end
+    })
+}
+
+/// Where the secret is in `value`, which stands under the key `name` of an object.
+pub(super) fn by_name(name: &str, value: &str) -> Option<Range<usize>> {
+    let name = Name::of(name)?;
+    if name.is_header() {
+        return credentials(&View::new(value, true), 0);
+    }
+    (!value.contains('\n') && name.fits_literal(value)).then_some(0..value.len())
+}
+
+fn is_in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+fn blanks(view: &View<'_>, start: usize) -> usize {
+    view.run(start, 32, |byte| matches!(byte, b' ' | b'\t'))
+}
+
+fn token(view: &View<'_>, start: usize) -> Range<usize> {
+    let is_token = |byte| is_in_name(byte) || matches!(byte, b'+' | b'/' | b'=' | b'~' | b':');
+    let end = view.run(start, MAX_VALUE, is_token);
+    start..start + view.text[start..end].trim_end_matches(['.', ':']).len()
+}
+
+/// In `scheme://user:password@host`. A password may hold an `@` of its own.
+fn url_password(view: &View<'_>, start: usize) -> Option<Range<usize>> {
+    let end = view.run(start, 256, |byte| byte.is_ascii_graphic() && !b"/\"'`<>\\".contains(&byte));
+    let (user, password) = view.text[start..end].rsplit_once('@')?.0.split_once(':')?;
+    let is_port =
+        password.split(['?', '#', ',']).next().is_some_and(|it| it.parse::<u16>().is_ok())
+            && password.contains(['?', '#', ',']);
+    let is_sample =
+        ["pass", "passwd", "password"].iter().any(|it| password.eq_ignore_ascii_case(it));
+    let start = start + user.len() + 1;
+    (!is_port && !is_sample && !is_placeholder(password)).then_some(start..start + password.len())
+}
+
+/// What follows the scheme in the value of an `Authorization` header.
+fn credentials(view: &View<'_>, start: usize) -> Option<Range<usize>> {
+    let first = token(view, start);
+    let scheme = &view.text[first.clone()];
+    let is_scheme = ["apikey", "basic", "bearer", "bot", "key", "negotiate", "ntlm", "token"]
+        .iter()
+        .any(|it| scheme.eq_ignore_ascii_case(it));
+    if !is_scheme || view.byte(first.end) != b' ' {
+        return (looks_random(scheme, 16) && view.byte(first.end) != b' ').then_some(first);
+    }
+    let second = token(view, blanks(view, first.end));
+    let value = &view.text[second.clone()];
+    let is_word = value.bytes().all(|it| it.is_ascii_lowercase() || it == b'_')
+        || value.bytes().all(|it| it.is_ascii_uppercase() || it == b'_');
+    (value.len() >= 6 && (!is_word || value.len() >= 24) && !is_placeholder(value))
+        .then_some(second)
+}
+
+/// What joins a name to its value.
+#[derive(Clone, Copy, PartialEq)]
+enum Joint {
+    /// `=` with no space, as in an environment file, a query or a flag.
+    Equals,
+    /// ` = `, `:=` and `=>`.
+    Assignment,
+    Colon,
+    /// `==`, or "is" in a sentence.
+    Comparison,
+    /// The `>` that ends an XML tag.
+    Tag,
+}
+
+fn named_value(view: &View<'_>, name: Range<usize>) -> Option<Range<usize>> {
+    let (joint, start) = joint(view, name.clone())?;
+    let is_escaped = is_escape([view.before(name.start)[1], view.byte(name.start)]);
+    let before = view.before(name.start)[1];
+    let name = Name::of(&view.text[name.start + usize::from(is_escaped)..name.end])?;
+    let quote = opening_quote(view, start);
+    if name.is_header() {
+        return credentials(view, quote.map_or(start, |quote| quote.end));
+    }
+    let value = match (quote, joint) {
+        (Some(quote), _) => quoted(view, quote)?,
+        (None, Joint::Tag) => {
+            let end = view.run(start, MAX_VALUE, |byte| !matches!(byte, 0 | b'<' | b'\n'));
+            view.literal(end, "</").map(|_| start..end)?
+        }
+        (None, _) => return bare(view, &name, joint, before, start),
+    };
+    name.fits_literal(&view.text[value.clone()]).then_some(value)
+}
+
+/// The joint after `name`, and where the value starts.
+fn joint(view: &View<'_>, name: Range<usize>) -> Option<(Joint, usize)> {
+    let closed = view.run(name.end, 3, |byte| matches!(byte, b'"' | b'\'' | b'\\' | b']'));
+    let at = blanks(view, closed);
+    let (joint, end) = match view.byte(at) {
+        b'=' | b':' => match [view.byte(at), view.byte(at + 1)] {
+            [b':', b':'] => return None,
+            [b'=', b'='] => (Joint::Comparison, view.run(at, 3, |byte| byte == b'=')),
+            [b':', b'='] | [b'=', b'>'] => (Joint::Assignment, at + 2),
+            // As in `shown ? "text" : "password"`.
+            [b':', _] if view.behind(name.start, 3).starts_with(b"? ") => return None,
+            [b':', _] => after_type(view, at + 1)
+                .map_or((Joint::Colon, at + 1), |end| (Joint::Assignment, end)),
+            _ if at == name.end => return Some((Joint::Equals, at + 1)),
+            _ => (Joint::Assignment, at + 1),
+        },
+        b'>' if at == name.end && view.before(name.start)[1] == b'<' => (Joint::Tag, at + 1),
+        _ if at == name.end + 1 && closed == name.end => {
+            if view.text[name.clone()].starts_with("--") && view.byte(at) != b'-' {
+                (Joint::Comparison, at)
+            } else {
+                (Joint::Comparison, view.literal(at, "is ").or_else(|| view.literal(at, "is: "))?)
+            }
+        }
+        _ => return None,
+    };
+    Some((joint, blanks(view, end)))
+}
+
+/// The end of the `str =` in `password: str = "..."`.
+fn after_type(view: &View<'_>, start: usize) -> Option<usize> {
+    let is_in_type = |byte: u8| byte.is_ascii_alphabetic() || b" &'[]<>|?".contains(&byte);
+    let end = view.run(start, 32, is_in_type);
+    (view.before(end)[1] == b' ').then(|| view.literal(end, "= "))?
+}
+
+/// The quote that opens a string at `start`. Within JSON it has a backslash.
+fn opening_quote(view: &View<'_>, start: usize) -> Option<Range<usize>> {
+    let start = start + usize::from(matches!(view.byte(start), b'b' | b'r' | b'u'));
+    let quote = start + usize::from(view.byte(start) == b'\\');
+    matches!(view.byte(quote), b'"' | b'\'').then_some(start..quote + 1)
+}
+
+/// The text between `quote` and the one that closes it on the same line.
+fn quoted(view: &View<'_>, quote: Range<usize>) -> Option<Range<usize>> {
+    let (closing, start) = (&view.text[quote.clone()], quote.end);
+    let mut at = start;
+    while view.literal(at, closing).is_none() {
+        match view.byte(at) {
+            _ if at > start + MAX_VALUE => return None,
+            0 | b'\n' => return None,
+            b'\\' if view.byte(at + 1) == b'n' && closing.len() > 1 => return None,
+            // Within JSON, the string's own backslash is written twice, and escapes what follows.
+            b'\\' if closing.len() > 1 && view.literal(at, r#"\\\""#).is_some() => at += 4,
+            b'\\' if view.byte(at + 1) != b'\n' => at += 2,
+            b'"' if closing == r#"\""# => return None,
+            _ => at += 1,
+        }
+    }
+    // Otherwise the first quote closed a string, as in `"password=" + text + "&user="`.
+    let value = &view.text[start..at];
+    let is_between_strings = value.starts_with([' ', ',', ')', ';'])
+        || (value.starts_with(['+', '.']) && value.ends_with(['+', '.']))
+        || view.byte(at + closing.len()).is_ascii_alphanumeric();
+    (!is_between_strings && !value.contains(r"\n")).then_some(start..at)
+}
+
+/// A value with no quotes, unless it is code. `before` is the byte before the name.
+fn bare(
+    view: &View<'_>,
+    name: &Name<'_>,
+    joint: Joint,
+    before: u8,
+    start: usize,
+) -> Option<Range<usize>> {
+    // A query and a connection string go on after the value.
+    let separator = match before {
+        b'?' | b'&' => b'&',
+        b';' => b';',
+        _ => 0,
+    };
+    let is_in_value =
+        |it: u8| it > b' ' && it != separator && !matches!(it, b'"' | b'\'' | b'`' | b'\\');
+    let end = view.text.floor_char_boundary(view.run(start, MAX_JUDGED, is_in_value));
+    let whole = &view.text[start..end];
+    let value = whole.trim_end_matches(CLOSERS);
+    let is_closed = value.len() < whole.len();
+    let ends_line =
+        || matches!(view.byte(blanks(view, end)), 0 | b'\n' | b'\r' | b'#' | b'\\' | b'"');
+
+    let head = value.trim_start_matches(['&', '*', '!', '-', '@']);
+    let rest =
+        head.trim_start_matches(|c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | ':'));
+    let is_name = rest.is_empty()
+        && (is_variable(head)
+            || head.len() < value.len()
+            // A type, a constant or a field, in a list of arguments.
+            || (is_closed && head.starts_with(char::is_alphabetic) && (head.contains(['_', '.']) || name.is_named_in(head)) && joint != Joint::Comparison));
+    let is_number = joint == Joint::Assignment
+        && (head.starts_with("0x") || whole.ends_with(';') && head.starts_with(char::is_numeric));
+    let is_expression = is_name
+        || is_number
+        || ["(", "[", "<", "{", "}", "?.", "->"].iter().any(|it| rest.starts_with(it));
+    let is_setting =
+        joint == Joint::Equals && (name.is_capitals() || name.is_flag() || separator != 0);
+    let fits = if is_setting && (!is_closed || separator != 0 || whole.ends_with(';')) {
+        !rest.starts_with(['(', '[']) && name.fits_literal(value)
+    } else if is_expression {
+        false
+    } else if value.bytes().all(|it| it.is_ascii_alphabetic()) && !looks_random(value, 20) {
+        // One word is a value only on a line of YAML or of a properties file.
+        matches!(joint, Joint::Colon | Joint::Equals)
+            && !is_closed
+            && ends_line()
+            && name.fits_word(value)
+    } else {
+        name.fits_literal(value)
+    };
+    fits.then(|| {
+        let end = view.text.floor_char_boundary(view.run(end, MAX_VALUE, is_in_value));
+        let whole = &view.text[start..end];
+        // In an environment file, punctuation at the end is part of the value.
+        let keeps_all = is_setting && separator == 0 && !whole.ends_with(';');
+        start..if keeps_all { end } else { start + whole.trim_end_matches(CLOSERS).len() }
+    })
+}
+
+/// Whether this is named as variables and types are: `args.password`, `new_value`, `password2`, `u64`.
+fn is_variable(text: &str) -> bool {
+    let is_word = |part: &str| {
+        let letters = part.trim_end_matches(|c: char| c.is_ascii_digit());
+        letters.bytes().all(|it| it.is_ascii_alphabetic()) && part.len() - letters.len() <= 2
+    };
+    let mut parts = text.split(['_', '.', ':']);
+    let has_parts = parts.clone().count() > 1;
+    !text.starts_with(|c: char| c.is_ascii_digit())
+        && parts.all(is_word)
+        && !looks_random(text, 20)
+        && (has_parts || text.len() <= 4 || Name::of(text).is_some())
+}
