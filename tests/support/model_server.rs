@@ -1,7 +1,12 @@
-//! A scripted model on loopback. It speaks OpenAI's Chat Completions (`/v1/chat/completions`) and
-//! Anthropic's Messages (`/v1/messages`), streamed if the request asks, and records each request.
+//! A scripted model on loopback. It speaks OpenAI's Chat Completions and Responses, Anthropic's
+//! Messages and Google's Gemini, streamed if the request asks, and records each request.
 
+mod answer;
+mod chat;
+mod gemini;
+mod messages;
 mod reply;
+mod responses;
 mod wire;
 
 use std::io;
@@ -19,6 +24,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
+use answer::Answer;
 use reply::Fault;
 pub use reply::{INPUT_TOKENS, OUTPUT_TOKENS, Reply};
 
@@ -146,7 +152,11 @@ async fn respond(
     };
     pause(reply.delay).await;
 
-    let (content_type, mut frames) = wire::frames(&reply, &request, number);
+    let answer = Answer { reply: &reply, request: &request.body, number };
+    let (content_type, mut frames) = wire::frames(&answer, &request.path);
+    if let Some((seed, ends_early)) = reply.cuts {
+        frames = wire::recut(&frames, seed, ends_early);
+    }
     let mut response = Response::builder().status(reply.status);
     if !reply.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
         response = response.header("content-type", content_type);

@@ -99,19 +99,17 @@ def test_a_cached_answer_reads_like_the_models(chat):
     assert chat("REDACTING").count("answered") == before + 1
 
 
-@pytest.mark.parametrize(
-    ("gateway", "question", "plugin"),
-    [
-        ("HOLDING", "What is the capital of Germany?", "safety_guardrail"),
-        ("NO_TOOLS", "What's the weather in Paris?", "tool_policy"),
-    ],
-)
-def test_a_denial_is_shown_and_not_retried(chat, gateway, question, plugin):
-    conversation = chat(gateway)
+def test_a_denial_is_shown_and_not_retried(chat):
+    conversation = chat("HOLDING")
     before = conversation.count("plugin_denied")
-    with pytest.raises(ERRORS, match=plugin):
-        conversation.say(question, tools=gateway == "NO_TOOLS")
+    with pytest.raises(ERRORS, match="safety_guardrail"):
+        conversation.say("What is the capital of Germany?")
     assert conversation.count("plugin_denied") == before + 1
+
+
+def test_a_denied_call_ends_in_words_and_not_in_an_error(chat):
+    text, calls = chat("NO_TOOLS").say("What's the weather in Paris?", tools=True)
+    assert text and not calls
 
 
 def test_a_rate_limit_says_when_to_retry(chat):

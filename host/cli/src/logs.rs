@@ -8,6 +8,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
+use crate::log_queue::{self, Queue};
 use crate::output;
 
 /// Libraries are silent unless `PRAISONAI_LOG` names them, since some log whole requests.
@@ -31,7 +32,8 @@ pub fn to_stderr() {
 /// One JSON object a line, for a server's log collector.
 pub fn json_to_stderr() {
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true);
-    tracing_subscriber::registry().with(filter()).with(lines.with_writer(std::io::stderr)).init();
+    tracing_subscriber::registry().with(filter()).with(lines.with_writer(|| Queue)).init();
+    log_queue::start();
 }
 
 struct Lines;

@@ -8,6 +8,7 @@ mod failure;
 mod hook;
 mod host;
 mod live;
+mod log_queue;
 mod logs;
 mod mcp;
 mod output;
@@ -44,7 +45,7 @@ enum Command {
     /// List, manage and try plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
-    /// Put the plugins in front of any OpenAI or Anthropic client
+    /// Put the plugins in front of any OpenAI, Anthropic or Gemini client
     Serve(serve::Options),
     /// Print the completion script for a shell
     Completions(completions::Options),

@@ -1,7 +1,8 @@
 //! `serve`.
 
+use std::collections::BTreeMap;
 use std::env::{self, VarError};
-use std::io;
+use std::io::{self, Write};
 use std::net::IpAddr;
 use std::sync::mpsc;
 
@@ -9,20 +10,23 @@ use anyhow::{Result, anyhow, bail};
 use praisonai_host_gateway::{Gateway, Secrets, Settings, StartError};
 
 use crate::live::Live;
+use crate::log_queue::Queue;
 
 const ACCESS_TOKEN: &str = "PRAISONAI_GATEWAY_TOKEN";
 const UPSTREAM_KEY: &str = "PRAISONAI_UPSTREAM_KEY";
 const VARIABLES: &str = "\
 Environment:
-  PRAISONAI_GATEWAY_TOKEN  The access token that clients must send; needed off loopback
-  PRAISONAI_UPSTREAM_KEY   The API key to send upstream in place of each client's own";
+  PRAISONAI_GATEWAY_TOKEN     The access token that clients must send; needed off loopback
+  PRAISONAI_UPSTREAM_KEY      The API key to send upstream in place of each client's own
+  PRAISONAI_UPSTREAM_KEY_API  The same for one API, as in PRAISONAI_UPSTREAM_KEY_GEMINI";
 
 #[derive(clap::Args)]
 #[command(after_help = VARIABLES)]
 pub struct Options {
-    /// The base URL that clients would otherwise use
-    #[arg(long, value_name = "URL")]
-    upstream: String,
+    /// The base URL that clients would otherwise use. Repeat it as API=URL for openai, responses,
+    /// anthropic or gemini
+    #[arg(long, value_name = "[API=]URL", required = true)]
+    upstream: Vec<String>,
     /// The port to listen on; with 0, any free one
     #[arg(long, default_value_t = defaults().port)]
     port: u16,
@@ -41,6 +45,9 @@ pub struct Options {
     /// The size of all the requests in flight together
     #[arg(long, value_name = "BYTES", default_value_t = defaults().max_total_bytes)]
     max_total_bytes: usize,
+    /// The size of all that is remembered of conversations
+    #[arg(long, value_name = "BYTES", default_value_t = defaults().max_remembered_bytes)]
+    max_remembered_bytes: usize,
     /// How long a client may neither send nor read
     #[arg(long, value_name = "SECONDS", default_value_t = defaults().client_timeout)]
     client_timeout: u32,
@@ -63,33 +70,54 @@ fn address(text: &str) -> Result<IpAddr> {
 }
 
 impl Options {
-    fn settings(&self) -> Settings {
-        let mut settings = Settings::new(&self.upstream);
+    fn settings(&self) -> Result<Settings> {
+        let mut settings = defaults();
+        for upstream in &self.upstream {
+            let is_repeated = match upstream.split_once('=').filter(|(api, _)| !api.contains(':')) {
+                Some((api, url)) => {
+                    settings.upstreams.insert(api.trim().to_lowercase(), url.into()).is_some()
+                }
+                None => !std::mem::replace(&mut settings.upstream, upstream.clone()).is_empty(),
+            };
+            if is_repeated {
+                bail!("Two upstreams are for the same API. Write each as --upstream API=URL.");
+            }
+        }
         settings.host = self.host;
         settings.port = self.port;
         settings.allowed_hosts = self.allow_host.clone();
         settings.max_body_bytes = self.max_body_bytes;
         settings.max_total_bytes = self.max_total_bytes;
+        settings.max_remembered_bytes = self.max_remembered_bytes;
         settings.client_timeout = self.client_timeout;
         settings.upstream_timeout = self.upstream_timeout;
         settings.drain_timeout = self.drain_timeout;
-        settings
+        Ok(settings)
     }
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let secrets =
-        Secrets { access_token: secret(ACCESS_TOKEN)?, upstream_key: secret(UPSTREAM_KEY)? };
+    let served = serve(options);
+    Queue.flush()?;
+    served
+}
+
+fn serve(options: &Options) -> Result<()> {
+    let (settings, secrets) = (options.settings()?, secrets()?);
     // A stream takes two files, and the usual soft limit is 1,024.
     rlimit::increase_nofile_limit(u64::MAX)?;
     let manager = options.live.start()?;
     let mcp = options.mcp.then(|| praisonai_host_mcp::router(manager.clone()));
     let stop = stop_signal()?;
-    let gateway = Gateway::start(&manager, &options.settings(), secrets, mcp.unwrap_or_default())
-        .map_err(|error| match error {
-        StartError::Unprotected(_) => anyhow!("{error}. Set {ACCESS_TOKEN} to a long random text."),
-        error => error.into(),
-    })?;
+    let gateway =
+        Gateway::start(&manager, &settings, secrets, mcp.unwrap_or_default()).map_err(|error| {
+            match error {
+                StartError::Unprotected(_) => {
+                    anyhow!("{error}. Set {ACCESS_TOKEN} to a long random text.")
+                }
+                error => error.into(),
+            }
+        })?;
     let (url, plugins) =
         (format!("http://{}", gateway.address()), manager.loaded_names().join(", "));
     tracing::info!(url, plugins, "listening");
@@ -102,6 +130,17 @@ pub fn run(options: &Options) -> Result<()> {
         tracing::warn!("stopped, and cut off the requests that outlasted the drain timeout");
     }
     Ok(manager.shutdown()?)
+}
+
+fn secrets() -> Result<Secrets> {
+    let mut upstream_keys = BTreeMap::new();
+    for variable in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        if let Some(api) = variable.strip_prefix(UPSTREAM_KEY).and_then(|it| it.strip_prefix('_')) {
+            upstream_keys.extend(secret(&variable)?.map(|key| (api.to_lowercase(), key)));
+        }
+    }
+    let (access_token, upstream_key) = (secret(ACCESS_TOKEN)?, secret(UPSTREAM_KEY)?);
+    Ok(Secrets { access_token, upstream_key, upstream_keys })
 }
 
 /// One that is set but empty is an error: a secret that failed to mount must not open the gateway.
@@ -122,6 +161,7 @@ fn stop_signal() -> io::Result<mpsc::Receiver<&'static str>> {
     std::thread::Builder::new().name("signals".into()).spawn(move || {
         _ = sender.send(runtime.block_on(next()));
         tracing::warn!(signal = runtime.block_on(next()), "stopped without draining");
+        _ = Queue.flush();
         std::process::exit(1);
     })?;
     Ok(receiver)

@@ -1,13 +1,18 @@
 //! Reads clients' bodies, within a limit for each and one for all of them together.
 
+use std::fmt::Display;
+use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::body::Bytes;
-use axum::http::StatusCode;
+use axum::http::header::CONTENT_ENCODING;
+use axum::http::{HeaderMap, StatusCode};
+use flate2::bufread::MultiGzDecoder;
 use hyper::body::Incoming;
+use ruzstd::decoding::StreamingDecoder;
 
 use crate::body::{Fault, Limited};
 use crate::refusal::Refusal;
@@ -15,6 +20,17 @@ use crate::settings::Settings;
 
 /// So much of each body is not counted, and large requests can't shut out small ones.
 const UNCOUNTED_BYTES: usize = 64 << 10;
+
+/// The largest window that HTTP lets zstd use (RFC 9659).
+const MAX_WINDOW_BYTES: u64 = 8 << 20;
+/// How much is expanded between two checks of the limits.
+const STEP_BYTES: u64 = 64 << 10;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Encoding {
+    Gzip,
+    Zstd,
+}
 
 pub(crate) struct Intake {
     max_body_bytes: usize,
@@ -44,18 +60,43 @@ impl Intake {
         let mut is_crowded = false;
         let body = Limited::new(body, self.max_body_bytes, self.patience);
         let body = body.all_while(|size| {
-            is_crowded = !share.grow_to(size.saturating_sub(UNCOUNTED_BYTES));
+            is_crowded = !share.grow_to(size);
             !is_crowded
         });
         match body.await {
             Ok(body) => Ok((body, share)),
-            Err(_) if is_crowded => {
-                let message = "The gateway has no room for another large request. \
-                               Try again, or have its operator raise --max-total-bytes.";
-                Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", message))
-            }
+            Err(_) if is_crowded => Err(crowded()),
             Err(fault) => Err(self.blame(fault)),
         }
+    }
+
+    /// Expands a compressed body, which counts toward both limits as it grows.
+    pub fn expand(
+        &self,
+        encoding: Encoding,
+        mut body: &[u8],
+        share: &mut Share,
+    ) -> Result<Bytes, Refusal> {
+        let mut expanded = Vec::new();
+        // A zstd body may have several frames.
+        while !body.is_empty() {
+            let mut decoder: Box<dyn Read> = match encoding {
+                Encoding::Gzip => Box::new(MultiGzDecoder::new(&mut body)),
+                Encoding::Zstd => Box::new(
+                    StreamingDecoder::new_with_max_window_size(&mut body, MAX_WINDOW_BYTES)
+                        .map_err(garbled)?,
+                ),
+            };
+            while (&mut decoder).take(STEP_BYTES).read_to_end(&mut expanded).map_err(garbled)? > 0 {
+                if expanded.len() > self.max_body_bytes {
+                    return Err(self.blame(Fault::TooLarge));
+                }
+                if !share.grow_to(expanded.len()) {
+                    return Err(crowded());
+                }
+            }
+        }
+        Ok(expanded.into())
     }
 
     fn blame(&self, fault: Fault) -> Refusal {
@@ -74,13 +115,39 @@ impl Intake {
     }
 }
 
+fn crowded() -> Refusal {
+    let message = "The gateway has no room for another large request. \
+                   Try again, or have its operator raise --max-total-bytes.";
+    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", message)
+}
+
+fn garbled(fault: impl Display) -> Refusal {
+    Refusal::bad_request(format_args!("The body does not fit its Content-Encoding: {fault}."))
+}
+
+impl Encoding {
+    /// How a request's body is compressed, if it is.
+    pub fn of(headers: &HeaderMap) -> Result<Option<Self>, Refusal> {
+        let Some(name) = headers.get(CONTENT_ENCODING) else { return Ok(None) };
+        match name.as_bytes().trim_ascii().to_ascii_lowercase().as_slice() {
+            b"" | b"identity" => Ok(None),
+            b"gzip" | b"x-gzip" => Ok(Some(Self::Gzip)),
+            b"zstd" => Ok(Some(Self::Zstd)),
+            _ => {
+                let message = "The body's Content-Encoding must be gzip, zstd or identity.";
+                Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "invalid_request", message))
+            }
+        }
+    }
+}
+
 impl Share {
-    fn grow_to(&mut self, bytes: usize) -> bool {
-        let more = bytes - self.bytes;
+    fn grow_to(&mut self, body_bytes: usize) -> bool {
+        let more = body_bytes.saturating_sub(UNCOUNTED_BYTES + self.bytes);
         let take = |left: usize| left.checked_sub(more);
         let fits = more == 0 || self.bytes_left.fetch_update(Relaxed, Relaxed, take).is_ok();
         if fits {
-            self.bytes = bytes;
+            self.bytes += more;
         }
         fits
     }

@@ -27,10 +27,7 @@ pub(crate) fn text(value: &Value) -> &Text {
 
 /// A string as it is, null as nothing, and anything else as JSON.
 pub(crate) fn spelled(value: &Value) -> Text {
-    match value {
-        Value::String(_) | Value::Null => text(value).clone(),
-        other => other.to_json().into(),
-    }
+    if value.is_null() { Text::new() } else { value.to_text() }
 }
 
 pub(crate) fn without(map: &Map, keys: &[&str]) -> Map {
@@ -44,6 +41,32 @@ pub(crate) fn renamed(map: &Map, from: &str, to: &str) -> Map {
 /// The entries of both. Of a key that both have, the second value counts.
 pub(crate) fn merged(first: &Map, second: &Map) -> Map {
     first.iter().chain(second.iter()).collect()
+}
+
+/// Whether a value says nothing: null, or an empty string, array or object.
+pub(crate) fn is_vacant(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.is_empty(),
+        Value::Array(list) => list.is_empty(),
+        Value::Object(map) => map.is_empty(),
+        other => other.is_null(),
+    }
+}
+
+/// Whether any field but the `known` ones says something.
+pub(crate) fn has_more_than(map: &Map, known: &[&str]) -> bool {
+    map.iter().any(|(key, value)| !known.contains(&key.as_str()) && !is_vacant(value))
+}
+
+/// About how many bytes of memory a value takes.
+pub(crate) fn weight(value: &Value) -> usize {
+    2 * size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(list) => list.iter().map(weight).sum(),
+            Value::Object(map) => map.iter().map(|(key, value)| key.len() + weight(value)).sum(),
+            _ => 0,
+        }
 }
 
 /// Whether `json`, which was read as `value`, may repeat a key. Plugins saw the last value of such

@@ -1,16 +1,23 @@
-//! Counts requests and hooks' turns, in Prometheus's text format.
+//! Counts requests and hooks' turns, for Prometheus.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fmt::{self, Write};
+use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use praisonai_host::dispatch::{Decision, Step};
 use praisonai_plugin_api::Text;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, NoLabelSet, prometheus_text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::registry::Registry;
 
 /// The upper bounds of the buckets of a request's time, in seconds.
 const BOUNDS: [f64; 11] = [0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0];
 
+/// Each hook's turn takes one lock and one look-up, where four families of counters would take four.
 #[derive(Default)]
 pub(crate) struct Metrics {
     /// By plugin and hook.
@@ -18,7 +25,7 @@ pub(crate) struct Metrics {
     requests: Mutex<Requests>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 struct Turns {
     calls: u64,
     time: Duration,
@@ -26,13 +33,20 @@ struct Turns {
     failures: u64,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 struct Requests {
-    in_flight: u64,
+    in_flight: i64,
     /// By API, status and outcome.
     ended: BTreeMap<(&'static str, u16, &'static str), u64>,
     buckets: [u64; BOUNDS.len() + 1],
     time: Duration,
+}
+
+/// The figures at one instant.
+#[derive(Debug)]
+struct Figures {
+    turns: BTreeMap<(Text, Text), Turns>,
+    requests: Requests,
 }
 
 impl Metrics {
@@ -61,55 +75,52 @@ impl Metrics {
         requests.buckets[bucket] += 1;
         requests.time += time;
     }
+
+    /// The figures in Prometheus's text format.
+    pub fn page(&self) -> String {
+        let turns = self.turns.lock().clone().into_iter().collect();
+        let figures = Figures { turns, requests: self.requests.lock().clone() };
+        let (mut registry, mut page) = (Registry::with_prefix("praisonai_gateway"), String::new());
+        registry.register_collector(Box::new(figures));
+        prometheus_text::encode(&mut page, &registry).expect("a string takes any text");
+        page
+    }
 }
 
-impl fmt::Display for Metrics {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let requests = self.requests.lock().clone();
-        requests.write(f)?;
-        let turns = BTreeMap::from_iter(self.turns.lock().clone());
+impl Collector for Figures {
+    fn encode(&self, mut out: DescriptorEncoder<'_>) -> fmt::Result {
+        self.requests.encode(&mut out)?;
         let mut counter = |name: &str, help: &str, read: fn(&Turns) -> f64| {
-            let name = family(f, &format!("plugin_{name}_total"), "counter", help)?;
-            turns.iter().try_for_each(|((plugin, hook), turns)| {
-                let (plugin, hook) = (label(plugin), label(hook));
-                writeln!(f, r#"{name}{{plugin="{plugin}",hook="{hook}"}} {}"#, read(turns))
+            let mut family = out.encode_descriptor(name, help, None, MetricType::Counter)?;
+            self.turns.iter().try_for_each(|((plugin, hook), turns)| {
+                let labels = [("plugin", plugin.as_str()), ("hook", hook.as_str())];
+                ConstCounter::new(read(turns)).encode(family.encode_family(&labels)?)
             })
         };
-        counter("calls", "Calls of a hook.", |turns| turns.calls as f64)?;
-        counter("seconds", "Time spent in a hook.", |turns| turns.time.as_secs_f64())?;
-        counter("denials", "Calls that denied.", |turns| turns.denials as f64)?;
-        counter("failures", "Calls that failed.", |turns| turns.failures as f64)
+        counter("plugin_calls", "Calls of a hook.", |turns| turns.calls as f64)?;
+        counter("plugin_seconds", "Time spent in a hook.", |turns| turns.time.as_secs_f64())?;
+        counter("plugin_denials", "Calls that denied.", |turns| turns.denials as f64)?;
+        counter("plugin_failures", "Calls that failed.", |turns| turns.failures as f64)
     }
 }
 
 impl Requests {
-    fn write(&self, f: &mut impl Write) -> fmt::Result {
-        let name = family(f, "requests_in_flight", "gauge", "Model requests being served.")?;
-        writeln!(f, "{name} {}", self.in_flight)?;
+    fn encode(&self, out: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        let help = "Model requests being served.";
+        out.encode_descriptor("requests_in_flight", help, None, MetricType::Gauge)?
+            .encode_gauge(&self.in_flight)?;
 
-        let name = family(f, "requests_total", "counter", "Model requests that have ended.")?;
+        let help = "Model requests that have ended.";
+        let mut family = out.encode_descriptor("requests", help, None, MetricType::Counter)?;
         for ((api, status, outcome), count) in &self.ended {
-            writeln!(f, r#"{name}{{api="{api}",status="{status}",outcome="{outcome}"}} {count}"#)?;
+            let labels = [("api", *api), ("status", &status.to_string()), ("outcome", outcome)];
+            ConstCounter::new(*count).encode(family.encode_family(&labels)?)?;
         }
 
-        let name = family(f, "request_seconds", "histogram", "Time to a reply's last byte.")?;
-        let bounds = BOUNDS.iter().map(f64::to_string).chain(["+Inf".into()]);
-        let mut count = 0;
-        for (bound, in_bucket) in bounds.zip(self.buckets) {
-            count += in_bucket;
-            writeln!(f, r#"{name}_bucket{{le="{bound}"}} {count}"#)?;
-        }
-        writeln!(f, "{name}_sum {}\n{name}_count {count}", self.time.as_secs_f64())
+        let help = "Time to a reply's last byte.";
+        let buckets: Vec<_> = BOUNDS.into_iter().zip(self.buckets).collect();
+        let (seconds, count) = (self.time.as_secs_f64(), self.buckets.iter().sum());
+        out.encode_descriptor("request_seconds", help, None, MetricType::Histogram)?
+            .encode_histogram::<NoLabelSet>(seconds, count, &buckets, None)
     }
-}
-
-/// Introduces a metric, and returns its full name.
-fn family(f: &mut impl Write, name: &str, kind: &str, help: &str) -> Result<String, fmt::Error> {
-    let name = format!("praisonai_gateway_{name}");
-    writeln!(f, "# HELP {name} {help}\n# TYPE {name} {kind}")?;
-    Ok(name)
-}
-
-fn label(value: &str) -> String {
-    value.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n")
 }

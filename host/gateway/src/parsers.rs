@@ -1,16 +1,14 @@
-//! Parses large bodies on a few threads of their own.
+//! Parses large bodies, and expands compressed ones, on a few threads of their own.
 //!
 //! glibc keeps what a thread has freed for that thread. Hooks move requests among dozens of threads,
 //! and if each parsed some, each would keep the memory of its busiest moment.
 
 use std::io;
 
-use axum::body::Bytes;
-use praisonai_plugin_api::{JsonError, Value};
 use tokio::runtime::{Builder, Runtime};
 
 /// A smaller body is not worth the trip to another thread.
-const LARGE_BYTES: usize = 1 << 20;
+pub(crate) const LARGE_BYTES: usize = 1 << 20;
 
 pub(crate) struct Parsers(Option<Runtime>);
 
@@ -20,10 +18,12 @@ impl Parsers {
         Ok(Self(Some(pool.thread_name("gateway-parser").max_blocking_threads(threads).build()?)))
     }
 
-    /// Gives nothing for a small body.
-    pub async fn parse_large(&self, json: &Bytes) -> Option<Result<Value, JsonError>> {
-        let (pool, json) = (self.0.as_ref().filter(|_| json.len() >= LARGE_BYTES)?, json.clone());
-        pool.spawn_blocking(move || Value::from_slice(&json)).await.ok()
+    /// Gives nothing if `work` panics.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
+        self.0.as_ref()?.spawn_blocking(work).await.ok()
     }
 }
 

@@ -32,6 +32,11 @@ impl Refusal {
         Self::new(StatusCode::BAD_GATEWAY, "upstream_invalid", message)
     }
 
+    /// Whether a plugin denied or failed, so that trying again is of no use.
+    pub fn is_plugins(&self) -> bool {
+        matches!(self.code, "plugin_denied" | "plugin_failed")
+    }
+
     /// Refuses an answer that has `limit` of something already.
     pub fn check_room(count: usize, limit: usize, things: &str) -> Result<(), Self> {
         if count < limit {

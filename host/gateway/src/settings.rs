@@ -1,5 +1,6 @@
 //! What an operator chooses.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::{fmt, io};
 
@@ -11,8 +12,12 @@ use serde::{Deserialize, Serialize};
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The base URL that clients would otherwise use.
+    /// The base URL that clients would otherwise use. It may be empty if `upstreams` is not.
     pub upstream: String,
+    /// The base URL of each API that has its own: `openai`, `responses`, `anthropic` or `gemini`.
+    /// That of `openai` serves `responses` too.
+    #[serde(default)]
+    pub upstreams: BTreeMap<String, String>,
     /// The address to listen on. Any but loopback needs an [access token](Secrets::access_token).
     pub host: IpAddr,
     /// The port to listen on; with 0, any free one.
@@ -23,6 +28,9 @@ pub struct Settings {
     pub max_body_bytes: usize,
     /// The size of all the requests in flight together. The largest request always fits alone.
     pub max_total_bytes: usize,
+    /// The size of all that is remembered of conversations.
+    #[serde(default = "remembered_bytes")]
+    pub max_remembered_bytes: usize,
     /// For how many seconds a client may neither send nor read.
     pub client_timeout: u32,
     /// For how many seconds the upstream may be silent.
@@ -31,16 +39,22 @@ pub struct Settings {
     pub drain_timeout: u32,
 }
 
+fn remembered_bytes() -> usize {
+    256 << 20
+}
+
 impl Settings {
     /// The defaults, for this upstream.
     pub fn new(upstream: impl Into<String>) -> Self {
         Self {
             upstream: upstream.into(),
+            upstreams: BTreeMap::new(),
             host: Ipv4Addr::LOCALHOST.into(),
             port: 8765,
             allowed_hosts: Vec::new(),
             max_body_bytes: 32 << 20,
             max_total_bytes: 512 << 20,
+            max_remembered_bytes: remembered_bytes(),
             client_timeout: 60,
             upstream_timeout: 600,
             drain_timeout: 25,
@@ -53,8 +67,11 @@ impl Settings {
 pub struct Secrets {
     /// What clients must present, as their API key or in `X-Praisonai-Token`.
     pub access_token: Option<String>,
-    /// The API key to send upstream in place of each client's own.
+    /// The API key to send in place of each client's own, to [`Settings::upstream`] or to the only
+    /// upstream that there is.
     pub upstream_key: Option<String>,
+    /// The same for each API that has its own, by the names of [`Settings::upstreams`].
+    pub upstream_keys: BTreeMap<String, String>,
 }
 
 impl fmt::Debug for Secrets {

@@ -53,6 +53,7 @@ pub struct ModelCall {
     /// All the text that has passed the `llm_chunk` hooks.
     passed: String,
     holding: bool,
+    has_extras: bool,
     started: Instant,
     ended: bool,
 }
@@ -103,6 +104,7 @@ impl ModelCall {
             stream: registry.text_stream(scope),
             passed: String::new(),
             holding: registry.is_guarded::<AfterLlm>(),
+            has_extras: false,
             started: Instant::now(),
             ended: false,
         }
@@ -127,6 +129,11 @@ impl ModelCall {
     /// the first piece if a later hook, such as `after_agent`, [guards](Registry::is_guarded) the text.
     pub fn hold(&mut self) {
         self.holding |= self.passed.is_empty();
+    }
+
+    /// Tells `after_llm` that the reply has more than its text and its calls.
+    pub fn mark_extras(&mut self) {
+        self.has_extras = true;
     }
 
     /// Whether text is held back until the end.
@@ -196,6 +203,7 @@ impl ModelCall {
             cached,
             choice,
             duration_ms,
+            has_extras: self.has_extras,
             ..Default::default()
         }
     }

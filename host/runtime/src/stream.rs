@@ -21,6 +21,7 @@ pub struct TextStream {
     registry: Registry,
     scope: Scope,
     id: Text,
+    signed: bool,
     denial: Option<Denial>,
     /// Whether a hook may be waiting for the last piece.
     open: bool,
@@ -38,6 +39,7 @@ impl Registry {
             registry,
             scope,
             id,
+            signed: false,
             denial: None,
             open: false,
             held: String::new(),
@@ -47,6 +49,11 @@ impl Registry {
 }
 
 impl TextStream {
+    /// Tells the hooks that this text is thinking which its provider signs.
+    pub fn mark_signed(&mut self) {
+        self.signed = true;
+    }
+
     /// Feeds a piece, and returns the text that has passed, which may be less or more.
     pub fn piece(&mut self, text: impl Into<Text>) -> Result<Text, Denial> {
         self.feed(text.into(), false)
@@ -62,12 +69,16 @@ impl TextStream {
         self.diverged || !self.held.is_empty()
     }
 
+    fn chunk(&self, text: Text, last: bool) -> LlmChunk {
+        LlmChunk { stream_id: self.id.clone(), text, last, signed: self.signed }
+    }
+
     fn feed(&mut self, text: Text, last: bool) -> Result<Text, Denial> {
         if let Some(denial) = &self.denial {
             return Err(denial.clone());
         }
         self.open = true;
-        let mut chunk = LlmChunk { stream_id: self.id.clone(), text: text.clone(), last };
+        let mut chunk = self.chunk(text.clone(), last);
         let passed = self.registry.emit(&self.scope, &mut chunk);
         let passed = passed.inspect_err(|denial| self.denial = Some(denial.clone()))?;
         self.open = !last;
@@ -83,8 +94,7 @@ impl TextStream {
 impl Drop for TextStream {
     fn drop(&mut self) {
         if self.open && self.registry.has_hooks::<LlmChunk>() {
-            let mut fields =
-                LlmChunk { stream_id: self.id.clone(), text: Text::new(), last: true }.lend();
+            let mut fields = self.chunk(Text::new(), true).lend();
             let chain = self.registry.chain::<LlmChunk>();
             let action = Action::new(&self.registry, &self.scope, None);
             let hooks = Dispatch::new(&action, chain, &mut fields);

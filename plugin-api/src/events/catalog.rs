@@ -165,6 +165,8 @@ hooks! {
         choice: u64 [label],
         /// How long the request took.
         duration_ms: f64 [label],
+        /// Whether the reply has more than its text and its calls, such as reasoning, images or citations.
+        has_extras: bool [label],
     }
 
     /// A piece of an answer is on its way out. An unstreamed or cached answer is one piece.
@@ -175,6 +177,8 @@ hooks! {
         text: Text => set_text,
         /// Whether no piece follows. Every stream gets a last piece, even one that is cut short.
         last: bool [label],
+        /// Whether this is thinking that its provider signs, so that the model can't use it once it is edited.
+        signed: bool [label],
     }
 
     /// A tool is about to run.

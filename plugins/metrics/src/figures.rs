@@ -13,7 +13,7 @@ const OTHER: &str = "(other)";
 /// The upper bounds of a histogram's buckets.
 pub(crate) const BOUNDS_MS: [f64; 10] = [1.0, 10.0, 100.0, 500.0, 1e3, 2.5e3, 5e3, 1e4, 3e4, 1.2e5];
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Totals {
     pub tools: BTreeMap<String, ToolFigures>,
     pub models: BTreeMap<String, ModelFigures>,
@@ -45,7 +45,7 @@ pub struct Durations {
     pub total_duration_ms: f64,
     /// The mean.
     pub average_duration_ms: f64,
-    /// How many took no longer than each of [`BOUNDS_MS`].
+    /// How many took no longer than each of [`BOUNDS_MS`], and longer than the one before.
     #[serde(skip)]
     pub(crate) buckets: [u64; BOUNDS_MS.len()],
 }
@@ -55,8 +55,9 @@ impl Durations {
         self.timed_count += 1;
         self.total_duration_ms += duration_ms;
         self.average_duration_ms = self.total_duration_ms / self.timed_count as f64;
-        for (count, bound) in self.buckets.iter_mut().zip(BOUNDS_MS) {
-            *count += u64::from(duration_ms <= bound);
+        let bucket = BOUNDS_MS.partition_point(|bound| *bound < duration_ms);
+        if let Some(count) = self.buckets.get_mut(bucket) {
+            *count += 1;
         }
     }
 }

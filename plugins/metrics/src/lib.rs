@@ -89,7 +89,7 @@ impl Metrics {
     pub fn prometheus(&self) -> String {
         let runs = self.runs.lock().durations.clone();
         let totals = self.totals.lock().clone();
-        prometheus::render(&runs, &totals)
+        prometheus::render(runs, totals)
     }
 
     /// Forgets the history and the totals.

@@ -1,65 +1,84 @@
 //! The totals in Prometheus' text format, version 0.0.4.
 
 use std::collections::BTreeMap;
+use std::fmt;
+
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, NoLabelSet, prometheus_text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::registry::Registry;
 
 use crate::figures::{BOUNDS_MS, Durations, Totals};
 
-pub(crate) fn render(runs: &BTreeMap<String, Durations>, totals: &Totals) -> String {
-    let tools = Series { label: "tool", figures: &totals.tools };
-    let models = Series { label: "model", figures: &totals.models };
-    [
-        Series { label: "status", figures: runs }.histogram("run", |it| it),
-        Series { label: "phase", figures: &totals.phases }.histogram("phase", |it| it),
-        tools.counter("tool_calls", "Tool calls", |it| it.call_count),
-        tools.counter("tool_errors", "Tool calls that failed", |it| it.error_count),
-        tools.counter("tool_denials", "Tool calls that were denied", |it| it.denied_count),
-        tools.histogram("tool", |it| &it.durations),
-        models.counter("model_requests", "Model requests", |it| it.request_count),
-        models.counter("model_cached", "Requests that a plugin answered", |it| it.cached_count),
-        models.counter("model_errors", "Requests that failed", |it| it.error_count),
-        models.counter("model_denials", "Requests that were denied", |it| it.denied_count),
-        models.counter("model_input_tokens", "Tokens read", |it| it.input_tokens),
-        models.counter("model_output_tokens", "Tokens written", |it| it.output_tokens),
-        models.histogram("model", |it| &it.durations),
-    ]
-    .concat()
+pub(crate) fn render(runs: BTreeMap<String, Durations>, totals: Totals) -> String {
+    let (mut registry, mut text) = (Registry::with_prefix("praisonai"), String::new());
+    registry.register_collector(Box::new(Figures { runs, totals }));
+    prometheus_text::encode(&mut text, &registry).expect("a string takes any text");
+    text
 }
 
-/// Figures that one label tells apart.
-struct Series<'a, T> {
-    label: &'a str,
-    figures: &'a BTreeMap<String, T>,
+#[derive(Debug)]
+struct Figures {
+    runs: BTreeMap<String, Durations>,
+    totals: Totals,
 }
+
+impl Collector for Figures {
+    fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        let (Self { runs, totals }, out) = (self, &mut encoder);
+        Series("status", runs).histogram(out, "run", |it| it)?;
+        Series("phase", &totals.phases).histogram(out, "phase", |it| it)?;
+
+        let tools = Series("tool", &totals.tools);
+        tools.counter(out, "calls", "Tool calls.", |it| it.call_count)?;
+        tools.counter(out, "errors", "Tool calls that failed.", |it| it.error_count)?;
+        tools.counter(out, "denials", "Tool calls that were denied.", |it| it.denied_count)?;
+        tools.histogram(out, "tool", |it| &it.durations)?;
+
+        let models = Series("model", &totals.models);
+        models.counter(out, "requests", "Model requests.", |it| it.request_count)?;
+        models.counter(out, "cached", "Requests that a plugin answered.", |it| it.cached_count)?;
+        models.counter(out, "errors", "Requests that failed.", |it| it.error_count)?;
+        models.counter(out, "denials", "Requests that were denied.", |it| it.denied_count)?;
+        models.counter(out, "input_tokens", "Tokens read.", |it| it.input_tokens)?;
+        models.counter(out, "output_tokens", "Tokens written.", |it| it.output_tokens)?;
+        models.histogram(out, "model", |it| &it.durations)
+    }
+}
+
+/// A label, and the figures that it tells apart.
+struct Series<'a, T>(&'a str, &'a BTreeMap<String, T>);
 
 impl<T> Series<'_, T> {
-    fn counter(&self, name: &str, help: &str, count: fn(&T) -> u64) -> String {
-        let name = format!("praisonai_{name}_total");
-        let mut text = format!("# HELP {name} {help}.\n# TYPE {name} counter\n");
-        for (label, figures) in self.labelled() {
-            text += &format!("{name}{{{label}}} {}\n", count(figures));
-        }
-        text
+    fn counter(
+        &self,
+        out: &mut DescriptorEncoder<'_>,
+        name: &str,
+        help: &str,
+        count: fn(&T) -> u64,
+    ) -> fmt::Result {
+        let name = format!("{}_{name}", self.0);
+        let mut family = out.encode_descriptor(&name, help, None, MetricType::Counter)?;
+        self.1.iter().try_for_each(|(value, figures)| {
+            ConstCounter::new(count(figures)).encode(family.encode_family(&[(self.0, value)])?)
+        })
     }
 
-    fn histogram(&self, subject: &str, durations: fn(&T) -> &Durations) -> String {
-        let name = format!("praisonai_{subject}_duration_seconds");
-        let mut text = format!("# HELP {name} Time per {subject}.\n# TYPE {name} histogram\n");
-        for (label, figures) in self.labelled() {
+    fn histogram(
+        &self,
+        out: &mut DescriptorEncoder<'_>,
+        subject: &str,
+        durations: fn(&T) -> &Durations,
+    ) -> fmt::Result {
+        let (name, help) = (format!("{subject}_duration_seconds"), format!("Time per {subject}."));
+        let mut family = out.encode_descriptor(&name, &help, None, MetricType::Histogram)?;
+        self.1.iter().try_for_each(|(value, figures)| {
             let Durations { timed_count, total_duration_ms, buckets, .. } = durations(figures);
-            for (bound, count) in BOUNDS_MS.iter().zip(buckets) {
-                text += &format!("{name}_bucket{{{label},le=\"{:?}\"}} {count}\n", bound / 1e3);
-            }
-            text += &format!("{name}_bucket{{{label},le=\"+Inf\"}} {timed_count}\n");
-            text += &format!("{name}_sum{{{label}}} {}\n", total_duration_ms / 1e3);
-            text += &format!("{name}_count{{{label}}} {timed_count}\n");
-        }
-        text
-    }
-
-    fn labelled(&self) -> impl Iterator<Item = (String, &T)> {
-        self.figures.iter().map(|(value, figures)| {
-            let value = value.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
-            (format!("{}=\"{value}\"", self.label), figures)
+            let buckets: Vec<_> = BOUNDS_MS.iter().map(|ms| ms / 1e3).zip(*buckets).collect();
+            let (labels, seconds) = ([(self.0, value)], total_duration_ms / 1e3);
+            let mut metric = family.encode_family(&labels)?;
+            metric.encode_histogram::<NoLabelSet>(seconds, *timed_count, &buckets, None)
         })
     }
 }

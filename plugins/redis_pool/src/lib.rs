@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use praisonai_idle_pool::IdlePool;
 pub use redis;
 use redis::{Client, Connection, RedisResult};
 
@@ -18,7 +19,7 @@ const MAX_IDLE: usize = 32;
 /// Connections to one server, opened as they are needed.
 pub struct Pool {
     client: Client,
-    idle: Mutex<Vec<Connection>>,
+    idle: IdlePool<Connection>,
     timed_out: Mutex<Option<Instant>>,
     is_down: AtomicBool,
 }
@@ -34,7 +35,7 @@ impl Pool {
         })?;
         Ok(Self {
             client,
-            idle: Mutex::default(),
+            idle: IdlePool::new(MAX_IDLE),
             timed_out: Mutex::default(),
             is_down: AtomicBool::new(false),
         })
@@ -48,7 +49,7 @@ impl Pool {
         if self.timed_out.lock().is_some_and(|at| at.elapsed() < PAUSE) {
             return Err("Redis does not answer".into());
         }
-        let idle = self.idle.lock().pop();
+        let idle = self.idle.take();
         let result = match idle.map(|connection| self.run_on(connection, &work)) {
             Some(Err(error)) if !error.is_timeout() => None,
             tried => tried,
@@ -64,7 +65,7 @@ impl Pool {
             if error.is_timeout() {
                 *self.timed_out.lock() = Some(Instant::now());
                 // The others lead to the same silence.
-                self.idle.lock().clear();
+                self.idle.clear();
             }
             format!("Redis has failed: {error}")
         })
@@ -77,10 +78,7 @@ impl Pool {
         work: impl Fn(&mut Connection) -> RedisResult<T>,
     ) -> RedisResult<T> {
         let result = work(&mut connection)?;
-        let mut idle = self.idle.lock();
-        if idle.len() < MAX_IDLE {
-            idle.push(connection);
-        }
+        self.idle.put(connection);
         Ok(result)
     }
 

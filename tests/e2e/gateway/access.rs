@@ -55,6 +55,11 @@ fn the_token_is_needed_and_goes_no_further() {
     for client in [rig.with_header("authorization", format!("Bearer {TOKEN}")), own_key] {
         assert_eq!(client.ask(WAYS[0], "").text(), "Hi");
     }
+    for header in ["x-goog-api-key", "api-key"] {
+        assert_eq!(rig.with_header(header, TOKEN).ask(WAYS[6], "").text(), "Hi");
+    }
+    let path = format!("/v1beta/models/m:generateContent?key={TOKEN}");
+    assert_eq!(rig.send(Method::POST, &path, r#"{"contents": []}"#).text(), "Hi");
     let (requests, contexts) = (rig.model.requests(), seen.take().concat());
     assert_eq!(requests[1].header("x-api-key"), "sk-own");
     assert!(!format!("{requests:?}{contexts}").contains(TOKEN) && !contexts.contains("sk-own"));
@@ -65,10 +70,16 @@ fn the_gateways_own_key_replaces_the_clients() {
     let rig =
         Rig::with(manager([]), model(), |_, secrets| secrets.upstream_key = Some("sk-real".into()));
     let client = rig.with_header("authorization", "Bearer dummy");
-    for (way, expected) in [(WAYS[0], ["Bearer sk-real", ""]), (WAYS[2], ["", "sk-real"])] {
+    for (way, expected) in [
+        (WAYS[0], ["Bearer sk-real", "", ""]),
+        (WAYS[2], ["", "sk-real", ""]),
+        (WAYS[4], ["Bearer sk-real", "", ""]),
+        (WAYS[6], ["", "", "sk-real"]),
+    ] {
         client.ask(way, "");
         let request = rig.model.requests().pop().unwrap();
-        assert_eq!(["authorization", "x-api-key"].map(|name| request.header(name)), expected);
+        let names = ["authorization", "x-api-key", "x-goog-api-key"];
+        assert_eq!(names.map(|name| request.header(name)), expected);
     }
 }
 
@@ -76,17 +87,26 @@ fn the_gateways_own_key_replaces_the_clients() {
 fn only_routes_that_are_guarded_or_hold_no_conversation_are_served() {
     let rig = Rig::new([], Reply::raw(200, r#"{"data":[]}"#));
     for path in [
-        "/v1/responses",
+        "/v1/responses/resp_1/cancel",
+        "/v1beta/cachedContents",
+        "/v1beta/models/m:batchGenerateContent",
+        "/v1beta/models/..%2Fm:generateContent",
+        "/openai/deployments/a%2F..%2Fb/chat/completions",
         "/v1/completions",
         "/v1/messages/batches",
-        "/v1/messages/count_tokens",
         "/v1/models",
         "/mcp",
     ] {
         let got = rig.send(Method::POST, path, question("", false));
         assert!(got.status == 404 && got.error().unwrap().contains(path), "{got:?}");
     }
-    for path in ["/v1/chat/completions", "/v1/models/..%2Fchat%2Fcompletions"] {
+    for path in [
+        "/v1/chat/completions",
+        "/v1/responses/resp_1",
+        "/v1/responses/resp_1/input_items",
+        "/v1/conversations/conv_1/items",
+        "/v1/models/..%2Fchat%2Fcompletions",
+    ] {
         assert_eq!(rig.get(path).status, 404);
     }
     let served = ["/v1/models?limit=1", "/v1/models/org%2Fname"];

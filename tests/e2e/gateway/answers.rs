@@ -1,14 +1,17 @@
 //! What plugins see of an answer, and what reaches the client.
 
+use axum::http::Method;
 use praisonai_host::FunctionPlugin;
 use praisonai_host::api::prelude::*;
 use praisonai_tests::labels::without_ids;
-use praisonai_tests::model_server::Reply;
+use praisonai_tests::model_server::{ModelServer, Reply};
 use praisonai_tests::recorder::Recorder;
 use praisonai_tests::scratch::assert_mentions;
 use serde_json::{Value as Json, json};
 
-use super::rig::{Api, Rig, WAYS, idle_guards, question, redacting, stream, witness};
+use super::got::{list, plain, texts};
+use super::rig::{Api, Rig, WAYS, idle_guards, redacting, request, stream, witness};
+use crate::dispatch::manager;
 
 const MAIL: &str = "ada@example.com";
 
@@ -72,6 +75,48 @@ fn hiding_places(secret: &str) -> Vec<((Api, bool), Reply)> {
         places.push((WAYS[3], message(block_events(0, block, deltas))));
     }
     places.push((WAYS[3], message([start, end].map(|it| json!({"type": "novel", "note": it})))));
+
+    let said = |part: Json| json!({"type": "message", "role": "assistant", "content": [part]});
+    for item in [
+        json!({"type": "reasoning", "summary": [{"type": "summary_text", "text": secret}]}),
+        json!({"type": "reasoning", "summary": [], "content": [{"type": "reasoning_text", "text": secret}]}),
+        said(json!({"type": "refusal", "refusal": secret})),
+        said(json!({"type": "output_text", "text": "So.", "annotations": [{"title": secret}]})),
+        json!({"type": "web_search_call", "action": {"query": secret}}),
+        json!({"type": "novel", "body": secret}),
+    ] {
+        let response = json!({"status": "completed", "output": [item]});
+        let event = |kind: &str| json!({"type": kind, "output_index": 0, "item": item});
+        let completed = json!({"type": "response.completed", "response": response});
+        let events = [
+            event("response.output_item.added"),
+            event("response.output_item.done"),
+            completed.clone(),
+        ];
+        places.push((WAYS[4], Reply::raw(200, response.to_string())));
+        places.extend([(WAYS[5], stream(events)), (WAYS[5], stream([completed]))]);
+    }
+    let novel = [start, end].map(|it| json!({"type": "response.novel", "note": it}));
+    let completed = json!({"type": "response.completed", "response": {"output": []}});
+    places.push((WAYS[5], stream(novel.into_iter().chain([completed]))));
+
+    let response = |candidate: Json| json!({"candidates": [candidate]});
+    let part = |part: Json| response(json!({"content": {"parts": [part]}}));
+    let stop = response(json!({"finishReason": "STOP"}));
+    for whole in [
+        part(json!({"text": secret, "thought": true})),
+        part(json!({"codeExecutionResult": {"output": secret}})),
+        part(json!({"text": "So.", "note": secret})),
+        response(
+            json!({"groundingMetadata": {"groundingSupports": [{"segment": {"text": secret}}]}}),
+        ),
+        json!({"candidates": [{}], "debug": secret}),
+    ] {
+        places.push((WAYS[6], Reply::raw(200, whole.to_string())));
+        places.push((WAYS[7], stream([whole, stop.clone()])));
+    }
+    let thoughts = [start, end].map(|it| part(json!({"text": it, "thought": true})));
+    places.push((WAYS[7], stream(thoughts.into_iter().chain([stop]))));
     places
 }
 
@@ -91,6 +136,13 @@ fn message(events: impl IntoIterator<Item = Json>) -> Reply {
     stream([start].into_iter().chain(events).chain([end, json!({"type": "message_stop"})]))
 }
 
+/// A rig whose one plugin takes both ends of the address out of every piece of text.
+fn erasing(reply: Reply) -> Rig {
+    let eraser = FunctionPlugin::new("eraser")
+        .hook(|it: &LlmChunk| it.set_text(it.text().replace("ada@", "").replace("ample.com", "")));
+    Rig::new([eraser], reply)
+}
+
 #[test]
 fn nothing_carries_text_round_an_editor_or_a_guard() {
     let guard = FunctionPlugin::new("wall").hook(|answer: &AfterLlm| {
@@ -100,7 +152,10 @@ fn nothing_carries_text_round_an_editor_or_a_guard() {
         }
     });
     for (way, reply) in hiding_places(MAIL) {
-        let got = redacting(reply.clone()).ask(way, "Who?");
+        // `pii_guardrail` leaves signed thinking alone.
+        let is_signed = format!("{reply:?}").contains("sealed");
+        let rig = if is_signed { erasing(reply.clone()) } else { redacting(reply.clone()) };
+        let got = rig.ask(way, "Who?");
         assert_eq!((got.status, got.error()), (200, None));
         assert!(
             ["ada@", "ample.com", "sealed"].iter().all(|it| !got.body.contains(it)),
@@ -109,7 +164,7 @@ fn nothing_carries_text_round_an_editor_or_a_guard() {
         );
         assert_eq!(
             Rig::new([guard.clone()], reply.clone()).ask(way, "Who?").status,
-            403,
+            way.0.denied(),
             "{reply:?}"
         );
     }
@@ -190,9 +245,9 @@ fn logprobs_do_not_outlive_an_edit() {
 fn edited_thinking_is_not_sent_back() {
     let thinking = json!({"type": "thinking", "thinking": MAIL, "signature": "sealed"});
     let text = json!({"type": "text", "text": "So."});
-    let rig = redacting(Reply::raw(200, json!({"content": [thinking, text]}).to_string()));
+    let rig = erasing(Reply::raw(200, json!({"content": [thinking, text]}).to_string()));
     let blocks = rig.ask(WAYS[2], "Who?").blocks();
-    assert_eq!(without_ids(&blocks[0]["thinking"]), r#""[EMAIL]""#);
+    assert_eq!(blocks[0]["thinking"], "ex");
     rig.post(Api::Anthropic, json!({"messages": [{"role": "assistant", "content": blocks}]}));
     assert_eq!(rig.forwarded()["messages"][0]["content"], json!([text]));
 }
@@ -214,14 +269,12 @@ fn tool_calls_pass_whole_before_the_client_sees_them() {
     for way in WAYS {
         let got = Rig::new([path_guard()], calling(r#"{"path":"b"}"#)).ask(way, "");
         assert_eq!(got.calls(), json!([["read", {"path": "/work/a"}], ["read", {"path": "b"}]]));
-        for (arguments, fault) in [
-            (r#"{"path":"/etc/passwd"}"#, "off limits"),
-            (r#"{"path":"mocked"}"#, "must not run"),
-            (r#"{"path":"/etc/passwd""#, "no JSON object"),
-        ] {
-            let got = Rig::new([path_guard()], calling(arguments)).ask(way, "");
-            assert_mentions(got.error().unwrap(), &[fault]);
-            assert_eq!(got.calls(), json!([]));
+        for arguments in
+            [r#"{"path":"/etc/passwd"}"#, r#"{"path":"mocked"}"#, r#"{"path":"/etc/passwd""#]
+        {
+            let rig = Rig::new([path_guard()], calling(arguments));
+            let got = rig.ask(way, "");
+            assert_eq!(got.calls(), json!([["read", {"path": "/work/a"}]]), "{arguments}");
         }
         let got =
             Rig::new([path_guard()], calling(r#"{"path":"/etc/passwd","path":"b"}"#)).ask(way, "");
@@ -243,7 +296,8 @@ fn calls_of_every_kind_are_guarded() {
         let whole = Reply::raw(200, choice("message").to_string());
         for (way, reply) in [(WAYS[0], whole), (WAYS[1], stream([choice("delta")]))] {
             let got = Rig::new([guard.clone()], reply).ask(way, "");
-            assert_mentions(got.error().unwrap(), &[r#"sh {"input": "ls"}"#]);
+            assert_mentions(got.text(), &[r#"sh {"input": "ls"}"#]);
+            assert!(!got.body.contains("_call"), "{got:?}");
         }
     }
 }
@@ -263,13 +317,15 @@ fn editors_of_the_whole_answer_have_the_last_word() {
             note.note(format!("{sender} at {address}: {}", reply.content()))
         });
     let rig = Rig::new([editors], Reply::pieces(["one ", "two"]).and_call("read", "{}"));
-    for (api, stream) in WAYS {
-        let mut request = question("", stream);
-        request["stream_options"] = json!({"include_usage": true});
+    for way in WAYS {
+        let (path, mut request) = request(way, &[way.0.user("")]);
         request["metadata"] = json!({"user_id": "ada"});
-        let got = rig.post(api, request);
+        let got = rig.send(Method::POST, path, request);
         assert_eq!((got.text(), got.calls()), ("15 tokens!".into(), json!([])));
-        assert_mentions(&got.body, &[if api == Api::OpenAi { r#""stop""# } else { "end_turn" }]);
+        assert_mentions(
+            &got.body,
+            &[[r#""stop""#, "end_turn", "completed", "STOP"][way.0 as usize]],
+        );
         assert_eq!(seen.take(), ["ada at 127.0.0.1: 15 tokens!"]);
     }
 }
@@ -331,5 +387,80 @@ fn what_can_not_be_read_passes_only_where_nothing_guards_it() {
     {
         assert_eq!(Rig::new([], reply.clone()).ask(WAYS[1], "").body, body);
         assert_eq!(redacting(reply).ask(WAYS[1], "").status, 502);
+    }
+}
+
+#[test]
+fn a_stream_reports_its_usage_to_plugins_and_only_if_asked_to_the_client() {
+    let seen = Recorder::default();
+    let note = seen.clone();
+    let counter = FunctionPlugin::new("counter")
+        .hook(move |answer: &AfterLlm| note.note(answer.usage()["total_tokens"].to_string()));
+    for guards in idle_guards() {
+        let rig = Rig::new([counter.clone(), guards], Reply::text("Hi"));
+        for options in
+            [json!(null), json!({"include_usage": false}), json!({"include_usage": true})]
+        {
+            let got = rig.post(
+                Api::OpenAi,
+                json!({"messages": [], "stream": true, "stream_options": options}),
+            );
+            assert_eq!((got.text(), seen.take()), ("Hi".into(), vec!["15".into()]));
+            assert_eq!(got.body.contains("usage"), options["include_usage"] == true);
+            assert_eq!(got.body.contains(r#""choices":[]"#), options["include_usage"] == true);
+        }
+    }
+    let strict = ModelServer::answering(|request| match request.body.get("stream_options") {
+        Some(_) => Reply::error(422, "Extra inputs are not permitted: stream_options"),
+        None => Reply::text("Hi"),
+    });
+    let rig = Rig::with(manager([counter]), strict, |_, _| ());
+    assert_eq!([0; 2].map(|_| rig.ask(WAYS[1], "").text()), ["Hi"; 2]);
+    assert_eq!(rig.model.requests().len(), 3);
+}
+
+#[test]
+fn content_that_is_a_list_keeps_its_order() {
+    let thinking =
+        |text: &str| json!([{"type": "thinking", "thinking": [{"type": "text", "text": text}]}]);
+    let listed = json!([{"type": "text", "text": "two "}]);
+    let contents = [
+        json!("one "),
+        listed,
+        thinking("three "),
+        json!("four "),
+        thinking("five "),
+        json!("six"),
+    ];
+    let deltas = contents.map(|content| chunk(json!({"delta": {"content": content}})));
+    let reply =
+        stream(deltas.into_iter().chain([chunk(json!({"delta": {}, "finish_reason": "stop"}))]));
+    let rigs = idle_guards().map(|guards| Rig::new([guards], reply.clone()));
+    for rig in rigs.into_iter().chain([redacting(reply)]) {
+        let messages = rig.ask(WAYS[1], "").messages();
+        let said = messages.iter().flat_map(|message| {
+            let parts = list(&message["content"]).iter();
+            parts
+                .map(|it| plain(&it["text"]) + &texts(&it["thinking"]))
+                .chain([plain(&message["content"])])
+        });
+        assert_eq!(String::from_iter(said), "one two three four five six");
+    }
+}
+
+#[test]
+fn plugins_are_told_of_signed_thinking_and_of_all_that_is_not_text() {
+    let seen = Recorder::default();
+    let [chunks, answers] = [seen.clone(), seen.clone()];
+    let reader = FunctionPlugin::new("reader")
+        .hook(move |it: &LlmChunk| _ = (it.signed() && it.last()).then(|| chunks.note("signed")))
+        .hook(move |it: &AfterLlm| answers.note(format!("extras {}", it.has_extras())));
+    for way in WAYS {
+        Rig::new([reader.clone()], Reply::text("Hi").and_call("read", "{}")).ask(way, "");
+        assert_eq!(seen.take(), ["extras false"], "{way:?}");
+        Rig::new([reader.clone()], Reply::text("Hi").after_thinking("Hm.")).ask(way, "");
+        let mut notes = seen.take();
+        notes.sort();
+        assert_eq!(notes, ["extras true", "signed"][..1 + usize::from(way.0 == Api::Anthropic)]);
     }
 }

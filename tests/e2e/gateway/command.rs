@@ -9,6 +9,7 @@ use praisonai_tests::built;
 use praisonai_tests::model_server::{ModelServer, Reply};
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
 use praisonai_tests::serve::serve;
+use praisonai_tests::server::{eventually, free_port};
 use serde_json::{Value, json};
 
 use super::rig::{Client, WAYS};
@@ -34,6 +35,8 @@ fn it_refuses_to_start_unsafely_or_in_vain() {
             .stderr
             .contains("hunter2")
     );
+    start(&url, &["--upstream", &url], None).exits(1, &["same API"]);
+    start(&format!("claude={url}"), &[], None).exits(1, &["'claude' is no API", "anthropic"]);
     scratch.configure("enabled: [missing]");
     start(&url, &[], None).exits(1, &["missing"]);
 }
@@ -54,9 +57,7 @@ fn it_follows_reloads_serves_mcp_and_ignores_proxy_variables() {
         "home/.praisonai/config.yaml",
         manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap(),
     );
-    praisonai_tests::server::eventually("it reloads", || {
-        client.ask(WAYS[0], "").text().starts_with("[EMAIL_")
-    });
+    eventually("it reloads", || client.ask(WAYS[0], "").text().starts_with("[EMAIL_"));
     assert_mentions(
         client.get("/metrics").body,
         &[r#"seconds_total{plugin="pii_guardrail""#, "praisonai_model_"],
@@ -183,4 +184,53 @@ fn an_mcp_stream_hears_of_reloads_and_holds_up_no_stop() {
     Ran::of(std::process::Command::new("kill").arg(gateway.child.id().to_string())).success();
     assert!(gateway.child.wait().unwrap().success());
     assert_mentions(gateway.output(), &[r#""message":"stopped""#]);
+}
+
+#[test]
+fn each_api_has_its_own_upstream_and_its_own_key() {
+    let scratch = Scratch::new();
+    let [openai, gemini] =
+        ["O", "G"].map(|name| ModelServer::answering(move |_| Reply::text(name)));
+    let more = ["--upstream".into(), format!("gemini={}/v1beta", gemini.url())];
+    let gateway = serve(&scratch, &format!("openai={}", openai.openai_url()), |command| {
+        command.args(&more).env("PRAISONAI_UPSTREAM_KEY_OPENAI", "sk-real");
+    });
+    let client = Client::new(gateway.port).with_header("x-goog-api-key", "own");
+    assert_eq!([0, 4, 6].map(|way| client.ask(WAYS[way], "").text()), ["O", "O", "G"]);
+    assert_mentions(client.ask(WAYS[2], "").error().unwrap(), &["--upstream anthropic=URL"]);
+    assert!(openai.requests().iter().all(|it| it.header("authorization") == "Bearer sk-real"));
+    let request = &gemini.requests()[0];
+    assert_eq!([&request.path, request.header("x-goog-api-key")], [WAYS[6].0.path(), "own"]);
+
+    let mut command = scratch.command();
+    command.args(["serve", "--upstream", &format!("openai={}", openai.url())]).args(&more);
+    Ran::of(command.env("PRAISONAI_UPSTREAM_KEY", "sk-whose")).exits(1, &["must name its API"]);
+}
+
+#[test]
+fn it_names_the_guards_that_it_never_calls() {
+    let (scratch, model) = (Scratch::new(), ModelServer::start([]));
+    let gateway = serve(&scratch, &model.url(), |command| _ = command.arg("--watch"));
+    eventually("it warns", || gateway.output().contains("No plugin is enabled"));
+    let hooks =
+        json!({"hooks": {"PreCompact": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}});
+    scratch.write("home/.praisonai/plugins/kit/.claude-plugin/plugin.json", r#"{"name": "kit"}"#);
+    scratch.write("home/.praisonai/plugins/kit/hooks/hooks.json", hooks.to_string());
+    scratch.configure("enabled: [kit]\nkit: {allow_conversation: true}");
+    eventually("it warns again", || gateway.output().contains("'kit' guards before_compaction"));
+}
+
+#[test]
+fn a_log_that_nobody_reads_stalls_no_request() {
+    let (scratch, model) = (Scratch::new(), ModelServer::answering(|_| Reply::text("Hi")));
+    let (mut command, port) = (scratch.command(), free_port());
+    command.args(["serve", "--upstream", &model.url(), "--port", &port.to_string()]);
+    let mut child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
+    eventually("it listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+    // A pipe holds 64 KiB, and each request's line has some 200 bytes.
+    let (client, (done, all_done)) = (Client::new(port), std::sync::mpsc::channel());
+    std::thread::spawn(move || done.send((0..1000).all(|_| client.ask(WAYS[0], "").status == 200)));
+    let all_done = all_done.recv_timeout(Duration::from_secs(300));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(all_done, Ok(true));
 }

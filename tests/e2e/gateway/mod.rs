@@ -3,8 +3,17 @@
 mod access;
 mod answers;
 mod command;
+pub mod cuts;
+mod denials;
+mod gemini;
+pub mod got;
+mod history;
+mod prompts;
 mod requests;
 mod resilience;
+mod responses;
 pub mod rig;
+mod routes;
+mod talk;
 
 pub use rig::{Api, Client};

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use axum::http::Method;
 use praisonai_host::FunctionPlugin;
 use praisonai_host::api::prelude::*;
 use praisonai_tests::model_server::Reply;
@@ -44,6 +45,31 @@ fn conversation(api: Api, secret: &str) -> Json {
                 ]},
             ]
         }),
+        Api::Responses => json!({
+            "model": "m", "temperature": 0, "instructions": format!("Serve {secret}"),
+            "tools": [{"type": "function", "name": "read", "parameters": schema}],
+            "input": [
+                {"role": "user", "content": format!("I am {secret}")},
+                {"role": "assistant", "content": [{"type": "output_text", "text": "Reading."}]},
+                {"type": "function_call", "call_id": "c1", "name": "read", "arguments": r#"{"n":1}"#},
+                {"type": "function_call_output", "call_id": "c1", "output": format!("From {secret}")},
+                {"role": "user", "content": [{"type": "input_text", "text": "Go on."}]},
+            ]
+        }),
+        Api::Gemini => json!({
+            "systemInstruction": {"parts": [{"text": format!("Serve {secret}")}]},
+            "tools": [{"functionDeclarations": [{"name": "read", "parametersJsonSchema": schema}]}],
+            "contents": [
+                {"role": "user", "parts": [{"text": format!("I am {secret}")}]},
+                {"role": "model", "parts": [
+                    {"text": "Reading."}, {"functionCall": {"name": "read", "args": {"n": 1}}},
+                ]},
+                {"role": "user", "parts": [
+                    {"functionResponse": {"name": "read", "response": {"output": format!("From {secret}")}}},
+                    {"text": "Go on."},
+                ]},
+            ]
+        }),
     }
 }
 
@@ -56,7 +82,7 @@ fn plugins_see_one_shape() {
     });
     let hooks = ["message_received", "after_tool", "before_llm", "after_llm", "message_sent"];
     let rig = Rig::new([reader, witness(&hooks, &seen)], Reply::text("Done."));
-    for api in [Api::OpenAi, Api::Anthropic] {
+    for api in [Api::OpenAi, Api::Anthropic, Api::Responses] {
         rig.post(api, conversation(api, "Ada"));
         let expected = json!([
             conversation(Api::OpenAi, "Ada")["messages"],
@@ -103,8 +129,47 @@ fn an_edit_changes_nothing_else() {
                     "content": [{"type": "search_result", "content": [{"type": "text", "text": secret}]}]}]},
             ]
         }),
+        Api::Responses => json!({"model": "m", "client_metadata": {"turn": 1},
+            "prompt": {"id": "p", "variables": {"who": secret, "what": {"type": "input_text", "text": secret}}},
+            "input": [
+                {"type": "additional_tools", "role": "developer", "tools": [{"type": "local_shell"}]},
+                {"type": "message", "id": "m1", "role": "developer", "content": [{"type": "input_text", "text": secret}]},
+                {"role": "user", "content": [
+                    {"type": "input_image", "image_url": "data:image/png;base64,AAAA"},
+                    {"type": "input_text", "text": secret},
+                ]},
+                {"type": "reasoning", "id": "r", "summary": [{"type": "summary_text", "text": secret}], "encrypted_content": "AAAA"},
+                {"type": "message", "id": "m2", "role": "assistant", "phase": "commentary",
+                 "content": [{"type": "output_text", "text": secret, "annotations": []}]},
+                {"type": "custom_tool_call", "id": "i", "call_id": "a", "name": "exec", "namespace": "n", "input": "ls"},
+                {"type": "shell_call", "call_id": "b", "action": {"commands": ["ls"]}},
+                {"type": "local_shell_call", "call_id": "c", "action": {"command": ["ls"]}},
+                {"type": "apply_patch_call", "call_id": "d", "status": "completed", "operation": {"path": "p"}},
+                {"type": "computer_call", "call_id": "e", "actions": [{"type": "screenshot"}]},
+                {"type": "custom_tool_call_output", "call_id": "a", "output": [{"type": "input_text", "text": secret}]},
+                {"type": "shell_call_output", "call_id": "b",
+                 "output": [{"stdout": secret, "stderr": secret, "outcome": {"type": "exit", "exit_code": 3}}]},
+                {"type": "local_shell_call_output", "id": "c", "output": secret},
+                {"type": "apply_patch_call_output", "call_id": "d", "status": "failed", "output": secret},
+                {"type": "computer_call_output", "call_id": "e", "output": {"type": "computer_screenshot", "file_id": "f"}},
+                {"type": "mcp_call", "id": "x", "arguments": secret, "output": secret},
+                {"type": "novel_output", "note": [{"deep": secret}]},
+                {"type": "compaction_trigger"},
+            ]
+        }),
+        Api::Gemini => json!({"generationConfig": {"topK": 1}, "contents": [
+            {"role": "user", "parts": [{"inlineData": {"mimeType": "image/png", "data": "AAAA"}}, {"text": secret}]},
+            {"role": "model", "parts": [
+                {"text": secret, "thought": true},
+                {"functionCall": {"id": "c", "name": "f", "args": {}}, "thoughtSignature": "AAAA"},
+                {"executableCode": {"language": "PYTHON", "code": secret}},
+            ]},
+            {"role": "user", "parts": [{"functionResponse": {"id": "c", "name": "f",
+                "response": {"rows": [secret], "count": 1}, "parts": [{"inlineData": {"data": "AAAA"}}]}}]},
+            {"role": "user", "parts": [{"text": secret}]},
+        ]}),
     };
-    for api in [Api::OpenAi, Api::Anthropic] {
+    for api in Api::ALL {
         for request in [conversation, exotic] {
             rig.post(api, request(api, MAIL));
             assert_eq!(rig.forwarded_without_ids(), request(api, "[EMAIL]"));
@@ -181,19 +246,17 @@ fn tools_are_edited_or_withdrawn() {
         }
     });
     let rig = Rig::new([editor], Reply::text(""));
-    for api in [Api::OpenAi, Api::Anthropic] {
+    for api in Api::ALL {
         let mut request = conversation(api, "");
         rig.post(api, &request);
         assert_eq!(
             rig.forwarded()["tools"].to_string(),
             request["tools"].to_string().replace("read", "peek")
         );
-        (request["model"], request["tool_choice"]) = (json!("other"), json!("auto"));
-        rig.post(api, &request);
-        assert_eq!(
-            (rig.forwarded().get("tools"), rig.forwarded().get("tool_choice")),
-            (None, None)
-        );
+        let choice = if api == Api::Gemini { "toolConfig" } else { "tool_choice" };
+        (request["model"], request[choice]) = (json!("other"), json!("auto"));
+        rig.send(Method::POST, &api.path().replace("/m:", "/other:"), &request);
+        assert_eq!((rig.forwarded().get("tools"), rig.forwarded().get(choice)), (None, None));
     }
 }
 
@@ -210,24 +273,27 @@ fn a_denial_is_an_error_in_the_apis_shape() {
         let got = rig.ask(way, "now");
         let message = "Denied by plugin 'wall' in message_received: not that";
         let expected = match way.0 {
-            Api::OpenAi => json!({"error":
+            Api::OpenAi | Api::Responses => json!({"error":
                 {"type": "permission_error", "message": message, "param": null, "code": "plugin_denied"}}),
             Api::Anthropic => {
-                json!({"type": "error", "error": {"type": "permission_error", "message": message}})
+                json!({"type": "error", "error": {"type": "permission_error", "message": message, "code": "policy_blocked"}})
+            }
+            Api::Gemini => {
+                json!({"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}})
             }
         };
-        assert_eq!((got.status, got.events()), (403, vec![expected]));
+        assert_eq!((got.status, got.events()), (way.0.denied(), vec![expected]));
         let got = rig.ask(way, "later");
         assert_eq!((got.status, got.headers["retry-after"].to_str().unwrap()), (429, "2"));
-        assert_eq!(rig.ask(way, "crash").status, 403);
+        assert_eq!(rig.ask(way, "crash").status, way.0.denied());
     }
     assert!(rig.model.requests().is_empty());
     assert_mentions(
         rig.get("/metrics").body,
         &[
-            r#"plugin_calls_total{plugin="wall",hook="message_received"} 12"#,
-            r#"plugin_denials_total{plugin="wall",hook="message_received"} 8"#,
-            r#"plugin_failures_total{plugin="wall",hook="message_received"} 4"#,
+            r#"plugin_calls_total{plugin="wall",hook="message_received"} 24"#,
+            r#"plugin_denials_total{plugin="wall",hook="message_received"} 16"#,
+            r#"plugin_failures_total{plugin="wall",hook="message_received"} 8"#,
             r#"requests_total{api="anthropic",status="429",outcome="rate_limited"} 2"#,
         ],
     );

@@ -13,13 +13,14 @@ use praisonai_tests::recorder::Recorder;
 use praisonai_tests::scratch::assert_mentions;
 use praisonai_tests::server::eventually;
 
-use super::rig::{Rig, WAYS, question, redacting, witness};
+use super::rig::{Rig, WAYS, redacting, request, witness};
 use crate::dispatch::manager;
 
 /// Sends a request, and leaves the reading to the caller.
-fn open(rig: &Rig, (api, stream): (super::Api, bool), text: &str) -> TcpStream {
+fn open(rig: &Rig, way: (super::Api, bool), text: &str) -> TcpStream {
     let mut socket = TcpStream::connect(rig.gateway.address()).unwrap();
-    let (path, body) = (api.path(), question(text, stream).to_string());
+    let (path, body) = request(way, &[way.0.user(text)]);
+    let body = body.to_string();
     let head = format!("POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}", body.len());
     write!(socket, "{head}\r\n\r\n{body}").unwrap();
     socket
@@ -31,8 +32,10 @@ fn read_until(socket: &TcpStream, phrase: &str) {
 
 #[test]
 fn text_arrives_before_the_answer_ends() {
-    let rig = redacting(Reply::pieces(["The first words, ", "and more, ", "never"]).stall_after(3));
-    for way in [WAYS[1], WAYS[3]] {
+    for (way, frames) in [(WAYS[1], 3), (WAYS[3], 3), (WAYS[5], 5), (WAYS[7], 2)] {
+        let rig = redacting(
+            Reply::pieces(["The first words, ", "and more, ", "never"]).stall_after(frames),
+        );
         read_until(&open(&rig, way, ""), "The first");
     }
 }

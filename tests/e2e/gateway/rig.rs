@@ -1,9 +1,9 @@
-//! A gateway in this process, and a client that reads its replies as the SDKs do.
+//! A gateway in this process, and a client for it.
 
 use std::ops::Deref;
 use std::sync::LazyLock;
 
-use axum::http::{HeaderMap, Method};
+use axum::http::Method;
 use praisonai_host::api::prelude::*;
 use praisonai_host::{FunctionPlugin, PluginManager};
 use praisonai_host_gateway::{Gateway, Secrets, Settings};
@@ -12,21 +12,63 @@ use praisonai_tests::recorder::Recorder;
 use serde_json::{Value as Json, json};
 use tokio::runtime::Runtime;
 
+use super::got::Got;
 use crate::dispatch::manager;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Api {
     OpenAi,
     Anthropic,
+    Responses,
+    Gemini,
 }
 
 /// Each API, unstreamed and streamed.
-pub const WAYS: [(Api, bool); 4] =
-    [(Api::OpenAi, false), (Api::OpenAi, true), (Api::Anthropic, false), (Api::Anthropic, true)];
+pub const WAYS: [(Api, bool); 8] = [
+    (Api::OpenAi, false),
+    (Api::OpenAi, true),
+    (Api::Anthropic, false),
+    (Api::Anthropic, true),
+    (Api::Responses, false),
+    (Api::Responses, true),
+    (Api::Gemini, false),
+    (Api::Gemini, true),
+];
 
 impl Api {
+    pub const ALL: [Self; 4] = [Self::OpenAi, Self::Anthropic, Self::Responses, Self::Gemini];
+
     pub fn path(self) -> &'static str {
-        if self == Self::OpenAi { "/v1/chat/completions" } else { "/v1/messages" }
+        match self {
+            Self::OpenAi => "/v1/chat/completions",
+            Self::Anthropic => "/v1/messages",
+            Self::Responses => "/v1/responses",
+            Self::Gemini => "/v1beta/models/m:generateContent",
+        }
+    }
+
+    /// The status of a request that a plugin denied.
+    pub fn denied(self) -> u16 {
+        if matches!(self, Self::OpenAi | Self::Anthropic) { 403 } else { 400 }
+    }
+
+    pub fn user(self, text: &str) -> Json {
+        match self {
+            Self::Gemini => json!({"role": "user", "parts": [{"text": text}]}),
+            _ => json!({"role": "user", "content": text}),
+        }
+    }
+}
+
+/// The path and the body of a request with this history.
+pub fn request((api, stream): (Api, bool), history: &[Json]) -> (&'static str, Json) {
+    match api {
+        Api::Gemini if stream => {
+            ("/v1beta/models/m:streamGenerateContent?alt=sse", json!({"contents": history}))
+        }
+        Api::Gemini => (api.path(), json!({"contents": history})),
+        Api::Responses => (api.path(), json!({"model": "m", "stream": stream, "input": history})),
+        _ => (api.path(), json!({"model": "m", "stream": stream, "messages": history})),
     }
 }
 
@@ -99,13 +141,17 @@ impl Client {
     }
 
     pub fn send(&self, method: Method, path: &str, body: impl ToString) -> Got {
+        self.send_bytes(method, path, body.to_string().into())
+    }
+
+    pub fn send_bytes(&self, method: Method, path: &str, body: Vec<u8>) -> Got {
         let mut request =
             self.http.request(method, format!("http://127.0.0.1:{}{path}", self.port));
         for (name, value) in &self.headers {
             request = request.header(*name, value);
         }
         RUNTIME.block_on(async {
-            let response = request.body(body.to_string()).send().await.unwrap();
+            let response = request.body(body).send().await.unwrap();
             let (status, headers) = (response.status().as_u16(), response.headers().clone());
             let body = String::from_utf8(response.bytes().await.unwrap().into()).unwrap();
             Got { status, headers, body }
@@ -120,92 +166,10 @@ impl Client {
         self.send(Method::POST, api.path(), body)
     }
 
-    pub fn ask(&self, (api, stream): (Api, bool), text: &str) -> Got {
-        self.post(api, question(text, stream))
+    pub fn ask(&self, way: (Api, bool), text: &str) -> Got {
+        let (path, body) = request(way, &[way.0.user(text)]);
+        self.send(Method::POST, path, body)
     }
-}
-
-#[derive(Debug)]
-pub struct Got {
-    pub status: u16,
-    pub headers: HeaderMap,
-    pub body: String,
-}
-
-impl Got {
-    /// The data of each event, or the whole body.
-    pub fn events(&self) -> Vec<Json> {
-        let data = self.body.lines().filter_map(|line| line.strip_prefix("data: "));
-        let events = data.filter(|data| *data != "[DONE]").map(|it| it.parse().unwrap());
-        self.body.parse().map_or_else(|_| events.collect(), |whole| vec![whole])
-    }
-
-    /// Anthropic's blocks, put together.
-    pub fn blocks(&self) -> Vec<Json> {
-        let mut blocks = Vec::new();
-        for event in self.events() {
-            blocks.extend(event["content"].as_array().cloned().unwrap_or_default());
-            let Some(index) = event["index"].as_u64().map(|it| it as usize) else { continue };
-            if let Some(block) = event.get("content_block") {
-                assert_eq!(index, blocks.len(), "{}", self.body);
-                blocks.push(block.clone());
-            }
-            let block = &mut blocks[index];
-            for (key, piece) in event["delta"].as_object().into_iter().flatten() {
-                match key.as_str() {
-                    "type" => {}
-                    "citation" => block["citations"] = json!([piece]),
-                    _ => block[key] = (plain(&block[key]) + &plain(piece)).into(),
-                }
-            }
-            if event["type"] == "content_block_stop"
-                && let Some(json) = block.as_object_mut().unwrap().remove("partial_json")
-            {
-                block["input"] = plain(&json).parse().unwrap();
-            }
-        }
-        blocks
-    }
-
-    /// OpenAI's messages, or their deltas.
-    fn messages(&self) -> Vec<Json> {
-        let choices = self.events().into_iter().filter_map(|it| it["choices"].as_array().cloned());
-        choices.flatten().map(|it| it.get("delta").unwrap_or(&it["message"]).clone()).collect()
-    }
-
-    /// All the text under a key of OpenAI's messages.
-    pub fn field(&self, key: &str) -> String {
-        self.messages().iter().map(|message| plain(&message[key])).collect()
-    }
-
-    #[track_caller]
-    pub fn text(&self) -> String {
-        assert_eq!((self.status, self.error()), (200, None));
-        self.blocks()
-            .iter()
-            .fold(self.field("content"), |text, block| text + &plain(&block["text"]))
-    }
-
-    /// Each tool's name and arguments.
-    pub fn calls(&self) -> Json {
-        let calls =
-            self.messages().into_iter().filter_map(|it| it["tool_calls"].as_array().cloned());
-        let openai = calls.flatten().map(|call| {
-            let arguments: Json = plain(&call["function"]["arguments"]).parse().unwrap();
-            json!([call["function"]["name"], arguments])
-        });
-        let blocks = self.blocks().into_iter().filter(|block| block["type"] == "tool_use");
-        openai.chain(blocks.map(|block| json!([block["name"], block["input"]]))).collect()
-    }
-
-    /// The message of the error, be it the reply or the end of a stream.
-    pub fn error(&self) -> Option<String> {
-        Some(self.events().last()?["error"]["message"].as_str()?.into())
-    }
-}
-
-fn plain(value: &Json) -> String {
-    value.as_str().unwrap_or_default().into()
 }
 
 /// A stream of these events, named after their types if they have any.

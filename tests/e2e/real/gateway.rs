@@ -2,7 +2,10 @@
 
 use std::process::Command;
 use std::thread;
+use std::time::Duration;
 
+use praisonai_host::FunctionPlugin;
+use praisonai_host::api::prelude::*;
 use praisonai_tests::model_server::{ModelServer, Reply};
 use praisonai_tests::scratch::{Ran, Scratch};
 use praisonai_tests::serve::serve;
@@ -10,16 +13,54 @@ use praisonai_tests::server::{eventually, free_port};
 use praisonai_tests::tools;
 
 use super::redis::redis;
-use crate::gateway::{Api, Client};
+use crate::dispatch::manager;
+use crate::gateway::rig::{Rig, idle_guards};
+use crate::gateway::{Api, Client, cuts};
+
+/// A command that runs one file of tests, with the official clients installed.
+fn pytest(file: &str) -> Command {
+    let packages = ["openai==3.77.0", "anthropic==2.25.0", "google-genai==3.12.0", "pytest==8.4.2"];
+    let mut pytest = Command::new(tools::python(&packages).join("python"));
+    pytest.args(["-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]);
+    pytest.arg(tools::script(file)).env("NO_PROXY", "127.0.0.1");
+    pytest
+}
+
+#[test]
+#[ignore = "installs the SDKs"]
+fn the_official_clients_read_streams_that_are_cut_anywhere() {
+    let guards = ["CALLS", "PIECES", "WHOLE"];
+    let cut = guards.map(|it| format!("CUT_{it}")).into_iter().zip(cuts::rigs(Reply::cut_anywhere));
+    let ending =
+        guards.map(|it| format!("ENDING_{it}")).into_iter().zip(cuts::rigs(Reply::ending_anywhere));
+    let censor = FunctionPlugin::new("censor").hook(|piece: &LlmChunk| match piece.text() {
+        "bad" => Verdict::deny("not those words"),
+        _ => Verdict::allow(),
+    });
+    let pause = Duration::from_millis(100);
+    let censoring = Rig::new([censor], Reply::pieces(["good ", "bad"]).paced(pause));
+    // Its frames take longer than the ten seconds after which the gateway sends a heartbeat.
+    let late = ModelServer::answering(|request| {
+        let is_gemini = request.path.contains("v1beta");
+        Reply::pieces("Late.".chars()).paced(Duration::from_millis(if is_gemini {
+            2000
+        } else {
+            1400
+        }))
+    });
+    let slow = Rig::with(manager([idle_guards()[3].clone()]), late, |_, _| ());
+    let rigs = Vec::from_iter(
+        cut.chain(ending).chain([("CENSORING".into(), censoring), ("SLOW".into(), slow)]),
+    );
+    let mut pytest = pytest("test_gateway_streams.py");
+    pytest.envs(rigs.iter().map(|(name, rig)| (name, format!("http://{}", rig.gateway.address()))));
+    println!("{}", Ran::of(&mut pytest).success());
+}
 
 #[test]
 #[ignore = "installs the SDKs and a model"]
 fn the_official_clients_work_through_it() {
-    let python = tools::python(&["openai==3.77.0", "anthropic==2.25.0", "pytest==8.4.2"]);
-    let model = tools::local_model();
-    let mut pytest = Command::new(python.join("python"));
-    pytest.args(["-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]);
-    pytest.arg(tools::script("test_gateway_clients.py")).env("NO_PROXY", "127.0.0.1");
+    let (model, mut pytest) = (tools::local_model(), pytest("test_gateway_clients.py"));
     let _running = [
         ("PLAIN", "enabled: []"),
         ("REDACTING", "enabled: [pii_guardrail, caching]"),

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use praisonai_host::api::Map;
-use praisonai_host_bundle::{Bundle, Folders, Piece, ToolRule, Variables};
 use praisonai_host::config::{Environment, Origin};
-use praisonai_host_core::discover;
 use praisonai_host::install::Source;
+use praisonai_host_bundle::{Bundle, Folders, Piece, ToolRule, Variables};
+use praisonai_host_core::discover;
 use serde_json::json;
 use tempfile::TempDir;
 

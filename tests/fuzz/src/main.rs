@@ -5,21 +5,39 @@
 #![no_main]
 
 mod files;
+mod streams;
 mod texts;
 // No public function reads a frame.
 #[allow(dead_code)]
 #[path = "../../../host/loader/src/worker/wire.rs"]
-mod wire;
+mod frames;
+// Nor does one decode a stream. These modules find each other at the root of their crate.
+#[allow(dead_code, unused_imports)]
+#[path = "../../../host/gateway/src"]
+mod gateway {
+    pub(crate) mod caller;
+    pub(crate) mod calls;
+    pub(crate) mod json;
+    pub(crate) mod parts;
+    pub(crate) mod refusal;
+    pub(crate) mod review;
+    pub(crate) mod run;
+    pub(crate) mod turn;
+    pub(crate) mod wire;
+}
 
 use std::sync::LazyLock;
 
+use gateway::{caller, calls, json, parts, refusal, review, run, turn, wire};
+
 type Parser = fn(&[u8]);
 
-const PARSERS: [(&str, Parser); 9] = [
+const PARSERS: [(&str, Parser); 10] = [
     ("json", texts::json),
     ("manifest", texts::manifest),
     ("frame", texts::frame),
     ("pii", texts::pii),
+    ("stream", streams::stream),
     ("source", files::source),
     ("library", files::library),
     ("header", files::header),

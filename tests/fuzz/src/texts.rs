@@ -8,7 +8,7 @@ use praisonai_host::api::manifest::Manifest;
 use praisonai_host::testing::Harness;
 use praisonai_plugin_pii_guardrail::{PiiGuardrail, plugin};
 
-use crate::wire::{self, Message};
+use crate::frames::{self, Message};
 
 /// It reads what `serde_json` reads, and what it writes reads back the same.
 pub fn json(bytes: &[u8]) {
@@ -35,14 +35,14 @@ pub fn manifest(bytes: &[u8]) {
 
 /// What is read can be written, and reads back the same.
 pub fn frame(bytes: &[u8]) {
-    let Ok(message) = wire::read(bytes) else { return };
+    let Ok(message) = frames::read(bytes) else { return };
     let mut frame = Vec::new();
     match &message {
-        Message::Call(request) => wire::write_call(&mut frame, request.envelope, &request.call()),
-        Message::Reply(reply) => wire::write_reply(&mut frame, reply.as_ref()),
+        Message::Call(request) => frames::write_call(&mut frame, request.envelope, &request.call()),
+        Message::Reply(reply) => frames::write_reply(&mut frame, reply.as_ref()),
     }
     .unwrap();
-    assert_eq!(wire::read(&frame[wire::HEADER..]), Ok(message));
+    assert_eq!(frames::read(&frame[frames::HEADER..]), Ok(message));
 }
 
 /// A text is redacted alike wherever it is cut, which is at each `|`.

@@ -16,6 +16,7 @@ pub const OUTPUT_TOKENS: u64 = 5;
 /// has one frame before the first piece of text, and an Anthropic stream has two.
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
+    pub(super) thought: Option<String>,
     pub(super) pieces: Vec<String>,
     /// Each call's tool and arguments.
     pub(super) calls: Vec<(String, String)>,
@@ -24,6 +25,8 @@ pub struct Reply {
     pub(super) headers: Vec<(String, String)>,
     pub(super) delay: Duration,
     pub(super) gap: Duration,
+    /// The seed of the places at which the body is cut, and whether it ends at one.
+    pub(super) cuts: Option<(u64, bool)>,
     pub(super) fault: Option<(usize, Fault)>,
 }
 
@@ -56,6 +59,21 @@ impl Reply {
     pub fn and_call(mut self, tool: &str, arguments: impl ToString) -> Self {
         self.calls.push((tool.into(), arguments.to_string()));
         self
+    }
+
+    /// Begins the answer with reasoning, which is signed in each API that signs it.
+    pub fn after_thinking(self, thought: impl ToString) -> Self {
+        Self { thought: Some(thought.to_string()), ..self }
+    }
+
+    /// Sends the body in frames that begin at any byte, as `seed` picks them.
+    pub fn cut_anywhere(self, seed: u64) -> Self {
+        Self { cuts: Some((seed, false)), ..self }
+    }
+
+    /// The same, and ends the body at any byte before its last.
+    pub fn ending_anywhere(self, seed: u64) -> Self {
+        Self { cuts: Some((seed, true)), ..self }
     }
 
     /// An error, with a body that both kinds of client can read.

@@ -5,20 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::response::Response;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
 use futures::stream::{self, BoxStream};
-use futures::{FutureExt, StreamExt, TryStreamExt};
-use hyper::body::Incoming;
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
+use praisonai_plugin_api::{Map, Value};
 use sse_stream::{Sse, SseStream};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Exchange, Shared};
+use super::rounds::{Exchange, Source};
 use crate::blocking;
-use crate::body::Limited;
 use crate::refusal::Refusal;
-use crate::review::{Guarded, Review};
-use crate::upstream::Connection;
-use crate::wire::{Api, Decoder, Events, Progress};
+use crate::upstream::{EVENT_STREAM, Lease};
+use crate::wire::{self, Decoder, Events, Progress};
 
 /// The longest that a client hears nothing while an answer is held or the model thinks.
 const HEARTBEAT: Duration = Duration::from_secs(10);
@@ -27,73 +26,87 @@ const BATCH: usize = 64;
 /// How long a response may take to end after its closing event, if its connection is to be reused.
 const LINGER: Duration = Duration::from_secs(1);
 
-pub(super) struct Relay {
-    events: BoxStream<'static, Result<Sse, Refusal>>,
-    connection: Connection,
+type Incoming = BoxStream<'static, Result<Sse, Refusal>>;
+
+struct Relay {
+    exchange: Exchange,
     decoder: Box<dyn Decoder>,
+    /// The events of this round and their connection, or nothing between two rounds.
+    round: Option<(Incoming, Option<Lease>)>,
 }
 
 /// Sends the status only with the first event that has passed. So a held answer that is denied in
 /// good time is an ordinary error, and not one inside a stream.
-pub(super) async fn respond(mut exchange: Exchange, response: Response<Box<Relay>>) -> Response {
-    let (head, mut relay) = response.into_parts();
-    let mut first = Events::default();
-    let progress = match relay.pump(&mut exchange, &mut first).await {
-        Err(refusal) if first.is_empty() => return exchange.refuse(&refusal),
-        progress => progress,
+pub(super) async fn respond(mut exchange: Exchange, mut source: Source) -> Response {
+    let head = match &mut source {
+        Source::Stream(response, _) => std::mem::take(response.headers_mut()).into_response(),
+        _ => [(CONTENT_TYPE, EVENT_STREAM)].into_response(),
     };
-    exchange.status = head.status.as_u16();
-    let rest = relay.settle(exchange, progress, &mut first);
+    let decoder = exchange.route.api.decoder(exchange.dialogue().request.body());
+    let (mut relay, mut first) =
+        (Box::new(Relay { exchange, decoder, round: None }), Events::default());
+    let progress = match relay.listen(source) {
+        Ok(()) => relay.pump(&mut first).await,
+        Err(refusal) => Err(refusal),
+    };
+    if let (Err(refusal), true) = (&progress, first.is_empty()) {
+        return relay.exchange.refuse(refusal);
+    }
+    relay.exchange.status = head.status().as_u16();
+    let rest = relay.settle(progress, &mut first);
     let rest = stream::unfold(rest, |rest| async {
-        let (mut relay, mut exchange) = rest?;
-        let mut out = Events::default();
-        let progress = relay.pump(&mut exchange, &mut out).await;
-        let rest = relay.settle(exchange, progress, &mut out);
+        let (mut relay, mut out) = (rest?, Events::default());
+        let progress = relay.pump(&mut out).await;
+        let rest = relay.settle(progress, &mut out);
         Some((out, rest))
     });
     let frames = stream::iter([first]).chain(rest);
     let frames = frames.map(|events| Ok::<_, Infallible>(Bytes::from(events.into_bytes())));
-    Response::from_parts(head, Body::from_stream(frames))
+    head.map(|_| Body::from_stream(frames))
 }
 
 impl Relay {
-    pub fn new(
-        shared: &Arc<Shared>,
-        api: Api,
-        body: Limited<Incoming>,
-        connection: Connection,
-    ) -> Self {
-        let bytes = stream::try_unfold((body, shared.clone()), |(mut body, shared)| async {
-            let bytes = body.next().await.map_err(|fault| shared.upstream.blame(fault))?;
-            Ok::<_, Refusal>(bytes.map(|bytes| (bytes, (body, shared))))
-        });
-        let events = SseStream::from_bytes_stream(bytes).map_err(|error| match error {
-            sse_stream::Error::Body(cause) => {
-                cause.downcast().map_or_else(Refusal::bad_answer, |refusal| *refusal)
+    /// Takes a round's answer. One that came whole is read as the stream that it would have been.
+    fn listen(&mut self, source: Source) -> Result<(), Refusal> {
+        let whole = match source {
+            Source::Stream(response, lease) => {
+                let state = (response.into_body(), lease.upstream());
+                let bytes = stream::try_unfold(state, |(mut body, upstream)| async {
+                    let bytes = body.next().await.map_err(|fault| upstream.blame(fault))?;
+                    Ok(bytes.map(|bytes| (bytes, (body, upstream))))
+                });
+                self.round = Some((events(bytes), Some(lease)));
+                return Ok(());
             }
-            other => Refusal::bad_answer(format_args!("is not a stream of events: {other}")),
-        });
-        Self { events: events.fuse().boxed(), connection, decoder: api.decoder() }
+            Source::Whole(response) => read_whole(&response)?,
+            Source::Answered(response) => response,
+        };
+        let (api, mut written) = (self.exchange.route.api, Events::default());
+        api.write_whole(self.exchange.dialogue().request.body(), &whole, &mut written);
+        self.round = Some((events(stream::iter([Ok(written.into_bytes().into())])), None));
+        Ok(())
     }
 
     /// Reads until there is something to send, or the stream is over.
-    async fn pump(
-        &mut self,
-        exchange: &mut Exchange,
-        out: &mut Events,
-    ) -> Result<Progress, Refusal> {
-        let (shared, heartbeat) = (exchange.shared.clone(), Instant::now() + HEARTBEAT);
+    async fn pump(&mut self, out: &mut Events) -> Result<Progress, Refusal> {
+        let (shared, heartbeat) = (Arc::clone(&self.exchange.shared), Instant::now() + HEARTBEAT);
         loop {
-            let Ok(first) = timeout_at(heartbeat, self.events.next()).await else {
-                out.heartbeat();
+            let Some((events, _)) = &mut self.round else {
+                let next = shared.blocking.run(|| self.exchange.next_round())?;
+                let source = Box::pin(self.exchange.ask(next)).await?;
+                self.listen(source)?;
+                continue;
+            };
+            let Ok(first) = timeout_at(heartbeat, events.next()).await else {
+                self.decoder.heartbeat(out);
                 return Ok(Progress::More);
             };
             let mut batch = vec![first];
             while batch.len() < BATCH && matches!(batch.last(), Some(Some(Ok(_)))) {
-                let Some(next) = self.events.next().now_or_never() else { break };
+                let Some(next) = events.next().now_or_never() else { break };
                 batch.push(next);
             }
-            let progress = shared.blocking.run(|| self.accept_all(batch, exchange, out))?;
+            let progress = shared.blocking.run(|| self.accept_all(batch, out))?;
             if progress != Progress::More || !out.is_empty() {
                 return Ok(progress);
             }
@@ -103,72 +116,70 @@ impl Relay {
     fn accept_all(
         &mut self,
         batch: Vec<Option<Result<Sse, Refusal>>>,
-        exchange: &mut Exchange,
         out: &mut Events,
     ) -> Result<Progress, Refusal> {
         for event in batch {
-            let review = exchange.review.as_mut().expect("the review ends with the stream");
-            match self.accept(event.transpose()?, review, out)? {
+            let (event, review) = (event.transpose()?, self.exchange.review());
+            let goes_on = match wire::decode(&mut *self.decoder, event.as_ref(), review, out)? {
                 Progress::More => continue,
-                Progress::Done => exchange.end("ok", Review::sent),
-                Progress::Failed => exchange.end("upstream_error", Review::fail),
-            }
-            return Ok(Progress::Done);
+                Progress::Done => self.exchange.end_round(),
+                Progress::Failed => {
+                    self.exchange.outcome = "upstream_error";
+                    false
+                }
+            };
+            self.release();
+            return Ok(if goes_on { Progress::More } else { Progress::Done });
         }
         Ok(Progress::More)
     }
 
-    /// Takes an event, or with `None` the end of the response.
-    fn accept(
-        &mut self,
-        event: Option<Sse>,
-        review: &mut Review,
-        out: &mut Events,
-    ) -> Result<Progress, Refusal> {
-        // Where no plugin can change anything, events pass as they came, and are read for observers.
-        let (is_verbatim, mut unsent) = (review.guarded() == Guarded::Nothing, Events::default());
-        let decoded = if is_verbatim { &mut unsent } else { &mut *out };
-        let progress = match event.as_ref().map(|event| event.data.as_deref()) {
-            Some(None | Some("")) => Progress::More,
-            Some(Some(data)) => match self.decoder.accept(data, review, decoded) {
-                Err(_) if is_verbatim => Progress::More,
-                progress => progress?,
-            },
-            None if self.decoder.is_complete() => Progress::Done,
-            None => return Err(Refusal::bad_answer("broke off")),
-        };
-        if progress == Progress::Done {
-            self.decoder.finish(review, decoded)?;
+    /// Gives this round's connection back, once its response has ended.
+    fn release(&mut self) {
+        if let Some((mut events, Some(lease))) = self.round.take() {
+            blocking::spawn(async move {
+                if let Ok(None) = timeout(LINGER, events.next()).await {
+                    lease.release();
+                }
+            });
         }
-        if let Some(Sse { event, data: Some(data), .. }) = event.filter(|_| is_verbatim) {
-            out.verbatim(event.as_deref(), &data);
-        }
-        Ok(progress)
     }
 
     /// Returns what goes on, unless the stream is over.
     fn settle(
-        self: Box<Self>,
-        mut exchange: Exchange,
+        mut self: Box<Self>,
         progress: Result<Progress, Refusal>,
         out: &mut Events,
-    ) -> Option<(Box<Self>, Exchange)> {
-        match progress {
-            Ok(Progress::More) => return Some((self, exchange)),
-            Ok(_) => {
-                let (Self { mut events, connection, .. }, shared) =
-                    (*self, exchange.shared.clone());
-                blocking::spawn(async move {
-                    if let Ok(None) = timeout(LINGER, events.next()).await {
-                        shared.upstream.release(connection);
-                    }
-                });
-            }
-            Err(refusal) => {
-                exchange.note(&refusal);
-                exchange.api.interrupt(&refusal, out);
-            }
+    ) -> Option<Box<Self>> {
+        if let Err(refusal) = &progress {
+            self.exchange.note(refusal);
+            self.decoder.interrupt(refusal, out);
         }
-        None
+        matches!(progress, Ok(Progress::More)).then_some(self)
+    }
+}
+
+fn events(bytes: impl Stream<Item = Result<Bytes, Refusal>> + Send + 'static) -> Incoming {
+    let events = SseStream::from_bytes_stream(bytes).map_err(|error| match error {
+        sse_stream::Error::Body(cause) => {
+            cause.downcast().map_or_else(Refusal::bad_answer, |refusal| *refusal)
+        }
+        other => Refusal::bad_answer(format_args!("is not a stream of events: {other}")),
+    });
+    events.fuse().boxed()
+}
+
+/// A later round's answer that did not stream. If it is an error, that ends the client's stream.
+fn read_whole(response: &Response<Bytes>) -> Result<Map, Refusal> {
+    let body = Value::from_slice(response.body()).unwrap_or_default();
+    match body.as_object() {
+        Some(whole) if response.status().is_success() && body["error"].is_null() => {
+            Ok(whole.clone())
+        }
+        _ if response.status().is_success() => Err(Refusal::bad_answer("is no answer")),
+        _ => {
+            let message = body["error"]["message"].as_str().unwrap_or("The upstream has failed.");
+            Err(Refusal::new(response.status(), "upstream_error", message))
+        }
     }
 }

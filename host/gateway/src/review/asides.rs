@@ -1,25 +1,16 @@
 //! Shows editors and guards the text that lies beside an answer's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use praisonai_host::dispatch::TextStream;
 use praisonai_host::payload::{AfterLlm, BeforeLlm};
 use praisonai_plugin_api::{Map, Text, Value};
 
-use super::{Guarded, Review};
+use super::{Aside, Guarded, Review};
+use crate::parts::is_opaque;
 use crate::refusal::Refusal;
 
 /// The most asides that may be streaming at once.
 const MAX_ASIDES: usize = 1024;
-
-/// An aside that is streaming.
-pub(super) struct Aside {
-    choice: u64,
-    name: Text,
-    stream: TextStream,
-    /// What has passed `llm_chunk` and waits for the hooks of the whole answer.
-    held: String,
-}
 
 impl Review {
     /// Feeds a piece of the aside called `name`, and returns what may be sent now.
@@ -46,6 +37,13 @@ impl Review {
         let passed = self.judge_whole(choice, unsent.clone())?;
         let edited = stream.was_edited() || passed != unsent;
         Ok((passed, edited))
+    }
+
+    /// Opens an aside that its provider signs, so that an edit makes it useless to the model.
+    pub fn open_signed(&mut self, choice: u64, name: &str) -> Result<(), Refusal> {
+        let position = self.open_aside(choice, name)?;
+        self.asides[position].stream.mark_signed();
+        Ok(())
     }
 
     /// The names of a choice's asides that have not had their last piece.
@@ -75,31 +73,41 @@ impl Review {
         Ok(lines.is_empty() || !self.aside(choice, "", &lines.join("\n").into())?.1)
     }
 
-    /// Treats each field but the `known` ones as an attachment. Returns whether any was left out.
-    pub fn sift(&mut self, choice: u64, map: &mut Map, known: &[&str]) -> Result<bool, Refusal> {
-        let before = map.clone();
-        for (key, value) in before.iter().filter(|(key, _)| !known.contains(&key.as_str())) {
+    /// Judges each field but the `known` ones as an attachment, and takes out those that fail.
+    pub fn check_fields(
+        &mut self,
+        choice: u64,
+        map: &mut Map,
+        known: &[&str],
+    ) -> Result<(), Refusal> {
+        let mut failed = HashSet::new();
+        for (key, value) in self.attachments(map, known) {
             if !self.keeps(choice, key, std::slice::from_ref(value))? {
-                map.remove(key);
+                failed.insert(key.clone());
             }
         }
-        Ok(map.len() < before.len())
+        if !failed.is_empty() {
+            *map = map.iter().filter(|(key, _)| !failed.contains(*key)).collect();
+        }
+        Ok(())
     }
 
     /// Takes out the fields, but for the `known` ones, that must wait to be judged as attachments.
     pub fn detach(&self, map: &mut Map, known: &[&str]) -> Map {
-        let mut detached = Map::new();
-        for (key, value) in map.iter().filter(|_| self.guarded >= Guarded::Pieces) {
-            let mut has_text = false;
-            if !known.contains(&key.as_str()) {
-                visit_texts(key, value, &mut |_, _| has_text = true);
-            }
-            if has_text {
-                detached.insert(key, value);
-            }
+        let detached: Map = self.attachments(map, known).collect();
+        if !detached.is_empty() {
+            *map = map.iter().filter(|(key, value)| !has_text(map, known, key, value)).collect();
         }
-        detached.keys().for_each(|key| drop(map.remove(key)));
         detached
+    }
+
+    fn attachments<'a>(
+        &self,
+        map: &'a Map,
+        known: &'a [&'a str],
+    ) -> impl Iterator<Item = (&'a Text, &'a Value)> + use<'a> {
+        let is_guarded = self.guarded >= Guarded::Pieces;
+        map.iter().filter(move |(key, value)| is_guarded && has_text(map, known, key, value))
     }
 
     fn open_aside(&mut self, choice: u64, name: &str) -> Result<usize, Refusal> {
@@ -118,29 +126,31 @@ impl Review {
         let BeforeLlm { model, request_id, messages, params, tools, .. } = self.request.clone();
         let request = AfterLlm { model, request_id, messages, params, tools, ..Default::default() };
         let mut aside = AfterLlm { response, choice, finish_reason: "aside".into(), ..request };
-        let replay = self.caller.replay();
+        let replay = self.caller.scope.replay();
         self.caller.snapshot.emit(&replay, &mut aside)?;
-        self.caller.sending(&replay, aside.response)
+        self.sending(&replay, aside.response)
     }
 }
 
 /// Visits each string that is neither a label nor encoded data, with the key that it lies under.
 fn visit_texts<'a>(key: &'a str, value: &'a Value, visit: &mut impl FnMut(&'a str, &'a str)) {
     match value {
-        Value::String(text) if !text.is_empty() && !is_opaque(key) => visit(key, text),
+        Value::String(text) if !text.is_empty() => visit(key, text),
         Value::Array(list) => list.iter().for_each(|item| visit_texts(key, item, visit)),
         Value::Object(map) => {
-            let encodings = ["base64", "redacted_thinking", "reasoning.encrypted"];
-            let is_encoded = key == "audio" || encodings.iter().any(|it| map["type"] == *it);
-            let readable = map.iter().filter(|(key, _)| !(is_encoded && *key == "data"));
+            let readable = map.iter().filter(|(inner, _)| !is_opaque(key, map, inner));
             readable.for_each(|(key, value)| visit_texts(key, value, visit));
         }
         _ => {}
     }
 }
 
-fn is_opaque(key: &str) -> bool {
-    matches!(key, "type" | "id" | "role")
-        || key.starts_with("encrypted_")
-        || ["_id", "signature", "finish_reason"].iter().any(|end| key.ends_with(end))
+/// Whether a field that is not among the `known` ones has text in it.
+fn has_text(map: &Map, known: &[&str], key: &str, value: &Value) -> bool {
+    let mut has_text = false;
+    let is_label = || value.as_text().is_some() && is_opaque("", map, key);
+    if !known.contains(&key) && !is_label() {
+        visit_texts(key, value, &mut |_, _| has_text = true);
+    }
+    has_text
 }

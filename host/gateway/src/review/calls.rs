@@ -1,67 +1,128 @@
 //! Passes the tool calls of an answer through `before_tool`.
 
-use praisonai_host::payload::BeforeTool;
-use praisonai_host::{Tool, ToolError};
-use praisonai_plugin_api::{List, Map, Value};
+use praisonai_host::dispatch::{DenialKind, ToolCall};
+use praisonai_host::payload::{BeforeTool, BeforeToolDefinitions};
+use praisonai_host::{Denial, Snapshot, Tool, ToolError};
+use praisonai_plugin_api::{List, Map, Text, Value};
 
-use super::Caller;
-use crate::json::{fields, may_repeat_keys, text};
-use crate::refusal::Refusal;
+use crate::caller::Caller;
+use crate::json::{fields, may_repeat_keys, spelled, text};
+use crate::turn::{Call, Fate};
+use crate::{calls, parts};
 
-/// Returns the calls that the client may run. `cut_short` says that the model ran out of tokens.
-pub(super) fn admit(caller: &Caller, calls: &List, cut_short: bool) -> Result<List, Refusal> {
-    if calls.is_empty() || !caller.snapshot.has_hooks::<BeforeTool>() {
-        return Ok(calls.clone());
-    }
-    let mut admitted = List::new();
-    for call in calls {
-        match arguments(call) {
-            Some(input) => admitted.push(admit_one(caller, call, input)?),
-            None if !caller.snapshot.is_guarded::<BeforeTool>() => admitted.push(call),
+/// The tools of a request.
+#[derive(Clone, Default)]
+pub(crate) struct Offer {
+    /// As the client listed them.
+    pub listed: List,
+    /// As `before_tool_definitions` passed them.
+    pub passed: List,
+}
+
+#[derive(Default)]
+pub(super) struct Judged {
+    pub calls: Vec<Call>,
+    /// The calls that the client may run. If they are dropped, observers hear that they were cancelled.
+    pub admitted: Vec<ToolCall>,
+    /// Whether a denial asked for the whole run to end. Then no call is sent.
+    pub ends_run: bool,
+}
+
+/// Whether a call can be changed or stopped.
+pub(super) fn are_guarded(snapshot: &Snapshot) -> bool {
+    snapshot.is_guarded::<BeforeTool>() || snapshot.is_guarded::<BeforeToolDefinitions>()
+}
+
+/// `cut_short` says that the model ran out of tokens. The error is that no guard can be consulted.
+pub(super) fn judge(
+    caller: &Caller,
+    offer: &Offer,
+    asked: &List,
+    cut_short: bool,
+) -> Result<Judged, Denial> {
+    let (mut judged, is_guarded) = (Judged::default(), are_guarded(&caller.snapshot));
+    let is_watched = is_guarded || caller.snapshot.has_hooks::<BeforeTool>();
+    for call in asked {
+        let is_readable = is_watched && call["function"]["name"].as_text().is_some();
+        let call = match is_readable.then(|| calls::arguments(call)).flatten() {
+            Some(input) => judged.admit(caller, offer, call, input)?,
+            None if !is_guarded => sent(call, call.clone(), List::new()),
             // The finish reason tells the client why the call is missing.
-            None if cut_short => {}
-            None => {
-                let tool = text(&call["function"]["name"]);
-                return Err(Refusal::bad_answer(format_args!(
-                    "calls '{tool}' with arguments that are no JSON object, which guards can't judge"
-                )));
+            None if cut_short => continue,
+            // An API would refuse a history that had those arguments in it.
+            None => answered(
+                &calls::with_arguments(call, Map::new()),
+                "The call did not run, because its arguments are no JSON object.".into(),
+                true,
+            ),
+        };
+        judged.calls.push(call);
+    }
+    if judged.ends_run {
+        judged.admitted.clear();
+        for call in judged.calls.iter_mut().filter(|call| call.sent().is_some()) {
+            *call =
+                answered(&call.asked, "The call did not run, as the run has ended.".into(), true);
+        }
+    }
+    Ok(judged)
+}
+
+impl Judged {
+    fn admit(
+        &mut self,
+        caller: &Caller,
+        offer: &Offer,
+        call: &Value,
+        input: Map,
+    ) -> Result<Call, Denial> {
+        let name = calls::name(call);
+        let is_in = |tools: &List| tools.iter().any(|tool| tool["name"] == **name);
+        // A tool that the request does not list may lie in a stored prompt or an earlier request.
+        // The runtime then asks `before_tool_definitions` about it.
+        let scope = match is_in(&offer.listed) || is_in(&offer.passed) {
+            true => caller.scope.clone().with_offer(offer.passed.clone()),
+            false => caller.scope.clone(),
+        };
+        // The client owns the tool, and answers arguments that miss its schema as it sees fit.
+        let tool = Tool::new(name, "", Value::Null);
+        let id = text(&call["id"]).clone();
+        let ran = match caller.snapshot.admit_tool(&scope, &tool, id, input.clone()) {
+            Ok(admitted) => match admitted.answer().cloned() {
+                Some(answer) => admitted.finish(Ok(answer)),
+                None => return Ok(self.send(call, &input, admitted)),
+            },
+            Err(error) => Err(error),
+        };
+        match ran {
+            Ok(ran) => {
+                let output = parts::with_context(spelled(&ran.tool_output), &ran.added_context);
+                Ok(answered(call, output, ran.is_error))
+            }
+            Err(ToolError::Denied(denial)) if denial.kind == DenialKind::NotRunning => Err(denial),
+            Err(error) => {
+                self.ends_run |= error.denial().is_some_and(|denial| denial.ends_run);
+                Ok(answered(call, error.to_string().into(), true))
             }
         }
     }
-    Ok(admitted)
+
+    fn send(&mut self, call: &Value, input: &Map, admitted: ToolCall) -> Call {
+        let passed = admitted.input().clone();
+        let json = text(&call["function"]["arguments"]).as_bytes();
+        let is_intact = passed == *input && !may_repeat_keys(json, &passed.clone().into());
+        let edited = if is_intact { call.clone() } else { calls::with_arguments(call, passed) };
+        let added_context = admitted.added_context().clone();
+        self.admitted.push(admitted);
+        sent(call, edited, added_context)
+    }
 }
 
-fn arguments(call: &Value) -> Option<Map> {
-    call["function"]["name"].as_str()?;
-    match text(&call["function"]["arguments"]).trim() {
-        "" => Some(Map::new()),
-        json => json.parse::<Value>().ok()?.as_object().cloned(),
-    }
+fn sent(asked: &Value, call: Value, added_context: List) -> Call {
+    Call { asked: asked.clone(), fate: Fate::Sent { call, added_context } }
 }
 
-fn admit_one(caller: &Caller, call: &Value, input: Map) -> Result<Value, Refusal> {
-    let function = fields(&call["function"]);
-    // The client owns the tool, and answers arguments that miss its schema as it sees fit.
-    let tool = Tool::new(text(&function["name"]), "", Value::Null);
-    let id = text(&call["id"]).clone();
-    let admitted = match caller.snapshot.admit_tool(&caller.scope, &tool, id, input.clone()) {
-        Ok(admitted) => admitted,
-        Err(ToolError::Denied(denial)) => return Err(denial.into()),
-        Err(other) => return Err(Refusal::bad_answer(format_args!("has a faulty call: {other}"))),
-    };
-    if admitted.answer().is_some() {
-        let message = format!(
-            "Denied, because a plugin answered in place of tool '{}', which then must not run. \
-             The gateway can't give that answer to a client that runs its own tools.",
-            tool.name()
-        );
-        return Err(Refusal::new(axum::http::StatusCode::FORBIDDEN, "plugin_denied", message));
-    }
-    let passed = Value::from(admitted.hand_over());
-    let json = text(&function["arguments"]).as_bytes();
-    if *fields(&passed) == input && !may_repeat_keys(json, &passed) {
-        return Ok(call.clone());
-    }
-    let function = function.clone().with("arguments", passed.to_json());
-    Ok(fields(call).clone().with("function", function).into())
+fn answered(call: &Value, result: Text, is_error: bool) -> Call {
+    let asked = fields(call).clone().with("id", calls::id(call)).into();
+    Call { fate: Fate::Answered(calls::result(&asked, result, is_error)), asked }
 }

@@ -2,53 +2,34 @@
 //!
 //! An answer has one or more choices. Each has its *text*, its *tool calls*, *asides* (other text,
 //! such as reasoning or a refusal) and *attachments* (anything else that has text in it).
+//!
+//! If the client is left with nothing to do, because no call passed or a plugin has a follow-up,
+//! the review [goes on](Review::goes_on): the model is asked again, in another *round*.
 
 mod asides;
 mod calls;
 
 use std::sync::Arc;
 
-use praisonai_host::dispatch::{Answer, ModelCall};
+use praisonai_host::Scope;
+use praisonai_host::dispatch::{Answer, ModelCall, TextStream, ToolCall};
 use praisonai_host::payload::{
-    AfterLlm, BeforeLlm, BeforeTool, LlmChunk, MessageSending, MessageSent,
+    AfterAgent, AfterLlm, AfterMessage, BeforeLlm, LlmChunk, MessageSending, MessageSent,
 };
-use praisonai_host::{Scope, Snapshot};
-use praisonai_plugin_api::{List, Map, Text};
+use praisonai_plugin_api::{List, Map, Text, Value};
 
+use crate::caller::Caller;
+use crate::json::{items, spelled};
+use crate::parts;
 use crate::refusal::Refusal;
-use asides::Aside;
+use crate::run::Run;
+use crate::turn::Call;
+pub(crate) use calls::Offer;
 
 /// OpenAI's own limit.
 const MAX_CHOICES: usize = 128;
-
-/// On whose behalf one request's events fire, and through which plugins.
-#[derive(Clone)]
-pub(crate) struct Caller {
-    pub snapshot: Arc<Snapshot>,
-    pub scope: Scope,
-    pub platform: &'static str,
-}
-
-impl Caller {
-    /// The scope of what editors and guards must judge, and nobody should count.
-    pub fn replay(&self) -> Scope {
-        self.scope.replay()
-    }
-
-    pub fn sender(&self) -> Text {
-        self.scope.context().sender().into()
-    }
-
-    fn sending(&self, scope: &Scope, content: Text) -> Result<Text, Refusal> {
-        if !self.snapshot.has_hooks::<MessageSending>() {
-            return Ok(content);
-        }
-        let mut message =
-            MessageSending { platform: self.platform.into(), sender: self.sender(), content };
-        self.snapshot.emit(scope, &mut message)?;
-        Ok(message.content)
-    }
-}
+/// The most times that the model is asked again within one request.
+const MAX_FURTHER_ROUNDS: u64 = 8;
 
 /// How much of an answer plugins can change or stop. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,48 +42,132 @@ pub(crate) enum Guarded {
     Whole,
 }
 
-/// What has passed of a choice and is yet to be sent.
+/// Where in a request, and in its run, an answer stands.
+#[derive(Clone, Default)]
+pub(crate) struct Round {
+    /// How many rounds came before it in this request.
+    pub number: u64,
+    /// How many of those ended in a follow-up.
+    pub follow_ups: u64,
+    pub run: Option<Arc<Run>>,
+    pub tools_used: List,
+    pub offer: Offer,
+}
+
+/// What has passed of a choice.
 pub(crate) struct Passed {
+    /// The text that is yet to be sent.
     pub text: Text,
+    /// All of its text.
+    pub whole_text: Text,
+    /// The calls that the client may run.
     pub tool_calls: List,
+    /// All its calls, if the model's own version of this reply must be [kept](Review::keep_reply).
+    pub asked: Option<List>,
     /// The reason to give in place of the upstream's, which no longer fits.
     pub finish_reason: Option<&'static str>,
     pub edited: bool,
 }
 
+/// A choice that has passed.
+#[derive(Default)]
+pub(crate) struct Reply {
+    pub text: Text,
+    pub calls: Vec<Call>,
+    /// The model's own version, as messages, if it differs from the client's.
+    pub messages: Vec<Value>,
+    pub follow_up: Text,
+}
+
+/// An aside that is streaming.
+struct Aside {
+    choice: u64,
+    name: Text,
+    stream: TextStream,
+    /// What has passed `llm_chunk` and waits for the hooks of the whole answer.
+    held: String,
+}
+
 pub(crate) struct Review {
     caller: Caller,
     request: BeforeLlm,
+    round: Round,
     guarded: Guarded,
     /// The choices that have not finished.
     open: Vec<(u64, ModelCall)>,
     asides: Vec<Aside>,
-    /// The text of each choice that has passed.
-    replies: Vec<Text>,
+    replies: Vec<Reply>,
+    admitted: Vec<ToolCall>,
+    goes_on: bool,
+    has_extras: bool,
+    /// The id under which the upstream stores this answer, if a later request may refer to it.
+    pub stored_as: Option<Text>,
 }
 
 impl Review {
-    pub fn new(caller: Caller, mut call: ModelCall) -> Self {
+    pub fn new(caller: Caller, mut call: ModelCall, round: Round) -> Self {
         let snapshot = &caller.snapshot;
-        if snapshot.is_guarded::<MessageSending>() {
+        if snapshot.is_guarded::<AfterMessage>()
+            || snapshot.is_guarded::<AfterAgent>()
+            || snapshot.is_guarded::<MessageSending>()
+        {
             call.hold();
         }
         let guarded = if call.is_holding() {
             Guarded::Whole
         } else if snapshot.is_guarded::<LlmChunk>() {
             Guarded::Pieces
-        } else if snapshot.is_guarded::<BeforeTool>() {
+        } else if calls::are_guarded(snapshot) {
             Guarded::ToolCalls
         } else {
             Guarded::Nothing
         };
-        let request = call.request().clone();
-        let (open, asides, replies) = (vec![(0, call)], Vec::new(), Vec::new());
-        Self { caller, request, guarded, open, asides, replies }
+        Self {
+            caller,
+            request: call.request().clone(),
+            round,
+            guarded,
+            open: vec![(0, call)],
+            asides: Vec::new(),
+            replies: Vec::new(),
+            admitted: Vec::new(),
+            goes_on: false,
+            has_extras: false,
+            stored_as: None,
+        }
     }
 
     pub fn guarded(&self) -> Guarded {
         self.guarded
+    }
+
+    /// Whether any plugin would hear how many tokens the answer took.
+    pub fn reads_usage(&self) -> bool {
+        self.caller.snapshot.has_hooks::<AfterLlm>() || self.round.run.is_some()
+    }
+
+    /// Notes whether the answer has anything that its text and its calls would not reproduce.
+    pub fn note_extras(&mut self, has_extras: bool) {
+        self.has_extras |= has_extras;
+    }
+
+    /// The request, as it was sent.
+    pub fn request(&self) -> &BeforeLlm {
+        &self.request
+    }
+
+    /// Whether an editor's answer could lead to another round.
+    pub fn may_go_on(&self) -> bool {
+        let has_calls =
+            |(_, call): &(_, ModelCall)| call.answer().is_some_and(|it| !it.tool_calls.is_empty());
+        let snapshot = &self.caller.snapshot;
+        snapshot.is_guarded::<AfterAgent>()
+            || calls::are_guarded(snapshot) && self.open.iter().any(has_calls)
+    }
+
+    /// Whether the answer has finished and another round follows, so that its stream stays open.
+    pub fn goes_on(&self) -> bool {
+        self.goes_on
     }
 
     /// Opens a choice, unless it is open. All must be opened before the first finishes.
@@ -122,44 +187,156 @@ impl Review {
         Ok(if text.is_empty() { Text::new() } else { self.open[position].1.piece(text)? })
     }
 
-    /// Ends a choice: `llm_chunk`, `after_llm`, `before_tool` for each call, and `message_sending`.
+    /// Ends a choice: `llm_chunk`, `after_llm`, `after_message`, `before_tool` for each call,
+    /// `after_agent` if the client gets no call, and `message_sending`.
     pub fn finish(&mut self, choice: u64, mut answer: Answer) -> Result<Passed, Refusal> {
         if !self.replies.is_empty() {
             // The usage is the whole request's, and the first choice has reported it.
             answer.usage = Map::new();
         }
-        let asked_for = answer.tool_calls.clone();
-        let position = self.open(choice)?;
-        let finished = self.open.remove(position).1.finish(answer)?;
+        self.round.run.iter().for_each(|run| run.add(&answer.usage));
+        let (position, original_calls) = (self.open(choice)?, answer.tool_calls.clone());
+        let may_go_on = self.open.len() == 1
+            && self.replies.is_empty()
+            && self.round.number < MAX_FURTHER_ROUNDS;
+        let (_, mut call) = self.open.remove(position);
+        if self.has_extras {
+            call.mark_extras();
+        }
+        let finished = call.finish(answer)?;
         let AfterLlm { response, tool_calls, finish_reason, .. } = finished.answer;
-        let tool_calls = calls::admit(&self.caller, &tool_calls, finish_reason == "length")?;
-        let reply = self.caller.sending(&self.caller.scope, response.clone())?;
-        let edited = finished.edited || reply != response || tool_calls != asked_for;
-        let finish_reason = match (asked_for.is_empty(), tool_calls.is_empty(), &*finish_reason) {
-            (true, false, "stop") => Some("tool_calls"),
-            (false, true, "tool_calls") => Some("stop"),
-            _ => None,
+        let (text, asked) = self.after_message(response.clone(), tool_calls)?;
+
+        let cut_short = finish_reason == "length";
+        let judged = calls::judge(&self.caller, &self.round.offer, &asked, cut_short)?;
+        self.admitted.extend(judged.admitted);
+        let tool_calls: List = judged.calls.iter().filter_map(Call::sent).collect();
+        let mut reply = Reply { text, calls: judged.calls, ..Reply::default() };
+        let mut unsent = finished.unsent;
+        let may_go_on = may_go_on && !judged.ends_run;
+        if tool_calls.is_empty() && !reply.calls.is_empty() {
+            self.goes_on = may_go_on;
+            if !may_go_on {
+                let notice = notice(&reply);
+                unsent = format!("{unsent}{notice}").into();
+                reply.text = format!("{}{notice}", reply.text).into();
+            }
+        }
+        // After a pause or a compaction, the client goes on with the run.
+        let is_interim = ["pause_turn", "compaction"].contains(&finish_reason.as_str());
+        if tool_calls.is_empty() && !self.goes_on && !is_interim {
+            self.after_agent(&mut reply)?;
+            self.goes_on = may_go_on && !reply.follow_up.is_empty();
+        }
+        reply.text = self.sending(&self.caller.scope, reply.text)?;
+
+        let is_touched = !reply.calls.iter().all(Call::is_untouched);
+        let must_keep = self.goes_on || self.round.number > 0 || is_touched;
+        let passed = Passed {
+            text: if self.guarded == Guarded::Whole { reply.text.clone() } else { unsent },
+            whole_text: reply.text.clone(),
+            asked: must_keep.then(|| reply.calls.iter().map(|call| &call.asked).collect()),
+            finish_reason: match (original_calls.is_empty(), tool_calls.is_empty()) {
+                (true, false) if finish_reason == "stop" => Some("tool_calls"),
+                (false, true) if finish_reason == "tool_calls" => Some("stop"),
+                _ => None,
+            },
+            edited: finished.edited || reply.text != response || tool_calls != original_calls,
+            tool_calls,
         };
-        let text = if self.guarded == Guarded::Whole { reply.clone() } else { finished.unsent };
         self.replies.push(reply);
-        Ok(Passed { text, tool_calls, finish_reason, edited })
+        Ok(passed)
+    }
+
+    /// [Finishes](Self::finish) a choice whose remaining text lies in `parts`, and returns those
+    /// with the text that has passed. Whatever else they hold is yet to be judged.
+    pub fn finish_parts(
+        &mut self,
+        choice: u64,
+        parts: Vec<Value>,
+        answer: Answer,
+    ) -> Result<(List, Passed), Refusal> {
+        let parts = Value::from(parts);
+        let text = parts::join(&parts, "");
+        let passed = self.finish(choice, Answer { text: text.clone(), ..answer })?;
+        let parts =
+            if passed.text == text { parts } else { parts::split(&parts, "", &passed.text) };
+        Ok((parts::of(&parts), passed))
+    }
+
+    /// Takes the model's own version of the choice that has just finished.
+    pub fn keep_reply(&mut self, messages: Vec<Value>) {
+        if let Some(reply) = self.replies.last_mut() {
+            reply.messages = messages;
+        }
+    }
+
+    /// Ends an answer that is no reply, such as an embedding. Only `after_llm` hears of it.
+    pub fn finish_without_reply(&mut self, usage: Map) -> Result<(), Refusal> {
+        let position = self.open(0)?;
+        let answer = Answer { finish_reason: "stop".into(), usage, ..Answer::default() };
+        Ok(self.open.remove(position).1.finish(answer).map(drop)?)
     }
 
     /// Ends the review of an answer that is on its way to the client.
-    pub fn sent(self) {
-        let caller = &self.caller;
-        if !caller.snapshot.has_hooks::<MessageSent>() {
-            return;
-        }
-        for content in self.replies {
+    pub fn sent(self) -> Vec<Reply> {
+        let Self { caller, admitted, replies, .. } = self;
+        admitted.into_iter().for_each(|call| drop(call.hand_over()));
+        for reply in replies.iter().filter(|_| caller.snapshot.has_hooks::<MessageSent>()) {
             let (platform, sender) = (caller.platform.into(), caller.sender());
+            let mut message = MessageSent { platform, sender, content: reply.text.clone() };
             // Only observers take part, so there is nothing to heed.
-            _ = caller.snapshot.emit(&caller.scope, &mut MessageSent { platform, sender, content });
+            _ = caller.snapshot.emit(&caller.scope, &mut message);
         }
+        replies
     }
 
     /// Ends the review of an answer that did not come, or not whole.
     pub fn fail(self) {
         self.open.into_iter().for_each(|(_, call)| call.fail());
     }
+
+    fn after_message(&self, text: Text, calls: List) -> Result<(Text, List), Refusal> {
+        if !self.caller.snapshot.has_hooks::<AfterMessage>() {
+            return Ok((text, calls));
+        }
+        let mut reply = AfterMessage { message: parts::reply(text, calls) };
+        self.caller.snapshot.emit(&self.caller.scope, &mut reply)?;
+        let calls = items(&reply.message["tool_calls"]).iter().collect();
+        Ok((parts::join(&reply.message["content"], ""), calls))
+    }
+
+    fn after_agent(&self, reply: &mut Reply) -> Result<(), Refusal> {
+        let Round { run: Some(run), tools_used, follow_ups, .. } = &self.round else {
+            return Ok(());
+        };
+        let (scope, record) = run.ending(&self.caller.scope, tools_used.clone());
+        let response = reply.text.clone();
+        let mut answer = AfterAgent { response, follow_ups: *follow_ups, ..record };
+        run.end();
+        self.caller.snapshot.emit(&scope, &mut answer)?;
+        (reply.text, reply.follow_up) = (answer.response, answer.follow_up);
+        Ok(())
+    }
+
+    fn sending(&self, scope: &Scope, content: Text) -> Result<Text, Refusal> {
+        let Caller { snapshot, platform, .. } = &self.caller;
+        if !snapshot.has_hooks::<MessageSending>() {
+            return Ok(content);
+        }
+        let (platform, sender) = ((*platform).into(), self.caller.sender());
+        let mut message = MessageSending { platform, sender, content };
+        snapshot.emit(scope, &mut message)?;
+        Ok(message.content)
+    }
+}
+
+/// What the user reads when no call has passed and the model is not asked again.
+fn notice(reply: &Reply) -> String {
+    let lines = reply.calls.iter().filter_map(|call| {
+        let (tool, result) = (crate::calls::name(&call.asked), &call.result()?["content"]);
+        Some(format!("The model called '{tool}', which did not run. {}", spelled(result)))
+    });
+    let gap = (!reply.text.is_empty()).then(String::new);
+    gap.into_iter().chain(lines).collect::<Vec<_>>().join("\n\n")
 }

@@ -10,9 +10,9 @@ use subtle::ConstantTimeEq;
 use crate::exchange::Client;
 use crate::refusal::Refusal;
 use crate::settings::{Settings, StartError};
-use crate::upstream::{API_KEY, tenant};
+use crate::upstream::{KEY_HEADERS, tenant, without_key};
 
-const TOKEN: HeaderName = HeaderName::from_static("x-praisonai-token");
+const TOKEN: &str = "x-praisonai-token";
 /// Nothing slows down somebody who guesses, so a token must be too long to guess.
 const MIN_TOKEN_BYTES: usize = 16;
 
@@ -51,9 +51,10 @@ impl Access {
         let client = Client { address, tenant: tenant(request) };
         let headers = &mut request.headers;
         if let Some(token) = &self.token {
-            let mut is_presented = false;
-            for name in [TOKEN, header::AUTHORIZATION, API_KEY] {
-                if headers.get_all(&name).iter().any(|value| bears(value, token)) {
+            let is_token = |key: &str| key.as_bytes().ct_eq(token.as_bytes()).into();
+            let mut is_presented = without_key(&mut request.uri, is_token);
+            for name in KEY_HEADERS.into_iter().chain([TOKEN]) {
+                if headers.get_all(name).iter().any(|value| bears(value, token)) {
                     is_presented = headers.remove(name).is_some();
                 }
             }

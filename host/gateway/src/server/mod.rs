@@ -9,20 +9,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use praisonai_host::dispatch::Front;
 use praisonai_host::payload::{GatewayStart, GatewayStop};
-use praisonai_host::{PluginManager, Scope};
+use praisonai_host::{Error, PluginManager, Scope, Snapshot};
 use praisonai_plugin_api::{Context, Value};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
 
 use crate::blocking::Blocking;
-use crate::exchange::Shared;
+use crate::exchange::{Memory, Shared};
 use crate::intake::Intake;
 use crate::json::fields;
 use crate::metrics::Metrics;
 use crate::parsers::Parsers;
 use crate::settings::{Secrets, Settings, StartError};
-use crate::upstream::{self, Upstream};
+use crate::upstream::{self, Upstreams};
 use access::Access;
 use routes::Routes;
 
@@ -63,8 +64,9 @@ impl Gateway {
     ) -> Result<Self, StartError> {
         let metrics = Arc::new(Metrics::default());
         let counted = metrics.clone();
-        let scope = Scope::new(Context::new().with_agent("gateway"))
-            .with_tracer(move |step| counted.note_turn(step));
+        let scope =
+            Scope::new(Context::new().with_front(Front::Gateway.name()).with_agent("gateway"))
+                .with_tracer(move |step| counted.note_turn(step));
         let settings = announce(manager, &scope, settings)?;
         let started = settings.decode().map_err(|fault| {
             StartError::Setting(format!(
@@ -87,8 +89,8 @@ impl Gateway {
         if settings.client_timeout == 0 || settings.upstream_timeout == 0 {
             return Err(StartError::Setting("a timeout must be at least one second".into()));
         }
+        let upstreams = Upstreams::new(settings, &secrets)?;
         let access = Access::new(settings, secrets.access_token)?;
-        let upstream = Upstream::new(settings, secrets.upstream_key.as_deref())?;
 
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let runtime = runtime::Builder::new_multi_thread()
@@ -108,9 +110,19 @@ impl Gateway {
             blocking: Blocking::new(runtime.handle().clone())?,
             intake: Intake::new(settings),
             parsers: Parsers::new(cores)?,
-            upstream,
+            memory: Memory::new(settings.max_remembered_bytes),
+            upstreams,
             metrics,
             scope,
+        });
+        warn_of_gaps(&manager.snapshot());
+        let running = Arc::downgrade(&shared);
+        manager.on_reload(move |result| {
+            if let (Ok(_) | Err(Error::TrustWithdrawn { .. }), Some(shared)) =
+                (result, running.upgrade())
+            {
+                warn_of_gaps(&shared.manager.snapshot());
+            }
         });
         let (stop, stopped) = watch::channel(());
         let routes = Arc::new(Routes::new(shared.clone(), access, extra, stopped.clone()));
@@ -143,6 +155,14 @@ impl std::fmt::Debug for Gateway {
     }
 }
 
+/// Says what an operator may believe to be guarded, and is not.
+fn warn_of_gaps(snapshot: &Snapshot) {
+    if snapshot.loaded_names().is_empty() {
+        tracing::warn!("No plugin is enabled, so the gateway guards nothing.");
+    }
+    snapshot.uncalled_guards(Front::Gateway).iter().for_each(|gap| tracing::warn!("{gap}"));
+}
+
 /// Returns the settings as `gateway_start` leaves them.
 fn announce(
     manager: &PluginManager,
@@ -150,7 +170,7 @@ fn announce(
     settings: &Settings,
 ) -> Result<Value, StartError> {
     // A URL with a password in it must not reach the plugins.
-    upstream::parse_url(&settings.upstream)?;
+    upstream::check_urls(settings)?;
     let settings = Value::encode(settings).expect("settings are JSON");
     let mut start = GatewayStart { settings: fields(&settings).clone() };
     manager.emit(scope, &mut start)?;

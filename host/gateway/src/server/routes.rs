@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, Request, State};
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_TYPE, UPGRADE};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -14,13 +14,15 @@ use axum::routing::get;
 use futures::StreamExt;
 use hyper::body::Incoming;
 use praisonai_plugin_api::Map;
+use prometheus_client::encoding::prometheus_text;
 use tokio::sync::watch;
 use tower_service::Service;
 
 use super::access::Access;
-use crate::exchange::{Exchange, Shared, is_stream};
+use crate::exchange::{self, Shared};
 use crate::refusal::Refusal;
-use crate::wire::Api;
+use crate::upstream::is_stream;
+use crate::wire::{Route, api_of};
 
 pub(super) struct Routes {
     shared: Arc<Shared>,
@@ -40,6 +42,8 @@ impl Routes {
         let own = Router::new()
             .route("/v1/models", get(models))
             .route("/v1/models/{*name}", get(model))
+            .route("/v1beta/models", get(models))
+            .route("/v1beta/models/{*name}", get(model))
             .route("/metrics", get(metrics))
             .method_not_allowed_fallback(unknown)
             .with_state(shared.clone());
@@ -57,15 +61,21 @@ impl Routes {
             Err(refusal) => {
                 let log = || tracing::info!(%address, outcome = refusal.code, "refused");
                 self.shared.blocking.run(log);
-                return Api::of(head.uri.path(), &head.headers).refuse(&refusal);
+                return api_of(head.uri.path(), &head.headers).refuse(&refusal);
             }
         };
-        let api = match (&head.method, head.uri.path()) {
-            (&Method::POST, "/v1/chat/completions") => Api::OpenAi,
-            (&Method::POST, "/v1/messages") => Api::Anthropic,
-            _ => return self.serve_other(head, body).await,
-        };
-        Exchange::serve(self.shared.clone(), api, client, head, body).await
+        match Route::of(head.uri.path()) {
+            Some(route) if head.method == Method::POST => {
+                exchange::serve(self.shared.clone(), route, client, head, body).await
+            }
+            // After this status, and no other, Codex goes straight on to HTTP.
+            Some(route) if head.headers.contains_key(UPGRADE) => {
+                let message = "The gateway takes no WebSocket. Send the request over HTTP.";
+                let status = StatusCode::UPGRADE_REQUIRED;
+                route.api.refuse(&Refusal::new(status, "websocket_not_served", message))
+            }
+            _ => self.serve_other(head, body).await,
+        }
     }
 
     async fn serve_other(&self, mut head: Parts, body: Incoming) -> Response {
@@ -73,7 +83,7 @@ impl Routes {
             || head.headers.get("mcp-method").is_some_and(|it| it == "subscriptions/listen");
         let (body, share) = match self.shared.intake.read(body).await {
             Ok(read) => read,
-            Err(refusal) => return Api::of(head.uri.path(), &head.headers).refuse(&refusal),
+            Err(refusal) => return api_of(head.uri.path(), &head.headers).refuse(&refusal),
         };
         head.extensions.insert(Arc::new(share));
         let request = Request::from_parts(head, Body::from(body));
@@ -92,20 +102,21 @@ async fn unknown(request: Request) -> Response {
     let (method, path) = (request.method(), request.uri().path());
     let message = format!(
         "The gateway does not serve {method} {path}, since plugins could not guard it. \
-         It serves POST /v1/chat/completions, POST /v1/messages and GET /v1/models."
+         It serves model requests, token counts, embeddings and the list of models."
     );
     let refusal = Refusal::new(StatusCode::NOT_FOUND, "unknown_route", message);
-    Api::of(path, request.headers()).refuse(&refusal)
+    api_of(path, request.headers()).refuse(&refusal)
 }
 
 async fn models(State(shared): State<Arc<Shared>>, request: Request) -> Response {
     let (head, _) = request.into_parts();
-    let (api, upstream) = (Api::of(head.uri.path(), &head.headers), &shared.upstream);
+    let api = api_of(head.uri.path(), &head.headers);
     let forwarded = async {
-        let (response, connection) = upstream.send(api, head, Bytes::new()).await?;
+        let upstream = shared.upstreams.of(api)?;
+        let (response, lease) = upstream.send(api, head, Bytes::new()).await?;
         let (head, body) = response.into_parts();
         let body = body.all().await.map_err(|fault| upstream.blame(fault))?;
-        upstream.release(connection);
+        lease.release();
         Ok(Response::from_parts(head, body.into()))
     };
     forwarded.await.unwrap_or_else(|refusal| api.refuse(&refusal))
@@ -120,7 +131,7 @@ async fn model(shared: State<Arc<Shared>>, Path(name): Path<String>, request: Re
 async fn metrics(State(shared): State<Arc<Shared>>) -> Response {
     let page = shared.blocking.run(|| {
         let theirs = shared.manager.snapshot().query("metrics", "prometheus", Map::new());
-        shared.metrics.to_string() + theirs.unwrap_or_default().as_str().unwrap_or_default()
+        shared.metrics.page() + theirs.unwrap_or_default().as_str().unwrap_or_default()
     });
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page).into_response()
+    ([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], page).into_response()
 }

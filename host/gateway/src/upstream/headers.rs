@@ -1,12 +1,39 @@
 //! Which headers cross the gateway, and which say whose request it is.
 
+use axum::http::Uri;
 use axum::http::header::{self, HeaderMap, HeaderName};
 use axum::http::request::Parts;
+use praisonai_plugin_api::Text;
 use sha2::{Digest, Sha256};
 
 /// A header whose name has one of these in it is taken for part of the credentials.
 const CREDENTIAL_WORDS: [&str; 8] =
     ["auth", "key", "token", "secret", "cookie", "organization", "project", "workspace"];
+
+/// The headers in which the APIs take a key.
+pub(crate) const KEY_HEADERS: [&str; 4] =
+    ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
+pub(crate) const EVENT_STREAM: &str = "text/event-stream";
+
+pub(crate) fn is_stream(headers: &HeaderMap) -> bool {
+    let kind = headers.get(header::CONTENT_TYPE);
+    let kind = kind.and_then(|kind| kind.as_bytes().get(..EVENT_STREAM.len()));
+    kind.is_some_and(|kind| kind.eq_ignore_ascii_case(EVENT_STREAM.as_bytes()))
+}
+
+/// Gemini also takes a key in the query. Takes out any that `is_it`, and returns whether there was one.
+pub(crate) fn without_key(uri: &mut Uri, is_it: impl Fn(&str) -> bool) -> bool {
+    let pairs = uri.query().into_iter().flat_map(|query| query.split('&'));
+    let is_key = |pair: &&str| pair.strip_prefix("key=").is_some_and(&is_it);
+    if !pairs.clone().any(|pair| is_key(&pair)) {
+        return false;
+    }
+    let rest: Vec<_> = pairs.filter(|pair| !is_key(pair)).collect();
+    let mark = if rest.is_empty() { "" } else { "?" };
+    let shorter = format!("{}{mark}{}", uri.path(), rest.join("&"));
+    *uri = shorter.try_into().expect("what is left of a URI is one");
+    true
+}
 
 /// Removes the headers that concern one connection, or a body that may yet change.
 pub(super) fn strip(headers: &mut HeaderMap) {
@@ -27,7 +54,7 @@ pub(super) fn strip(headers: &mut HeaderMap) {
 
 /// A hash of a request's credentials, the same on every replica. The query counts, since some
 /// providers take the key there.
-pub(crate) fn tenant(request: &Parts) -> String {
+pub(crate) fn tenant(request: &Parts) -> Text {
     let is_credential = |name: &str| {
         CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
             && !name.ends_with("idempotency-key")
@@ -45,5 +72,5 @@ pub(crate) fn tenant(request: &Parts) -> String {
     pairs.filter(|pair| is_credential(&pair.to_lowercase())).for_each(|pair| hash.update(pair));
     let digest = hash.finalize();
     let half = digest.first_chunk().expect("SHA-256 has 32 bytes");
-    format!("{:032x}", u128::from_be_bytes(*half))
+    format!("{:032x}", u128::from_be_bytes(*half)).into()
 }

@@ -1,153 +1,79 @@
-//! The model's server.
+//! The models' servers.
 
 mod headers;
 mod pool;
+mod server;
 
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use axum::body::Bytes;
-use axum::http::header::{self, HeaderName, HeaderValue};
-use axum::http::request::Parts;
-use axum::http::{Request, Response, StatusCode, Uri, Version};
-use http_body_util::Full;
-use hyper::body::Incoming;
+use axum::http::StatusCode;
 
-use crate::body::{Fault, Limited};
 use crate::refusal::Refusal;
-use crate::settings::{Settings, StartError};
-use crate::wire::Api;
-pub(crate) use headers::tenant;
-pub(crate) use pool::Connection;
-use pool::Pool;
+use crate::settings::{Secrets, Settings, StartError};
+use crate::wire::{APIS, Api};
+pub(crate) use headers::{EVENT_STREAM, KEY_HEADERS, is_stream, tenant, without_key};
+pub(crate) use server::Lease;
+use server::{Upstream, parse_url};
 
-/// The most bytes of one response. A stream spends some 300 on each token.
-const MAX_RESPONSE_BYTES: usize = 256 << 20;
-pub(crate) const API_KEY: HeaderName = HeaderName::from_static("x-api-key");
+/// The upstream of each API that has one.
+pub(crate) struct Upstreams(Vec<(&'static str, Arc<Upstream>)>);
 
-pub(crate) struct Upstream {
-    pool: Pool,
-    host: HeaderValue,
-    /// The base URL's path, without a slash at its end.
-    base: String,
-    key: Option<Key>,
-    patience: Duration,
+/// Checks the URLs, none of which may have a password in it.
+pub(crate) fn check_urls(settings: &Settings) -> Result<(), StartError> {
+    let has_default = !settings.upstream.is_empty() || settings.upstreams.is_empty();
+    let default = has_default.then_some(&settings.upstream);
+    default
+        .into_iter()
+        .chain(settings.upstreams.values())
+        .try_for_each(|it| parse_url(it).map(drop))
 }
 
-/// The gateway's own key, as each API wants it.
-struct Key {
-    bare: HeaderValue,
-    bearer: HeaderValue,
-}
-
-/// Reads a base URL. No message quotes it, since a faulty one may hold a key.
-pub(crate) fn parse_url(url: &str) -> Result<Uri, StartError> {
-    let faulty = |fault: &str| StartError::Setting(format!("the upstream URL {fault}"));
-    let is_web = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https"));
-    let uri = url.trim().parse().ok().filter(is_web);
-    let uri = uri.ok_or_else(|| faulty("must look like https://HOST or http://HOST:PORT/v1"))?;
-    if uri.query().is_some() || uri.authority().is_some_and(|it| it.as_str().contains('@')) {
-        return Err(faulty("can't have a query or a password; clients send those themselves"));
+impl Upstreams {
+    pub fn new(settings: &Settings, secrets: &Secrets) -> Result<Self, StartError> {
+        check_urls(settings)?;
+        let (names, has_default) = (APIS.map(Api::name), !settings.upstream.is_empty());
+        let mut named = settings.upstreams.keys().chain(secrets.upstream_keys.keys());
+        if let Some(unknown) = named.find(|name| !names.contains(&name.as_str())) {
+            let names = names.join(", ");
+            return Err(StartError::Setting(format!(
+                "'{unknown}' is no API; the APIs are {names}"
+            )));
+        }
+        // One provider must never get the key of another.
+        if secrets.upstream_key.is_some() && !has_default && settings.upstreams.len() > 1 {
+            let fault = "there are several upstreams, so the upstream key must name its API";
+            return Err(StartError::Setting(fault.into()));
+        }
+        let mut upstreams = Vec::new();
+        for name in names {
+            let own_url = own(&settings.upstreams, name);
+            let Some(url) = own_url.or(has_default.then_some(&settings.upstream)) else { continue };
+            let shared_key =
+                secrets.upstream_key.as_ref().filter(|_| own_url.is_none() || !has_default);
+            let key = match settings.upstreams.contains_key(name) {
+                true => secrets.upstream_keys.get(name),
+                false => own(&secrets.upstream_keys, name),
+            };
+            let upstream = Upstream::new(url, key.or(shared_key), settings.upstream_timeout)?;
+            upstreams.push((name, upstream.into()));
+        }
+        Ok(Self(upstreams))
     }
-    if ["/chat/completions", "/v1/messages"].iter().any(|end| uri.path().ends_with(end)) {
-        return Err(faulty("must be a base URL, without /chat/completions or /messages"));
-    }
-    Ok(uri)
-}
 
-impl Upstream {
-    pub fn new(settings: &Settings, key: Option<&str>) -> Result<Self, StartError> {
-        let uri = parse_url(&settings.upstream)?;
-        let header = |text: &str| {
-            let fault = "the upstream key has characters that no header can hold";
-            HeaderValue::from_str(text).map_err(|_| StartError::Setting(fault.into()))
-        };
-        let key = key.map(|key| {
-            Ok::<_, StartError>(Key {
-                bare: header(key)?,
-                bearer: header(&format!("Bearer {key}"))?,
-            })
-        });
-        Ok(Self {
-            host: header(uri.authority().map_or("", |authority| authority.as_str()))?,
-            base: uri.path().trim_end_matches('/').into(),
-            key: key.transpose()?,
-            patience: Duration::from_secs(settings.upstream_timeout.into()),
-            pool: Pool::new(uri)?,
+    pub fn of(&self, api: &dyn Api) -> Result<&Arc<Upstream>, Refusal> {
+        let name = api.name();
+        let found = self.0.iter().find(|(own, _)| *own == name).map(|(_, upstream)| upstream);
+        found.ok_or_else(|| {
+            let message = format!(
+                "The gateway has no upstream for this API. Its operator can add --upstream {name}=URL."
+            );
+            Refusal::new(StatusCode::NOT_FOUND, "unknown_route", message)
         })
     }
+}
 
-    /// Forwards a client's request with this body, and returns as soon as the response begins.
-    pub async fn send(
-        &self,
-        api: Api,
-        request: Parts,
-        body: Bytes,
-    ) -> Result<(Response<Limited<Incoming>>, Connection), Refusal> {
-        let request = Request::from_parts(self.readdress(api, request)?, Full::new(body));
-        let sent = tokio::time::timeout(self.patience, self.pool.send(request)).await;
-        let (mut response, connection) =
-            sent.map_err(|_| self.blame(Fault::Silent))?.map_err(|error| {
-                let causes = std::iter::successors(Some(&*error as &dyn std::error::Error), |it| {
-                    it.source()
-                });
-                let cause = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-                tracing::warn!(cause, "the upstream can't be reached");
-                let message = format!("The gateway can't reach its upstream: {cause}");
-                Refusal::new(StatusCode::BAD_GATEWAY, "upstream_unreachable", message)
-            })?;
-        if response.headers().contains_key(header::LOCATION) && response.status().is_redirection() {
-            // A client that followed it would take its key and its conversation past the guards.
-            return Err(Refusal::bad_answer("is a redirect; give the gateway the final URL"));
-        }
-        headers::strip(response.headers_mut());
-        *response.version_mut() = Version::HTTP_11;
-        Ok((response.map(|body| Limited::new(body, MAX_RESPONSE_BYTES, self.patience)), connection))
-    }
-
-    pub fn release(&self, connection: Connection) {
-        self.pool.release(connection);
-    }
-
-    /// What to tell the client of a response that could not be read.
-    pub fn blame(&self, fault: Fault) -> Refusal {
-        match fault {
-            Fault::TooLarge => {
-                Refusal::bad_answer(format_args!("exceeds {MAX_RESPONSE_BYTES} bytes"))
-            }
-            Fault::Broken => Refusal::bad_answer("broke off"),
-            Fault::Silent => {
-                let message = format!("The upstream sent nothing for {:?}.", self.patience);
-                Refusal::new(StatusCode::GATEWAY_TIMEOUT, "upstream_timeout", message)
-            }
-        }
-    }
-
-    fn readdress(&self, api: Api, mut request: Parts) -> Result<Parts, Refusal> {
-        // OpenAI's base URLs end in their version, and Anthropic's stop short of it.
-        let has_version = self.base.ends_with("/v1") || api == Api::OpenAi && !self.base.is_empty();
-        let path = request.uri.path_and_query().map_or("", |path| path.as_str());
-        if !(self.base.is_empty() || self.base == "/v1") {
-            let path = path.strip_prefix("/v1").filter(|_| has_version).unwrap_or(path);
-            request.uri = [&self.base, path].concat().try_into().map_err(Refusal::bad_request)?;
-        } else if request.uri.authority().is_some() {
-            request.uri = path.parse().map_err(Refusal::bad_request)?;
-        }
-        request.version = Version::HTTP_11;
-        let headers = &mut request.headers;
-        headers::strip(headers);
-        headers.insert(header::HOST, self.host.clone());
-        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        // It must read the body as we did.
-        headers.remove(header::CONTENT_ENCODING);
-        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        if let Some(key) = &self.key {
-            let (name, value, other) = match api {
-                Api::OpenAi => (header::AUTHORIZATION, &key.bearer, API_KEY),
-                Api::Anthropic => (API_KEY, &key.bare, header::AUTHORIZATION),
-            };
-            headers.insert(name, value.clone());
-            headers.remove(other);
-        }
-        Ok(request)
-    }
+/// An API's own setting. That of `openai` holds for `responses` too.
+fn own<'a>(settings: &'a BTreeMap<String, String>, api: &str) -> Option<&'a String> {
+    settings.get(api).or_else(|| settings.get("openai").filter(|_| api == "responses"))
 }

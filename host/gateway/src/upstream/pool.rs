@@ -3,10 +3,9 @@
 //! Each serves one request at a time, over HTTP/1.1. So a request that is dropped closes its own
 //! connection, which is how the upstream learns to stop, and a slow reader holds up nobody else.
 
-use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::BoxError;
 use axum::body::Bytes;
@@ -16,7 +15,7 @@ use hyper::body::Incoming;
 use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
-use parking_lot::Mutex;
+use praisonai_idle_pool::IdlePool;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use tower_service::Service;
@@ -24,16 +23,13 @@ use tower_service::Service;
 use crate::blocking;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Under the minute after which load balancers commonly drop a connection without a word.
-const MAX_IDLE: Duration = Duration::from_secs(30);
 /// The most bytes of a response's head, and of a stream that are read ahead of its client.
 const MAX_BUFFER_BYTES: usize = 16 << 10;
 
 pub(super) struct Pool {
     origin: Uri,
     connector: HttpsConnector<HttpConnector>,
-    /// The one that has been idle longest comes first.
-    idle: Mutex<VecDeque<(Connection, Instant)>>,
+    idle: IdlePool<Connection>,
 }
 
 pub(crate) struct Connection(SendRequest<Full<Bytes>>);
@@ -48,7 +44,8 @@ impl Pool {
         Ok(Self {
             origin,
             connector: connector.enable_http1().wrap_connector(tcp),
-            idle: Mutex::default(),
+            // There are never more than there were requests in flight.
+            idle: IdlePool::new(usize::MAX),
         })
     }
 
@@ -57,7 +54,7 @@ impl Pool {
         &self,
         mut request: Request<Full<Bytes>>,
     ) -> Result<(Response<Incoming>, Connection), BoxError> {
-        while let Some(mut connection) = self.take_idle() {
+        while let Some(mut connection) = self.idle.take() {
             if connection.0.ready().await.is_ok() {
                 match connection.0.try_send_request(request).await {
                     Ok(response) => return Ok((response, connection)),
@@ -74,14 +71,7 @@ impl Pool {
 
     /// Takes back a connection whose response has been read to its end.
     pub fn release(&self, connection: Connection) {
-        let mut idle = self.idle.lock();
-        idle.push_back((connection, Instant::now()));
-    }
-
-    fn take_idle(&self) -> Option<Connection> {
-        let mut idle = self.idle.lock();
-        while idle.pop_front_if(|(_, since)| since.elapsed() > MAX_IDLE).is_some() {}
-        idle.pop_back().map(|(connection, _)| connection)
+        self.idle.put(connection);
     }
 
     async fn connect(&self) -> Result<Connection, BoxError> {

@@ -1,12 +1,14 @@
 //! Server-sent events.
 
-use praisonai_plugin_api::Map;
+use praisonai_plugin_api::{Map, Value};
+use sse_stream::Sse;
 
 use crate::json::text;
 use crate::refusal::Refusal;
-use crate::review::Review;
+use crate::review::{Guarded, Review};
 
-/// Reads one API's stream, and writes what has passed the hooks.
+/// Reads one API's stream, and writes what has passed the hooks. If the model is asked again, it
+/// reads each round's stream in turn, and writes them all as one answer.
 pub(crate) trait Decoder: Send {
     /// Takes the data of the next event.
     fn accept(
@@ -19,8 +21,57 @@ pub(crate) trait Decoder: Send {
     /// Whether the answer is whole, though the stream's closing event may never come.
     fn is_complete(&self) -> bool;
 
-    /// Judges the whole answer, and writes the rest of it.
+    /// Judges the whole answer, and writes the rest of it. If the review then
+    /// [goes on](Review::goes_on), it leaves the stream open, and is ready for the next round's.
     fn finish(&mut self, review: &mut Review, out: &mut Events) -> Result<(), Refusal>;
+
+    /// Ends a stream that has begun with an error, in the way that the API's SDKs raise.
+    fn interrupt(&mut self, refusal: &Refusal, out: &mut Events);
+
+    /// Writes an event that no plugin could change.
+    fn pass_on(&self, name: Option<&str>, data: &str, out: &mut Events) {
+        out.verbatim(name, data);
+    }
+
+    /// Tells the client, and any proxy on the way, that the stream is alive.
+    fn heartbeat(&self, out: &mut Events) {
+        out.line(": waiting", "\n");
+    }
+}
+
+/// Gives `decoder` an event or, with `None`, the end of the response.
+pub(crate) fn decode(
+    decoder: &mut dyn Decoder,
+    event: Option<&Sse>,
+    review: &mut Review,
+    out: &mut Events,
+) -> Result<Progress, Refusal> {
+    // Where no plugin can change anything, events pass as they came, and are read for observers.
+    let (is_verbatim, mut unsent) = (review.guarded() == Guarded::Nothing, Events::default());
+    let decoded = if is_verbatim { &mut unsent } else { &mut *out };
+    let progress = match event.map(|event| event.data.as_deref()) {
+        Some(None | Some("")) => Progress::More,
+        Some(Some(data)) => match decoder.accept(data, review, decoded) {
+            Err(_) if is_verbatim => Progress::More,
+            progress => progress?,
+        },
+        None if decoder.is_complete() => Progress::Done,
+        None => return Err(Refusal::bad_answer("broke off")),
+    };
+    if progress == Progress::Done {
+        decoder.finish(review, decoded)?;
+    }
+    if let Some(Sse { event, data: Some(data), .. }) = event.filter(|_| is_verbatim) {
+        decoder.pass_on(event.as_deref(), data, out);
+    }
+    Ok(progress)
+}
+
+pub(super) fn parse_event(data: &str) -> Result<Map, Refusal> {
+    match data.parse() {
+        Ok(Value::Object(event)) => Ok(event),
+        _ => Err(Refusal::bad_answer("has an event that is no JSON object")),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,12 +104,11 @@ impl Events {
     pub fn verbatim(&mut self, name: Option<&str>, data: &str) {
         name.inspect(|name| self.name(name));
         data.split('\n').for_each(|line| self.line("data: ", line));
-        self.0.push(b'\n');
+        self.blank_line();
     }
 
-    /// Tells the client, and any proxy on the way, that the stream is alive.
-    pub fn heartbeat(&mut self) {
-        self.line(": waiting", "\n");
+    pub fn blank_line(&mut self) {
+        self.0.push(b'\n');
     }
 
     pub fn is_empty(&self) -> bool {

@@ -3,8 +3,8 @@
 use praisonai_plugin_api::{List, Map, Text, Value};
 
 use crate::json::{fields, items, merged, object, spelled, text, without};
-use crate::wire::Events;
-use crate::wire::parts::is_blank;
+use crate::parts::is_blank;
+use crate::wire::events::Events;
 
 /// In an assembled block, its deltas of kinds that we don't know.
 pub(super) const UNKNOWN_DELTAS: &str = "unknown_deltas";
@@ -22,16 +22,18 @@ pub(super) fn write_end(ending: Map, out: &mut Events) {
     out.typed(&object! { "type": "message_stop" });
 }
 
+/// Returns the place after the last block.
 pub(super) fn write_blocks(
     first_place: usize,
     blocks: impl Iterator<Item = Value>,
     out: &mut Events,
-) {
+) -> usize {
     let has_content = |block: &Value| {
         !is_blank(block)
             || ["citations", UNKNOWN_DELTAS].iter().any(|key| !items(&block[*key]).is_empty())
     };
-    for (place, block) in (first_place..).zip(blocks.filter(has_content)) {
+    let mut place = first_place;
+    for block in blocks.filter(has_content) {
         let streamed: &[&str] = match text(&block["type"]).as_str() {
             "text" => &["text", "citations"],
             "thinking" => &["thinking", "signature"],
@@ -49,7 +51,9 @@ pub(super) fn write_blocks(
         }
         write_block_start(place, start, out);
         write_rest(place, &rest.with(UNKNOWN_DELTAS, &block[UNKNOWN_DELTAS]), out);
+        place += 1;
     }
+    place
 }
 
 pub(super) fn write_block_start(place: usize, block: Map, out: &mut Events) {

@@ -1,52 +1,94 @@
 //! Anthropic's Messages, where calls and their results are blocks among a message's content.
 
-pub(super) mod events;
-pub(super) mod request;
-pub(super) mod response;
-pub(super) mod stream;
+mod blocks;
+mod events;
+mod request;
+mod response;
+mod stream;
 
+use axum::http::{HeaderName, StatusCode};
+use praisonai_host::dispatch::Answer;
+use praisonai_host::payload::BeforeLlm;
 use praisonai_plugin_api::{List, Map, Value};
 
-use super::call_id;
-use crate::json::{fields, merged, object, text, without};
+use super::api::{Api, Format, Workaround};
+use super::check;
+use super::events::{Decoder, Events};
+use crate::json::items;
+use crate::refusal::Refusal;
+use crate::review::Review;
 
-/// In a call that other blocks follow, its place among them.
-const POSITION: &str = "position";
-/// The signature of thinking that an editor changed. The real one holds the original, encrypted.
-const UNSIGNED: &str = "edited-by-plugin";
+/// Whether an answer streams is no parameter, so that to a cache it is the same request either way.
+const OWN_KEYS: [&str; 5] = ["model", "messages", "system", "tools", "stream"];
 
-/// Separates the calls in some content from its other blocks.
-fn take_calls(blocks: &[Value]) -> (List, List) {
-    let is_call = |block: &Value| block["type"] == "tool_use";
-    let last_other = blocks.iter().rposition(|block| !is_call(block));
-    let calls = blocks.iter().enumerate().filter(|(_, block)| is_call(block));
-    let calls = calls.map(|(position, block)| {
-        // A stream that was cut short leaves the input as text that does not parse.
-        let arguments = crate::json::spelled(&block["input"]);
-        let function = object! { "name": &block["name"], "arguments": arguments };
-        let call = object! { "id": &block["id"], "type": "function", "function": function };
-        let call = merged(&without(fields(block), &["name", "input"]), &call);
-        if Some(position) < last_other { call.with(POSITION, position) } else { call }
-    });
-    (blocks.iter().filter(|block| !is_call(block)).collect(), calls.collect())
+pub(super) struct Messages;
+
+impl Format for Messages {
+    fn own_keys(&self) -> &'static [&'static str] {
+        &OWN_KEYS
+    }
+
+    fn check(&self, body: &Map) -> Result<Map, String> {
+        check::messages_body(body, &OWN_KEYS)
+    }
+
+    fn messages(&self, body: &Map) -> Vec<Value> {
+        request::messages(body)
+    }
+
+    fn set_messages(&self, body: &mut Map, messages: &[Value]) -> Result<(), String> {
+        request::set_messages(body, messages);
+        Ok(())
+    }
+
+    fn must_rewrite(&self, body: &Map) -> bool {
+        request::has_unsigned_thinking(body)
+    }
+
+    fn tools(&self, body: &Map) -> List {
+        request::tools(body)
+    }
+
+    fn set_tools(&self, body: &mut Map, tools: &[Value]) {
+        request::set_tools(body, tools);
+    }
 }
 
-/// The reverse of [`take_calls`].
-fn put_calls(blocks: impl IntoIterator<Item = Value>, calls: &[Value]) -> Vec<Value> {
-    let (mut blocks, mut content) = (blocks.into_iter(), Vec::new());
-    for call in calls {
-        let position = call[POSITION].as_u64().map_or(usize::MAX, |position| position as usize);
-        content.extend(blocks.by_ref().take(position.saturating_sub(content.len())));
-        let arguments = text(&call["function"]["arguments"]);
-        let input = match arguments.trim() {
-            "" => Map::new().into(),
-            json => json.parse().unwrap_or_else(|_| Value::from(arguments)),
-        };
-        let block = object! {
-            "type": "tool_use", "id": call_id(call), "name": &call["function"]["name"], "input": input
-        };
-        content.push(merged(&without(fields(call), &["function", POSITION]), &block).into());
+impl Api for Messages {
+    fn name(&self) -> &'static str {
+        "anthropic"
     }
-    content.extend(blocks);
-    content
+
+    fn key_header(&self) -> HeaderName {
+        HeaderName::from_static("x-api-key")
+    }
+
+    fn workaround(&self, _: &Map, sent: &Map) -> Option<Workaround> {
+        request::unbinding(sent)
+    }
+
+    fn review(&self, review: &mut Review, message: &mut Map) -> Result<(), Refusal> {
+        response::review(review, message)
+    }
+
+    fn prepend(&self, earlier: &Map, message: &mut Map) {
+        let blocks = [items(&earlier["content"]), items(&message["content"])].concat();
+        message.insert("content", blocks);
+    }
+
+    fn response(&self, request: &BeforeLlm, answer: &Answer) -> Map {
+        response::of_answer(request, answer)
+    }
+
+    fn write_whole(&self, _: &Map, message: &Map, out: &mut Events) {
+        events::write_whole(message, out);
+    }
+
+    fn decoder(&self, _: &Map) -> Box<dyn Decoder> {
+        Box::<stream::Blocks>::default()
+    }
+
+    fn error(&self, refusal: &Refusal) -> (StatusCode, Map) {
+        (refusal.status, response::error(refusal))
+    }
 }

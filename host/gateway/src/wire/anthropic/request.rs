@@ -1,13 +1,16 @@
 //! Messages and tools, to and from the shape that plugins see.
 
-use std::collections::HashSet;
-
+use axum::http::{HeaderMap, HeaderValue};
+use foldhash::HashSet;
 use praisonai_plugin_api::{List, Map, Value};
 
-use super::{UNSIGNED, put_calls, take_calls};
-use crate::json::{fields, items, renamed, without};
-use crate::wire::parts::{self, is_blank, message};
+use super::blocks::{UNSIGNED, put_calls, take_calls};
+use crate::json::{fields, items, object, renamed, text, without};
+use crate::parts::{self, is_blank, message};
+use crate::wire::api::Workaround;
 
+/// The beta that lets a request say what to do with thinking whose conversation has changed.
+const BINDING_CONTROLS: &str = "thinking-binding-controls-2026-08-01";
 /// Marks a `system` message that came among the others, and not as the system prompt.
 const IN_PLACE: &str = "in_place";
 
@@ -50,12 +53,51 @@ pub fn has_unsigned_thinking(body: &Map) -> bool {
     thinking(body).any(|block| block["signature"] == UNSIGNED)
 }
 
-pub fn set_messages(body: &mut Map, messages: &List) {
+/// Thinking is signed together with all that precedes it. A reload may change an earlier edit, and
+/// the API then refuses the request, unless it is told to leave such thinking out.
+pub fn unbinding(body: &Map) -> Option<Workaround> {
+    let blocks = items(&body["messages"]).iter().flat_map(|turn| items(&turn["content"]));
+    let first = blocks
+        .filter(|block| is_thinking(block))
+        .find_map(|block| block["signature"].as_text().or(block["data"].as_text()))?;
+    let has_chosen = !body["thinking"]["block_binding"]["prefix_mismatch_behavior"].is_null();
+    let signs = &["thinking", "signature"];
+    (!has_chosen).then(|| Workaround { id: first.clone(), signs, apply: unbind })
+}
+
+fn is_thinking(block: &Value) -> bool {
+    block["type"] == "thinking" || block["type"] == "redacted_thinking"
+}
+
+fn unbind(body: &mut Map, headers: &mut HeaderMap) {
+    if !["enabled", "adaptive"].contains(&text(&body["thinking"]["type"]).as_str()) {
+        // Only those two kinds take the setting, so the gateway leaves the thinking out itself.
+        let turns = items(&body["messages"]).iter().filter_map(|turn| {
+            let Some(blocks) = turn["content"].as_array() else { return Some(turn.clone()) };
+            let kept: List = blocks.iter().filter(|block| !is_thinking(block)).collect();
+            (!kept.is_empty()).then(|| fields(turn).clone().with("content", kept).into())
+        });
+        body.insert("messages", turns.collect::<List>());
+        return;
+    }
+    let binding = object! { "prefix_mismatch_behavior": "drop_block" };
+    body.insert("thinking", fields(&body["thinking"]).clone().with("block_binding", binding));
+    let betas = headers.get_all("anthropic-beta").iter().map(HeaderValue::as_bytes);
+    let betas = betas.chain([BINDING_CONTROLS.as_bytes()]).collect::<Vec<_>>().join(&b',');
+    let betas = HeaderValue::from_bytes(&betas).expect("header values can be joined");
+    headers.insert("anthropic-beta", betas);
+}
+
+pub fn set_messages(body: &mut Map, messages: &[Value]) {
     let original = body.clone();
-    let signed: HashSet<_> = thinking(&original).filter(|it| it["signature"] != UNSIGNED).collect();
+    let signed: HashSet<_> = thinking(&original).collect();
+    let signatures: HashSet<_> = signed.iter().map(|block| &block["signature"]).collect();
+    let is_edited = |block: &Value| {
+        block["signature"] == UNSIGNED
+            || signatures.contains(&block["signature"]) && !signed.contains(block)
+    };
     let blocks = |content: &Value| -> Vec<Value> {
-        let is_valid =
-            |it: &&Value| !is_blank(it) && (it["type"] != "thinking" || signed.contains(it));
+        let is_valid = |it: &&Value| !(is_blank(it) || it["type"] == "thinking" && is_edited(it));
         parts::of(content).iter().filter(is_valid).cloned().collect()
     };
     let tidied = |message: &Map| match &message["content"] {
@@ -103,7 +145,11 @@ pub fn tools(body: &Map) -> List {
     tools.map(|tool| renamed(fields(tool), "input_schema", "parameters")).collect()
 }
 
-pub fn set_tools(body: &mut Map, tools: &List) {
+pub fn set_tools(body: &mut Map, tools: &[Value]) {
+    if tools.is_empty() {
+        *body = without(body, &["tools", "tool_choice"]);
+        return;
+    }
     let tools = tools.iter().map(|tool| renamed(fields(tool), "parameters", "input_schema"));
     body.insert("tools", tools.collect::<List>());
 }

@@ -6,11 +6,12 @@ use praisonai_host::dispatch::Answer;
 use praisonai_host::payload::BeforeLlm;
 use praisonai_plugin_api::{List, Map, Text, Value};
 
-use super::{UNSIGNED, put_calls, take_calls};
-use crate::json::{fields, items, object, text};
+use super::blocks::{UNSIGNED, put_calls, take_calls};
+use crate::json::{fields, has_more_than, object, text};
+use crate::parts::{self, is_blank, text_part};
 use crate::refusal::Refusal;
 use crate::review::Review;
-use crate::wire::parts::{self, is_blank, text_part};
+use crate::wire::api;
 
 /// The fields of a message that are judged by other means, or hold no model's text.
 pub(super) const ENVELOPE: [&str; 5] =
@@ -27,39 +28,39 @@ const REASONS: [(&str, &str); 5] = [
 pub fn review(review: &mut Review, message: &mut Map) -> Result<(), Refusal> {
     let original = message["content"].as_array();
     let original = original.ok_or_else(|| Refusal::bad_answer("has no `content`"))?.clone();
-    let mut content = review_blocks(review, &original, message)?;
+    let mut content = review_blocks(review, &original, message, |blocks| blocks)?;
     if content != *original {
         content.retain(|block| !is_blank(block));
         message.insert("content", content);
     }
-    review.sift(0, message, &ENVELOPE).map(drop)
+    review.check_fields(0, message, &ENVELOPE)
 }
 
 /// Ends the answer with these blocks, and returns them as they have passed. `message` has the usage
-/// and the stop reason, which is changed if it no longer fits.
+/// and the stop reason, which is changed if it no longer fits. `with_sent` puts the blocks that have
+/// been sent already before those that it is given.
 pub(super) fn review_blocks(
     review: &mut Review,
     blocks: &[Value],
     message: &mut Map,
+    with_sent: impl FnOnce(Vec<Value>) -> Vec<Value>,
 ) -> Result<Vec<Value>, Refusal> {
     let (others, tool_calls) = take_calls(blocks);
-    let others = Value::from(others);
-    let (whole, reason) = (parts::join(&others, ""), text(&message["stop_reason"]));
+    let reason = text(&message["stop_reason"]);
     let known_reason = REASONS.iter().find(|(theirs, _)| reason == theirs);
     let answer = Answer {
-        text: whole.clone(),
+        text: Text::new(),
         tool_calls: tool_calls.clone(),
         finish_reason: known_reason.map_or_else(|| reason.clone(), |(_, ours)| (*ours).into()),
         usage: usage(&message["usage"]),
     };
-    let passed = review.finish(0, answer)?;
+    review.note_extras(*reason == "stop_sequence" || others.iter().any(has_extras));
+    let (edited, passed) = review.finish_parts(0, others.clone(), answer)?;
     if let Some(reason) = passed.finish_reason {
         message.insert("stop_reason", stop_reason(reason));
     }
-    let edited =
-        if passed.text == whole { others.clone() } else { parts::split(&others, "", &passed.text) };
     let (mut kept, mut lost_calls) = (Vec::new(), HashSet::new());
-    for block in items(&edited) {
+    for block in &edited {
         match review_block(review, block)? {
             Some(block) => kept.push(block),
             None => lost_calls.extend(server_call(block)),
@@ -67,10 +68,19 @@ pub(super) fn review_blocks(
     }
     // The API refuses a history that has only one of a server tool's call and its result.
     kept.retain(|block| server_call(block).is_none_or(|id| !lost_calls.contains(id)));
-    if kept == items(&others) && passed.tool_calls == tool_calls {
+    if let Some(asked) = &passed.asked {
+        let (content, calls) = take_calls(&with_sent(put_calls(kept.clone(), asked)));
+        review.keep_reply(vec![parts::reply(content, calls).into()]);
+    }
+    if kept == others && passed.tool_calls == tool_calls {
         return Ok(blocks.to_vec());
     }
     Ok(put_calls(kept, &passed.tool_calls))
+}
+
+/// Whether a block is anything but plain text.
+pub(super) fn has_extras(block: &Value) -> bool {
+    block["type"] != "text" || has_more_than(fields(block), &["type", "text"])
 }
 
 fn server_call(block: &Value) -> Option<&Text> {
@@ -81,12 +91,13 @@ fn server_call(block: &Value) -> Option<&Text> {
 fn review_block(review: &mut Review, block: &Value) -> Result<Option<Value>, Refusal> {
     let mut own = fields(block).clone();
     match (block["type"].as_str(), &block["text"]) {
-        (Some("text"), Value::String(_)) => drop(review.sift(0, &mut own, &["text"])?),
+        (Some("text"), Value::String(_)) => review.check_fields(0, &mut own, &["text"])?,
         (Some("thinking"), _) => {
+            review.open_signed(0, "thinking")?;
             if let (thinking, true) = review.aside(0, "thinking", text(&block["thinking"]))? {
                 own = own.with("thinking", thinking).with("signature", UNSIGNED);
             }
-            review.sift(0, &mut own, &["thinking"])?;
+            review.check_fields(0, &mut own, &["thinking"])?;
         }
         _ if review.keeps(0, "", std::slice::from_ref(block))? => {}
         _ => return Ok(None),
@@ -98,7 +109,7 @@ fn review_block(review: &mut Review, block: &Value) -> Result<Option<Value>, Ref
 fn usage(usage: &Value) -> Map {
     let kinds = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
     let input = kinds.iter().filter_map(|kind| usage[*kind].as_u64()).reduce(u64::saturating_add);
-    crate::wire::usage(input, usage["output_tokens"].as_u64())
+    api::usage(input, usage["output_tokens"].as_u64())
 }
 
 fn stop_reason(reason: &str) -> &str {
@@ -117,4 +128,22 @@ pub fn of_answer(request: &BeforeLlm, answer: &Answer) -> Map {
         "stop_sequence": Value::Null,
         "usage": object! { "input_tokens": 0, "output_tokens": 0 },
     }
+}
+
+pub fn error(refusal: &Refusal) -> Map {
+    let kind = match refusal.status.as_u16() {
+        401 => "authentication_error",
+        403 => "permission_error",
+        404 => "not_found_error",
+        413 => "request_too_large",
+        429 => "rate_limit_error",
+        500.. => "api_error",
+        _ => "invalid_request_error",
+    };
+    let mut error = object! { "type": kind, "message": &refusal.message };
+    if refusal.is_plugins() {
+        // Without this code, Claude Code tries the request again with each of its older models.
+        error.insert("code", "policy_blocked");
+    }
+    object! { "type": "error", "error": error }
 }

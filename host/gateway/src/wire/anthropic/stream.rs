@@ -5,16 +5,16 @@ use std::collections::HashMap;
 
 use praisonai_plugin_api::{List, Map, Text, Value};
 
-use super::UNSIGNED;
+use super::blocks::UNSIGNED;
 use super::events::{
     UNKNOWN_DELTAS, write_block_start, write_blocks, write_delta, write_end, write_piece,
     write_rest,
 };
-use super::response::{ENVELOPE, review_blocks};
+use super::response::{ENVELOPE, error, has_extras, review_blocks};
 use crate::json::{fields, items, merged, object, text, without};
 use crate::refusal::Refusal;
 use crate::review::{Guarded, Review};
-use crate::wire::{Decoder, Events, Progress};
+use crate::wire::events::{Decoder, Events, Progress, parse_event};
 
 const MAX_BLOCKS: usize = 4096;
 
@@ -32,9 +32,11 @@ pub struct Blocks {
     /// The flowing text block that is left open for what editors still hold.
     open_text: Option<usize>,
     unknown_events: Vec<Value>,
+    /// How many blocks the earlier rounds have sent, if there were any rounds.
+    earlier: Option<usize>,
 }
 
-/// What has not been sent of a block.
+/// A block, with what has not been sent of it.
 #[derive(Default)]
 struct Block {
     fields: Map,
@@ -43,6 +45,9 @@ struct Block {
     citations: Vec<Value>,
     unknown_deltas: Vec<Value>,
     stopped: bool,
+    /// The text and the signature that have been sent, in case the model is asked again.
+    sent: String,
+    sent_signature: Option<Value>,
 }
 
 impl Decoder for Blocks {
@@ -52,9 +57,7 @@ impl Decoder for Blocks {
         review: &mut Review,
         out: &mut Events,
     ) -> Result<Progress, Refusal> {
-        let Ok(Value::Object(event)) = data.parse() else {
-            return Err(Refusal::bad_answer("has an event that is no JSON object"));
-        };
+        let event = parse_event(data)?;
         match text(&event["type"]).as_str() {
             "message_start" => self.begin(fields(&event["message"]), review, out)?,
             "content_block_start" => {
@@ -96,34 +99,62 @@ impl Decoder for Blocks {
         let reported = fields(&self.ending["usage"]).iter().filter(|(_, count)| !count.is_null());
         let usage = merged(fields(&start["usage"]), &reported.collect());
         let mut delta = fields(&self.ending["delta"]).clone().with("usage", usage);
-        let mut passed = review_blocks(review, &blocks, &mut delta)?.into_iter();
-        review.sift(0, &mut delta, &ENVELOPE)?;
-        review.sift(0, &mut self.ending, &["delta", "usage"])?;
+        let flowed = &self.blocks[..self.flowing];
+        let is_extra = |block: &Block| !block.is("tool_use") && has_extras(&block.whole().into());
+        review.note_extras(flowed.iter().any(is_extra));
+        let mut passed = review_blocks(review, &blocks, &mut delta, |mut rest| {
+            // The open text is the last block to flow, and the first to be judged.
+            let unsent = self.open_text.map(|_| rest.remove(0));
+            let (last, others) = flowed.split_last().filter(|_| unsent.is_some()).unzip();
+            let last = last.zip(unsent).map(|(block, unsent)| {
+                let text = format!("{}{}", block.sent, text(&unsent["text"]));
+                fields(&unsent).clone().with("text", text).into()
+            });
+            let sent = others.unwrap_or(flowed).iter().map(Block::as_sent);
+            let known = |block: Value| without(fields(&block), &[UNKNOWN_DELTAS]).into();
+            sent.chain(last).chain(rest).map(known).collect()
+        })?
+        .into_iter();
+        review.check_fields(0, &mut delta, &ENVELOPE)?;
+        review.check_fields(0, &mut self.ending, &["delta", "usage"])?;
         if !review.keeps(0, "", &self.unknown_events)? {
             self.unknown_events.clear();
         }
 
-        if review.guarded() == Guarded::Whole {
+        if review.guarded() == Guarded::Whole && self.earlier.is_none() {
             write_start(start, review, out)?;
         }
         if let Some(place) = self.open_text {
-            write_rest(place, fields(&passed.next().unwrap_or_default()), out);
+            write_rest(self.index(place), fields(&passed.next().unwrap_or_default()), out);
         }
-        write_blocks(self.flowing, passed, out);
+        let sent = write_blocks(self.index(self.flowing), passed, out);
         self.unknown_events.iter().for_each(|event| out.typed(fields(event)));
-        write_end(self.ending.clone().with("delta", without(&delta, &["usage"])), out);
+        if review.goes_on() {
+            *self = Self { earlier: Some(sent), ..Self::default() };
+        } else {
+            write_end(self.ending.clone().with("delta", without(&delta, &["usage"])), out);
+        }
         Ok(())
+    }
+
+    fn interrupt(&mut self, refusal: &Refusal, out: &mut Events) {
+        out.typed(&error(refusal));
     }
 }
 
 impl Blocks {
+    /// The index under which the client gets a block.
+    fn index(&self, place: usize) -> usize {
+        self.earlier.unwrap_or(0) + place
+    }
+
     fn begin(
         &mut self,
         message: &Map,
         review: &mut Review,
         out: &mut Events,
     ) -> Result<(), Refusal> {
-        if review.guarded() < Guarded::Whole {
+        if review.guarded() < Guarded::Whole && self.earlier.is_none() {
             write_start(message.clone(), review, out)?;
         }
         self.start = Some(message.clone());
@@ -162,15 +193,19 @@ impl Blocks {
         };
         if can_flow && self.flowing == place {
             self.flowing += 1;
+            let index = self.index(place);
+            if block.is("thinking") {
+                review.open_signed(0, &place.to_string())?;
+            }
             if review.guarded() == Guarded::Pieces {
                 self.open_text = block.is("text").then_some(place);
-                review.sift(0, &mut block.fields, &[])?;
+                review.check_fields(0, &mut block.fields, &[])?;
                 // The signature waits until the thinking has passed.
                 let blank = block.fields.get("signature").map(|_| ("signature", ""));
-                write_block_start(place, merged(&block.fields, &blank.into_iter().collect()), out);
+                write_block_start(index, merged(&block.fields, &blank.into_iter().collect()), out);
                 block.fields.remove("citations");
             } else {
-                write_block_start(place, block.fields.clone(), out);
+                write_block_start(index, block.fields.clone(), out);
             }
         }
         self.blocks.push(block);
@@ -187,7 +222,7 @@ impl Blocks {
         review: &mut Review,
         out: &mut Events,
     ) -> Result<(), Refusal> {
-        let block = &mut self.blocks[place];
+        let (index, block) = (self.index(place), &mut self.blocks[place]);
         let kind = text(&delta["type"]).as_str();
         if let Some(key) = block.text_key().filter(|key| kind.strip_suffix("_delta") == Some(key)) {
             return self.add_piece(place, key, text(&delta[key]), review, out);
@@ -197,13 +232,15 @@ impl Blocks {
             "input_json_delta" if block.text_key().is_none() => {
                 block.text.push_str(text(&delta["partial_json"]));
             }
+            "signature_delta" if flows => block.sent_signature = Some(delta["signature"].clone()),
+            "citations_delta" if flows => review.note_extras(true),
             _ if flows => {}
             "signature_delta" => drop(block.fields.insert("signature", &delta["signature"])),
             "citations_delta" => block.citations.push(delta["citation"].clone()),
             _ => block.unknown_deltas.push(delta.clone()),
         }
         if flows {
-            write_delta(place, delta, out);
+            write_delta(index, delta, out);
         }
         Ok(())
     }
@@ -216,12 +253,18 @@ impl Blocks {
         review: &mut Review,
         out: &mut Events,
     ) -> Result<(), Refusal> {
+        let (index, block) = (self.index(place), &mut self.blocks[place]);
         if place >= self.flowing {
-            self.blocks[place].text.push_str(piece);
-        } else if key == "text" {
-            write_piece(place, key, &review.piece(0, piece)?, out);
+            block.text.push_str(piece);
         } else if !piece.is_empty() {
-            write_piece(place, key, &review.aside_piece(0, &place.to_string(), piece)?, out);
+            let passed = match key {
+                "text" => review.piece(0, piece)?,
+                _ => review.aside_piece(0, &place.to_string(), piece)?,
+            };
+            if review.guarded() > Guarded::Nothing {
+                block.sent.push_str(&passed);
+            }
+            write_piece(index, key, &passed, out);
         }
         Ok(())
     }
@@ -232,7 +275,7 @@ impl Blocks {
         review: &mut Review,
         out: &mut Events,
     ) -> Result<(), Refusal> {
-        let block = &mut self.blocks[place];
+        let (index, block) = (self.index(place), &mut self.blocks[place]);
         let is_due = place < self.flowing && self.open_text != Some(place);
         if !is_due || std::mem::replace(&mut block.stopped, true) {
             return Ok(());
@@ -241,13 +284,15 @@ impl Blocks {
         if block.is("thinking") {
             let (unsent, edited) = review.aside(0, &place.to_string(), Text::empty())?;
             rest = block.whole();
-            review.sift(0, &mut rest, &[])?;
+            review.check_fields(0, &mut rest, &[])?;
+            block.sent.push_str(&unsent);
             rest.insert("thinking", unsent);
             if edited {
                 rest.insert("signature", UNSIGNED);
             }
+            block.sent_signature.get_or_insert_with(|| rest["signature"].clone());
         }
-        write_rest(place, &rest, out);
+        write_rest(index, &rest, out);
         Ok(())
     }
 }
@@ -260,6 +305,13 @@ impl Block {
     /// Where it has text that streams.
     fn text_key(&self) -> Option<&'static str> {
         ["text", "thinking"].into_iter().find(|kind| self.is(kind))
+    }
+
+    /// A block that has flowed to its end.
+    fn as_sent(&self) -> Value {
+        let text = self.text_key().map(|key| (key, Value::from(&self.sent)));
+        let signature = self.sent_signature.clone().map(|signature| ("signature", signature));
+        merged(&self.whole(), &text.into_iter().chain(signature).collect()).into()
     }
 
     fn whole(&self) -> Map {
@@ -283,7 +335,7 @@ impl Block {
 }
 
 fn write_start(mut message: Map, review: &mut Review, out: &mut Events) -> Result<(), Refusal> {
-    review.sift(0, &mut message, &ENVELOPE)?;
+    review.check_fields(0, &mut message, &ENVELOPE)?;
     out.typed(
         &object! { "type": "message_start", "message": message.with("content", List::new()) },
     );

@@ -6,18 +6,26 @@ use std::collections::BTreeMap;
 use praisonai_host::dispatch::Answer;
 use praisonai_plugin_api::{List, Map, Text, Value};
 
-use super::response::{ECHOES, ENVELOPE, finish_reason, usage};
-use super::{calls, set_calls};
-use crate::json::{fields, items, merged, object, spelled, text, without};
+use super::calls::{calls, set_calls};
+use super::response::{ECHOES, ENVELOPE, GAP, PLAIN, check_parts, finish_reason, is_resent, usage};
+use crate::json::{fields, has_more_than, items, merged, object, spelled, text, without};
+use crate::parts::{self, text_part};
 use crate::refusal::Refusal;
 use crate::review::{Guarded, Review};
-use crate::wire::{Decoder, Events, Progress};
+use crate::wire::events::{Decoder, Events, Progress, parse_event};
+use crate::wire::openai;
 
 const DONE: &str = "[DONE]";
 const MAX_CALLS: usize = 1024;
 
 #[derive(Default)]
 pub struct Chunks {
+    /// Whether the client asked for the usage.
+    wants_usage: bool,
+    /// Whether the gateway asked for it in the client's place, and so takes it out again.
+    hides_usage: bool,
+    /// The first round's id, once that round is over.
+    id: Option<Value>,
     /// The last chunk that had choices, whose id and model the closing chunks repeat.
     last: Map,
     /// The last value of each of the chunks' own attachments.
@@ -38,6 +46,10 @@ struct Choice {
     ending: Option<Map>,
     /// Whether a delta has been sent. The first one must have the role.
     begun: bool,
+    /// Where content is a list, the parts from the first that is no text, which wait in their order.
+    held: Vec<Value>,
+    /// The reasoning and the like that has been sent, in case the model is asked again.
+    resent: BTreeMap<Text, Vec<Value>>,
 }
 
 #[derive(Default)]
@@ -47,6 +59,12 @@ struct Call {
     fields: Map,
     name: String,
     arguments: String,
+}
+
+impl Chunks {
+    pub fn new(wants_usage: bool) -> Self {
+        Self { wants_usage, ..Self::default() }
+    }
 }
 
 impl Decoder for Chunks {
@@ -59,13 +77,15 @@ impl Decoder for Chunks {
         if data.starts_with(DONE) {
             return Ok(Progress::Done);
         }
-        let Ok(Value::Object(mut chunk)) = data.parse() else {
-            return Err(Refusal::bad_answer("has an event that is no JSON object"));
-        };
+        let mut chunk = parse_event(data)?;
         if !chunk["error"].is_null() {
             out.data(&object! { "error": &chunk["error"] });
             return Ok(Progress::Failed);
         }
+        if let Some(id) = &self.id {
+            chunk.insert("id", id);
+        }
+        review.note_extras(!chunk["citations"].is_null());
         let detached = review.detach(&mut chunk, &ENVELOPE);
         if !detached.is_empty() {
             self.attachments = merged(&self.attachments, &detached);
@@ -74,8 +94,14 @@ impl Decoder for Chunks {
         if has_usage {
             self.usage = chunk["usage"].clone();
         }
+        self.hides_usage = !self.wants_usage && review.reads_usage();
+        if self.hides_usage {
+            chunk.remove("usage");
+        }
         if items(&chunk["choices"]).is_empty() {
-            if has_usage || !self.choices.is_empty() {
+            if has_usage && self.hides_usage {
+                return Ok(Progress::More);
+            } else if has_usage || !self.choices.is_empty() {
                 self.trailer = Some(merged(&self.trailer.take().unwrap_or_default(), &chunk));
             } else if review.guarded() < Guarded::Whole {
                 out.data(&chunk);
@@ -105,11 +131,18 @@ impl Decoder for Chunks {
         for (number, choice) in std::mem::take(&mut self.choices) {
             closing.extend(choice.finish(number, usage(&self.usage), review)?);
         }
-        review.sift(0, &mut self.attachments, &[])?;
+        review.check_fields(0, &mut self.attachments, &[])?;
+        // In a round that another follows, that one is not sent.
         let last = closing.pop();
         let envelope = without(&self.last, &["usage"]);
         for choice in closing {
             out.data(&envelope.clone().with("choices", vec![choice]));
+        }
+        if review.goes_on() {
+            let choices = [(0, Choice { begun: true, ..Choice::default() })].into();
+            *self =
+                Self { id: envelope.get("id").cloned(), choices, ..Self::new(self.wants_usage) };
+            return Ok(());
         }
         if let Some(choice) = last {
             out.data(&merged(&self.last, &self.attachments).with("choices", vec![choice]));
@@ -117,6 +150,21 @@ impl Decoder for Chunks {
         self.trailer.iter().for_each(|trailer| out.data(trailer));
         out.verbatim(None, DONE);
         Ok(())
+    }
+
+    fn interrupt(&mut self, refusal: &Refusal, out: &mut Events) {
+        out.data(&object! { "error": openai::error(refusal) });
+    }
+
+    fn pass_on(&self, name: Option<&str>, data: &str, out: &mut Events) {
+        let may_have_usage = self.hides_usage && data.contains(r#""usage""#);
+        let mut chunk =
+            may_have_usage.then(|| parse_event(data).ok()).flatten().unwrap_or_default();
+        match chunk.remove("usage") {
+            None => out.verbatim(name, data),
+            Some(Value::Object(_)) if items(&chunk["choices"]).is_empty() => {}
+            Some(_) => out.data(&chunk),
+        }
     }
 }
 
@@ -135,10 +183,18 @@ impl Choice {
         if let Some(function @ Value::Object(_)) = delta.remove("function_call") {
             self.legacy_call.get_or_insert_default().add(&function);
         }
+        if self.begun {
+            delta.remove("role");
+        }
+        review.note_extras(
+            has_more_than(&delta, &PLAIN) || ECHOES.iter().any(|echo| !choice[*echo].is_null()),
+        );
         let mut lanes = vec![];
         for (key, value) in delta.iter_mut() {
             match value {
-                Value::String(piece) if key == "content" => *piece = review.piece(number, piece)?,
+                Value::String(_) | Value::Array(_) if key == "content" => {
+                    *value = self.add_content(number, value, review)?;
+                }
                 Value::String(piece) if key != "role" && !piece.is_empty() => {
                     *piece = review.aside_piece(number, key, piece)?;
                 }
@@ -167,7 +223,57 @@ impl Choice {
         if review.guarded() == Guarded::Whole || !has_news {
             return Ok(None);
         }
+        if review.guarded() > Guarded::Nothing {
+            self.note_sent(&delta);
+        }
         Ok(Some(own.with("delta", self.with_role(delta))))
+    }
+
+    /// Returns what may be sent now of a delta's content.
+    fn add_content(
+        &mut self,
+        number: u64,
+        content: &Value,
+        review: &mut Review,
+    ) -> Result<Value, Refusal> {
+        if let (Some(piece), true) = (content.as_text(), self.held.is_empty()) {
+            return Ok(review.piece(number, piece)?.into());
+        }
+        let mut ready = Vec::new();
+        for part in &parts::of(content) {
+            review.note_extras(!parts::is_plain(part));
+            let is_judged = parts::is_plain(part) || review.guarded() < Guarded::Pieces;
+            if !is_judged || !self.held.is_empty() {
+                if self.held.is_empty() {
+                    // The place for what editors still hold of the text so far.
+                    self.held.push(text_part(""));
+                }
+                self.held.push(part.clone());
+            } else if let Some(piece) = part["text"].as_text() {
+                ready.push(fields(part).clone().with("text", review.piece(number, piece)?).into());
+            } else {
+                ready.push(part.clone());
+            }
+        }
+        ready.retain(|part| !parts::is_blank(part));
+        Ok(if ready.is_empty() { Value::Null } else { ready.into() })
+    }
+
+    fn note_sent(&mut self, delta: &Map) {
+        for (key, value) in delta.iter().filter(|(key, value)| is_resent(key, value)) {
+            self.resent.entry(key.clone()).or_default().push(value.clone());
+        }
+    }
+
+    /// The reply as a message, with all that was sent beside its text.
+    fn reply(&self, text: Text, calls: List) -> Value {
+        let beside = self.resent.iter().map(|(key, fragments)| {
+            let texts: Option<Vec<_>> = fragments.iter().map(Value::as_str).collect();
+            let list = || fragments.iter().flat_map(items).collect::<List>().into();
+            (key, texts.map_or_else(list, |texts| Value::from(texts.concat())))
+        });
+        let content = (calls.is_empty() || !text.is_empty()).then_some(text);
+        merged(&parts::reply(content, calls), &beside.collect()).into()
     }
 
     fn keep(&mut self, in_delta: bool, attachments: &Map) {
@@ -209,14 +315,25 @@ impl Choice {
         let finish_reason = finish_reason(&ending["finish_reason"]);
         let answer =
             Answer { text: Text::new(), tool_calls: calls(&assembled), finish_reason, usage };
-        let passed = review.finish(number, answer)?;
+        let held = std::mem::take(&mut self.held);
+        let is_list = !held.is_empty();
+        let (content, passed) = review.finish_parts(number, held, answer)?;
         let (mut edited, mut deltas) = (passed.edited, Vec::new());
         for name in review.open_asides(number) {
             let (unsent, was_edited) = review.aside(number, &name, Text::empty())?;
             deltas.extend((!unsent.is_empty()).then(|| Map::from([(name, unsent)])));
             edited |= was_edited;
         }
-        deltas.extend((!passed.text.is_empty()).then(|| object! { "content": passed.text }));
+        if is_list {
+            let mut content = check_parts(review, number, &content)?;
+            content.retain(|part| !parts::is_blank(part));
+            deltas.extend((!content.is_empty()).then(|| object! { "content": content }));
+        } else if !passed.text.is_empty() {
+            deltas.push(object! { "content": passed.text });
+        }
+        if review.goes_on() && !passed.whole_text.is_empty() {
+            deltas.push(object! { "content": GAP });
+        }
         if !passed.tool_calls.is_empty() {
             let mut delta = Map::new();
             set_calls(&mut delta, &passed.tool_calls);
@@ -237,6 +354,10 @@ impl Choice {
                 true => choice_with(number, Map::from([(key, fragment)])),
                 false => choice_with(number, Map::new()).with(key, fragment),
             }));
+        }
+        if let Some(asked) = passed.asked {
+            closing.iter().for_each(|choice| self.note_sent(fields(&choice["delta"])));
+            review.keep_reply(vec![self.reply(passed.whole_text, asked)]);
         }
         if let Some(reason) = passed.finish_reason {
             ending.insert("finish_reason", reason);
@@ -285,7 +406,7 @@ fn with_call_indexes(mut delta: Map) -> Map {
     delta
 }
 
-pub fn write_whole(request: &Map, completion: &Map, out: &mut Events) {
+pub fn write_whole(wants_usage: bool, completion: &Map, out: &mut Events) {
     let envelope = without(completion, &["usage"]).with("object", "chat.completion.chunk");
     for (number, choice) in (0..).zip(items(&completion["choices"])) {
         let delta = with_call_indexes(fields(&choice["message"]).clone());
@@ -295,7 +416,7 @@ pub fn write_whole(request: &Map, completion: &Map, out: &mut Events) {
             out.data(&envelope.clone().with("choices", vec![choice]));
         }
     }
-    if request["stream_options"]["include_usage"].as_bool() == Some(true) {
+    if wants_usage {
         out.data(&envelope.with("choices", List::new()).with("usage", &completion["usage"]));
     }
     out.verbatim(None, DONE);

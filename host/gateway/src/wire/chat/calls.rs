@@ -1,19 +1,14 @@
-//! OpenAI's Chat Completions. Its messages are those that plugins see, but for a few variants.
-
-pub(super) mod request;
-pub(super) mod response;
-pub(super) mod stream;
+//! The three kinds of call: of a function, of a custom tool, and the older `function_call`.
 
 use praisonai_plugin_api::{List, Map, Value};
 
-use super::call_id;
 use crate::json::{fields, items, object, spelled, text, without};
 
 /// The id that plugins see for a `function_call`, the older form of a call, which has none.
-const LEGACY_ID: &str = "function_call";
+pub(super) const LEGACY_ID: &str = "function_call";
 
 /// A message's calls of every kind, as calls of functions.
-fn calls(message: &Map) -> List {
+pub(super) fn calls(message: &Map) -> List {
     let legacy = message["function_call"].as_object().map(|function| {
         object! { "id": LEGACY_ID, "type": "function", "function": function.clone() }.into()
     });
@@ -34,7 +29,7 @@ fn as_function(call: &Value) -> Value {
 }
 
 /// Gives a message these calls, each in its own kind.
-fn set_calls(message: &mut Map, calls: &[Value]) {
+pub(super) fn set_calls(message: &mut Map, calls: &[Value]) {
     let (legacy, calls): (Vec<_>, Vec<_>) = calls.iter().partition(|call| call["id"] == LEGACY_ID);
     *message = without(message, &["tool_calls", "function_call"]);
     if let Some(call) = legacy.first() {
@@ -46,7 +41,7 @@ fn set_calls(message: &mut Map, calls: &[Value]) {
 }
 
 fn in_own_kind(call: &Value) -> Map {
-    let whole = fields(call).clone().with("id", call_id(call));
+    let whole = fields(call).clone().with("id", crate::calls::id(call));
     if call["type"] != "custom" {
         return whole.with("type", "function");
     }

@@ -2,7 +2,8 @@
 
 use praisonai_plugin_api::{List, Map, Value};
 
-use super::{LEGACY_ID, calls, set_calls};
+use super::calls::{LEGACY_ID, calls, set_calls};
+use crate::calls::CALL_TYPE;
 use crate::json::{fields, items, object, without};
 
 /// Marks a `system` message that came as a `developer` one.
@@ -23,17 +24,27 @@ fn read(message: &Map) -> Map {
     }
 }
 
-pub fn set_messages(body: &mut Map, messages: &List) {
-    body.insert("messages", messages.iter().map(fields).map(write).collect::<List>());
+pub fn set_messages(body: &mut Map, messages: &[Value]) {
+    let mut function = Value::null();
+    let written = messages.iter().map(fields).map(|message| {
+        let legacy = items(&message["tool_calls"]).iter().find(|call| call["id"] == LEGACY_ID);
+        function = legacy.map_or(function, |call| &call["function"]["name"]);
+        write(message, function)
+    });
+    body.insert("messages", written.collect::<List>());
 }
 
-fn write(message: &Map) -> Map {
-    let mut written = message.clone();
+/// `function` is the name in the latest `function_call`, which its result must repeat.
+fn write(message: &Map, function: &Value) -> Map {
+    const OURS: [&str; 2] = ["is_error", CALL_TYPE];
+    let is_ours = OURS.iter().any(|key| message.get(key).is_some());
+    let mut written = if is_ours { without(message, &OURS) } else { message.clone() };
     let calls = items(&message["tool_calls"]);
     if message.get(DEVELOPER).is_some() {
         written = without(message, &[DEVELOPER]).with("role", DEVELOPER);
     } else if message["tool_call_id"] == LEGACY_ID {
-        written = without(message, &["tool_call_id"]).with("role", "function");
+        let name = message.get("name").unwrap_or(function);
+        written = without(&written, &["tool_call_id"]).with("role", "function").with("name", name);
     } else if calls.iter().any(|call| call["id"] == LEGACY_ID || call["type"] == "custom") {
         set_calls(&mut written, calls);
     }
@@ -52,9 +63,15 @@ pub fn tools(body: &Map) -> List {
     tools.chain(items(&body["functions"]).iter().cloned()).collect()
 }
 
-pub fn set_tools(body: &mut Map, tools: &List) {
+pub fn set_tools(body: &mut Map, tools: &[Value]) {
+    if tools.is_empty() {
+        // The last three are an error when no tool is offered.
+        let keys = ["tools", "functions", "tool_choice", "parallel_tool_calls", "function_call"];
+        *body = without(body, &keys);
+        return;
+    }
     if body.remove("functions").is_some() && items(&body["tools"]).is_empty() {
-        body.insert("functions", tools.clone());
+        body.insert("functions", tools.to_vec());
         return;
     }
     let tools = tools.iter().map(|tool| {

@@ -5,13 +5,14 @@
 
 use praisonai_plugin_api::{List, Map, Text, Value};
 
-use crate::json::{fields, items, object, text};
+use crate::json::{fields, items, object, spelled, text};
 
 /// In a lifted part, the path of its text within the last ordinary part before it or, if there is
 /// none, within the message.
 const ORIGIN: &str = "lifted_from";
 /// Where a message has text beside its content.
-const MESSAGE_TEXTS: [&str; 4] = ["refusal", "reasoning", "reasoning_content", "reasoning_details"];
+pub(crate) const MESSAGE_TEXTS: [&str; 4] =
+    ["refusal", "reasoning", "reasoning_content", "reasoning_details"];
 /// Where a part has text, at any depth.
 const PART_TEXTS: [&str; 10] = [
     "text",
@@ -26,6 +27,51 @@ const PART_TEXTS: [&str; 10] = [
     "stderr",
 ];
 
+/// The type of a part that wraps something which no message has a place for, and the key that it
+/// lies under. All its strings count as text, but for labels and encoded data.
+const ITEM: &str = "item";
+
+/// Which strings of a value are text.
+#[derive(Clone, Copy, PartialEq)]
+enum Texts {
+    /// Those under one of [`PART_TEXTS`].
+    Named,
+    /// The value itself, and those that are named.
+    Itself,
+    All,
+}
+
+pub(crate) fn item_part(item: impl Into<Value>) -> Value {
+    object! { "type": ITEM, "item": item.into() }.into()
+}
+
+/// What [`item_part`] wrapped.
+pub(crate) fn item_in(part: &Value) -> Option<&Value> {
+    part.get(ITEM).filter(|_| part["type"] == ITEM)
+}
+
+pub(crate) fn is_lifted(part: &Value) -> bool {
+    part.get(ORIGIN).is_some()
+}
+
+/// Whether a field is a label or encoded data, and so holds no text. `object` lies under `parent`.
+pub(crate) fn is_opaque(parent: &str, object: &Map, key: &str) -> bool {
+    let is_of_type = |types: &[&str]| types.iter().any(|it| object["type"] == *it);
+    match key {
+        "type" | "id" | "role" | "status" | "phase" | "mimeType" | "thoughtSignature" => true,
+        "data" => {
+            matches!(parent, "audio" | "inlineData" | "inline_data")
+                || is_of_type(&["base64", "redacted_thinking", "reasoning.encrypted"])
+        }
+        "result" => is_of_type(&["image_generation_call"]),
+        "image_url" | "file_data" => text(&object[key]).starts_with("data:"),
+        _ => {
+            key.starts_with("encrypted_")
+                || ["_id", "_b64", "signature", "finish_reason"].iter().any(|it| key.ends_with(it))
+        }
+    }
+}
+
 pub(crate) fn text_part(text: impl Into<Text>) -> Value {
     object! { "type": "text", "text": text.into() }.into()
 }
@@ -39,20 +85,23 @@ pub(crate) fn of(content: &Value) -> List {
 }
 
 /// Takes the length of each lifted part's path from `room`, and gives nothing if that runs out.
-pub(super) fn lift(message: &Value, room: &mut usize) -> Option<Value> {
+pub(crate) fn lift(message: &Value, room: &mut usize) -> Option<Value> {
     let has_beside = MESSAGE_TEXTS.iter().any(|key| !message[*key].is_null());
-    let is_plain = |part: &Value| part["type"] == "text" && fields(part).len() == 2;
     if !has_beside && items(&message["content"]).iter().all(is_plain) {
         return Some(message.clone());
     }
     let (mut lifted, mut parts) = (fields(message).clone(), Vec::new());
     for (key, value) in lifted.iter_mut().filter(|(key, _)| MESSAGE_TEXTS.contains(&key.as_str())) {
-        take_texts(value, true, &mut vec![key.into()], &mut parts, room)?;
+        take_texts(value, Texts::Itself, &mut vec![key.into()], &mut parts, room)?;
     }
     let own = of(&message["content"]);
     for part in &own {
         let (mut part, position) = (part.clone(), parts.len());
-        take_texts(&mut part, false, &mut Vec::new(), &mut parts, room)?;
+        take_texts(&mut part, Texts::Named, &mut Vec::new(), &mut parts, room)?;
+        if !text(&part["signature"]).is_empty() {
+            let lifted = parts[position..].iter_mut().filter_map(Value::as_object_mut);
+            lifted.for_each(|lifted| drop(lifted.insert("signed", true)));
+        }
         parts.insert(position, part);
     }
     Some(if parts.len() == own.len() {
@@ -64,30 +113,37 @@ pub(super) fn lift(message: &Value, room: &mut usize) -> Option<Value> {
 
 fn take_texts(
     value: &mut Value,
-    is_text: bool,
+    texts: Texts,
     path: &mut Vec<Value>,
     parts: &mut Vec<Value>,
     room: &mut usize,
 ) -> Option<()> {
-    let mut descend = |step: Value, child: &mut Value, is_text| {
+    let parent = path.last().map(text).cloned().unwrap_or_default();
+    let mut descend = |step: Value, child: &mut Value, texts| {
         path.push(step);
-        take_texts(child, is_text, path, parts, room)?;
+        take_texts(child, texts, path, parts, room)?;
         path.pop().map(drop)
     };
     match value {
         Value::Array(list) => {
             let mut children = list.as_mut_slice().iter_mut().enumerate();
-            children.try_for_each(|(index, item)| descend(index.into(), item, is_text))?;
+            children.try_for_each(|(index, item)| descend(index.into(), item, texts))?;
         }
         Value::Object(map) => {
-            let is_plain_source = map["type"] == "text";
+            let object = map.clone();
             for (key, child) in map.iter_mut() {
-                let is_text =
-                    PART_TEXTS.contains(&key.as_str()) || is_plain_source && key == "data";
-                descend(key.into(), child, is_text)?;
+                let texts = match key.as_str() {
+                    key if texts == Texts::All && is_opaque(&parent, &object, key) => continue,
+                    _ if texts == Texts::All => Texts::All,
+                    ITEM if object["type"] == ITEM => Texts::All,
+                    "data" if object["type"] == "text" => Texts::Itself,
+                    key if PART_TEXTS.contains(&key) => Texts::Itself,
+                    _ => Texts::Named,
+                };
+                descend(key.into(), child, texts)?;
             }
         }
-        Value::String(text) if is_text && !text.is_empty() && *path != ["text"] => {
+        Value::String(text) if texts != Texts::Named && !text.is_empty() && *path != ["text"] => {
             *room = room.checked_sub(path.len())?;
             let part = text_part(std::mem::take(text));
             parts.push(fields(&part).clone().with(ORIGIN, path.clone()).into());
@@ -97,9 +153,9 @@ fn take_texts(
     Some(())
 }
 
-pub(super) fn lower(message: &Value) -> Value {
+pub(crate) fn lower(message: &Value) -> Value {
     let lifted = items(&message["content"]);
-    if lifted.iter().all(|part| part.get(ORIGIN).is_none()) {
+    if !lifted.iter().any(is_lifted) {
         return message.clone();
     }
     let (mut message, mut parts) = (message.clone(), Vec::new());
@@ -115,12 +171,16 @@ pub(super) fn lower(message: &Value) -> Value {
             None => parts.push(text_part(text(&part["text"]))),
         }
     }
-    let content = match &parts[..] {
+    fields(&message).clone().with("content", content(parts)).into()
+}
+
+/// Some parts as content, in its simplest form.
+pub(crate) fn content(parts: Vec<Value>) -> Value {
+    match &parts[..] {
         [] => Value::Null,
-        [only] if *only == text_part(text(&only["text"])) => only["text"].clone(),
+        [only] if is_plain(only) && only["text"].as_text().is_some() => only["text"].clone(),
         _ => parts.into(),
-    };
-    fields(&message).clone().with("content", content).into()
+    }
 }
 
 fn child<'a>(parent: &'a mut Value, step: &Value) -> Option<&'a mut Value> {
@@ -131,10 +191,20 @@ fn child<'a>(parent: &'a mut Value, step: &Value) -> Option<&'a mut Value> {
     }
 }
 
+/// The texts of a message's content, but for those that were lifted.
+pub(crate) fn own_texts(message: &Value) -> impl Iterator<Item = &Text> {
+    let content = &message["content"];
+    let own = items(content).iter().filter(|part| !is_lifted(part));
+    content.as_text().into_iter().chain(own.filter_map(|part| part["text"].as_text()))
+}
+
 /// The texts of some parts as one, with `separator` between them.
 pub(crate) fn join(content: &Value, separator: &str) -> Text {
-    match &texts(items(content))[..] {
-        [] => text(content).clone(),
+    content.as_text().cloned().unwrap_or_else(|| joined(&texts(items(content)), separator))
+}
+
+pub(crate) fn joined(texts: &[&Text], separator: &str) -> Text {
+    match texts {
         [only] => (*only).clone(),
         many => many.iter().map(|text| text.as_str()).collect::<Vec<_>>().join(separator).into(),
     }
@@ -148,9 +218,17 @@ pub(crate) fn split(content: &Value, separator: &str, edited: &Text) -> Value {
         let added = (!edited.is_empty()).then(|| text_part(edited));
         return parts.iter().cloned().chain(added).collect::<List>().into();
     }
-    let mut shares = share_out(&old, separator, edited).into_iter();
-    let parts = parts.iter().map(|part| match part["text"].as_text().and_then(|_| shares.next()) {
-        Some(share) => fields(part).clone().with("text", share).into(),
+    with_texts(content, share_out(&old, separator, edited).into_iter().map(Text::from))
+}
+
+/// `content` with these texts in place of its own, in order.
+pub(crate) fn with_texts(content: &Value, texts: impl IntoIterator<Item = Text>) -> Value {
+    let mut texts = texts.into_iter();
+    let Some(parts) = content.as_array() else {
+        return texts.next().map_or_else(|| content.clone(), Value::from);
+    };
+    let parts = parts.iter().map(|part| match part["text"].as_text().and_then(|_| texts.next()) {
+        Some(text) => fields(part).clone().with("text", text).into(),
         None => part.clone(),
     });
     parts.collect::<List>().into()
@@ -162,7 +240,7 @@ fn texts(parts: &[Value]) -> Vec<&Text> {
 
 /// Gives each of the `old` texts its share of `edited`. Those at either end that are unchanged keep
 /// theirs, and the first of the others gets what lies between.
-fn share_out(old: &[&Text], separator: &str, edited: &str) -> Vec<String> {
+pub(crate) fn share_out(old: &[&Text], separator: &str, edited: &str) -> Vec<String> {
     if !separator.is_empty() {
         let counts: Vec<_> = old.iter().map(|text| text.split(separator).count()).collect();
         let mut lines = edited.split(separator);
@@ -190,13 +268,29 @@ fn share_out(old: &[&Text], separator: &str, edited: &str) -> Vec<String> {
 }
 
 /// Whether this is a text part that an edit has emptied, which Anthropic's API would refuse.
-pub(super) fn is_blank(part: &Value) -> bool {
+pub(crate) fn is_blank(part: &Value) -> bool {
     part["type"] == "text" && part["text"] == ""
 }
 
+/// Whether this is a text part with nothing else in it.
+pub(crate) fn is_plain(part: &Value) -> bool {
+    part["type"] == "text" && fields(part).len() == 2
+}
+
+/// A text, followed by what editors added for the model to read with it.
+pub(crate) fn with_context(text: Text, added: &[Value]) -> Text {
+    added.iter().fold(text, |text, added| format!("{text}\n\n{}", spelled(added)).into())
+}
+
 /// A message with this role and content.
-pub(super) fn message(role: &str, content: impl Into<Value>) -> Map {
+pub(crate) fn message(role: &str, content: impl Into<Value>) -> Map {
     object! { "role": role, "content": content.into() }
+}
+
+/// The assistant's message with this content and these calls.
+pub(crate) fn reply(content: impl Into<Value>, calls: List) -> Map {
+    let message = message("assistant", content);
+    if calls.is_empty() { message } else { message.with("tool_calls", calls) }
 }
 
 #[cfg(test)]

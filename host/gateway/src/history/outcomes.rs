@@ -1,0 +1,81 @@
+//! What the hooks made of each message, so that none is judged twice.
+
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Weak};
+
+use praisonai_host::Snapshot;
+use praisonai_plugin_api::{Text, Value};
+
+use super::hooks::Said;
+use crate::cache::Cache;
+use crate::json::weight;
+use crate::run::Run;
+
+pub(crate) type Outcomes = Cache<Key, Outcome>;
+
+/// A message in full, so that no other can pass for it.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    pub(super) owner: Text,
+    pub(super) plugins: Plugins,
+    pub(super) said: Vec<Said>,
+    pub(super) role: Role,
+    /// How many earlier messages had the same words or the same id. Each has its own outcome.
+    pub(super) repeats: usize,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Role {
+    User,
+    Tool { id: Value, function: Value, is_error: bool },
+}
+
+/// A set of plugins, by identity. It keeps none of them loaded.
+pub(super) struct Plugins(pub Weak<Snapshot>);
+
+#[derive(Clone, Default)]
+pub(crate) struct Outcome {
+    pub(super) change: Change,
+    /// The run that it started, if it is a prompt.
+    pub(super) run: Option<Arc<Run>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) enum Change {
+    #[default]
+    None,
+    /// A new text for each of its texts.
+    Texts(Arc<[Text]>),
+    /// A text in place of all its content.
+    Notice(Text),
+}
+
+impl Key {
+    pub(super) fn weight(&self, outcome: &Outcome) -> usize {
+        let said: usize = self.said.iter().map(|it| size_of::<Said>() + it.text.len()).sum();
+        let call = match &self.role {
+            Role::User => size_of::<Run>(),
+            Role::Tool { id, function, .. } => weight(id) + weight(function),
+        };
+        let change = match &outcome.change {
+            Change::None => 0,
+            Change::Texts(texts) => texts.iter().map(|text| size_of::<Text>() + text.len()).sum(),
+            Change::Notice(notice) => notice.len(),
+        };
+        self.owner.len() + said + call + change
+    }
+}
+
+impl PartialEq for Plugins {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
+}
+
+impl Eq for Plugins {}
+
+impl Hash for Plugins {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_ptr().hash(state);
+    }
+}
