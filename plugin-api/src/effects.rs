@@ -34,8 +34,12 @@ pub struct Effects {
     pub writes: Vec<Text>,
     /// Those of `writes` that it would remove or replace with all that lies below them.
     pub trees: Vec<Text>,
+    /// Those of `trees` that it would remove for good, as `rm -r` does.
+    pub removals: Vec<Text>,
     /// Those of `reads` and `writes` that a shell would open itself, as for `>`.
     pub redirects: Vec<Text>,
+    /// The folder that `~` stands for.
+    pub home: Text,
     /// Whether part of the call could not be read: a program, a file's name or the tool itself.
     pub is_opaque: bool,
     /// Whether it would run something that `commands` doesn't name. Such a call is opaque too.
@@ -119,6 +123,8 @@ impl Effects {
             .with("reads", List::from_iter(&self.reads))
             .with("writes", List::from_iter(&self.writes))
             .with("trees", List::from_iter(&self.trees))
+            .with("removals", List::from_iter(&self.removals))
+            .with("home", &self.home)
             .with("redirects", List::from_iter(&self.redirects))
             .with("opaque", self.is_opaque)
             .with("unknown_program", self.has_unknown_program)
@@ -146,6 +152,8 @@ impl Effects {
             reads: texts(&value["reads"]),
             writes: texts(&value["writes"]),
             trees: texts(&value["trees"]),
+            removals: texts(&value["removals"]),
+            home: text(&value["home"]),
             redirects: texts(&value["redirects"]),
             is_opaque: value["opaque"].as_bool().unwrap_or(true),
             has_unknown_program: value["unknown_program"].as_bool().unwrap_or(true),

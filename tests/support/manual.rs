@@ -13,4 +13,5 @@ pages! {
     plugins: "docs/plugins.md",
     store: "docs/store.md",
     readme: "README.md",
+    tool_calls: "docs/tool-calls.md",
 }

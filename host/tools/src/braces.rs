@@ -3,7 +3,7 @@
 /// The most words that one word may become.
 const MAX_WORDS: usize = 1024;
 /// A longer word with braces is not expanded.
-const MAX_ITEMS: usize = 4096;
+const MAX_ITEMS: usize = 1024;
 
 /// The words that `word` stands for, or `None` if they are too many. `plain` gives the character
 /// of an item that is not quoted, and only those can be braces or commas.

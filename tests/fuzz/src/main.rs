@@ -32,12 +32,13 @@ use gateway::{caller, calls, json, parts, refusal, review, run, turn, wire};
 
 type Parser = fn(&[u8]);
 
-const PARSERS: [(&str, Parser); 10] = [
+const PARSERS: [(&str, Parser); 11] = [
     ("json", texts::json),
     ("manifest", texts::manifest),
     ("frame", texts::frame),
     ("pii", texts::pii),
     ("stream", streams::stream),
+    ("shell", texts::shell),
     ("source", files::source),
     ("library", files::library),
     ("header", files::header),

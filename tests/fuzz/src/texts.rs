@@ -6,6 +6,8 @@ use praisonai_host::Scope;
 use praisonai_host::api::Value;
 use praisonai_host::api::manifest::Manifest;
 use praisonai_host::testing::Harness;
+use praisonai_host_tools::pattern::{Anchors, CommandPattern, PathPattern, Script};
+use praisonai_host_tools::{Folders, path, shell};
 use praisonai_plugin_pii_guardrail::{PiiGuardrail, plugin};
 
 use crate::frames::{self, Message};
@@ -56,4 +58,22 @@ pub fn pii(bytes: &[u8]) {
     }
     passed += &stream.last("").unwrap();
     assert_eq!(passed, PiiGuardrail::default().redact(&text.replace('|', "")));
+}
+
+/// A script's paths are absolute, and its last line can be matched against it as a pattern.
+pub fn shell(bytes: &[u8]) {
+    let (text, mut effects) = (String::from_utf8_lossy(bytes), Default::default());
+    shell::read_script(&text, &Folders::default(), &mut effects);
+    assert!(effects.is_opaque || !effects.has_unknown_program);
+    let (line, anchors) = (text.lines().last().unwrap_or_default(), Anchors::new("", ""));
+    let (command, paths) = (CommandPattern::new(line), PathPattern::new([line]));
+    let script = Script::new(&text, &effects, &anchors);
+    let _ = (command.may_match(&script), command.covers_text(&script));
+    script.is_covered_by(&[&command]);
+    for found in effects.reads.iter().chain(&effects.writes) {
+        assert!(found.starts_with('/') || found.get(1..3) == Some(":/"), "{found}");
+        let file = anchors.file(path::absolute(found, &anchors.folders()));
+        let _ = (paths.may_match(&file, &anchors), paths.covers(&file, &anchors));
+        paths.may_lie_in(&file, &anchors);
+    }
 }

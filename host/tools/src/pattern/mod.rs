@@ -1,5 +1,18 @@
 //! The patterns that matchers and rules are written in.
+//!
+//! A rule that restricts asks whether a pattern `may_match`, which holds in doubt. A rule that
+//! allows asks whether it `covers`, which does not. No pattern is compiled, so rules load quickly.
 
+mod anchors;
+mod command;
 mod names;
+mod path;
+#[cfg(test)]
+mod tests;
+mod text;
 
+pub use anchors::{Anchors, File};
+pub use command::{CommandPattern, Match, Script};
 pub use names::{Names, wildcard};
+pub use path::PathPattern;
+pub use text::{LooseText, TextPattern};

@@ -79,6 +79,8 @@ impl Reader<'_> {
             _ => {
                 let names = args.iter().map(|arg| &arg.text[..name_length(&arg.text)]);
                 names.filter(|it| !it.is_empty()).take(16).for_each(|name| state.set(name, None));
+                let functions = args.iter().filter(|arg| self.functions.contains_key(&arg.text));
+                functions.for_each(|function| state.set_defined(&function.text, false));
                 if args.len() > 16 || args.iter().any(|arg| arg.is_unknown) {
                     state.forget(|_, _| true);
                 }

@@ -94,12 +94,14 @@ impl Reader<'_> {
                 part => items.push(Item::Part(part)),
             }
         }
-        self.spend(items.len() * 8).then_some(())?;
+        let length = items.len();
+        self.spend(length * 8).then_some(())?;
         let plain = |item: &Item| if let Item::Bare(c) = item { Some(*c) } else { None };
         let Some(alternatives) = braces::expand(items, plain) else {
             self.spend(8192 * STEP);
             return None;
         };
+        self.spend(alternatives.len() * length);
         let words = alternatives.into_iter().map(|items| {
             let mut word = Word::default();
             for item in items {

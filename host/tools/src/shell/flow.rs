@@ -69,6 +69,7 @@ impl Reader<'_> {
         let (first, mut after) = (self.effects.commands.len(), Vec::new());
         for state in states {
             let again = self.effects.commands.len();
+            self.spend_on_variables(&state);
             after.extend(self.in_one(node, State { status: None, ..state }, input));
             self.drop_repeats(first, again);
         }
@@ -101,6 +102,7 @@ impl Reader<'_> {
                 });
             }
             Node::Function(name, body) => {
+                state.set_defined(name, true);
                 let old = self.functions.insert(name.clone(), (Rc::clone(body), false));
                 // Of two definitions on different branches, either may be the one that is called.
                 if old.is_some_and(|(old, is_called)| !is_called && !Rc::ptr_eq(&old, body)) {

@@ -16,11 +16,14 @@ mod reader;
 mod simple;
 mod state;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 use praisonai_plugin_api::Effects;
 
 pub use self::outline::Outline;
 pub use self::parse::Quoting;
+pub(crate) use self::programs::GIT_OPTIONS;
 use self::reader::{Input, Reader};
 use self::state::{Arg, State};
 use crate::path::{self, Folders};

@@ -20,6 +20,8 @@ pub enum Access {
     Write,
     /// It removes or replaces the path, with all that lies below it.
     Tree,
+    /// As `Tree`, and nothing takes its place or keeps a copy.
+    Removal,
 }
 
 impl Reader<'_> {
@@ -77,7 +79,10 @@ impl Reader<'_> {
         let list =
             if access == Access::Read { &mut self.effects.reads } else { &mut self.effects.writes };
         list.extend(paths.iter().cloned());
-        if access == Access::Tree {
+        if access == Access::Removal {
+            self.effects.removals.extend(paths.iter().cloned());
+        }
+        if matches!(access, Access::Tree | Access::Removal) {
             self.effects.trees.extend(paths.iter().cloned());
         }
         paths

@@ -55,7 +55,7 @@ impl<'a> Reader<'a> {
         Self {
             effects,
             home: path::absolute("~", folders),
-            is_local: !folders.working.is_empty(),
+            is_local: !path::is_unknown(&path::absolute("", folders)),
             functions: BTreeMap::new(),
             locals: Vec::new(),
             jumps: Vec::new(),
@@ -95,6 +95,11 @@ impl<'a> Reader<'a> {
         Some(found)
     }
 
+    /// Counts a change to the variables, which may copy them all.
+    pub fn spend_on_variables(&mut self, state: &State) {
+        self.spend(if state.has_too_many_variables() { BUDGET } else { state.variables.len() * 4 });
+    }
+
     /// Notes that `program` would run with `args`.
     pub fn command(&mut self, program: &Arg, args: &[Arg], state: &State, is_wrapper: bool) {
         let env: Vec<Text> = state.env().map(Text::from).collect();
@@ -121,8 +126,10 @@ impl<'a> Reader<'a> {
 
     /// Leaves each path in the effects once.
     pub fn drop_repeated_paths(&mut self) {
-        let Effects { reads, writes, trees, redirects, .. } = &mut *self.effects;
-        for paths in [reads, writes, trees, redirects].into_iter().filter(|it| it.len() > 1) {
+        let Effects { reads, writes, trees, removals, redirects, .. } = &mut *self.effects;
+        for paths in
+            [reads, writes, trees, removals, redirects].into_iter().filter(|it| it.len() > 1)
+        {
             let mut seen = HashSet::new();
             paths.retain(|path| seen.insert(path.clone()));
         }

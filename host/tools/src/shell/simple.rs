@@ -48,9 +48,7 @@ impl Reader<'_> {
             .iter()
             .map(|(target, value)| self.assign(target, value, &mut state).0)
             .collect();
-        if state.has_too_many_variables() {
-            self.spend(usize::MAX);
-        }
+        self.spend_on_variables(&state);
         if args.is_empty() {
             let ran_nothing = self.effects.commands.len() == first;
             return vec![State { status: ran_nothing.then_some(true), ..state }].into();
@@ -61,7 +59,13 @@ impl Reader<'_> {
             Some((body, is_called)) => {
                 *is_called = true;
                 let body = Rc::clone(body);
-                self.call(&body, args, state, &input).into()
+                // Where the function may not exist, a program of its name may run.
+                let mut states = match state.is_defined(&args[0].text) {
+                    true => Vec::new(),
+                    false => self.run(&args, state.clone(), &input).states,
+                };
+                states.extend(self.call(&body, args, state, &input));
+                states.into()
             }
             None => self.run(&args, state, &input),
         };

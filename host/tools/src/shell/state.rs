@@ -94,6 +94,16 @@ impl State {
         entry.or_insert(Variable { items: None, is_exported: false }).items = items;
     }
 
+    /// Notes whether a function is sure to exist. It is kept as the variable `name()`, so that it
+    /// stops being sure after a branch, or in a new shell.
+    pub fn set_defined(&mut self, function: &str, is_sure: bool) {
+        self.set(&format!("{function}()"), is_sure.then(Rc::default));
+    }
+
+    pub fn is_defined(&self, function: &str) -> bool {
+        self.get(&format!("{function}()")).is_some()
+    }
+
     pub fn has_too_many_variables(&self) -> bool {
         self.variables.len() > MAX_VARIABLES
     }
@@ -125,7 +135,8 @@ impl State {
     /// `NAME=value` for each variable that programs may get. One in capitals, such as `PATH`, may
     /// have been exported before the script began.
     pub fn env(&self) -> impl Iterator<Item = String> {
-        let is_capitals = |name: &str| name != "@" && !name.contains(|c: char| c.is_lowercase());
+        let is_capitals =
+            |name: &str| !name.contains(|c: char| c.is_lowercase() || c == '@' || c == '(');
         let exported =
             self.variables.iter().filter(move |(name, it)| it.is_exported || is_capitals(name));
         exported.map(|(name, variable)| match &variable.items {

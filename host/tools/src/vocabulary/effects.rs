@@ -29,6 +29,7 @@ const WRITING_WORDS: [&str; 8] =
 
 pub(super) fn of(call: &View, parts: &Parts<'_>, folders: &Folders<'_>) -> Effects {
     let mut effects = Effects::default();
+    effects.home = path::absolute("~", folders).into();
     (effects.is_opaque, effects.has_unknown_program) = (parts.is_opaque, parts.has_unknown_program);
     if parts.list.is_empty() {
         unknown(call, folders, &mut effects);
@@ -102,6 +103,19 @@ fn unknown(call: &View, folders: &Folders<'_>, effects: &mut Effects) {
         effects.writes.extend((!only_reads).then(|| path.clone()));
         effects.reads.push(path);
     }
+    let mut values: Vec<_> = call.input.values().collect();
+    while let Some(value) = values.pop() {
+        values.extend(value.as_array().into_iter().flatten());
+        values.extend(value.as_object().into_iter().flat_map(Map::values));
+        let path = value.as_str().filter(|text| looks_like_path(text));
+        effects.reads.extend(path.map(|path| path::absolute(path, folders).into()));
+    }
+}
+
+/// Whether text is a path by its form, whatever its argument is called.
+fn looks_like_path(text: &str) -> bool {
+    let has_start = ["/", "~/", "./", "../", "file://"].iter().any(|it| text.starts_with(it));
+    (has_start || text.get(1..3) == Some(":\\")) && !text.contains(char::is_whitespace)
 }
 
 fn paths(input: &Map) -> impl Iterator<Item = &str> {

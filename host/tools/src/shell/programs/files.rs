@@ -2,8 +2,8 @@
 
 use super::usage::{Operands, Run, Usage};
 use crate::shell::options::{Options, is_in};
-use crate::shell::paths::Access::{self, Read, Tree, Write};
-use crate::shell::reader::Reader;
+use crate::shell::paths::Access::{self, Read, Removal, Tree, Write};
+use crate::shell::reader::{Input, Reader};
 use crate::shell::state::{Arg, State};
 
 impl Reader<'_> {
@@ -79,7 +79,7 @@ impl Reader<'_> {
             Operands::Removed => {
                 let is_recursive =
                     options.has("-r -R --recursive") || is_in(run.name, "trash rimraf");
-                self.access_all(if is_recursive { Tree } else { Write }, operands, state);
+                self.access_all(if is_recursive { Removal } else { Write }, operands, state);
             }
             Operands::Rewritten(unless) => {
                 self.access_all(Read, operands, state);
@@ -87,22 +87,15 @@ impl Reader<'_> {
             }
             Operands::Script => self.likely_files(operands, state),
         }
-    }
-
-    /// Of a program that we don't know, takes as read each operand that looks like a path.
-    fn likely_files(&mut self, args: &[Arg], state: &State) {
-        for (index, arg) in args.iter().enumerate() {
-            let text = &*arg.text;
-            let is_value = index > 0
-                && args[index - 1]
-                    .text
-                    .strip_prefix("--")
-                    .is_some_and(|it| !it.is_empty() && !it.contains('='));
-            let is_text =
-                text.starts_with('-') || text.contains("://") || text.contains(['\n', ' ', '=']);
-            if !is_value && !is_text && text.contains(['/', '.']) && !text.ends_with("...)") {
-                self.access(Read, arg, state);
-            }
+        if usage.operands == Operands::Script || is_in(run.name, "perl ruby") {
+            let piped = match run.input {
+                Input::Text(code) | Input::Piped(code) if first.iter().all(|it| it.text == "-") => {
+                    Some(&**code)
+                }
+                _ => None,
+            };
+            let inline = options.values("-c -e -E -p -r --eval --print").chain(piped);
+            inline.for_each(|code| self.files_in_code(code, state));
         }
     }
 
@@ -144,7 +137,8 @@ impl Reader<'_> {
                 continue;
             }
             let names = found.iter().map(|path| path.rsplit('/').next().unwrap_or_default());
-            for file in names.chain(found.is_empty().then(|| source.file_name())) {
+            let remote_name = source.file_name().rsplit(':').next().filter(|_| found.is_empty());
+            for file in names.chain(remote_name) {
                 let mut path = target.with_text(format!("{}/{file}", target.text));
                 path.is_unknown |= source.is_unknown;
                 self.access(access, &path, state);

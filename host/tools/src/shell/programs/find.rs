@@ -21,7 +21,7 @@ impl Reader<'_> {
         let mut rest = tests.iter();
         while let Some(test) = rest.next() {
             match &*test.text {
-                "-delete" => self.access_all(Access::Tree, &found, run.state),
+                "-delete" => self.access_all(Access::Removal, &found, run.state),
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
                     self.access_all(Access::Write, rest.next(), run.state)
                 }

@@ -3,11 +3,13 @@
 mod files;
 mod find;
 mod git;
+mod guesses;
 mod output;
 mod shells;
 mod usage;
 mod wrappers;
 
+pub use self::git::VALUED as GIT_OPTIONS;
 use super::reader::{Input, Reader, STEP};
 use super::simple::Outcome;
 use super::state::{Arg, State};

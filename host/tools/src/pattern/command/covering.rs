@@ -1,0 +1,132 @@
+//! Whether patterns describe all that a script runs. This is for rules that allow.
+
+use praisonai_plugin_api::Command;
+
+use super::pattern::{CommandPattern, Words};
+use super::script::Script;
+use crate::path::{self, Folders};
+use crate::pattern::names::wildcard;
+use crate::pattern::text::{ACTIVE, climbs};
+
+impl<'a> Script<'a> {
+    /// Whether `patterns` together cover all that it runs. Its redirections are for the caller to judge.
+    pub fn is_covered_by(&self, patterns: &[&CommandPattern]) -> bool {
+        let commands = &self.effects.commands;
+        let (mut is_any_covered, mut outer) = (false, None::<(&Command, &CommandPattern)>);
+        let is_covered = |(index, command): (usize, &'a Command)| {
+            // `sudo apt *` covers both the `sudo` and the `apt` that it runs.
+            let is_named =
+                outer.is_some_and(|(outer, pattern)| pattern.names_inner(outer, command));
+            let found = patterns.iter().find(|pattern| pattern.covers(command, self));
+            outer = found.map(|pattern| (command, *pattern)).or(outer.filter(|_| is_named));
+            is_any_covered |= found.is_some();
+            let passes_env = command.env().is_empty()
+                || commands.get(index + 1).is_some_and(|it| it.env() == command.env());
+            let adds_nothing =
+                command.is_wrapper() && passes_env && command.unknown_args().is_empty()
+                    || matches!(command.program(), "true" | ":");
+            found.is_some() || is_named || adds_nothing
+        };
+        // On Windows the script may be for `cmd`, whose quotes hide less than bash's.
+        let is_certain =
+            !(cfg!(windows) && self.text.bytes().any(|it| it == b'\n' || ACTIVE.contains(&it)));
+        is_certain
+            && !self.effects.is_opaque
+            && commands.iter().enumerate().all(is_covered)
+            && is_any_covered
+    }
+}
+
+impl CommandPattern {
+    /// Whether it describes the whole text of `script`, as a pattern with `**` or an operator can.
+    pub fn covers_text(&self, script: &Script) -> bool {
+        let is_for_text = self.program.is_none() && !self.text.as_str().starts_with('*')
+            || self.text.as_str().contains("**");
+        is_for_text && !script.effects.has_unknown_program && self.text.covers(script.text.trim())
+    }
+
+    fn covers(&self, command: &Command, script: &Script) -> bool {
+        let name = self.program.as_ref().and_then(|it| it.rsplit('/').next());
+        if name.is_some_and(|name| {
+            !name.contains('*')
+                && !name
+                    .eq_ignore_ascii_case(command.program().rsplit('/').next().unwrap_or_default())
+        }) {
+            return false;
+        }
+        let Words { env, all, .. } = self.words();
+        let is_set = |given: &str| env.iter().any(|wanted| wildcard(wanted, given));
+        let has_env = command.env().iter().all(|it| is_set(it)) && command.env().len() >= env.len();
+        let words: Vec<_> =
+            [command.program()].into_iter().chain(command.args().iter().map(|it| &**it)).collect();
+        let is_plain = command.unknown_args().is_empty()
+            && (climbs(self.text.as_str()) || !words.iter().any(|it| climbs(it)));
+        if !(has_env && is_plain) {
+            return self.text.as_str() == "*";
+        }
+
+        // Whether the pattern's words so far match each beginning of the command.
+        let mut reached = vec![false; words.len() + 1];
+        reached[0] = true;
+        for (index, wanted) in all.iter().enumerate() {
+            let is_path = wanted.contains('/') || wanted.starts_with("*.");
+            let mut before = reached[0];
+            reached[0] &= wanted == "*";
+            for (at, word) in words.iter().enumerate() {
+                let fits = || {
+                    if is_path {
+                        covers_path(wanted, word, at == 0, command, script)
+                    } else {
+                        wildcard(wanted, word)
+                    }
+                };
+                let goes_on = match wanted.contains('*') && reached[at] {
+                    true if is_path && index > 0 => is_flag(word) || fits(),
+                    is_open => is_open && wanted.ends_with('*'),
+                };
+                let is_empty_match = wanted == "*" && reached[at + 1];
+                let now = goes_on || is_empty_match || before && fits();
+                before = std::mem::replace(&mut reached[at + 1], now);
+            }
+        }
+        reached[words.len()]
+    }
+
+    /// Whether `inner` is the end of `outer`, and this pattern for `outer` spells out its program.
+    fn names_inner(&self, outer: &Command, inner: &Command) -> bool {
+        let before = outer.args().strip_suffix(inner.args()).and_then(<[_]>::last);
+        let is_named = |word: &String| word.trim_end_matches('*') == inner.program();
+        before.is_some_and(|it| it == inner.program())
+            && self.words().all.iter().skip(1).any(is_named)
+    }
+}
+
+/// Whether `word` is an option that can't hold a path.
+fn is_flag(word: &str) -> bool {
+    word.starts_with('-') && word.chars().all(|c| c == '-' || c.is_ascii_alphanumeric())
+}
+
+/// A word that names a file must name one that the pattern does from the project's folder, links followed.
+fn covers_path(
+    wanted: &str,
+    word: &str,
+    is_program: bool,
+    command: &Command,
+    script: &Script,
+) -> bool {
+    let anchors = script.anchors;
+    let given = path::absolute(word, &Folders { working: command.folder(), ..anchors.folders() });
+    if !is_program && !script.files().contains(&*given) && !word.starts_with('/') {
+        return wildcard(wanted, word);
+    }
+    let file = anchors.file(given);
+    let fits = |path: &str| {
+        let starts = anchors
+            .project()
+            .paths()
+            .flat_map(|working| anchors.home().paths().map(move |home| Folders { working, home }));
+        starts.into_iter().any(|folders| wildcard(&path::absolute(wanted, &folders), path))
+    };
+    // Installed programs are often links.
+    if is_program { word.contains('/') && fits(file.path()) } else { file.paths().all(fits) }
+}

@@ -1,0 +1,136 @@
+//! Whether a script may run a command that a pattern describes. This is for rules that restrict.
+
+use praisonai_plugin_api::Command;
+
+use super::pattern::{CommandPattern, Words};
+use super::script::Script;
+use super::spelling::{Spelling, abbreviates};
+use crate::path;
+use crate::pattern::anchors::Anchors;
+use crate::pattern::names::wildcard;
+use crate::pattern::text::LooseText;
+
+/// Whether a call runs a command that a pattern describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Match {
+    /// It does not.
+    No,
+    /// It may: a program or a subcommand is known only when it runs.
+    Unknown,
+    /// It does.
+    Yes,
+}
+
+impl CommandPattern {
+    /// Whether some command of `script` fits, however it is spelled.
+    pub fn may_match(&self, script: &Script) -> Match {
+        let commands = script.effects.commands.iter().zip(&script.spellings);
+        let mut found = if script.effects.has_unknown_program { Match::Unknown } else { Match::No };
+        let Some(program) = &self.program else {
+            return if self.may_match_text(script) { Match::Yes } else { found };
+        };
+        if found == Match::Unknown && self.text.may_match(script.loose()) {
+            return Match::Yes;
+        }
+        let name = program.rsplit('/').next().filter(|name| *name != "*");
+        for (command, (given, spelling)) in commands {
+            let is_program = name
+                .map_or_else(|| wildcard(program, command.program()), |name| wildcard(name, given));
+            if is_program {
+                let spelling = spelling.get_or_init(|| Spelling::new(given, command));
+                found =
+                    found.max(self.may_match_arguments(command, given, spelling, script.anchors));
+            }
+        }
+        found
+    }
+
+    fn may_match_text(&self, script: &Script) -> bool {
+        let written = self.text.as_str();
+        let ending = written.strip_prefix("*.").map(|rest| rest.trim_end_matches('*'));
+        if ending.is_some_and(|it| !it.is_empty() && it.chars().all(char::is_alphanumeric))
+            && written.ends_with('*')
+        {
+            return names_file(&written.trim_matches('*').to_lowercase(), script);
+        }
+        let line = |command: &Command| {
+            command.args().iter().fold(command.program().to_owned(), |line, arg| line + " " + arg)
+        };
+        let lines = script.lines.get_or_init(|| {
+            LooseText::new(&script.effects.commands.iter().map(line).collect::<Vec<_>>().join("\n"))
+        });
+        self.text.may_match(script.loose()) || self.text.may_match(lines)
+    }
+
+    fn may_match_arguments(
+        &self,
+        command: &Command,
+        name: &str,
+        given: &Spelling,
+        anchors: &Anchors,
+    ) -> Match {
+        let Words { env, all, options, operands } = self.words();
+        if !env.iter().all(|wanted| command.env().iter().any(|it| wildcard(wanted, it))) {
+            return Match::No;
+        }
+        let whole = all.join(" ");
+        let line = format!("{name} {}", given.args);
+        let line = if whole.contains(char::is_uppercase) { line } else { line.to_lowercase() };
+        if fits(&whole, line.trim_end()) {
+            return Match::Yes;
+        } else if all.len() == 1 {
+            return Match::No;
+        }
+
+        let home = anchors.home().path().to_lowercase();
+        let with_home =
+            |home: &str| operands.replace("${home}", "~").replace("$home", "~").replace('~', home);
+        let forms = [operands.clone(), with_home(&home), with_home(path::UNKNOWN_HOME)];
+        let has_option = |wanted: &String| {
+            given
+                .options
+                .iter()
+                .any(|it| wildcard(wanted, it) || abbreviates(it, wanted.trim_end_matches('*')))
+        };
+        let has_operands = forms.iter().any(|operands| {
+            // A path may stand anywhere among the operands, but a subcommand comes first.
+            let path = operands.trim_end_matches(" *");
+            let is_path = |text: &str| wildcard(plain_path(path), plain_path(text));
+            given.readings.iter().any(|reading| fits(operands, reading))
+                || path.starts_with(['/', '.']) && given.operands.iter().any(|it| is_path(&it.text))
+        });
+        let names_subcommand = operands.starts_with(char::is_alphabetic);
+        if has_operands && options.iter().all(has_option) {
+            Match::Yes
+        } else if names_subcommand && given.hides_subcommand() {
+            Match::Unknown
+        } else {
+            Match::No
+        }
+    }
+}
+
+/// As [`wildcard`], but a last ` *` may also stand for no further word.
+fn fits(pattern: &str, text: &str) -> bool {
+    wildcard(pattern, text) || pattern.strip_suffix(" *").is_some_and(|start| wildcard(start, text))
+}
+
+fn plain_path(path: &str) -> &str {
+    let path = path.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(path);
+    path.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(path)
+}
+
+/// Whether the script has `.env` or the like in a file's name, and not only in code such as
+/// `process.env.PORT`.
+fn names_file(ending: &str, script: &Script) -> bool {
+    let text = script.loose().as_str();
+    let is_name = |c: char| c.is_alphanumeric() || c == '_';
+    let is_code = |at: usize| {
+        text[..at].ends_with(is_name)
+            && text[at + ending.len()..].starts_with(|c| is_name(c) || c == '.' || c == '[')
+    };
+    let has_ending = |path: &&str| {
+        path.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains(ending))
+    };
+    text.match_indices(ending).any(|(at, _)| !is_code(at)) || script.files().iter().any(has_ending)
+}

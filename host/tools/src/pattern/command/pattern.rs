@@ -1,0 +1,96 @@
+//! A pattern for a command, and its words.
+
+use std::sync::OnceLock;
+
+use super::spelling::{is_option, split_option};
+use crate::pattern::text::TextPattern;
+
+/// A command line in which `*` stands for any text, such as `git push*`.
+#[derive(Clone, Debug)]
+pub struct CommandPattern {
+    pub(super) text: TextPattern,
+    /// The program in lower case. `None` if only the script's text can be matched, because the
+    /// pattern starts with `*` or has an operator.
+    pub(super) program: Option<String>,
+    /// Most patterns never get past `program`, so their words are read on first use.
+    words: OnceLock<Words>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Words {
+    pub(super) env: Vec<String>,
+    /// The program and its arguments, without quotes.
+    pub(super) all: Vec<String>,
+    pub(super) options: Vec<String>,
+    /// In lower case, with spaces between them.
+    pub(super) operands: String,
+}
+
+impl CommandPattern {
+    /// Reads `written`.
+    pub fn new(written: &str) -> Self {
+        let written = written.trim();
+        let text = TextPattern::new(written);
+        let has_operator = written.contains(['|', '&', ';', '<', '>', '`', '(', '\n']);
+        let first = text
+            .as_str()
+            .split_whitespace()
+            .find(|word| !word.contains('='))
+            .filter(|_| !has_operator);
+        let program = first.filter(|_| !written.starts_with('*')).map(|word| {
+            // In `git*push`, the star runs on into the arguments.
+            word.split_inclusive('*')
+                .next()
+                .unwrap_or(word)
+                .trim_matches(['"', '\''])
+                .to_lowercase()
+        });
+        Self { text, program, words: OnceLock::new() }
+    }
+
+    /// Lets further arguments follow those that it names.
+    #[must_use]
+    pub fn with_any_more_arguments(self) -> Self {
+        let written = self.text.as_str();
+        let is_open = self.program.is_none() || written.ends_with('*');
+        if is_open {
+            self
+        } else {
+            Self { text: TextPattern::new(&format!("{written} *")), ..self }
+        }
+    }
+
+    pub(super) fn words(&self) -> &Words {
+        self.words.get_or_init(|| Words::new(self.text.as_str()))
+    }
+}
+
+impl Words {
+    fn new(written: &str) -> Self {
+        let plain = || written.split_whitespace().map(str::to_owned).collect();
+        let mut all: Vec<String> = shlex::split(written).unwrap_or_else(plain);
+        let env = all.drain(..all.iter().take_while(|word| word.contains('=')).count()).collect();
+        let program =
+            all.first().map_or("", |it| it.rsplit('/').next().unwrap_or(it)).to_lowercase();
+        // In `push*--force*`, an option starts after the star.
+        let spaced = all.join(" ").replace("*--", "* --").replacen("*-f", "* -f", 1);
+        let mut words = spaced.split(' ');
+        let rest_of_program = words.next().and_then(|word| word.find('*').map(|at| &word[at..]));
+        let (mut options, mut operands) = (Vec::new(), Vec::from_iter(rest_of_program));
+        for word in words.filter(|word| *word != "--") {
+            match word.strip_suffix('*') {
+                _ if !is_option(word) => operands.push(word),
+                Some(group) if group.len() > 1 && !group.starts_with("--") => {
+                    options.extend(split_option(&program, group))
+                }
+                _ => options.extend(split_option(&program, word)),
+            }
+        }
+        // After its last option, a command may have any operands.
+        if spaced.rsplit(' ').next().is_some_and(is_option) {
+            operands.push("*");
+        }
+        operands.dedup_by(|later, earlier| *later == "*" && earlier.ends_with('*'));
+        Self { env, options, operands: operands.join(" ").to_lowercase(), all }
+    }
+}
