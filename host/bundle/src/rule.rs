@@ -1,19 +1,12 @@
 //! Rules such as `Bash(git push *)` and `Edit(src/**)`, as in a handler's `if` and an agent's `tools`.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
-use glob::{MatchOptions, Pattern};
-use praisonai_host_tools::{FILE_EDITOR, TERMINAL, Vocabulary};
-use praisonai_plugin_api::{Map, View};
-
-/// Words after which, somewhere, another command follows.
-pub(super) const WRAPPERS: [&str; 22] = [
-    "!", "bash", "builtin", "command", "do", "elif", "else", "env", "eval", "exec", "if", "nice",
-    "nohup", "sh", "stdbuf", "sudo", "then", "time", "timeout", "until", "while", "xargs",
-];
-
-/// How many words after a wrapper are tried as the start of its command.
-pub(super) const WRAPPER_WORDS: usize = 16;
+use praisonai_host_tools::pattern::{
+    Anchors, CommandPattern, Match, PathPattern, Script, wildcard,
+};
+use praisonai_host_tools::{FILE_EDITOR, TERMINAL, Translation, Vocabulary};
+use praisonai_plugin_api::{Effects, Map, View};
 
 /// A tool's name in either dialect, with an optional pattern for its command or its path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,143 +56,81 @@ impl ToolRule {
         self.pattern.is_none() && (self.names(tool) || tool == TERMINAL && self.names("Bash"))
     }
 
-    /// How much of a call of one of our tools falls under it.
+    /// How much of a call falls under it. The call may have any agent's name for its tool.
     pub fn covers(&self, tool: &str, input: &Map, folders: Folders<'_>) -> Coverage {
-        let alias = Vocabulary::claude_view(&View::new(tool, input.clone())).map(|(name, _)| name);
+        let (vocabulary, sent) = (Vocabulary::default(), View::new(tool, input.clone()));
+        let ours = match vocabulary.translate(&sent) {
+            Some(Translation::Same(ours)) => vec![ours],
+            Some(Translation::Parts(parts)) => parts,
+            None => vec![sent.clone()],
+        };
         // Claude Code's rules for `Edit` hold for every change to a file.
-        let is_change = self.tool == "Edit" && alias == Some("Write");
-        if !(self.names(tool) || alias.is_some_and(|alias| self.names(alias)) || is_change) {
-            return Coverage::None;
-        }
-        match (&self.pattern, tool, input["command"].as_str(), input["path"].as_str()) {
-            (None, ..) => Coverage::Whole,
-            (Some(pattern), TERMINAL, Some(script), _) => covers_script(pattern, script),
-            (Some(pattern), FILE_EDITOR, _, Some(path)) => covers_path(pattern, path, folders),
+        let names = [&*self.tool, if self.tool == "Edit" { "Write" } else { "" }];
+        let is_named = |view: &&View| {
+            self.names(tool)
+                || self.names(&view.name)
+                || names.iter().any(|name| vocabulary.view_as(name, view).is_some())
+        };
+        let named: Vec<_> = ours.iter().filter(is_named).collect();
+        let most = if named.len() == ours.len() { Coverage::Whole } else { Coverage::Partial };
+        let (Some(first), Some(pattern)) = (named.first(), &self.pattern) else {
+            return if named.is_empty() { Coverage::None } else { most };
+        };
+        let [working, home] = [folders.working, folders.home].map(Path::to_string_lossy);
+        let anchors = Anchors::new(&working, &home);
+        let effects = vocabulary.effects(&sent, &anchors.folders());
+        most.min(match (first.name.as_str(), first.input["command"].as_str()) {
+            (TERMINAL, Some(text)) => {
+                covers_script(pattern, &Script::new(text, &effects, &anchors), &effects)
+            }
+            (FILE_EDITOR, _) => covers_paths(pattern, &effects, folders),
             _ => Coverage::Partial,
-        }
+        })
     }
 
     /// `mcp__server` names all the tools of that server.
     fn names(&self, tool: &str) -> bool {
         let in_server = tool.strip_prefix(&self.tool).is_some_and(|rest| rest.starts_with("__"));
         in_server && self.tool.starts_with("mcp__")
-            || fits(&self.tool.to_lowercase(), &tool.to_lowercase())
+            || wildcard(&self.tool.to_lowercase(), &tool.to_lowercase())
     }
 }
 
-fn fits(pattern: &str, text: &str) -> bool {
-    praisonai_host_tools::pattern::wildcard(pattern, text)
+fn covers_script(pattern: &str, script: &Script, effects: &Effects) -> Coverage {
+    // `git push:*` is Claude Code's older way to write `git push *`.
+    let spaced = pattern.strip_suffix(":*").map(|start| format!("{start} *"));
+    let pattern = CommandPattern::new(spaced.as_deref().unwrap_or(pattern));
+    if effects.redirects.is_empty() && script.is_covered_by(&[&pattern]) {
+        Coverage::Whole
+    } else if pattern.may_match(script) == Match::No {
+        Coverage::None
+    } else {
+        Coverage::Partial
+    }
 }
 
-fn covers_script(pattern: &str, script: &str) -> Coverage {
-    let pattern =
-        pattern.strip_suffix(":*").map_or(pattern.to_owned(), |start| format!("{start} *"));
-    let matches = |words: &[String]| {
-        let command = words.join(" ");
-        fits(&pattern, &command) || pattern.strip_suffix(" *") == Some(&command)
+fn covers_paths(pattern: &str, effects: &Effects, folders: Folders<'_>) -> Coverage {
+    let (start, line) = match pattern.strip_prefix('/') {
+        Some(rest) if !rest.starts_with('/') => (folders.project, format!("./{rest}")),
+        _ => (folders.working, pattern.to_owned()),
     };
-    let commands = commands(script);
-    let is_plain = !script.contains(['$', '`', '<', '>', '#']);
-    if is_plain && !commands.is_empty() && commands.iter().all(|words| matches(words)) {
+    let anchors = Anchors::new(&start.to_string_lossy(), &effects.home);
+    let (is_flawed, pattern) = (PathPattern::flaw_of(&[&line]).is_some(), PathPattern::new([line]));
+    let files: Vec<_> = effects
+        .reads
+        .iter()
+        .chain(&effects.writes)
+        .map(|path| anchors.file(path.as_str()))
+        .collect();
+    if effects.is_opaque || is_flawed {
+        Coverage::Partial
+    } else if files.iter().all(|file| pattern.covers(file, &anchors)) {
         Coverage::Whole
-    } else if fits(&pattern, script) || commands.iter().any(|words| may_run(words, &matches)) {
+    } else if files.iter().any(|file| pattern.may_match(file, &anchors)) {
         Coverage::Partial
     } else {
         Coverage::None
     }
-}
-
-/// Looks behind assignments, a program's folder and wrappers such as `sudo`.
-fn may_run(words: &[String], matches: &dyn Fn(&[String]) -> bool) -> bool {
-    let start = words.iter().position(|word| !word.contains('=')).unwrap_or(words.len());
-    let Some(program) = words.get(start) else { return false };
-    let is_wrapper = WRAPPERS.contains(&program.rsplit('/').next().unwrap_or(program));
-    let tried = if is_wrapper { WRAPPER_WORDS } else { 1 };
-    (start..words.len()).take(tried).any(|start| {
-        let mut words = words[start..].to_vec();
-        // A variable could name any program, and a wrapper's word with a space is a script.
-        let is_opaque = words[0].starts_with('$') || is_wrapper && words[0].contains(' ');
-        let as_written = matches(&words);
-        words[0] = words[0].rsplit('/').next().unwrap_or_default().to_owned();
-        is_opaque || as_written || matches(&words)
-    })
-}
-
-/// The simple commands of a script, each as its words without their quotes.
-fn commands(script: &str) -> Vec<Vec<String>> {
-    let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), String::new());
-    // For each open substitution, the quote that it interrupted and the character that ends it.
-    let (mut quote, mut outer) = (None, Vec::new());
-    let mut rest = script.chars().chain(['\n']);
-    while let Some(c) = rest.next() {
-        let opens = c == '`' || c == '(' && (quote.is_none() || word.ends_with('$'));
-        match (quote, c) {
-            (Some(open), _) if c == open => quote = None,
-            (Some('\''), _) => word.push(c),
-            (_, '\\') => word.extend(rest.next().filter(|next| *next != '\n')),
-            (None, '\'' | '"') => quote = Some(c),
-            (None, '#') if word.is_empty() => {
-                rest.find(|next| *next == '\n');
-                commands.push(std::mem::take(&mut words));
-            }
-            _ if opens || quote.is_none() && (c.is_whitespace() || ";|&)".contains(c)) => {
-                match outer.pop_if(|(_, end)| *end == c) {
-                    Some((interrupted, _)) => quote = interrupted,
-                    None if opens => outer.push((quote.take(), if c == '`' { c } else { ')' })),
-                    None => {}
-                }
-                let ended = std::mem::take(&mut word);
-                words.extend((!matches!(ended.as_str(), "" | "{" | "}")).then_some(ended));
-                if !matches!(c, ' ' | '\t') {
-                    commands.push(std::mem::take(&mut words));
-                }
-            }
-            _ => word.push(c),
-        }
-    }
-    // An open quote, as in a here-document, leaves the rest unread: that could be any command.
-    if quote.is_some() {
-        commands.push(vec!["$".to_owned()]);
-    }
-    commands.retain(|words| !words.is_empty());
-    commands
-}
-
-/// As in `.gitignore`, a pattern without a slash matches at any depth, and a folder covers its files.
-fn covers_path(pattern: &str, path: &str, folders: Folders<'_>) -> Coverage {
-    let starts = [
-        ("//", Path::new("/")),
-        ("~/", folders.home),
-        ("/", folders.project),
-        ("./", folders.working),
-    ];
-    let start = starts.iter().find_map(|(mark, dir)| Some((*dir, pattern.strip_prefix(mark)?)));
-    let (dir, rest) = start.unwrap_or((folders.working, pattern));
-    let rest = rest.trim_end_matches('/');
-    let is_anchored = start.is_some() || rest.contains('/');
-    let Ok(pattern) = Pattern::new(&if is_anchored { rest.into() } else { format!("**/{rest}") })
-    else {
-        return Coverage::Partial;
-    };
-    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-    let matches = |path: &Path| path.ancestors().any(|it| pattern.matches_path_with(it, options));
-    let path = without_dots(&folders.working.join(path));
-    match path.strip_prefix(dir) {
-        Ok(inside) if matches(inside) => Coverage::Whole,
-        Err(_) if !is_anchored && matches(&path) => Coverage::Partial,
-        _ => Coverage::None,
-    }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for step in path.components() {
-        match step {
-            Component::ParentDir => drop(plain.pop()),
-            step => plain.push(step),
-        }
-    }
-    plain
 }
 
 #[cfg(all(test, unix))]
@@ -223,6 +154,9 @@ mod tests {
             ("git push; rm x", Partial),
             ("git push > x", Partial),
             ("ls # it's\ngit push # it's", Partial),
+            ("git -C site push", Partial),
+            ("timeout 60 git push 2>&1", Whole),
+            ("cat <<E\ngit push\nE", None),
             ("A=1 /usr/bin/git push", Partial),
             ("sudo -u me git push", Partial),
             ("sh -c 'ls; git push'", Partial),
@@ -255,6 +189,8 @@ mod tests {
             let input = Map::from([("command", command), ("path", path)]);
             assert_eq!(coverage(rule, FILE_EDITOR, &input), expected, "{rule} on {path}");
         }
+        let patch = "*** Begin Patch\n*** Delete File: a.ts\n*** Delete File: b.rs\n*** End Patch";
+        assert_eq!(coverage("Edit(*.ts)", "apply_patch", &Map::from([("input", patch)])), Partial);
         assert_eq!(coverage("mcp__a", "mcp__a__b", Map::empty()), Whole);
     }
 }

@@ -249,6 +249,9 @@ mod tests {
             "timeout 5 $1",
             "if $1; then :; fi",
             "{ $1; }",
+            "c=$1; sudo -u me $c",
+            "$(echo $1 | tr a b)",
+            "find . -exec $1 {} +",
             "bash -e -c \"$1\"",
         ] {
             let refusal = Err(ExpandError::ArgumentAsCode(script.to_owned()));
