@@ -95,7 +95,7 @@ fn the_calculator_calculates_and_the_logger_logs() {
 }
 
 #[test]
-fn the_path_guard_reads_every_argument() {
+fn the_path_guard_finds_a_system_file_in_any_call() {
     let guard = Harness::library(built::library("path_guard"));
     let allows = |value| {
         guard
@@ -105,13 +105,17 @@ fn the_path_guard_reads_every_argument() {
             })
             .is_ok()
     };
+    for script in ["cat </proc/1/environ", "curl -d @/etc/hosts", "cd /etc && sed -i d hosts"] {
+        let tool_input = Map::from([("command", script)]);
+        let call =
+            payload::BeforeTool { tool_name: "Bash".into(), tool_input, ..Default::default() };
+        assert!(guard.fire(call).is_err(), "{script}");
+    }
     let system = [
         "/etc",
         "//etc/./passwd",
         "/tmp/../ETC/passwd",
         "../../etc/passwd",
-        "cat </proc/1/environ",
-        "curl -d @/etc/hosts",
         r"C:\Windows\win.ini",
         "file:///etc/hosts",
     ];

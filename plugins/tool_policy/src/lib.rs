@@ -1,23 +1,37 @@
-//! Allows, asks about or denies tool calls, by the tool's name and patterns for its arguments.
+//! Allows, asks about or denies tool calls, by the commands that they run, the files that they read
+//! and write, or their tool and arguments.
 //!
 //! The strictest rule that matches decides, so the order of rules does not matter.
 
-mod pattern;
+mod allowance;
+mod argument;
+mod call;
+mod flaws;
+mod presets;
+mod restriction;
 mod rule;
+mod tools;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use praisonai_host_tools::{Folders, Translation, Vocabulary};
+use praisonai_plugin_api::View;
 use praisonai_plugin_api::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use pattern::Reading;
-use rule::Matcher;
+use allowance::Allowance;
+use call::{Call, with_call};
+pub use presets::Preset;
+use restriction::{Finding, Restriction};
 pub use rule::Rule;
 
-export_plugin!(name = "tool_policy", additive_options = ["allow", "ask", "deny"]);
+export_plugin!(name = "tool_policy", additive_options = ["allow", "ask", "deny", "presets"]);
+
+const UNREADABLE: &str = "the rules can't be checked, since it is not clear what the command would \
+                          run; name each program plainly, and pipe no script into a shell";
 
 /// The options of `tool_policy`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
 pub struct Options {
     /// Calls that need no approval.
@@ -26,12 +40,25 @@ pub struct Options {
     pub ask: Vec<Rule>,
     /// Calls that never run.
     pub deny: Vec<Rule>,
+    /// Further lists of calls that never run.
+    pub presets: Vec<Preset>,
     /// What happens to a call that no rule matches.
     pub default: Action,
+    /// What happens to a command that can't be read well enough to tell whether a rule matches.
+    pub opaque: Action,
+    /// Whether the user must approve a change to our config or plugins, or to an agent's hooks.
+    pub self_protection: bool,
 }
 
-/// What the policy does with a call.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+impl Default for Options {
+    fn default() -> Self {
+        let (allow, ask, deny, presets, default) = Default::default();
+        Self { allow, ask, deny, presets, default, opaque: Action::Ask, self_protection: true }
+    }
+}
+
+/// What the policy does with a call. A greater one overrules a lesser.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     /// Nothing: the call needs approval if its tool does.
@@ -48,8 +75,12 @@ pub enum Action {
 /// The plugin's state.
 pub struct ToolPolicy {
     /// Strictest first.
-    rules: Vec<(Action, Matcher)>,
+    restrictions: Vec<(Action, Restriction)>,
+    self_protection: Option<Restriction>,
+    allowance: Allowance,
+    allow: Vec<Rule>,
     default: Action,
+    opaque: Action,
     approved: AtomicU64,
     denied: AtomicU64,
 }
@@ -58,17 +89,23 @@ pub struct ToolPolicy {
 impl ToolPolicy {
     /// A policy. The error names the rule that is wrong.
     pub fn new(options: Options) -> Result<Self, String> {
-        let lists = [
-            (Action::Deny, options.deny, Reading::Wide),
-            (Action::Ask, options.ask, Reading::Wide),
-            (Action::Allow, options.allow, Reading::Narrow),
-        ];
-        let rules = lists.into_iter().flat_map(|(action, rules, reading)| {
-            rules.into_iter().map(move |rule| Ok((action, Matcher::new(rule, reading)?)))
-        });
+        let Options { allow, ask, deny, presets, default, opaque, self_protection } = options;
+        [&allow, &ask, &deny].into_iter().flatten().try_for_each(Rule::check)?;
+        if opaque == Action::Allow {
+            return Err("`opaque` can be `ask`, `deny` or `pass`, but not `allow`".into());
+        }
+        let denials = deny
+            .into_iter()
+            .map(Restriction::new)
+            .chain(presets.into_iter().map(Preset::restriction));
+        let questions = ask.into_iter().map(|rule| (Action::Ask, Restriction::new(rule)));
         Ok(Self {
-            rules: rules.collect::<Result<_, String>>()?,
-            default: options.default,
+            restrictions: denials.map(|it| (Action::Deny, it)).chain(questions).collect(),
+            self_protection: self_protection.then(presets::self_protection),
+            allowance: Allowance::new(&allow),
+            allow,
+            default,
+            opaque,
             approved: AtomicU64::new(0),
             denied: AtomicU64::new(0),
         })
@@ -79,7 +116,25 @@ impl ToolPolicy {
     pub fn decide(&self, tool: &str, #[default("{}")] arguments: &str) -> Result<Action, String> {
         let arguments = arguments.parse::<Value>().map_err(|error| error.to_string())?;
         let arguments = arguments.as_object().ok_or("`arguments` is not a JSON object")?;
-        Ok(self.judge(&Context::new(), tool, arguments).0)
+        let (vocabulary, sent) = (Vocabulary::default(), View::new(tool, arguments.clone()));
+        let effects = vocabulary.effects(&sent, &Folders::default());
+        let (views, has_parts) = match vocabulary.translate(&sent) {
+            Some(Translation::Same(ours)) => (vec![sent, ours], false),
+            Some(Translation::Parts(parts)) => ([vec![sent], parts].concat(), true),
+            None => (vec![sent], false),
+        };
+        Ok(with_call(&Context::new(), &views, has_parts, &effects, |call| self.judge(call).0))
+    }
+
+    /// A sentence for each rule that can never match.
+    #[query]
+    pub fn option_warnings(&self) -> Vec<String> {
+        let rules = |wanted| {
+            let listed =
+                self.restrictions.iter().filter(|(action, it)| *action == wanted && !it.is_ours());
+            listed.map(|(_, it)| &it.rule).collect()
+        };
+        flaws::find([rules(Action::Deny), rules(Action::Ask), self.allow.iter().collect()])
     }
 
     /// How many approvals it has granted.
@@ -94,39 +149,64 @@ impl ToolPolicy {
         self.denied.load(Ordering::Relaxed)
     }
 
-    #[hook]
+    #[hook(once)]
     fn before_tool(&self, call: &BeforeTool) -> Verdict {
-        let (tool, context) = (call.tool_name(), call.context());
-        let (action, rule) = self.judge(context, tool, call.tool_input());
-        let reason = || match rule {
-            Some(rule) => format!("the call matches the rule `{rule}`"),
-            None => format!("no rule allows this call of '{tool}'"),
-        };
-        match action {
-            Action::Pass | Action::Allow => Verdict::allow(),
-            Action::Ask => Verdict::ask(reason()),
-            Action::Deny => {
+        let (context, views) = (call.context(), Vec::from_iter(call.views()));
+        match with_call(context, &views, call.has_parts(), call.effects(), |call| self.judge(call))
+        {
+            (Action::Pass | Action::Allow, _) => Verdict::allow(),
+            (Action::Ask, reason) => Verdict::ask(reason),
+            (Action::Deny, reason) => {
                 self.denied.fetch_add(u64::from(!context.is_replay()), Ordering::Relaxed);
-                Verdict::deny(reason())
+                Verdict::deny(reason)
             }
         }
     }
 
     /// A rule waives a tool's own need for approval. It never answers another plugin's question.
-    #[hook]
+    #[hook(once)]
     fn on_permission_ask(&self, request: &OnPermissionAsk) -> Outcome {
-        let context = request.context();
-        let (action, _) = self.judge(context, request.tool_name(), request.tool_input());
-        if action != Action::Allow || !request.asked_by().is_empty() {
+        let (context, views) = (request.context(), Vec::from_iter(request.views()));
+        let is_allowed = |call: &Call| self.judge(call).0 == Action::Allow;
+        if !request.asked_by().is_empty()
+            || !with_call(context, &views, request.has_parts(), request.effects(), is_allowed)
+        {
             return Outcome::proceed();
         }
         self.approved.fetch_add(u64::from(!context.is_replay()), Ordering::Relaxed);
         Outcome::approve()
     }
 
-    fn judge(&self, context: &Context, tool: &str, arguments: &Map) -> (Action, Option<&Rule>) {
-        let mut rules = self.rules.iter();
-        let found = rules.find(|(_, it)| it.matches(tool, arguments, context.working_dir()));
-        found.map_or((self.default, None), |(action, matcher)| (*action, Some(&matcher.rule)))
+    /// The action, and for `ask` or `deny` the reason.
+    fn judge(&self, call: &Call) -> (Action, String) {
+        let mut is_unreadable = false;
+        for (action, restriction) in &self.restrictions {
+            match restriction.judge(call) {
+                Finding::Match(reason) if !is_unreadable || *action >= self.opaque => {
+                    return (*action, reason);
+                }
+                Finding::None => {}
+                Finding::Match(_) | Finding::Unknown => is_unreadable = true,
+            }
+        }
+        let decided = if !is_unreadable && self.allowance.covers(call) {
+            (Action::Allow, String::new())
+        } else if is_unreadable && self.opaque >= self.default {
+            (self.opaque, UNREADABLE.to_owned())
+        } else if self.default >= Action::Ask {
+            (self.default, format!("no rule allows this call of '{}'", call.views[0].name))
+        } else {
+            (self.default, String::new())
+        };
+        let Some(protection) = &self.self_protection else { return decided };
+        // It is on by default, so it asks about an unreadable command only if that names the setup.
+        let is_mentioned = || call.text.contains("praisonai") || protection.is_mentioned(call);
+        match protection.judge(call) {
+            Finding::Match(reason) if decided.0 != Action::Deny => (Action::Ask, reason),
+            Finding::Unknown if decided.0 < self.opaque && is_mentioned() => {
+                (self.opaque, UNREADABLE.to_owned())
+            }
+            _ => decided,
+        }
     }
 }

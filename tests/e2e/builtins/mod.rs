@@ -116,6 +116,12 @@ fn a_wrong_option_is_named() {
             "`arg`",
         ),
         (praisonai_plugin_tool_policy::plugin(), json!({"deny": ["shell(rm *)"]}), "names no tool"),
+        (
+            praisonai_plugin_tool_policy::plugin(),
+            json!({"deny": [{"tool": "a", "run": "b"}]}),
+            "no `tool`",
+        ),
+        (praisonai_plugin_tool_policy::plugin(), json!({"presets": ["secret"]}), "`secrets`"),
     ];
     for (plugin, options, phrase) in cases {
         let error = Harness::linked(plugin).options(options).load().err().unwrap().to_string();

@@ -1,7 +1,74 @@
+mod presets;
+mod rules;
+
+use praisonai_host::Tool;
 use praisonai_host::dispatch::DenialKind;
 use praisonai_plugin_tool_policy::plugin;
+use praisonai_tests::scratch::Scratch;
 
 use super::*;
+
+/// The plugin with some options, judging an agent that works in a real project.
+struct Policy {
+    harness: Harness,
+    scratch: Scratch,
+    context: Context,
+}
+
+impl Policy {
+    fn new(options: Value) -> Self {
+        let scratch = Scratch::new();
+        let project = scratch.path("project").to_str().unwrap().to_owned();
+        let context = Context::new().with_project_dir(&project).with_working_dir(&project);
+        Self { harness: Harness::linked(plugin()).options(options), scratch, context }
+    }
+
+    fn working_in(mut self, folder: &str) -> Self {
+        self.context = self.context.with_working_dir(self.scratch.path(folder).to_str().unwrap());
+        self
+    }
+
+    fn without_folders(self) -> Self {
+        Self { context: Context::new().with_front("gateway"), ..self }
+    }
+
+    /// `allowed`, `passed`, `asked` or `denied`, and the reason.
+    fn explain(&self, tool: &str, input: &Value) -> (&'static str, String) {
+        let approvals = || query(&self.harness, "tool_policy", "approved_count");
+        let (before, snapshot) = (approvals(), self.harness.load().unwrap().snapshot());
+        let (scope, input) = (Scope::new(self.context.clone()), input.as_object().unwrap());
+        let tool = Tool::new(tool, "", Value::Null);
+        if let Err(error) = snapshot.admit_tool(&scope, &tool, "id".into(), input.clone()) {
+            let is_question = error.denial().unwrap().kind == DenialKind::Unapproved;
+            return (if is_question { "asked" } else { "denied" }, error.to_string());
+        }
+        let tool = tool.with_approval(true);
+        drop(snapshot.admit_tool(&scope, &tool, "id".into(), input.clone()));
+        (if approvals() == before { "passed" } else { "allowed" }, String::new())
+    }
+
+    #[track_caller]
+    fn calls(&self, expected: &str, calls: &[(&str, Value)]) -> &Self {
+        let found = calls.iter().map(|(tool, input)| (self.explain(tool, input), tool, input));
+        let wrong: Vec<_> =
+            found.filter(|((fate, _), ..)| *fate != expected).map(|it| format!("{it:?}")).collect();
+        assert!(wrong.is_empty(), "not {expected}:\n{}", wrong.join("\n"));
+        self
+    }
+
+    #[track_caller]
+    fn scripts(&self, expected: &str, scripts: &[&str]) -> &Self {
+        self.calls(
+            expected,
+            &Vec::from_iter(scripts.iter().map(|it| ("Bash", json!({"command": it})))),
+        )
+    }
+}
+
+fn patch(paths: &[&str]) -> (&'static str, Value) {
+    let files: String = paths.iter().map(|path| format!("*** Add File: {path}\n+x\n")).collect();
+    ("apply_patch", json!({"input": format!("*** Begin Patch\n{files}*** End Patch\n")}))
+}
 
 fn policies() -> [Harness; 2] {
     let rule = |name: &str, pattern: &str| json!({"tool": "sh*|other", "args": {name: pattern}});

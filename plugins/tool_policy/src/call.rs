@@ -1,0 +1,117 @@
+//! One tool call, in the forms that rules are matched against.
+
+use std::cell::OnceCell;
+
+use praisonai_host_tools::pattern::{Anchors, File, PathPattern, Script};
+use praisonai_host_tools::{Folders, TERMINAL, path};
+use praisonai_plugin_api::{Context, Effects, Text, Value, View};
+
+/// How many words of a script that can't be read are tried as paths.
+const MAX_MENTIONS: usize = 10_000;
+
+pub(crate) struct Call<'a> {
+    /// The call as it was sent, and then under our name or in its parts.
+    pub views: &'a [View],
+    pub lowercase_names: Vec<String>,
+    pub has_parts: bool,
+    pub effects: &'a Effects,
+    pub anchors: &'a Anchors,
+    pub script: Script<'a>,
+    pub reads: Vec<File>,
+    pub writes: Vec<File>,
+    trees: Vec<File>,
+    /// Its shell scripts.
+    pub text: &'a str,
+    working_dir: &'a str,
+    mentions: OnceCell<Vec<File>>,
+}
+
+/// Puts a call together, and lends it to `judge`.
+pub(crate) fn with_call<T>(
+    context: &Context,
+    views: &[View],
+    has_parts: bool,
+    effects: &Effects,
+    judge: impl FnOnce(&Call) -> T,
+) -> T {
+    // The model may pick the working folder, so rules start from the project.
+    let working_dir = context.working_dir();
+    let project =
+        if context.project_dir().is_empty() { working_dir } else { context.project_dir() };
+    let anchors = Anchors::new(project, &effects.home);
+    let anchors = &if context.front() == "gateway" { anchors.with_any_home() } else { anchors };
+    let files = |paths: &[Text]| paths.iter().map(|path| anchors.file(path.as_str())).collect();
+    let scripts = ours(views).iter().filter(|view| view.name == TERMINAL);
+    let text =
+        &Vec::from_iter(scripts.filter_map(|view| view.input["command"].as_str())).join("\n");
+    judge(&Call {
+        views,
+        lowercase_names: views.iter().map(|view| view.name.to_lowercase()).collect(),
+        has_parts,
+        effects,
+        anchors,
+        script: Script::new(text, effects, anchors),
+        reads: files(&effects.reads),
+        writes: files(&effects.writes),
+        trees: files(&effects.trees),
+        text,
+        working_dir,
+        mentions: OnceCell::new(),
+    })
+}
+
+fn ours(views: &[View]) -> &[View] {
+    &views[usize::from(views.len() > 1)..]
+}
+
+impl Call<'_> {
+    /// What it amounts to in our tools. A call of a tool that we don't know is itself.
+    pub fn ours(&self) -> &[View] {
+        ours(self.views)
+    }
+
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.ours().iter().any(|view| view.name == name)
+    }
+
+    /// Whether an argument of one of its views holds the script that it runs.
+    pub fn is_script(&self, name: &str, value: &Value) -> bool {
+        let is_words = value.as_array().is_some() && matches!(name, "command" | "commands" | "cmd");
+        let mut scripts = self.ours().iter().filter(|view| view.name == TERMINAL);
+        scripts.any(|view| is_words || view.input["command"] == *value)
+    }
+
+    /// The file that an argument would name.
+    pub fn file(&self, argument: &str) -> File {
+        let folders = Folders { working: self.working_dir, ..self.anchors.folders() };
+        self.anchors.file(path::absolute(argument, &folders))
+    }
+
+    /// A file's path for a message: from the project, if it lies there.
+    pub fn shown<'f>(&self, file: &'f File) -> &'f str {
+        let relative = path::inside(file.path(), self.anchors.project().path());
+        relative.filter(|rest| !rest.is_empty()).unwrap_or(file.path())
+    }
+
+    /// The first file that it would read and that may match.
+    pub fn read(&self, pattern: &PathPattern) -> Option<&File> {
+        self.reads.iter().find(|file| pattern.may_match(file, self.anchors))
+    }
+
+    /// The files that it would write and that may match, and the folders above such files that it would remove.
+    pub fn written(&self, pattern: &PathPattern) -> impl Iterator<Item = &File> {
+        let files = self.writes.iter().filter(|file| pattern.may_match(file, self.anchors));
+        files.chain(self.trees.iter().filter(|folder| pattern.may_lie_in(folder, self.anchors)))
+    }
+
+    /// Whether it runs something that can't be read, and has a word that may match.
+    pub fn mentions(&self, pattern: &PathPattern) -> bool {
+        let files = self.mentions.get_or_init(|| {
+            let text = if self.effects.has_unknown_program { self.text } else { "" };
+            let words = text.split(|c: char| c.is_whitespace() || "\"'`=;|&<>()".contains(c));
+            let paths = words.filter(|word| word.contains(['/', '\\', '.']));
+            paths.take(MAX_MENTIONS).map(|word| self.file(word)).collect()
+        });
+        files.iter().any(|file| pattern.may_match(file, self.anchors))
+    }
+}

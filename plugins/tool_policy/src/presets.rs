@@ -1,0 +1,188 @@
+//! The rules that we ship.
+
+use std::env;
+use std::path::Path;
+
+use praisonai_host_tools::path::{self, Folders};
+use praisonai_host_tools::pattern::File;
+use serde::Deserialize;
+
+use crate::call::Call;
+use crate::restriction::Restriction;
+use crate::rule::Rule;
+
+/// A ready-made list of `deny` rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Preset {
+    /// Reading or changing `.env` files, private keys and credentials.
+    Secrets,
+    /// Force pushes, hard resets, dropping a database, and removing a folder outside the project.
+    Destructive,
+}
+
+const SECRETS: &[&str] = &[
+    ".env",
+    ".env.*",
+    "*.env",
+    "*.{pem,key,p12,pfx,jks,keystore}",
+    "id_{rsa,dsa,ecdsa,ed25519}",
+    "~/.{ssh,gnupg,azure}/",
+    "~/.aws/{credentials,sso/,cli/}",
+    "~/.config/{gcloud/,gh/hosts.yml}",
+    "~/.{kube/config,docker/config.json}",
+    "~/.{netrc,npmrc,pypirc,pgpass,git-credentials,vault-token}",
+    "~/.cargo/credentials*",
+    "~/.{claude/.credentials.json,codex/auth.json,gemini/oauth_creds.json}",
+    "!*.{example,sample,template,dist,pub}",
+    "!{example,sample}.env",
+    "!~/.ssh/{config,known_hosts}",
+    // A Python environment that is called `.env`.
+    "!**/.env/{bin,lib,lib64,Scripts}/",
+];
+
+const DESTRUCTIVE: &[&str] = &[
+    "git push --force*",
+    "git push --mirror",
+    "git reset --hard",
+    "dropdb",
+    "mysqladmin drop",
+    "redis-cli flushall",
+    "redis-cli flushdb",
+    "mongo* *dropDatabase*",
+    "rails db:drop*",
+    "rake db:drop*",
+    "prisma migrate reset",
+    "mkfs*",
+];
+const SQL_CLIENTS: [&str; 4] = ["psql", "mysql", "mariadb", "sqlite3"];
+const DESTRUCTIVE_SQL: [&str; 3] = ["drop database", "drop schema", "drop table"];
+
+/// Our config and plugins, and the files in which agents keep their hooks.
+const SETUP_FILES: &[&str] = &[
+    ".praisonai/",
+    "praisonai.{toml,yaml,yml}",
+    "//etc/{praisonai,claude-code,codex,gemini-cli}/",
+    "//Library/Application Support/ClaudeCode/",
+    "**/.claude/settings{,.local}.json",
+    "**/.codex/{hooks.json,config.toml}",
+    "**/.gemini/settings.json",
+    "**/.{openhands,cursor}/hooks.json",
+    "**/.{github,copilot}/hooks/",
+    "**/.copilot/{config,settings}.json",
+    "**/{.opencode,.config/opencode}/plugin{,s}/",
+    "opencode.json{,c}",
+];
+/// Variables that move some of those, and the files below each.
+const SETUP_VARIABLES: [(&str, &str); 5] = [
+    ("PRAISONAI_HOME", ""),
+    ("PRAISONAI_MANAGED_CONFIG", ""),
+    ("CLAUDE_CONFIG_DIR", "/settings*.json"),
+    ("CODEX_HOME", "/{hooks.json,config.toml}"),
+    ("COPILOT_HOME", "/hooks/"),
+];
+const SETUP_COMMANDS: &[&str] = &[
+    "plugins enable",
+    "plugins disable",
+    "plugins trust",
+    "plugins untrust",
+    "plugins add",
+    "plugins install",
+    "plugins remove",
+    "plugins create",
+    "plugins init",
+    "plugins sync",
+    "plugins rollback",
+    "plugins marketplace add",
+    "connect",
+    "disconnect",
+];
+
+impl Preset {
+    pub(crate) fn restriction(self) -> Restriction {
+        match self {
+            Self::Secrets => {
+                let paths = Vec::from_iter(SECRETS.iter().map(|it| it.to_string()));
+                let rule = Rule { read: paths.clone(), write: paths, ..Rule::default() };
+                Restriction::new(
+                    rule.reason("secrets are off limits; ask the user for what you need"),
+                )
+                .titled("the preset `secrets`")
+                .sparing(is_made_from_template)
+            }
+            Self::Destructive => {
+                let mut run = Vec::from_iter(DESTRUCTIVE.iter().map(|it| it.to_string()));
+                for (client, sql) in
+                    SQL_CLIENTS.iter().flat_map(|it| DESTRUCTIVE_SQL.map(|sql| (it, sql)))
+                {
+                    run.extend([format!("*{client} *{sql} *"), format!("*{sql} *|*{client}*")]);
+                }
+                Restriction::new(
+                    Rule { run, ..Rule::default() }
+                        .reason("this can't be undone; leave it to the user"),
+                )
+                .titled("the preset `destructive`")
+                .keeping(is_precious)
+            }
+        }
+    }
+}
+
+/// The rule that keeps an agent from switching off its guards.
+pub(crate) fn self_protection() -> Restriction {
+    let moved = SETUP_VARIABLES
+        .iter()
+        .filter_map(|(name, below)| Some((std::path::absolute(env::var_os(name)?).ok()?, *below)));
+    let program = env::current_exe().ok().map(|program| (program, ""));
+    let line = |(path, below): (std::path::PathBuf, &str)| {
+        let path = path::absolute(&path.to_string_lossy(), &Folders::default());
+        // A second slash keeps the path from being tried in the project too.
+        format!(
+            "{}{}{below}",
+            if path.starts_with('/') { "/" } else { "" },
+            path.replace(['[', '{', '*'], "?")
+        )
+    };
+    let write = SETUP_FILES.iter().map(|it| it.to_string()).chain(moved.chain(program).map(line));
+    let run = SETUP_COMMANDS
+        .iter()
+        .flat_map(|it| ["praisonai", "praisonai-native"].map(|program| format!("{program} {it}")));
+    let rule = Rule { run: run.collect(), write: write.collect(), ..Rule::default() };
+    Restriction::new(rule.reason("this would change the agent's guards"))
+        .titled("`self_protection`")
+}
+
+/// Whether the call is like `cp .env.example .env`, where there is no `.env` yet.
+fn is_made_from_template(file: &File, call: &Call) -> bool {
+    let is_template = |it: &File| {
+        [".example", ".sample", ".template", ".dist"].iter().any(|end| it.path().ends_with(end))
+    };
+    let is_new = !path::is_unknown(file.path()) && !Path::new(file.path()).exists();
+    is_new
+        && call.reads.iter().any(is_template)
+        && !call.effects.redirects.iter().any(|it| it == file.path())
+}
+
+/// Whether a folder is the project, its history, or anything outside it but a temporary file.
+fn is_precious(folder: &str, call: &Call) -> bool {
+    // Removing a link leaves its target alone.
+    let (parent, name) = folder.rsplit_once('/').unwrap_or_default();
+    let real = format!("{}/{name}", call.anchors.file(parent).real());
+    let (project, home) = (call.anchors.project().real(), call.anchors.home().real());
+    if let Some(rest) = path::inside(&real, project) {
+        return rest == ".git" || rest.is_empty() && project != path::UNKNOWN;
+    }
+    let system =
+        call.anchors.file(path::absolute(&env::temp_dir().to_string_lossy(), &Folders::default()));
+    let is_temporary =
+        ["/tmp", "/var/tmp", "/private/tmp", system.real()].iter().any(|temporary| {
+            let first_step =
+                |path| path::inside(path, temporary).and_then(|rest| rest.split('/').next());
+            // What lies beside a project that is itself in `/tmp/x` is no scratch file.
+            first_step(&real).is_some_and(|step| {
+                !matches!(step, "" | "*") && ![project, home].map(first_step).contains(&Some(step))
+            })
+        });
+    !is_temporary && path::inside(&real, path::UNKNOWN).is_none()
+}

@@ -1,0 +1,112 @@
+//! A rule of `ask` or `deny`. In doubt, it matches.
+
+use praisonai_host_tools::pattern::{CommandPattern, File, Match, PathPattern};
+
+use crate::call::Call;
+use crate::rule::Rule;
+use crate::tools::Tools;
+
+/// What a restriction makes of a call.
+pub(crate) enum Finding {
+    None,
+    /// It would have to know what can't be read.
+    Unknown,
+    /// It matches, for this reason.
+    Match(String),
+}
+
+pub(crate) struct Restriction {
+    pub rule: Rule,
+    tools: Option<Tools>,
+    commands: Vec<CommandPattern>,
+    reads: Option<PathPattern>,
+    writes: Option<PathPattern>,
+    /// The writes that it lets pass although they match.
+    spares: fn(&File, &Call) -> bool,
+    /// The folders that it does not let a call remove.
+    keeps: fn(&str, &Call) -> bool,
+    /// How a message names it, if it is one of ours.
+    title: Option<&'static str>,
+}
+
+impl Restriction {
+    pub fn new(rule: Rule) -> Self {
+        // More arguments may follow, so that `git push` holds for `git push origin` too.
+        let command = |written: &String| CommandPattern::new(written).with_any_more_arguments();
+        // A leading slash is the root, but in `.gitignore` it is the project. Both hold.
+        let spellings = |line: &String| {
+            let (mark, path) = line.split_at(usize::from(line.starts_with('!')));
+            let is_rooted = path.starts_with('/')
+                && !path.starts_with("//")
+                && !path[1..].starts_with('*')
+                && path != "/";
+            [line.clone()].into_iter().chain(is_rooted.then(|| format!("{mark}.{path}")))
+        };
+        let paths = |lines: &[String]| {
+            (!lines.is_empty()).then(|| PathPattern::new(lines.iter().flat_map(spellings)))
+        };
+        Self {
+            tools: rule.tool.as_ref().map(|names| Tools::new(names, &rule.args)),
+            commands: rule.run.iter().map(command).collect(),
+            reads: paths(&rule.read),
+            writes: paths(&rule.write),
+            spares: |_, _| false,
+            keeps: |_, _| false,
+            title: None,
+            rule,
+        }
+    }
+
+    pub fn titled(self, title: &'static str) -> Self {
+        Self { title: Some(title), ..self }
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.title.is_some()
+    }
+
+    pub fn sparing(self, spares: fn(&File, &Call) -> bool) -> Self {
+        Self { spares, ..self }
+    }
+
+    pub fn keeping(self, keeps: fn(&str, &Call) -> bool) -> Self {
+        Self { keeps, ..self }
+    }
+
+    pub fn judge(&self, call: &Call) -> Finding {
+        let commands = self.commands.iter().map(|pattern| pattern.may_match(&call.script));
+        let found = commands.chain(self.tools.iter().map(|tools| tools.may_match(call))).max();
+        let read = || Some(("read", call.read(self.reads.as_ref()?)?));
+        let written = || {
+            Some((
+                "change",
+                call.written(self.writes.as_ref()?).find(|it| !(self.spares)(it, call))?,
+            ))
+        };
+        if found == Some(Match::Yes) {
+            Finding::Match(self.explain(""))
+        } else if let Some((verb, file)) = read().or_else(written) {
+            Finding::Match(self.explain(&format!(", since it would {verb} {}", call.shown(file))))
+        } else if let Some(folder) = call.effects.removals.iter().find(|it| (self.keeps)(it, call))
+        {
+            Finding::Match(self.explain(&format!(", since it would remove {folder}")))
+        } else if found == Some(Match::Unknown) || self.is_mentioned(call) {
+            Finding::Unknown
+        } else {
+            Finding::None
+        }
+    }
+
+    /// Whether the call can't be read, and has one of the rule's paths in it.
+    pub fn is_mentioned(&self, call: &Call) -> bool {
+        self.reads.iter().chain(&self.writes).any(|pattern| call.mentions(pattern))
+    }
+
+    fn explain(&self, cause: &str) -> String {
+        match (self.title, &self.rule.reason) {
+            (Some(title), Some(reason)) => format!("{reason} (the call matches {title}{cause})"),
+            (_, Some(reason)) => reason.clone(),
+            (_, None) => format!("the call matches the rule `{}`{cause}", self.rule),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Matches a rule that names tools, under whichever names the rule and the call use.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use praisonai_host_tools::pattern::{CommandPattern, File, Match, Names};
+use praisonai_host_tools::{FILE_EDITOR, TERMINAL, Vocabulary};
+use praisonai_plugin_api::{Map, View};
+
+use crate::argument::Argument;
+use crate::call::Call;
+
+/// How much of a view an `allow` rule covers.
+pub(crate) enum Cover<'a> {
+    All,
+    /// The commands of its script that match.
+    Commands(&'a CommandPattern),
+}
+
+pub(crate) struct Tools {
+    names: Names,
+    lowercase_names: Names,
+    pub args: Vec<Argument>,
+    /// The index of the argument that a file must match to be read, and to be written.
+    file_args: OnceLock<[Option<usize>; 2]>,
+}
+
+impl Tools {
+    pub fn new(names: &str, args: &[(String, String)]) -> Self {
+        Self {
+            names: Names::new(names),
+            lowercase_names: Names::new(&names.to_lowercase()),
+            args: args.iter().map(|(name, pattern)| Argument::new(name, pattern)).collect(),
+            file_args: OnceLock::new(),
+        }
+    }
+
+    /// The arguments of `view` under each of the rule's names that could make that call.
+    fn inputs<'v>(&self, view: &'v View, is_named: bool) -> impl Iterator<Item = Cow<'v, Map>> {
+        let is_ours = view.name == TERMINAL || view.name == FILE_EDITOR;
+        let others = self.names.literals().filter(move |name| is_ours && view.name != *name);
+        let renamed = others.filter_map(|name| Vocabulary::default().view_as(name, view));
+        is_named
+            .then_some(Cow::Borrowed(&view.input))
+            .into_iter()
+            .chain(renamed.map(|it| Cow::Owned(it.input)))
+    }
+
+    /// For `ask` and `deny`.
+    pub fn may_match(&self, call: &Call) -> Match {
+        let arguments = |input: Cow<Map>| {
+            let found = self.args.iter().map(|arg| match input.get(&arg.name) {
+                Some(value) if call.is_script(&arg.name, value) => {
+                    arg.command.may_match(&call.script)
+                }
+                Some(value) if arg.may_match(value, call) => Match::Yes,
+                _ => Match::No,
+            });
+            found.min().unwrap_or(Match::Yes)
+        };
+        let views = call.views.iter().zip(&call.lowercase_names);
+        let inputs =
+            views.flat_map(|(view, name)| self.inputs(view, self.lowercase_names.matches(name)));
+        inputs.map(arguments).max().unwrap_or(Match::No).max(self.may_match_files(call))
+    }
+
+    /// A rule about a file tool's path holds for the shell, and for tools that we don't know, too.
+    fn may_match_files(&self, call: &Call) -> Match {
+        if self.args.iter().all(|arg| arg.path.is_none())
+            || call.has_tool(FILE_EDITOR) && !call.has_tool(TERMINAL)
+        {
+            return Match::No;
+        }
+        let [read, written] = self.file_args().map(|index| index.map(|index| &self.args[index]));
+        let has = |arg: Option<&Argument>, files: &[File]| {
+            arg.is_some_and(|arg| files.iter().any(|it| arg.may_match_file(it, call)))
+        };
+        let [read_path, written_path] = [read, written].map(|arg| arg?.path.as_ref());
+        if has(read, &call.reads)
+            || has(written, &call.writes)
+            || written_path.is_some_and(|it| call.written(it).next().is_some())
+        {
+            Match::Yes
+        } else if read_path.or(written_path).is_some_and(|it| call.mentions(it)) {
+            Match::Unknown
+        } else {
+            Match::No
+        }
+    }
+
+    /// Tries the rule on a call that reads a file, and on calls that write one.
+    fn file_args(&self) -> [Option<usize>; 2] {
+        const FILE: &str = "/file";
+        let path_arg = |operation: &str| {
+            let view = View::new(FILE_EDITOR, Map::from([("command", operation), ("path", FILE)]));
+            self.inputs(&view, self.lowercase_names.matches(FILE_EDITOR)).find_map(|input| {
+                let fits = |arg: &Argument| {
+                    input[&arg.name]
+                        .as_str()
+                        .is_some_and(|it| it == FILE || arg.text.may_match_whole(it))
+                };
+                self.args
+                    .iter()
+                    .position(|arg| input[&arg.name] == FILE)
+                    .filter(|_| self.args.iter().all(fits))
+            })
+        };
+        *self.file_args.get_or_init(|| {
+            [path_arg("view"), path_arg("create").or_else(|| path_arg("str_replace"))]
+        })
+    }
+
+    /// For `allow`.
+    pub fn covers(&self, view: &View, call: &Call) -> Option<Cover<'_>> {
+        self.inputs(view, self.names.matches(&view.name)).find_map(|input| {
+            self.args.iter().try_fold(Cover::All, |cover, arg| match input.get(&arg.name)? {
+                value if call.is_script(&arg.name, value) => Some(Cover::Commands(&arg.command)),
+                value => arg.covers(value, call).then_some(cover),
+            })
+        })
+    }
+}
