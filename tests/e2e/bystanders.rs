@@ -184,7 +184,7 @@ fn serve_beside(poison: &str, rounds: usize) {
         "fragile: {enabled: true, isolation: process, allow_conversation: true, hook_timeout: 2}",
     );
     let gateway = serve(&scratch, &model.url(), |_| ());
-    let client = Client::new(gateway.url("").rsplit(':').next().unwrap().parse().unwrap());
+    let client = Client::new(gateway.port);
     let send = |prompt: &str, result: &str| {
         let call = json!({ "id": "1", "type": "function", "function": { "name": "f", "arguments": "{}" } });
         let messages = json!([

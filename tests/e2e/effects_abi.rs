@@ -88,12 +88,12 @@ fn effects_and_views_reach_a_library_in_every_place() {
         };
         assert_eq!(
             told("Bash", "cat a > ../b; git push"),
-            r#"{"commands":["cat","git"],"reads":["/project/a"],"writes":["/b"],"is_opaque":false,"views":["Bash","terminal"]}"#,
+            r#"{"commands":["cat","git"],"is_opaque":false,"reads":["/project/a"],"views":["Bash","terminal"],"writes":["/b"]}"#,
             "{isolation:?}"
         );
         assert_mentions(
             told("terminal", "$PROGRAM"),
-            &[r#""is_opaque":true,"views":["terminal"]"#],
+            &[r#""is_opaque":true"#, r#""views":["terminal"]"#],
         );
         // The host expands globs, so a call of the plugin's own making would list any folder.
         let expected = if isolation == Isolation::Sandbox { "only of the call" } else { "Ok(" };

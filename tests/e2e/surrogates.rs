@@ -2,10 +2,14 @@
 
 use std::process::Stdio;
 
+use axum::http::Method;
 use praisonai_host::api::prelude::*;
 use praisonai_tests::mcp_client::McpClient;
 use praisonai_tests::model_server::{ModelServer, Reply};
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
+use praisonai_tests::serve::serve;
+
+use crate::gateway::rig::{Api, Client};
 
 /// A user whose policy denies `git push`, with the probe's tools.
 fn user() -> Scratch {
@@ -124,6 +128,65 @@ fn our_agent_reads_it_from_a_model_and_joins_a_pair_that_is_split() {
     let server = ModelServer::start([Reply::raw(200, body)]);
     let agent = crate::agent::builder(&server, "openai/m").build();
     assert_eq!(agent.run("Hi").streamed(false).wait().unwrap().text, "cut \u{fffd}");
+}
+
+#[test]
+fn the_gateway_joins_a_pair_that_a_stream_splits() {
+    for (model, api) in crate::agent::MODELS.into_iter().zip([Api::OpenAi, Api::Anthropic]) {
+        let (user, server) = (user(), ModelServer::start(streams(model)));
+        let gateway = serve(&user, &server.url(), |_| ());
+        let ask = || Client::new(gateway.port).ask((api, true), "Hi");
+        // A call that no plugin edits may keep its lone half, which only our own parser reads.
+        let called = ask();
+        assert_eq!((called.status, called.error()), (200, None));
+        assert_mentions(called.body, &["a😀b"]);
+        assert_eq!(ask().text(), WHOLE, "{model}");
+    }
+}
+
+#[test]
+fn the_gateway_judges_it_and_leaves_an_unedited_request_as_it_came() {
+    let scratch = Scratch::new();
+    scratch.configure(
+        "enabled: [pii_guardrail, tool_policy]\n\
+         tool_policy: {deny: [{tool: terminal, args: {command: 'git push*'}}]}",
+    );
+    let cut = r#"{"choices":[{"index":0,"message":{"role":"assistant","content":"ann@example.com \ud83d"},"finish_reason":"stop"}]}"#;
+    let server = ModelServer::answering(move |request| match request.text() {
+        text if text.contains("Push") && !text.contains("tool_call_id") => {
+            Reply::call("terminal", r#"{"command": "git push \ud83d"}"#)
+        }
+        _ => Reply::raw(200, cut),
+    });
+    let gateway = serve(&scratch, &server.url(), |_| ());
+    let request = |text: &str| {
+        format!(r#"{{"model": "m", "messages": [{{"role": "user", "content": "{text}"}}]}}"#)
+    };
+    let ask = |text: &str| Client::new(gateway.port).post(Api::OpenAi, request(text));
+    let forwarded = || server.requests().pop().unwrap().text().to_owned();
+
+    assert_eq!(ask(r"cut \ud83d").status, 200);
+    assert_eq!(forwarded(), request(r"cut \ud83d"));
+    assert_eq!(ask(r"bob@example.com\ud83d").status, 200);
+    assert_mentions(forwarded(), &["[EMAIL", "\u{fffd}"]);
+    let denied = ask("Push");
+    assert!(!denied.body.contains(r#""name":"terminal""#), "{}", denied.body);
+    assert_mentions(denied.body + &forwarded(), &["tool_policy"]);
+}
+
+#[test]
+fn the_mcp_server_takes_it_over_http() {
+    let (user, model) = (user(), ModelServer::start([]));
+    let gateway = serve(&user, &model.url(), |command| _ = command.arg("--mcp"));
+    let client = Client::new(gateway.port).with_header("content-type", "application/json");
+    let client = client.with_header("accept", "application/json, text/event-stream");
+    let hello = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"\ud83d","version":"1"}}}"#;
+    let greeted = client.send(Method::POST, "/mcp", hello);
+    let client =
+        client.with_header("mcp-session-id", greeted.headers["mcp-session-id"].to_str().unwrap());
+    client.send(Method::POST, "/mcp", r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
+    let call = r#"{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"echo","arguments":{"text":"cut \ud83d"}}}"#;
+    assert_mentions(client.send(Method::POST, "/mcp", call).body, &["cut \u{fffd}"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! One model request, from the client's first byte to the reply's last.
 
 mod dialogue;
+mod pairs;
 mod relay;
 mod rounds;
 mod shared;

@@ -13,6 +13,7 @@ use praisonai_plugin_api::{Map, Value};
 use sse_stream::{Sse, SseStream};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::pairs;
 use super::rounds::{Exchange, Source};
 use crate::blocking;
 use crate::refusal::Refusal;
@@ -160,7 +161,7 @@ impl Relay {
 }
 
 fn events(bytes: impl Stream<Item = Result<Bytes, Refusal>> + Send + 'static) -> Incoming {
-    let events = SseStream::from_bytes_stream(bytes).map_err(|error| match error {
+    let events = SseStream::from_bytes_stream(pairs::joined(bytes)).map_err(|error| match error {
         sse_stream::Error::Body(cause) => {
             cause.downcast().map_or_else(Refusal::bad_answer, |refusal| *refusal)
         }
