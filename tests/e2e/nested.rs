@@ -1,8 +1,9 @@
 //! Calls that a plugin makes while it serves one.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::thread;
 
+use parking_lot::Mutex;
 use praisonai_host::api::prelude::*;
 use praisonai_host::{FunctionPlugin, Plugin, PluginManager, Scope};
 use praisonai_tests::recorder::Recorder;
@@ -12,14 +13,15 @@ use crate::dispatch::manager;
 
 /// Calls `inner`, once the guard has been switched off.
 #[derive(Default)]
-struct Outer(OnceLock<PluginManager>);
+struct Outer(Mutex<Option<PluginManager>>);
 
 #[plugin]
 impl Outer {
     /// Call another tool.
     #[tool]
     fn outer(&self, host: &Host, context: &Context, on_a_thread: bool) -> Result<Value, String> {
-        if let Some(manager) = self.0.get() {
+        // Taken, since the manager holds this plugin, and the two would never be freed.
+        if let Some(manager) = self.0.lock().take() {
             manager.disable("guard").unwrap();
         }
         let call = || host.call_tool(context, "inner", Map::new()).map_err(|it| it.to_string());
@@ -52,7 +54,7 @@ fn a_nested_call_meets_the_guards_that_the_outer_call_did() {
     for on_a_thread in [false, true] {
         let guard = FunctionPlugin::new("guard").hook(|_: &BeforeTool| Verdict::deny("no"));
         let (manager, outer) = with_outer([inner(), guard.matching("inner")]);
-        outer.0.set(manager.clone()).unwrap();
+        *outer.0.lock() = Some(manager.clone());
         assert_mentions(call_outer(&manager, &Scope::default(), on_a_thread), &["plugin 'guard'"]);
         assert_eq!(call_outer(&manager, &Scope::default(), on_a_thread), "inner ran");
         manager.shutdown().unwrap();
