@@ -96,6 +96,14 @@ fn every_failure_blocks() {
         .exits(2, &["/no/such"]);
     scratch.run(["hook", "--no-such-flag"]).exits(2, &["--no-such-flag"]);
 
+    feed(
+        &scratch,
+        scratch.command().arg("hook").env("PRAISONAI_HOME", scratch.path("gone")),
+        call("ls"),
+    )
+    .exits(2, &["PRAISONAI_HOME"]);
+    assert!(!scratch.path("gone").exists());
+
     scratch.configure("enabled: [missing]");
     hook(&scratch, call("ls")).exits(2, &["missing"]);
     let stop = |again| event(&scratch, "claude-code", "Stop", json!({"stop_hook_active": again}));
