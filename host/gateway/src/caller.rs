@@ -1,5 +1,6 @@
 //! On whose behalf one request's events fire, and through which plugins.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use praisonai_host::{Scope, Snapshot};
@@ -11,9 +12,16 @@ pub(crate) struct Caller {
     pub scope: Scope,
     /// The name of the API that the client speaks.
     pub platform: &'static str,
+    /// Whether a coding agent asks for its own ends, as for a title or a summary, and so starts no run.
+    pub is_errand: bool,
 }
 
 impl Caller {
+    /// The scope for the hooks of a run. Guards still judge an errand, which may quote the prompt.
+    pub fn run_scope<'a>(&self, scope: &'a Scope) -> Cow<'a, Scope> {
+        if self.is_errand { Cow::Owned(scope.replay()) } else { Cow::Borrowed(scope) }
+    }
+
     pub fn sender(&self) -> Text {
         self.scope.context().sender().into()
     }

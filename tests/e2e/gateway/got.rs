@@ -58,6 +58,7 @@ impl Got {
                 .unwrap_or(done);
         };
         assert_eq!(last["response"]["output"], json!(done), "{}", self.body);
+        assert_eq!(last["response"]["id"], events[0]["response"]["id"]);
         assert_eq!(events.iter().filter(|event| is(event, "created")).count(), 1);
         for (number, event) in events.iter().enumerate() {
             assert_eq!(event["sequence_number"], number, "{}", self.body);

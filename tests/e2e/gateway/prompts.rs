@@ -69,6 +69,22 @@ fn a_follow_up_makes_the_model_go_on() {
     }
 }
 
+#[test]
+fn a_request_that_an_agent_makes_for_itself_is_guarded_and_is_no_run() {
+    let seen = Recorder::default();
+    let checker =
+        FunctionPlugin::new("checker").hook(|run: &AfterAgent| run.set_follow_up("More."));
+    let [.., censor, _, _] = censors();
+    let rig = Rig::new(
+        [checker, censor, witness(&["before_agent", "after_agent"], &seen)],
+        Reply::text("Title"),
+    );
+    let agent = rig.with_header("x-claude-code-session-id", "s");
+    assert_eq!(agent.ask(WAYS[2], "Name this").text(), "Title");
+    assert_eq!(agent.ask(WAYS[2], "Name this: forbidden").status, 403);
+    assert_eq!((seen.take().len(), rig.model.requests().len()), (0, 1));
+}
+
 /// A guard of each hook that can refuse a prompt. Its reason quotes the word.
 fn censors() -> [FunctionPlugin; 5] {
     let judge = |text: String| match text.contains("forbidden") {

@@ -82,6 +82,17 @@ fn calls_of_every_kind_are_judged_and_each_denial_has_its_calls_kind() {
 }
 
 #[test]
+fn the_model_is_not_asked_again_while_it_waits_for_the_client() {
+    let push = json!({"type": "function_call", "call_id": "a", "name": "push", "arguments": "{}"});
+    let search = json!({"type": "tool_search_call", "call_id": "b", "execution": "client"});
+    for way in [WAYS[4], WAYS[5]] {
+        let rig = Rig::new([wall()], output(&[search.clone(), push.clone()], way.1));
+        assert_eq!(rig.ask(way, "Go.").items()[0], search);
+        assert_eq!(rig.model.requests().len(), 1);
+    }
+}
+
+#[test]
 fn tools_in_the_input_and_in_namespaces_count() {
     let hider = FunctionPlugin::new("hider").hook(|offer: &BeforeToolDefinitions| {
         offer.set_tools(List::from_iter(offer.tools().iter().filter(|it| it["name"] != "push")))

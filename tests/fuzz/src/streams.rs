@@ -92,7 +92,7 @@ pub fn stream(bytes: &[u8]) {
     let [first, bytes @ ..] = bytes else { return };
     let (api, guards) = (usize::from(*first) % 4, usize::from(*first) / 4 % 3);
     let caller =
-        Caller { snapshot: MANAGERS[guards].snapshot(), scope: Scope::default(), platform: "" };
+        Caller { snapshot: MANAGERS[guards].snapshot(), scope: Scope::default(), platform: "", is_errand: false };
     let round = || {
         let call = caller.snapshot.admit_model(&caller.scope, Default::default()).unwrap();
         Review::new(caller.clone(), call, Round::default())

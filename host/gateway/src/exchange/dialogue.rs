@@ -76,9 +76,15 @@ pub(super) fn context(
 impl Dialogue {
     pub fn new(route: Route, caller: Caller, request: Request, memory: &Memory) -> Self {
         let context = caller.scope.context();
-        let project = context.project_dir();
-        let owner =
-            [context.tenant(), caller.platform, context.session_id(), project, context.sender()];
+        let (project, kind) = (context.project_dir(), if caller.is_errand { "errand" } else { "" });
+        let owner = [
+            context.tenant(),
+            caller.platform,
+            kind,
+            context.session_id(),
+            project,
+            context.sender(),
+        ];
         let notes = Notes { cache: memory.notes.clone(), owner: owner.join("\n").into() };
         let mut asked = request.seen().clone();
         asked.request_id = context.run_id().into();
@@ -295,7 +301,7 @@ impl Dialogue {
             let since = since.chain([parts::reply(text, calls).into()]).collect();
             (self.asked.params[PREVIOUS].clone(), since)
         });
-        // A stream began under the first round's id, and some clients go by that.
+        // A stream keeps the id of its first round.
         if let Some(first) = &self.first_id {
             let instead = instead.clone().unwrap_or_else(|| (id.into(), Vec::new()));
             self.notes.keep_stored(first.clone(), stored(Some(instead)));

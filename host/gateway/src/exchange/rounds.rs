@@ -113,9 +113,10 @@ impl Exchange {
         }
         let request = Request::read(route, &document.value)?;
         let context = dialogue::context(id, client, &head.headers, &request);
-        let scope = shared.scope.clone().with_context(context);
-        let caller =
-            Caller { snapshot: shared.manager.snapshot(), scope, platform: route.api.name() };
+        let is_errand = !context.session_id().is_empty() && request.seen().tools.is_empty();
+        let (snapshot, scope) =
+            (shared.manager.snapshot(), shared.scope.clone().with_context(context));
+        let caller = Caller { snapshot, scope, platform: route.api.name(), is_errand };
         let dialogue = Dialogue::new(route.clone(), caller, request, &shared.memory);
         let open = self.open.insert(Open { dialogue, document, _share: share });
         let step = open.dialogue.begin(&shared.memory)?;

@@ -60,6 +60,7 @@ pub(super) fn user(
     }
     let mut added_context = List::new();
     if said.iter().any(|it| it.is_prompt) {
+        let scope = &*caller.run_scope(scope);
         edit(said.iter_mut().filter(|it| it.is_prompt), |text| {
             let mut typed = UserPromptSubmit { text, added_context: List::new() };
             if snapshot.has_hooks::<UserPromptSubmit>() {

@@ -211,7 +211,7 @@ impl<'a> History<'a> {
                 let passed = hooks::user(self.caller, &scope, &mut edited, self.tools, &mut run);
                 if age == Age::Latest {
                     self.progress.run = run.clone();
-                    self.progress.is_new = !scope.context().is_replay();
+                    self.progress.is_new = !scope.context().is_replay() && !self.caller.is_errand;
                 }
                 let change = match passed {
                     Ok(()) if edited == said => Change::None,

@@ -31,6 +31,9 @@ const MAX_CHOICES: usize = 128;
 /// The most times that the model is asked again within one request.
 const MAX_FURTHER_ROUNDS: u64 = 8;
 
+/// The finish reason of an answer after which the client goes on with the run, though it has no call.
+pub(crate) const PAUSED: &str = "pause_turn";
+
 /// How much of an answer plugins can change or stop. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Guarded {
@@ -213,7 +216,8 @@ impl Review {
         let tool_calls: List = judged.calls.iter().filter_map(Call::sent).collect();
         let mut reply = Reply { text, calls: judged.calls, ..Reply::default() };
         let mut unsent = finished.unsent;
-        let may_go_on = may_go_on && !judged.ends_run;
+        let is_paused = finish_reason == PAUSED;
+        let may_go_on = may_go_on && !judged.ends_run && !is_paused;
         if tool_calls.is_empty() && !reply.calls.is_empty() {
             self.goes_on = may_go_on;
             if !may_go_on {
@@ -222,9 +226,7 @@ impl Review {
                 reply.text = format!("{}{notice}", reply.text).into();
             }
         }
-        // After a pause or a compaction, the client goes on with the run.
-        let is_interim = ["pause_turn", "compaction"].contains(&finish_reason.as_str());
-        if tool_calls.is_empty() && !self.goes_on && !is_interim {
+        if tool_calls.is_empty() && !self.goes_on && !is_paused {
             self.after_agent(&mut reply)?;
             self.goes_on = may_go_on && !reply.follow_up.is_empty();
         }
@@ -310,12 +312,16 @@ impl Review {
         let Round { run: Some(run), tools_used, follow_ups, .. } = &self.round else {
             return Ok(());
         };
-        let (scope, record) = run.ending(&self.caller.scope, tools_used.clone());
+        let (scope, record) =
+            run.ending(&self.caller.run_scope(&self.caller.scope), tools_used.clone());
         let response = reply.text.clone();
         let mut answer = AfterAgent { response, follow_ups: *follow_ups, ..record };
         run.end();
         self.caller.snapshot.emit(&scope, &mut answer)?;
-        (reply.text, reply.follow_up) = (answer.response, answer.follow_up);
+        reply.text = answer.response;
+        if !self.caller.is_errand {
+            reply.follow_up = answer.follow_up;
+        }
         Ok(())
     }
 

@@ -93,7 +93,9 @@ fn review_block(review: &mut Review, block: &Value) -> Result<Option<Value>, Ref
     match (block["type"].as_str(), &block["text"]) {
         (Some("text"), Value::String(_)) => review.check_fields(0, &mut own, &["text"])?,
         (Some("thinking"), _) => {
-            review.open_signed(0, "thinking")?;
+            if !text(&block["signature"]).is_empty() {
+                review.open_signed(0, "thinking")?;
+            }
             if let (thinking, true) = review.aside(0, "thinking", text(&block["thinking"]))? {
                 own = own.with("thinking", thinking).with("signature", UNSIGNED);
             }

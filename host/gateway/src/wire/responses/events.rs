@@ -13,6 +13,8 @@ use crate::wire::events::Events;
 #[derive(Default)]
 pub(super) struct Writer {
     events: u64,
+    /// The id with which the stream began. OpenAI's SDK refuses one that ends with another.
+    id: Option<Value>,
     /// Each item that has begun, as it is once it is done.
     pub output: Vec<Value>,
 }
@@ -39,6 +41,7 @@ impl Writer {
     }
 
     pub fn start(&mut self, response: &Map, out: &mut Events) {
+        self.id = response.get("id").cloned();
         let response = response.clone().with("status", "in_progress").with("output", List::new());
         let response = response.with("usage", Value::Null);
         for kind in ["created", "in_progress"] {
@@ -48,7 +51,10 @@ impl Writer {
 
     pub fn end(&mut self, response: &Map, out: &mut Events) {
         let status = response["status"].as_str().filter(|it| ["incomplete", "failed"].contains(it));
-        let response = response.clone().with("output", self.output.clone());
+        let mut response = response.clone().with("output", self.output.clone());
+        if let Some(id) = &self.id {
+            response.insert("id", id);
+        }
         self.event(status.unwrap_or("completed"), object! { "response": response }, out);
     }
 

@@ -50,6 +50,15 @@ pub(super) fn is_call(item: &Value) -> bool {
     kind_of(text(&item["type"])).is_some()
 }
 
+/// Whether an item is no tool call, and still has the client make another request of the same run.
+pub(super) fn is_interim(item: &Value) -> bool {
+    match text(&item["type"]).as_str() {
+        "compaction" | "mcp_approval_request" => true,
+        "tool_search_call" => item["execution"] == "client",
+        _ => false,
+    }
+}
+
 pub(super) fn is_message(item: &Value) -> bool {
     item["type"] == "message" || item["type"].is_null() && item.get("content").is_some()
 }

@@ -9,7 +9,7 @@ use super::item::{self, is_message};
 use crate::calls;
 use crate::json::{fields, has_more_than, items, object, text};
 use crate::refusal::Refusal;
-use crate::review::{Guarded, Review};
+use crate::review::{Guarded, PAUSED, Review};
 use crate::wire::{api, openai};
 
 /// The fields of a response that are judged by other means, or only repeat the request.
@@ -195,8 +195,8 @@ fn finish_reason(response: &Map, others: &[Value], calls: &[Value]) -> Text {
         (_, reason) if reason == "max_output_tokens" => "length".into(),
         (Some("incomplete"), reason) if !reason.is_empty() => reason.clone(),
         (Some(status @ ("incomplete" | "failed" | "cancelled")), _) => status.into(),
+        _ if others.last().is_some_and(item::is_interim) => PAUSED.into(),
         _ if !calls.is_empty() => "tool_calls".into(),
-        _ if others.last().is_some_and(|item| item["type"] == "compaction") => "compaction".into(),
         _ => "stop".into(),
     }
 }

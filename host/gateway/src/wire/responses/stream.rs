@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use praisonai_plugin_api::{List, Map, Text, Value};
 
 use super::events::Writer;
-use super::item::{is_call, is_message};
+use super::item::{is_call, is_interim, is_message};
 use super::response::{
     ENVELOPE, check_item, has_extras, is_text, message, review_items, text_part, texts,
 };
@@ -88,7 +88,7 @@ impl Decoder for Items {
             }
             "failed" => {
                 let response = self.without_answer(fields(&event["response"]), review)?;
-                self.writer.event("failed", object! { "response": response }, out);
+                self.writer.end(&response.with("status", "failed"), out);
                 return Ok(Progress::Failed);
             }
             kind if kind == "error" || kind.is_empty() && !event["error"].is_null() => {
@@ -237,7 +237,7 @@ impl Items {
         let place = self.round.items.len();
         Refusal::check_room(place, MAX_ITEMS, "items")?;
         let state = match review.guarded() {
-            _ if self.round.flowing < place || is_call(value) => State::Held,
+            _ if self.round.flowing < place || is_call(value) || is_interim(value) => State::Held,
             Guarded::Nothing | Guarded::ToolCalls => {
                 self.round.flowing += 1;
                 State::Passing(self.writer.add(value.clone(), out))
@@ -333,11 +333,10 @@ impl Items {
                 self.writer.done(index, value, out);
                 item.state = State::Sent(Some(index));
             }
-            // A compaction waits, as it tells that the answer is no reply.
             State::Held
                 if is_next
                     && review.guarded() == Guarded::Pieces
-                    && !(is_call(value) || is_message(value) || value["type"] == "compaction") =>
+                    && !(is_call(value) || is_message(value) || is_interim(value)) =>
             {
                 review.note_extras(true);
                 let (index, kept) = (self.writer.output.len(), check_item(review, value)?);
