@@ -56,6 +56,7 @@ pub struct Command {
     env: Vec<Text>,
     unknown_args: Vec<usize>,
     is_wrapper: bool,
+    starts_next: bool,
 }
 
 impl Command {
@@ -101,6 +102,16 @@ impl Command {
         self.is_wrapper
     }
 
+    /// Whether its last arguments are the command listed next, as with `sudo` and `npx`.
+    pub fn starts_next(&self) -> bool {
+        self.starts_next
+    }
+
+    #[doc(hidden)]
+    pub fn set_starts_next(&mut self) {
+        self.starts_next = true;
+    }
+
     #[doc(hidden)]
     #[must_use]
     pub fn with_details(self, env: Vec<Text>, unknown_args: Vec<usize>, is_wrapper: bool) -> Self {
@@ -118,6 +129,7 @@ impl Effects {
                 .with("env", List::from_iter(&command.env))
                 .with("unknown_args", List::from_iter(command.unknown_args.iter().copied()))
                 .with("wrapper", command.is_wrapper)
+                .with("starts_next", command.starts_next)
         });
         Map::from([("commands", List::from_iter(commands))])
             .with("reads", List::from_iter(&self.reads))
@@ -146,6 +158,7 @@ impl Effects {
             env: texts(&command["env"]),
             unknown_args: items(&command["unknown_args"]).filter_map(index).collect(),
             is_wrapper: command["wrapper"].as_bool().unwrap_or(false),
+            starts_next: command["starts_next"].as_bool().unwrap_or(false),
         });
         Self {
             commands: commands.collect(),

@@ -11,6 +11,9 @@ const SYSTEM_FOLDERS: [&str; 6] =
 fn before_tool(call: &BeforeTool) -> Verdict {
     match call.reads().chain(call.writes()).find(|path| is_system(path)) {
         Some(path) => Verdict::deny(format!("{path} is a system file")),
+        None if call.effects().has_unknown_program => {
+            Verdict::ask("it is not clear what this runs")
+        }
         None => Verdict::allow(),
     }
 }

@@ -1,5 +1,7 @@
 //! The rules of `allow`. Together they must cover all of a call, and in doubt they don't.
 
+use std::collections::HashSet;
+
 use praisonai_host_tools::pattern::{CommandPattern, File, PathPattern};
 use praisonai_host_tools::{FILE_EDITOR, TERMINAL};
 use praisonai_plugin_api::View;
@@ -68,10 +70,10 @@ impl Allowance {
 
     /// A rule for a program says nothing about the files that the shell opens for it.
     fn covers_script(&self, patterns: &[&CommandPattern], call: &Call) -> bool {
+        let redirects: HashSet<_> =
+            call.effects.redirects.iter().map(|path| path.as_str()).collect();
         let covers_redirects = |files: &[File], patterns| {
-            let mut opened = files
-                .iter()
-                .filter(|file| call.effects.redirects.iter().any(|it| it == file.path()));
+            let mut opened = files.iter().filter(|file| redirects.contains(file.path()));
             opened.all(|file| covers_file(patterns, file, call))
         };
         patterns.iter().any(|pattern| pattern.covers_text(&call.script))

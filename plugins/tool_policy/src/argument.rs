@@ -35,7 +35,7 @@ impl Argument {
         match value {
             Value::String(text) => {
                 matches_text(text)
-                    || !text.contains('\n') && self.may_match_file(&call.file(text), call)
+                    || !text.contains('\n') && self.may_match_file(&call.file(text.trim()), call)
             }
             Value::Array(items) => {
                 let words: Vec<_> = items.iter().filter_map(Value::as_str).collect();

@@ -51,7 +51,11 @@ fn command_flaw(command: &str) -> Option<&'static str> {
     let program = command.split_whitespace().next().unwrap_or_default();
     if program.is_empty() {
         Some("its command is empty")
-    } else if program.starts_with('^') || command.contains("\\s+") || command.contains("\\s*") {
+    } else if program.starts_with('^')
+        || command.contains("\\s+")
+        || command.contains("\\s*")
+        || command.split_whitespace().any(|it| it.starts_with('(') && it.contains('|'))
+    {
         Some("its command is a regular expression; only `*` is special here")
     } else if program.starts_with("Bash(") {
         Some("its command should be written without `Bash( )`")
@@ -80,6 +84,9 @@ fn tool_flaw(tool: &str, rule: &Rule) -> Option<String> {
             let is_known = OPERATIONS.iter().any(|it| wildcard(&pattern.to_lowercase(), it));
             (!is_known)
                 .then(|| format!("the `command` of '{tool}' is one of {}", OPERATIONS.join(", ")))
+        }
+        (TERMINAL | "Bash", name) if strsim::osa_distance(name, "command") == 1 => {
+            Some(format!("'{tool}' has no argument `{name}`; did you mean `command`?"))
         }
         // A name in lower case, such as `read` or `shell`, may be some application's own tool.
         (_, name)

@@ -24,19 +24,20 @@ pub enum Preset {
 
 const SECRETS: &[&str] = &[
     ".env",
-    ".env.*",
+    ".env[._-]*",
     "*.env",
-    "*.{pem,key,p12,pfx,jks,keystore}",
-    "id_{rsa,dsa,ecdsa,ed25519}",
-    "~/.{ssh,gnupg,azure}/",
-    "~/.aws/{credentials,sso/,cli/}",
+    "*.{pem,key,p8,p12,pfx,ppk,jks,keystore}",
+    "id_{rsa,dsa,ecdsa,ed25519}*",
+    "~/.{ssh,gnupg,aws,azure}/",
     "~/.config/{gcloud/,gh/hosts.yml}",
     "~/.{kube/config,docker/config.json}",
     "~/.{netrc,npmrc,pypirc,pgpass,git-credentials,vault-token}",
     "~/.cargo/credentials*",
     "~/.{claude/.credentials.json,codex/auth.json,gemini/oauth_creds.json}",
-    "!*.{example,sample,template,dist,pub}",
-    "!{example,sample}.env",
+    "!*.{example,sample,template,tpl,dist,schema,d.ts,pub}",
+    "!{example,sample,process,import.meta}.env",
+    "!~/.aws/config",
+    "!//etc/ssl/{cert.pem,certs/}",
     "!~/.ssh/{config,known_hosts}",
     // A Python environment that is called `.env`.
     "!**/.env/{bin,lib,lib64,Scripts}/",
@@ -51,8 +52,11 @@ const DESTRUCTIVE: &[&str] = &[
     "redis-cli flushall",
     "redis-cli flushdb",
     "mongo* *dropDatabase*",
-    "rails db:drop*",
-    "rake db:drop*",
+    "rails *db:drop*",
+    "rails *db:reset*",
+    "rake *db:drop*",
+    "pnpm prisma migrate reset",
+    "yarn prisma migrate reset",
     "prisma migrate reset",
     "mkfs*",
 ];
@@ -116,7 +120,11 @@ impl Preset {
                 for (client, sql) in
                     SQL_CLIENTS.iter().flat_map(|it| DESTRUCTIVE_SQL.map(|sql| (it, sql)))
                 {
-                    run.extend([format!("*{client} *{sql} *"), format!("*{sql} *|*{client}*")]);
+                    run.extend([
+                        format!("{client} *{sql} *"),
+                        format!("*{sql} *| {client}*"),
+                        format!("*{sql} *|{client}*"),
+                    ]);
                 }
                 Restriction::new(
                     Rule { run, ..Rule::default() }
@@ -171,7 +179,8 @@ fn is_precious(folder: &str, call: &Call) -> bool {
     let real = format!("{}/{name}", call.anchors.file(parent).real());
     let (project, home) = (call.anchors.project().real(), call.anchors.home().real());
     if let Some(rest) = path::inside(&real, project) {
-        return rest == ".git" || rest.is_empty() && project != path::UNKNOWN;
+        return matches!(rest, ".git" | ".git/*" | ".git/objects" | ".git/refs")
+            || rest.is_empty() && project != path::UNKNOWN;
     }
     let system =
         call.anchors.file(path::absolute(&env::temp_dir().to_string_lossy(), &Folders::default()));

@@ -33,6 +33,10 @@ impl Restriction {
     pub fn new(rule: Rule) -> Self {
         // More arguments may follow, so that `git push` holds for `git push origin` too.
         let command = |written: &String| CommandPattern::new(written).with_any_more_arguments();
+        // `git push:*` is how Claude Code writes that.
+        let prefixes = Vec::from_iter(
+            rule.run.iter().filter_map(|it| Some(it.strip_suffix(":*")?.to_owned())),
+        );
         // A leading slash is the root, but in `.gitignore` it is the project. Both hold.
         let spellings = |line: &String| {
             let (mark, path) = line.split_at(usize::from(line.starts_with('!')));
@@ -47,7 +51,7 @@ impl Restriction {
         };
         Self {
             tools: rule.tool.as_ref().map(|names| Tools::new(names, &rule.args)),
-            commands: rule.run.iter().map(command).collect(),
+            commands: rule.run.iter().chain(&prefixes).map(command).collect(),
             reads: paths(&rule.read),
             writes: paths(&rule.write),
             spares: |_, _| false,

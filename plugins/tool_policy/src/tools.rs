@@ -61,14 +61,28 @@ impl Tools {
         let views = call.views.iter().zip(&call.lowercase_names);
         let inputs =
             views.flat_map(|(view, name)| self.inputs(view, self.lowercase_names.matches(name)));
-        inputs.map(arguments).max().unwrap_or(Match::No).max(self.may_match_files(call))
+        let found =
+            inputs.map(arguments).max().unwrap_or(Match::No).max(self.may_match_files(call));
+        // A script of tool calls may make a call that is not among its parts.
+        if call.effects.has_unknown_program && self.is_about_commands() {
+            found.max(Match::Unknown)
+        } else {
+            found
+        }
+    }
+
+    fn is_about_commands(&self) -> bool {
+        let is_shell = |name| Vocabulary::default().our_name(name) == Some(TERMINAL);
+        self.args.iter().any(|arg| arg.name == "command" || arg.name == "cmd")
+            && (self.names.matches(TERMINAL) || self.names.literals().any(is_shell))
     }
 
     /// A rule about a file tool's path holds for the shell, and for tools that we don't know, too.
     fn may_match_files(&self, call: &Call) -> Match {
-        if self.args.iter().all(|arg| arg.path.is_none())
-            || call.has_tool(FILE_EDITOR) && !call.has_tool(TERMINAL)
-        {
+        // The views tell a file tool's new file from its edit, which the effects can't.
+        let is_edit =
+            call.has_tool(FILE_EDITOR) && !call.has_tool(TERMINAL) && !call.writes.is_empty();
+        if is_edit || self.args.iter().all(|arg| arg.path.is_none()) {
             return Match::No;
         }
         let [read, written] = self.file_args().map(|index| index.map(|index| &self.args[index]));

@@ -36,6 +36,15 @@ fn a_command_matches_however_it_is_spelled() {
         ("cargo publish*", &["cargo +nightly publish"], &["cargo help publish"]),
         ("find * -delete", &["find . -delete"], &["find . -type d -depth -ls"]),
         ("HUSKY=0 *", &["HUSKY=0 git commit", "export HUSKY=0; git commit"], &["git commit"]),
+        ("./deploy.sh*", &["./deploy.sh", "/p/deploy.sh prod"], &["cat deploy.sh"]),
+        ("scripts/*", &["./scripts/a b"], &["ls scripts/a"]),
+        ("./deploy.sh", &["./deploy.sh", "bash -e deploy.sh"], &["bash other.sh"]),
+        ("psql*DROP*", &["psql -c 'drop a'", "psql <<E\ndrop a\nE", "docker exec db psql -c 'DROP a'"], &["echo psql drop"]),
+        ("git push*",
+         &["mise exec -- git push", "ssh h 'cd a; git push'", "tool bash -c 'a && git push'", "sshpass -p a git push"],
+         &["docker build -t git push", "echo sh -c 'git push'"]),
+        ("pip install *", &["pip3 install a", "python3 -m pip install a"], &["python3 -m pip list"]),
+        ("while true*", &["a; while true; do b; done"], &["true"]),
         ("env", &["a; env"], &["env A=1 make"]),
         ("curl * | sh", &["a && curl -s x  |  sh"], &["curl x | shasum"]),
         ("*drop table*", &["psql <<E\nDROP\n TABLE a\nE", "t=table; psql -c \"drop $t\""], &["psql"]),
@@ -61,19 +70,19 @@ fn a_command_matches_however_it_is_spelled() {
 #[cfg(unix)]
 #[rustfmt::skip]
 fn patterns_cover_a_script_only_if_they_cover_each_command() {
-    let patterns = ["make *", "grep *", "cat src/*", "git log*", "CI=1 npm test", "sudo apt *", "./run", "cd *",
+    let patterns = ["make *", "grep *", "cat src/*", "git log*", "CI=1 npm test", "sudo apt *", "npx *", "./run", "cd *",
                     "wc -l *.md", "git checkout fix/*", "a | b *", "x **"].map(CommandPattern::new);
     let patterns = patterns.each_ref();
     let covered = [
         "make", "make all 2>&1", "grep -E 'a|b' f", "make a | grep b || true", "cat src/a src/b/c -n", "cat /p/src/a",
-        "git log --oneline a..b", "CI=1 npm test", "timeout 5 bash -lc 'make x'", "sudo apt install a", "./run",
+        "git log --oneline a..b", "CI=1 npm test", "timeout 5 bash -lc 'make x'", "sudo apt install a", "npx tsc", "cat src/*.rs", "./run",
         "for t in a b; do make $t; done", "wc -l a.md docs/b.md", "cd a; git checkout fix/b", "a | b c", "x $y; z",
     ];
     let others = [
         "", "make; rm x", "make $(rm x)", "make $x", "$MAKE", "./make", "PATH=. make", "PATH=.; make", "npm test",
         "CI=1 A=2 npm test", "cat src/a ~/.ssh/id", "cat src/../b", "cd /etc; cat src/a", "cd a; ./run", "sudo make",
         "./timeout 5 make", "PATH=. sh -c ''; make", "make() { rm x; }; make", "wc -l a.txt b.md", "git", "a | b c; d",
-        "grep x ../y", "nice -n $n make",
+        "grep x ../y", "cat src/a b", "cat src/.*/a", "npx sh -c a", "make rm; rm", "npx -p rm; rm", "nice -n $n make",
     ];
     for (scripts, expected) in [(&covered[..], true), (&others[..], false)] {
         for script in scripts {

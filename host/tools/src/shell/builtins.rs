@@ -133,6 +133,9 @@ impl Reader<'_> {
 
     /// Makes `folder` the working folder.
     pub fn enter(&mut self, folder: &Arg, state: &mut State) {
+        if !self.spend(folder.text.len() + 4 * state.folder.text.len()) {
+            return;
+        }
         let mut found = self.locate(folder, state);
         if found.is_unknown && folder.text.starts_with('$') && !folder.text.contains('/') {
             found.text = path::UNKNOWN.to_owned();
@@ -144,7 +147,6 @@ impl Reader<'_> {
                 _ => Arg::unknown(found.text),
             };
         }
-        self.spend(found.text.len());
         state.folder = Rc::new(found);
     }
 }

@@ -53,12 +53,15 @@ impl Reader<'_> {
 
     /// Notes the files that `arg` names, and gives their paths.
     pub fn access(&mut self, access: Access, arg: &Arg, state: &State) -> Vec<Text> {
+        if !self.spend(arg.text.len() + state.folder.text.len() + STEP) {
+            return Vec::new();
+        }
         let found = self.locate(arg, state);
         let stream = found.text.strip_prefix("/dev/").is_some_and(|device| {
             let streams = ["null", "zero", "random", "urandom", "tty", "stdin", "stdout", "stderr"];
             streams.contains(&device) || device.starts_with("fd/")
         });
-        if matches!(&*arg.text, "" | "-") || stream || !self.spend(found.text.len() + STEP) {
+        if matches!(&*arg.text, "" | "-") || stream {
             return Vec::new();
         }
         self.effects.is_opaque |= found.is_unknown;

@@ -13,7 +13,7 @@ use crate::path::{self, Folders};
 /// The work that one call may take. A byte of an expanded word costs 1.
 const BUDGET: usize = 32 << 20;
 /// What a command, a word or a look at the disk costs besides.
-pub const STEP: usize = 128;
+pub const STEP: usize = 256;
 
 /// What a command reads on its standard input.
 #[derive(Clone, Default)]

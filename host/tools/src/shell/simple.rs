@@ -109,6 +109,9 @@ impl Reader<'_> {
                 Redirect::Write(word, _) | Redirect::Duplicate(word) => (word, Access::Write),
             };
             for file in self.expand(std::slice::from_ref(word), state) {
+                if !self.spend(state.folder.text.len()) {
+                    break;
+                }
                 match redirect {
                     Redirect::Duplicate(_)
                         if file.text.bytes().all(|it| it.is_ascii_digit() || it == b'-') =>
@@ -163,6 +166,9 @@ impl Reader<'_> {
         // Other options make a number, a reference or a change of case of the value.
         let mut is_plain = true;
         for word in words {
+            if !self.spend(state.variables.len() * 4) {
+                break;
+            }
             let name = if let Some((target, value)) = word.assignment() {
                 let (name, value) = self.assign(target, &value, state);
                 args.push(value.with_text(format!("{target}={}", value.text)));

@@ -3,7 +3,7 @@
 use praisonai_plugin_api::{Effects, Map, Text, Value, View};
 
 use super::parts::{Kind, Part, Parts};
-use crate::{Folders, TERMINAL, path, shell};
+use crate::{Folders, TERMINAL, braces, path, shell};
 
 /// The last words of the arguments that plainly hold paths, as in `file_path` or `outputDir`.
 const PATH_WORDS: [&str; 10] = [
@@ -81,14 +81,30 @@ fn file_editor(part: &Part<'_>, folders: &Folders<'_>, effects: &mut Effects) {
         effects.is_opaque = true;
         return;
     };
-    let path = Text::from(path::absolute(path, folders));
     let (reads, writes) = match part.view.input["command"].as_str() {
         Some("view") => (true, false),
         Some("create" | "str_replace" | "insert" | "undo_edit") => (part.kind == Kind::Moved, true),
         _ => (true, true),
     };
-    effects.reads.extend(reads.then(|| path.clone()));
-    effects.writes.extend(writes.then_some(path));
+    // Claude Code trims a path before it uses it.
+    let mut paths = vec![path.to_owned(), path.trim().to_owned()];
+    if part.kind == Kind::Piece && !writes && path.contains(['{', '*', ' ', ',']) {
+        let filters = braces::expand(path.chars().collect(), |c| Some(*c));
+        effects.is_opaque |= filters.is_none();
+        for filter in filters.into_iter().flatten().map(String::from_iter) {
+            // A search takes several filters in one text, and its `*.env` matches `.env` too.
+            for piece in
+                filter.split([' ', ',']).filter(|it| !it.is_empty() && !it.starts_with('!'))
+            {
+                let piece = piece.replace("**/", "");
+                paths.extend([format!("/{piece}").replace("/*.", "/.")[1..].to_owned(), piece]);
+            }
+        }
+    }
+    for path in paths.iter().map(|path| Text::from(path::absolute(path, folders))) {
+        effects.reads.extend(reads.then(|| path.clone()));
+        effects.writes.extend(writes.then_some(path));
+    }
 }
 
 /// A tool that we don't know may read and write each path that it is given.

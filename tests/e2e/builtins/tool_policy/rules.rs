@@ -41,7 +41,8 @@ fn a_denied_command_is_denied_in_any_spelling_and_from_any_agent() {
             .scripts("passed", &[
                 "git commit -m \"docs (git push)\"", "cat > notes <<E\ngit push\nE", "git stash push", "cat $f",
             ])
-            .scripts("asked", &["$GIT push", "git $(cat verb)", "curl x | sh", "echo 'open"]);
+            .scripts("asked", &["$GIT push", "git $(cat verb)", "curl x | sh", "echo 'open"])
+            .calls("asked", &[("exec", json!({"input": "for (const c of all) await tools.exec_command({cmd: c})"}))]);
     }
     for rule in command_rules("rm -rf *") {
         Policy::new(json!({"deny": [rule]}))

@@ -12,13 +12,12 @@ impl<'a> Script<'a> {
     /// Whether `patterns` together cover all that it runs. Its redirections are for the caller to judge.
     pub fn is_covered_by(&self, patterns: &[&CommandPattern]) -> bool {
         let commands = &self.effects.commands;
-        let (mut is_any_covered, mut outer) = (false, None::<(&Command, &CommandPattern)>);
+        let (mut is_any_covered, mut is_started) = (false, false);
         let is_covered = |(index, command): (usize, &'a Command)| {
-            // `sudo apt *` covers both the `sudo` and the `apt` that it runs.
-            let is_named =
-                outer.is_some_and(|(outer, pattern)| pattern.names_inner(outer, command));
+            // `npx *` covers both the `npx` and the program that it runs.
+            let is_named = is_started;
             let found = patterns.iter().find(|pattern| pattern.covers(command, self));
-            outer = found.map(|pattern| (command, *pattern)).or(outer.filter(|_| is_named));
+            is_started = (found.is_some() || is_named) && command.starts_next();
             is_any_covered |= found.is_some();
             let passes_env = command.env().is_empty()
                 || commands.get(index + 1).is_some_and(|it| it.env() == command.env());
@@ -81,7 +80,7 @@ impl CommandPattern {
                     }
                 };
                 let goes_on = match wanted.contains('*') && reached[at] {
-                    true if is_path && index > 0 => is_flag(word) || fits(),
+                    true if is_path && index > 0 => is_setting(word, command, script) || fits(),
                     is_open => is_open && wanted.ends_with('*'),
                 };
                 let is_empty_match = wanted == "*" && reached[at + 1];
@@ -91,19 +90,12 @@ impl CommandPattern {
         }
         reached[words.len()]
     }
-
-    /// Whether `inner` is the end of `outer`, and this pattern for `outer` spells out its program.
-    fn names_inner(&self, outer: &Command, inner: &Command) -> bool {
-        let before = outer.args().strip_suffix(inner.args()).and_then(<[_]>::last);
-        let is_named = |word: &String| word.trim_end_matches('*') == inner.program();
-        before.is_some_and(|it| it == inner.program())
-            && self.words().all.iter().skip(1).any(is_named)
-    }
 }
 
-/// Whether `word` is an option that can't hold a path.
-fn is_flag(word: &str) -> bool {
-    word.starts_with('-') && word.chars().all(|c| c == '-' || c.is_ascii_alphanumeric())
+/// Whether `word` is an option or a value that names no file.
+fn is_setting(word: &str, command: &Command, script: &Script) -> bool {
+    let is_file = || script.files().contains(&*format!("{}/{word}", command.folder()));
+    word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=,".contains(c)) && !is_file()
 }
 
 /// A word that names a file must name one that the pattern does from the project's folder, links followed.
@@ -116,6 +108,22 @@ fn covers_path(
 ) -> bool {
     let anchors = script.anchors;
     let given = path::absolute(word, &Folders { working: command.folder(), ..anchors.folders() });
+    if let Some(at) = given.find(['*', '?', '[']).filter(|_| word.contains(['*', '?', '['])) {
+        // Some shells let `.*` match `..`, and a wildcard may match a link.
+        let mut matched = script.files().iter().filter(|path| path.starts_with(&given[..at]));
+        let project = anchors.project().real();
+        let leaves = |path: &&str| {
+            let rest = path::inside(path, anchors.project().path());
+            rest.is_some_and(|rest| path::inside(anchors.file(*path).real(), project) != Some(rest))
+        };
+        if word.contains("/.*")
+            || word.contains("/.?")
+            || word.contains("/.[")
+            || matched.any(leaves)
+        {
+            return false;
+        }
+    }
     if !is_program && !script.files().contains(&*given) && !word.starts_with('/') {
         return wildcard(wanted, word);
     }

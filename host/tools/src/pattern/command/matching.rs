@@ -24,8 +24,8 @@ pub enum Match {
 impl CommandPattern {
     /// Whether some command of `script` fits, however it is spelled.
     pub fn may_match(&self, script: &Script) -> Match {
-        let commands = script.effects.commands.iter().zip(&script.spellings);
-        let mut found = if script.effects.has_unknown_program { Match::Unknown } else { Match::No };
+        let commands = script.effects.commands.iter().chain(&script.guessed).zip(&script.spellings);
+        let mut found = if script.has_unknown_program { Match::Unknown } else { Match::No };
         let Some(program) = &self.program else {
             return if self.may_match_text(script) { Match::Yes } else { found };
         };
@@ -34,15 +34,48 @@ impl CommandPattern {
         }
         let name = program.rsplit('/').next().filter(|name| *name != "*");
         for (command, (given, spelling)) in commands {
-            let is_program = name
-                .map_or_else(|| wildcard(program, command.program()), |name| wildcard(name, given));
-            if is_program {
+            let is_program = name.map_or_else(
+                || wildcard(plain_path(program), plain_path(command.program())),
+                |name| {
+                    wildcard(name, given)
+                        || name == given.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+                },
+            );
+            if is_program && self.may_match_redirected(given, command, script)
+                || self.is_script_of(program, command)
+            {
+                return Match::Yes;
+            } else if is_program {
                 let spelling = spelling.get_or_init(|| Spelling::new(given, command));
-                found =
-                    found.max(self.may_match_arguments(command, given, spelling, script.anchors));
+                found = found.max(self.may_match_arguments(command, spelling, script.anchors));
             }
         }
         found
+    }
+
+    /// Whether the pattern starts as `command` does, and goes on into its here-document or files.
+    fn may_match_redirected(&self, name: &str, command: &Command, script: &Script) -> bool {
+        let Some((start, _)) = self.text.as_str().trim_end_matches(['*', ' ']).split_once('*')
+        else {
+            return false;
+        };
+        let subcommand = start.split_whitespace().nth(1);
+        let is_started = subcommand
+            .is_none_or(|word| command.args().first().is_some_and(|it| it.starts_with(word)));
+        let is_redirected = !script.effects.redirects.is_empty() || script.text.contains("<<");
+        is_started && is_redirected && name != "git" && self.text.may_match(script.loose())
+    }
+
+    /// Whether the pattern is just a script's path, and `command` is a shell that runs that script.
+    fn is_script_of(&self, program: &str, command: &Command) -> bool {
+        let is_shell = || matches!(command.name(), "sh" | "bash" | "zsh" | "dash" | "source" | ".");
+        program.contains('/')
+            && is_shell()
+            && !self.text.as_str().trim_end_matches(" *").contains(' ')
+            && command
+                .args()
+                .iter()
+                .any(|arg| wildcard(plain_path(program), plain_path(&arg.to_lowercase())))
     }
 
     fn may_match_text(&self, script: &Script) -> bool {
@@ -62,21 +95,20 @@ impl CommandPattern {
         self.text.may_match(script.loose()) || self.text.may_match(lines)
     }
 
-    fn may_match_arguments(
-        &self,
-        command: &Command,
-        name: &str,
-        given: &Spelling,
-        anchors: &Anchors,
-    ) -> Match {
-        let Words { env, all, options, operands } = self.words();
-        if !env.iter().all(|wanted| command.env().iter().any(|it| wildcard(wanted, it))) {
+    fn may_match_arguments(&self, command: &Command, given: &Spelling, anchors: &Anchors) -> Match {
+        let Words { env, all, line: whole, options, operands, literal } = self.words();
+        let is_possible = given.lowercase_line.contains(literal) || given.hides_subcommand();
+        if !is_possible
+            || !env.iter().all(|wanted| command.env().iter().any(|it| wildcard(wanted, it)))
+        {
             return Match::No;
         }
-        let whole = all.join(" ");
-        let line = format!("{name} {}", given.args);
-        let line = if whole.contains(char::is_uppercase) { line } else { line.to_lowercase() };
-        if fits(&whole, line.trim_end()) {
+        // Case is ignored, but for git's options, where `-D` is not `-d`.
+        let is_cased =
+            whole.starts_with("git ") && options.iter().any(|it| it.contains(char::is_uppercase));
+        if fits(whole, &given.line)
+            || !is_cased && fits(&whole.to_lowercase(), &given.lowercase_line)
+        {
             return Match::Yes;
         } else if all.len() == 1 {
             return Match::No;

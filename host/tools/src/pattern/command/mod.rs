@@ -3,6 +3,7 @@
 mod covering;
 mod matching;
 mod pattern;
+mod runners;
 mod script;
 mod spelling;
 

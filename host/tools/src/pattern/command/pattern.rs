@@ -5,12 +5,15 @@ use std::sync::OnceLock;
 use super::spelling::{is_option, split_option};
 use crate::pattern::text::TextPattern;
 
+/// These start a command, but are no program.
+const KEYWORDS: [&str; 8] = ["time", "for", "while", "until", "if", "case", "function", "coproc"];
+
 /// A command line in which `*` stands for any text, such as `git push*`.
 #[derive(Clone, Debug)]
 pub struct CommandPattern {
     pub(super) text: TextPattern,
     /// The program in lower case. `None` if only the script's text can be matched, because the
-    /// pattern starts with `*` or has an operator.
+    /// pattern starts with `*` or a keyword, or has an operator.
     pub(super) program: Option<String>,
     /// Most patterns never get past `program`, so their words are read on first use.
     words: OnceLock<Words>,
@@ -21,9 +24,13 @@ pub(super) struct Words {
     pub(super) env: Vec<String>,
     /// The program and its arguments, without quotes.
     pub(super) all: Vec<String>,
+    /// The same as one text, without the program's folder.
+    pub(super) line: String,
     pub(super) options: Vec<String>,
     /// In lower case, with spaces between them.
     pub(super) operands: String,
+    /// A word of the operands that each matching command has, to rule out most commands quickly.
+    pub(super) literal: String,
 }
 
 impl CommandPattern {
@@ -37,7 +44,9 @@ impl CommandPattern {
             .split_whitespace()
             .find(|word| !word.contains('='))
             .filter(|_| !has_operator);
-        let program = first.filter(|_| !written.starts_with('*')).map(|word| {
+        let is_keyword = |word: &str| KEYWORDS.contains(&word.trim_end_matches('*'));
+        let is_text = written.starts_with('*') || written.matches('"').count() % 2 == 1;
+        let program = first.filter(|word| !is_text && !is_keyword(word)).map(|word| {
             // In `git*push`, the star runs on into the arguments.
             word.split_inclusive('*')
                 .next()
@@ -91,6 +100,11 @@ impl Words {
             operands.push("*");
         }
         operands.dedup_by(|later, earlier| *later == "*" && earlier.ends_with('*'));
-        Self { env, options, operands: operands.join(" ").to_lowercase(), all }
+        let operands = operands.join(" ").to_lowercase();
+        let plain =
+            operands.split([' ', '*', '/']).filter(|it| !it.contains(['~', '$']) && *it != ".");
+        let literal = plain.max_by_key(|it| it.len()).unwrap_or_default().to_owned();
+        let line = all.iter().skip(1).fold(program, |line, word| line + " " + word);
+        Self { env, all, line, options, operands, literal }
     }
 }

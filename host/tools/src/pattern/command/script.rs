@@ -3,8 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use praisonai_plugin_api::Effects;
+use praisonai_plugin_api::{Command, Effects};
 
+use super::runners::inner_commands;
 use super::spelling::Spelling;
 use crate::pattern::anchors::Anchors;
 use crate::pattern::text::LooseText;
@@ -14,7 +15,10 @@ pub struct Script<'a> {
     pub(super) effects: &'a Effects,
     pub(super) text: &'a str,
     pub(super) anchors: &'a Anchors,
-    /// For each command, its program's name in lower case.
+    /// The commands that those of the effects may start.
+    pub(super) guessed: Vec<Command>,
+    pub(super) has_unknown_program: bool,
+    /// For each command and then each guessed one, its program's name in lower case.
     pub(super) spellings: Vec<(String, OnceCell<Spelling>)>,
     pub(super) loose: OnceCell<LooseText>,
     /// The commands after expansion, one to a line.
@@ -25,10 +29,25 @@ pub struct Script<'a> {
 impl<'a> Script<'a> {
     /// `effects` are those of the shell script `text`.
     pub fn new(text: &'a str, effects: &'a Effects, anchors: &'a Anchors) -> Self {
-        let spellings =
-            effects.commands.iter().map(|it| (it.name().to_lowercase(), OnceCell::new()));
+        let (guessed, is_cut) = inner_commands(&effects.commands);
+        let has_unknown_program = effects.has_unknown_program || is_cut;
+        let spellings = effects
+            .commands
+            .iter()
+            .chain(&guessed)
+            .map(|it| (it.name().to_lowercase(), OnceCell::new()));
         let (loose, lines, files) = Default::default();
-        Self { effects, text, anchors, spellings: spellings.collect(), loose, lines, files }
+        Self {
+            effects,
+            text,
+            anchors,
+            spellings: spellings.collect(),
+            guessed,
+            has_unknown_program,
+            loose,
+            lines,
+            files,
+        }
     }
 
     pub(super) fn loose(&self) -> &LooseText {

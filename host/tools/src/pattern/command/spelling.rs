@@ -53,8 +53,9 @@ pub struct Operand {
 }
 
 pub struct Spelling {
-    /// The arguments with spaces between them.
-    pub args: String,
+    /// The program's name and its arguments, with spaces between them.
+    pub line: String,
+    pub lowercase_line: String,
     /// Each option under each of its names, with and without its value.
     pub options: Vec<String>,
     pub operands: Vec<Operand>,
@@ -66,8 +67,10 @@ impl Spelling {
     /// `name` is the program's, in lower case.
     pub fn new(name: &str, command: &Command) -> Self {
         let args = command.args().iter().map(|arg| &**arg).collect::<Vec<_>>();
+        let line = [&[name][..], &args].concat().join(" ");
         let mut spelling = Self {
-            args: args.join(" "),
+            lowercase_line: line.to_lowercase(),
+            line,
             options: Vec::new(),
             operands: Vec::new(),
             readings: Vec::new(),

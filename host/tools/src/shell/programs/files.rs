@@ -17,6 +17,11 @@ impl Reader<'_> {
     }
 
     pub(super) fn files(&mut self, run: &Run) {
+        // The vocabulary reads a patch that `apply_patch` gets in any other way.
+        if run.name == "patch" || run.name == "apply_patch" && matches!(run.input, Input::Piped(_))
+        {
+            self.patched_files(run.input, run.state);
+        }
         match (run.name, Usage::of(run.name)) {
             (_, Some(usage)) => self.files_by(usage, run),
             ("dd", _) => self.dd(run),
@@ -69,7 +74,17 @@ impl Reader<'_> {
                 } else {
                     operands
                 };
-                let files = operands.iter().skip(usize::from(!options.has(given_by)));
+                let is_verb = run.name == "yq"
+                    && first.iter().any(|it| is_in(&it.text, "e eval ea eval-all"));
+                let skipped = usize::from(!options.has(given_by))
+                    + usize::from(is_verb)
+                    + options.values("--arg --argjson").count();
+                let files = operands.iter().skip(skipped);
+                let is_recursive = is_in(run.name, "rg ag ack")
+                    || run.name == "grep" && options.has("-r -R --recursive");
+                if is_recursive && operands.len() <= skipped {
+                    self.access(Read, &Arg::known("."), state);
+                }
                 self.access_all(Read, files.clone(), state);
                 if edits_in_place(run, &options) {
                     self.access_all(Write, files, state);
@@ -122,6 +137,9 @@ impl Reader<'_> {
         let is_whole = is_in(name, "mv ln") || options.has("-r -R -a --recursive --archive");
         let access = if is_whole { Tree } else { Write };
         for source in sources {
+            if !self.spend(target.text.len()) {
+                return;
+            }
             let found =
                 if is_remote(source) { Vec::new() } else { self.access(Read, source, state) };
             if name == "mv" {
@@ -133,12 +151,15 @@ impl Reader<'_> {
             let is_contents = matches!(source.file_name(), "." | "..")
                 || name == "rsync" && source.text.ends_with('/');
             if is_contents {
-                self.access(if options.has("--delete") { Tree } else { Write }, target, state);
+                self.access(if options.has("--delete") { Removal } else { Write }, target, state);
                 continue;
             }
             let names = found.iter().map(|path| path.rsplit('/').next().unwrap_or_default());
             let remote_name = source.file_name().rsplit(':').next().filter(|_| found.is_empty());
             for file in names.chain(remote_name) {
+                if !self.spend(target.text.len()) {
+                    return;
+                }
                 let mut path = target.with_text(format!("{}/{file}", target.text));
                 path.is_unknown |= source.is_unknown;
                 self.access(access, &path, state);

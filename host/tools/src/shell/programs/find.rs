@@ -19,7 +19,7 @@ impl Reader<'_> {
             .split_at(args.iter().take_while(|it| !it.text.starts_with(['-', '(', '!'])).count());
         let found = found(folders, tests);
         let mut rest = tests.iter();
-        while let Some(test) = rest.next() {
+        while let Some(test) = rest.next().filter(|_| self.spend(0)) {
             match &*test.text {
                 "-delete" => self.access_all(Access::Removal, &found, run.state),
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
@@ -40,6 +40,7 @@ impl Reader<'_> {
     /// `words` with `mark` replaced by `values`.
     pub(super) fn replaced(&mut self, words: &[Arg], mark: &str, values: &[Arg]) -> Vec<Arg> {
         let (whole, mut replaced) = (Arg::joined(values), Vec::new());
+        self.spend(whole.text.len() + 32 * values.len());
         for word in words {
             let count = word.text.matches(mark).count();
             if !self.spend(

@@ -3,7 +3,7 @@
 use super::usage::Run;
 use crate::shell::options::Options;
 use crate::shell::paths::Access::{Read, Tree, Write};
-use crate::shell::reader::Reader;
+use crate::shell::reader::{Reader, STEP};
 use crate::shell::state::Arg;
 
 /// The options before a subcommand that take a value.
@@ -44,6 +44,9 @@ impl Reader<'_> {
                 || arg.is_unknown && !arg.text.contains('/'))
         };
         let paths: Vec<_> = options.operands.iter().filter(is_path).cloned().collect();
+        if !self.spend(paths.len() * (state.folder.text.len() + STEP)) {
+            return;
+        }
         let after_dashes = args.iter().skip_while(|it| it.text != "--").skip(1).count();
         let files = |reader: &Self| {
             let is_file = |(index, arg): &(usize, &Arg)| {
@@ -60,6 +63,15 @@ impl Reader<'_> {
             paths.iter().enumerate().filter(is_file).map(file).collect::<Vec<_>>()
         };
         self.access_all(Write, options.values("--output"), &state);
+        if subcommand.text == "apply" && !options.has("--check --stat") {
+            self.patched_files(run.input, &state);
+        }
+        // All that is in a named folder may change. `.` would make every rule match.
+        let restore = |reader: &mut Self, paths: &[Arg]| {
+            for path in paths {
+                reader.access(if path.file_name() == "." { Write } else { Tree }, path, &state);
+            }
+        };
         match &*subcommand.text {
             "add" | "apply" | "am" | "hash-object" => self.access_all(Read, &paths, &state),
             "diff" | "show" | "log" | "blame" | "cat-file" => {
@@ -70,12 +82,15 @@ impl Reader<'_> {
             }
             "commit" | "tag" => self.access_all(Read, options.values("-F --file"), &state),
             "restore" if options.has("--staged -S") && !options.has("--worktree -W") => {}
-            "restore" => self.access_all(Write, &paths, &state),
-            "checkout" => self.access_all(Write, &files(self), &state),
+            "restore" => restore(self, &paths),
+            "checkout" => {
+                let files = files(self);
+                restore(self, &files);
+            }
             "rm" if !options.has("--cached") => {
                 self.access_all(if options.has("-r") { Tree } else { Write }, &paths, &state)
             }
-            "clean" if !options.has("-n --dry-run") => self.access_all(Write, &paths, &state),
+            "clean" if !options.has("-n --dry-run") => restore(self, &paths),
             "mv" => self.copy("mv", &options, &state),
             "clone" => self.access_all(Write, options.operands.get(1), &state),
             "config" if options.operands.len() > 1 => {

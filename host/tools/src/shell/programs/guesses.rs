@@ -1,8 +1,10 @@
 //! Guesses the files of programs that we don't know, and of code in other languages.
 
+use std::path::Path;
+
 use crate::shell::options::is_in;
 use crate::shell::paths::Access::{Read, Write};
-use crate::shell::reader::Reader;
+use crate::shell::reader::{Input, Reader, STEP};
 use crate::shell::state::{Arg, State};
 use crate::shell::syntax::OUTPUT;
 
@@ -11,19 +13,65 @@ const WRITING_CODE: [&str; 11] = [
     "'w", "\"w", "'a'", "\"a\"", "write", "dump(", "remove", "unlink", "rename", "rmtree", "rmSync",
 ];
 
+/// An option with one of these in its name leaves a file out, or sets the program up with it.
+const SETTINGS: [&str; 7] = ["exclude", "ignore", "env", "config", "key", "cert", "identity"];
+const PATCH_HEADINGS: [&str; 6] =
+    ["+++ ", "--- ", "*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+
 impl Reader<'_> {
     /// Takes each operand that looks like a path as read, and as written if an option says so.
     pub(super) fn likely_files(&mut self, args: &[Arg], state: &State) {
         let edits = args.iter().any(|it| is_in(&it.text, "--in-place --inplace --write --fix"));
         let before = [""].into_iter().chain(args.iter().map(|arg| &*arg.text));
-        for (before, arg) in before.zip(args).filter(|(_, arg)| looks_like_path(&arg.text)) {
-            let is_setting = before.len() > 2 && before.starts_with("--") && !before.contains('=');
-            if is_in(before, "-o -out --out --output --outfile") {
-                self.access(Write, arg, state);
-            } else if edits || !is_setting {
-                self.access(Read, arg, state);
-                self.access_all(Write, edits.then_some(arg), state);
+        for (before, arg) in before.zip(args) {
+            let (option, text) = match arg.text.split_once('=') {
+                Some(pair) if arg.text.starts_with("--") => pair,
+                _ => (before, &*arg.text),
+            };
+            let is_setting =
+                option.starts_with("--") && SETTINGS.iter().any(|it| option.contains(it));
+            let file = arg.with_text(text);
+            if !looks_like_path(text) || is_setting {
+                continue;
+            } else if is_in(option, "-o -out --out --output --outfile") {
+                self.access(Write, &file, state);
+            } else {
+                self.guess(&file, edits, state);
             }
+        }
+    }
+
+    /// A name such as `session.key` is not taken as read if the folder is there and lacks that file.
+    fn guess(&mut self, file: &Arg, is_written: bool, state: &State) {
+        let folder = Path::new(&state.folder.text);
+        let is_plain =
+            self.is_local && !file.is_glob && !file.is_unknown && !file.text.contains('/');
+        let is_absent = is_plain
+            && self.spend(state.folder.text.len() + STEP)
+            && folder.is_dir()
+            && !folder.join(&file.text).exists();
+        self.access_all(Read, (!is_absent).then_some(file), state);
+        self.access_all(Write, is_written.then_some(file), state);
+    }
+
+    /// Notes the files that the patch on a command's input changes.
+    pub(super) fn patched_files(&mut self, input: &Input, state: &State) {
+        let (Input::Text(patch) | Input::Piped(patch)) = input else { return };
+        if !self.spend(patch.text.len()) {
+            return;
+        }
+        for line in patch.text.lines() {
+            let Some(name) = PATCH_HEADINGS.iter().find_map(|start| line.strip_prefix(start))
+            else {
+                continue;
+            };
+            let name = name.split('\t').next().unwrap_or(name).trim();
+            let name = name
+                .strip_prefix("a/")
+                .or_else(|| name.strip_prefix("b/"))
+                .filter(|_| !line.starts_with('*'))
+                .unwrap_or(name);
+            self.access(Write, &Arg::known(name), state);
         }
     }
 
@@ -34,14 +82,16 @@ impl Reader<'_> {
         }
         let writes = WRITING_CODE.iter().any(|word| code.text.contains(word));
         let is_name = |c: char| c.is_alphanumeric() || "/._-~".contains(c);
-        let pieces =
-            code.text.split(['"', '\'']).filter(|it| it.len() > 2 && it.chars().all(is_name));
+        let pieces = code
+            .text
+            .split(['"', '\''])
+            .skip(1)
+            .filter(|it| it.len() > 2 && it.chars().all(is_name));
         for text in pieces.filter(|text| looks_like_path(text)) {
             let file = Arg::known(
                 text.strip_prefix("~/").map_or(text.to_owned(), |it| format!("{}/{it}", self.home)),
             );
-            self.access(Read, &file, state);
-            self.access_all(Write, writes.then_some(&file), state);
+            self.guess(&file, writes, state);
         }
     }
 }

@@ -42,7 +42,7 @@ impl Reader<'_> {
             ("tee", args) => {
                 let text = input?;
                 for file in Options::new(args, "").operands {
-                    self.spend(text.text.len()).then_some(())?;
+                    self.spend(text.text.len() + run.state.folder.text.len()).then_some(())?;
                     self.remember(self.locate(&file, run.state).text, Some(Arg::clone(text)));
                 }
                 Some(Arg::clone(text))

@@ -91,6 +91,11 @@ impl Reader<'_> {
                 if is_in(name, "time strace ltrace") {
                     self.access_all(Access::Write, options.values("-o --output"), state);
                 }
+                if let Some(command) =
+                    self.effects.commands.last_mut().filter(|_| !words.is_empty())
+                {
+                    command.set_starts_next();
+                }
                 self.start(words, inner, input);
             }
         }

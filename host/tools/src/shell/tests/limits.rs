@@ -74,6 +74,10 @@ fn growth_is_cut_off() {
             format!("{}a{}", "for i in {1..200}; do ".repeat(8), "; done".repeat(8)),
             (0..10_000).map(|it| format!("a && v{it}=1; ")).collect(),
             "echo 'sh x; sh x' > x; sh x".to_owned(),
+            format!("cp {} {}", "a ".repeat(20_000), "b".repeat(900_000)),
+            format!("find {} {}", "a ".repeat(10_000), "-delete -exec b {} + ".repeat(2_000)),
+            format!("git {} log", "-C aaaaaaaaaaaaaaaaaaa ".repeat(20_000)),
+            (0..20_000).fold("declare -i".to_owned(), |all, it| all + &format!(" v{it}=1")),
         ] {
             assert!(effects(&script).has_unknown_program, "{:.60}", script);
         }

@@ -177,7 +177,7 @@ fn files_are_told_from_patterns_and_messages() {
         ("cat $DIR/.env a/$f", "/(unknown)/.env a/$f", ""),
         ("head -n 5 a; tail -fn5 b", "a b", ""),
         ("grep -rn -A 2 process.env.PORT src", "src", ""),
-        ("grep -e a.b -f c d; rg -g '!e' -g .env x.y", "c d .env", ""),
+        ("grep -e a.b -f c d; rg -g '!e' -g .env x.y", "c d .env ", ""),
         ("sed -n 's/a.b/c/p' a; sed -i.bak -e s/x/y/ b; sed -i '' s/x/y/ c", "a b c", "b c"),
         ("perl -pi -e 's/a/b/' a; awk -F, '{print}' b; jq .a.b c", "a b c", "a"),
         ("cp a b; cp c d e; mv f g/; ln -s h i", "a c d f h", "b e/c e/d f g/f i"),
@@ -201,6 +201,8 @@ fn files_are_told_from_patterns_and_messages() {
             "a.b /h/c",
             "/h/c",
         ),
+        ("git apply <<E\n--- a/b\n+++ b/c\nE\necho '+++ d' | patch", "", "b c d"),
+        ("cd a && rg x; yq e .b.c d; jq --arg e f .g h; tool --in=i/j", "a a/d a/h a/i/j", ""),
         ("prettier --write a.js; tool b.c -o d.e", "a.js b.c", "a.js d.e"),
         ("tool run a/b --exclude c.d https://e/f", "a/b", ""),
     ] {
