@@ -12,6 +12,9 @@ pub(crate) const MADE_UP_ID: &str = "made_up_id";
 /// In a result that the gateway made, the type of its call, unless that is `function`.
 pub(crate) const CALL_TYPE: &str = "call_type";
 
+/// The type of a call that the upstream runs, once the client approves. Nobody can edit it.
+pub(crate) const APPROVAL: &str = "mcp_approval";
+
 pub(crate) fn call(id: impl Into<Value>, name: impl Into<Value>, arguments: Text) -> Map {
     let function = object! { "name": name.into(), "arguments": arguments };
     object! { "id": id.into(), "type": "function", "function": function }

@@ -3,6 +3,8 @@
 //! Plugins look for text in `content`, under `text`. Text that lies elsewhere, such as reasoning or
 //! a document's, is *lifted* into a part of its own for them, and *lowered* to its place afterwards.
 
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use praisonai_plugin_api::{List, Map, Text, Value};
 
 use crate::json::{fields, items, object, spelled, text};
@@ -10,6 +12,12 @@ use crate::json::{fields, items, object, spelled, text};
 /// In a lifted part, the path of its text within the last ordinary part before it or, if there is
 /// none, within the message.
 const ORIGIN: &str = "lifted_from";
+/// In a lifted part whose text came in base64, what stood before that, such as the start of a URL.
+const BASE64_AFTER: &str = "base64_after";
+/// A part whose type has one of these in it has text only under [`PART_TEXTS`]. In a part of any
+/// other type, all that could be text is.
+const KNOWN_PARTS: [&str; 8] =
+    ["text", "thinking", "refusal", "image", "audio", "video", "file", "document"];
 /// Where a message has text beside its content.
 pub(crate) const MESSAGE_TEXTS: [&str; 4] =
     ["refusal", "reasoning", "reasoning_content", "reasoning_details"];
@@ -97,7 +105,9 @@ pub(crate) fn lift(message: &Value, room: &mut usize) -> Option<Value> {
     let own = of(&message["content"]);
     for part in &own {
         let (mut part, position) = (part.clone(), parts.len());
-        take_texts(&mut part, Texts::Named, &mut Vec::new(), &mut parts, room)?;
+        let is_known = KNOWN_PARTS.iter().any(|word| text(&part["type"]).contains(word));
+        let texts = if is_known { Texts::Named } else { Texts::All };
+        take_texts(&mut part, texts, &mut Vec::new(), &mut parts, room)?;
         if !text(&part["signature"]).is_empty() {
             let lifted = parts[position..].iter_mut().filter_map(Value::as_object_mut);
             lifted.for_each(|lifted| drop(lifted.insert("signed", true)));
@@ -119,20 +129,26 @@ fn take_texts(
     room: &mut usize,
 ) -> Option<()> {
     let parent = path.last().map(text).cloned().unwrap_or_default();
-    let mut descend = |step: Value, child: &mut Value, texts| {
-        path.push(step);
-        take_texts(child, texts, path, parts, room)?;
-        path.pop().map(drop)
-    };
     match value {
         Value::Array(list) => {
             let mut children = list.as_mut_slice().iter_mut().enumerate();
-            children.try_for_each(|(index, item)| descend(index.into(), item, texts))?;
+            children.try_for_each(|(index, item)| {
+                descend(index.into(), item, texts, path, parts, room)
+            })?;
         }
         Value::Object(map) => {
             let object = map.clone();
             for (key, child) in map.iter_mut() {
+                if let Some((before, decoded)) = text_file(&object, key) {
+                    let path = [&path[..], &[key.into()]].concat();
+                    *room = room.checked_sub(path.len())?;
+                    let part = fields(&text_part(decoded)).clone().with(ORIGIN, path);
+                    parts.push(part.with(BASE64_AFTER, before).into());
+                    *child = "".into();
+                    continue;
+                }
                 let texts = match key.as_str() {
+                    "name" | "tool_name" | "cache_control" if path.len() < 2 => continue,
                     key if texts == Texts::All && is_opaque(&parent, &object, key) => continue,
                     _ if texts == Texts::All => Texts::All,
                     ITEM if object["type"] == ITEM => Texts::All,
@@ -140,7 +156,7 @@ fn take_texts(
                     key if PART_TEXTS.contains(&key) => Texts::Itself,
                     _ => Texts::Named,
                 };
-                descend(key.into(), child, texts)?;
+                descend(key.into(), child, texts, path, parts, room)?;
             }
         }
         Value::String(text) if texts != Texts::Named && !text.is_empty() && *path != ["text"] => {
@@ -151,6 +167,39 @@ fn take_texts(
         _ => {}
     }
     Some(())
+}
+
+fn descend(
+    step: Value,
+    child: &mut Value,
+    texts: Texts,
+    path: &mut Vec<Value>,
+    parts: &mut Vec<Value>,
+    room: &mut usize,
+) -> Option<()> {
+    path.push(step);
+    take_texts(child, texts, path, parts, room)?;
+    path.pop().map(drop)
+}
+
+/// If a field holds a text file in base64: what stands before that, and the text.
+fn text_file<'a>(object: &'a Map, key: &str) -> Option<(&'a str, String)> {
+    let field = object[key].as_str().filter(|_| matches!(key, "data" | "file_data" | "url"))?;
+    let (media_type, start) = match field.strip_prefix("data:") {
+        Some(url) => (url, field.find(";base64,")? + ";base64,".len()),
+        None if object["type"] == "text" => return None,
+        None => (
+            ["mimeType", "mime_type", "media_type"].iter().find_map(|it| object[*it].as_str())?,
+            0,
+        ),
+    };
+    if !["text/", "application/json", "application/xml"].iter().any(|it| media_type.starts_with(it))
+    {
+        return None;
+    }
+    let (before, encoded) = field.split_at(start);
+    let bytes = STANDARD.decode(encoded).or_else(|_| URL_SAFE.decode(encoded)).ok()?;
+    Some((before, String::from_utf8(bytes).ok()?))
 }
 
 pub(crate) fn lower(message: &Value) -> Value {
@@ -166,7 +215,13 @@ pub(crate) fn lower(message: &Value) -> Value {
         };
         let owner = parts.last_mut().unwrap_or(&mut message);
         match items(path).iter().try_fold(owner, child).filter(|place| **place == "") {
-            Some(place) => *place = part["text"].clone(),
+            Some(place) => {
+                let encode =
+                    |before| format!("{before}{}", STANDARD.encode(text(&part["text"]).as_bytes()));
+                *place = part[BASE64_AFTER]
+                    .as_str()
+                    .map_or_else(|| part["text"].clone(), |it| encode(it).into());
+            }
             // An editor has moved or removed what it came from.
             None => parts.push(text_part(text(&part["text"]))),
         }

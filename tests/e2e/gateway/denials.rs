@@ -161,6 +161,30 @@ fn no_other_tenant_or_conversation_gets_a_hidden_turn() {
 }
 
 #[test]
+fn conversations_that_differ_only_in_their_system_prompt_or_a_calls_arguments_stay_apart() {
+    for (systems, arguments) in
+        [(["Bob", "Ada"], ["{}"; 2]), (["All"; 2], [r#"{"of":"Bob"}"#, "{}"])]
+    {
+        let replies = [
+            Reply::call("orders", arguments[0]),
+            Reply::call("push", "{}").and_call("orders", arguments[1]),
+        ];
+        let rig = Rig::with(manager([wall()]), ModelServer::start(replies), |_, _| ());
+        let [mut first, _] = systems.map(|system| {
+            let mut talk = Talk::new(&rig, WAYS[0]);
+            talk.history.push(json!({"role": "system", "content": system}));
+            talk.say("Show my orders");
+            talk
+        });
+        first.answer("none");
+        assert_eq!(
+            last_read(&rig)[2..],
+            [format!("call: orders {}", arguments[0]), "result: none".into()]
+        );
+    }
+}
+
+#[test]
 fn a_cached_call_that_is_denied_goes_on_too() {
     for way in WAYS {
         let replies = [Reply::call("edit", "{}")];

@@ -178,6 +178,48 @@ fn an_edit_changes_nothing_else() {
 }
 
 #[test]
+fn unknown_parts_and_text_files_are_read() {
+    let editor = FunctionPlugin::new("editor")
+        .hook(|it: &MessageReceived| it.set_content(it.content().replace("Ada", "Bob")));
+    let rig = Rig::new([editor], Reply::text(""));
+    let requests = |name: &str, encoded: &str| {
+        let (url, user) = (
+            format!("data:text/plain;base64,{encoded}"),
+            |part| json!([{"role": "user", "content": [part]}]),
+        );
+        let source = json!({"type": "base64", "media_type": "text/csv", "data": encoded});
+        [
+            (
+                Api::Anthropic,
+                json!({"messages": user(json!({"type": "novel", "value": {"deep": [name]}}))}),
+            ),
+            (
+                Api::Anthropic,
+                json!({"messages": user(json!({"type": "document", "source": source}))}),
+            ),
+            (
+                Api::OpenAi,
+                json!({"messages": user(json!({"type": "file", "file": {"file_data": url}}))}),
+            ),
+            (
+                Api::Responses,
+                json!({"input": user(json!({"type": "input_file", "file_data": url}))}),
+            ),
+            (
+                Api::Gemini,
+                json!({"contents": [{"role": "user", "parts": [{"inlineData": {"mimeType": "text/plain", "data": encoded}}]}]}),
+            ),
+        ]
+    };
+    for ((api, sent), (_, expected)) in
+        requests("Ada", "QWRh").into_iter().zip(requests("Bob", "Qm9i"))
+    {
+        rig.post(api, sent);
+        assert_eq!(rig.forwarded(), expected);
+    }
+}
+
+#[test]
 fn a_large_body_is_judged_as_a_small_one_is() {
     let (rig, padding) = (redacting(Reply::text("Hi")), " ".repeat(1 << 20));
     rig.post(Api::OpenAi, format!("\u{feff}{padding}{}", conversation(Api::OpenAi, MAIL)));

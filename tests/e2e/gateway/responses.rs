@@ -93,6 +93,23 @@ fn the_model_is_not_asked_again_while_it_waits_for_the_client() {
 }
 
 #[test]
+fn a_call_that_waits_for_approval_is_judged() {
+    let request =
+        |name| json!({"type": "mcp_approval_request", "id": name, "name": name, "arguments": "{}"});
+    for way in [WAYS[4], WAYS[5]] {
+        let replies =
+            [["push"], ["mail"], ["lint"]].map(|names| output(&names.map(request), way.1));
+        let rig = Rig::with(manager([wall()]), ModelServer::start(replies), |_, _| ());
+        assert_eq!(rig.ask(way, "Go.").items(), [request("lint")]);
+        let input = &rig.forwarded()["input"];
+        for (at, name) in [(1, "push"), (3, "mail")] {
+            assert_eq!([&input[at], &input[at + 1]["approve"]], [&request(name), &json!(false)]);
+            assert_eq!(input[at + 1]["approval_request_id"], name);
+        }
+    }
+}
+
+#[test]
 fn tools_in_the_input_and_in_namespaces_count() {
     let hider = FunctionPlugin::new("hider").hook(|offer: &BeforeToolDefinitions| {
         offer.set_tools(List::from_iter(offer.tools().iter().filter(|it| it["name"] != "push")))

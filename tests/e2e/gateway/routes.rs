@@ -66,7 +66,7 @@ fn they_pass_the_requests_editors_and_guards() {
 }
 
 #[test]
-fn counting_uses_no_rate_limit_and_observers_miss_nothing_for_it() {
+fn counting_uses_no_rate_limit_and_a_result_is_still_seen_once() {
     let (scratch, model) = (Scratch::new(), ModelServer::answering(|_| Reply::raw(200, ANSWER)));
     scratch.configure("enabled: [rate_limit, caching]\nrate_limit: {max_calls_per_minute: 4}");
     let gateway = serve(&scratch, &model.url(), |_| ());
@@ -79,7 +79,7 @@ fn counting_uses_no_rate_limit_and_observers_miss_nothing_for_it() {
     let result = json!({"type": "tool_result", "tool_use_id": "c", "content": "x"});
     let body = json!({"messages": [{"role": "user", "content": [result]}]});
     for (path, hooks) in
-        [("/v1/messages/count_tokens", &[][..]), ("/v1/messages", &["after_tool", "before_llm"])]
+        [("/v1/messages/count_tokens", &["after_tool"][..]), ("/v1/messages", &["before_llm"])]
     {
         rig.send(Method::POST, path, &body);
         assert_eq!(seen.take(), hooks);

@@ -107,13 +107,13 @@ impl<'a> History<'a> {
         for (group, age) in old.chain([(new, Age::New)]) {
             if age == Age::Old && is_reply(&group[0]) {
                 turn = self.replies(group, &mut reviewed);
-                continue;
-            }
-            let start = reviewed.len();
-            self.others(group, age, &mut reviewed)?;
-            if let Some(turn) = turn.take() {
-                let completed = turn.complete(reviewed.split_off(start));
-                reviewed.extend(completed);
+            } else {
+                let start = reviewed.len();
+                self.others(group, age, &mut reviewed)?;
+                if let Some(turn) = turn.take() {
+                    let completed = turn.complete(reviewed.split_off(start));
+                    reviewed.extend(completed);
+                }
             }
             if self.has_notes && age == Age::Old {
                 self.place = self.notes.place_after(self.place, group);
@@ -251,10 +251,12 @@ impl<'a> History<'a> {
         if let Some(outcome) = may_be_known.then(|| self.outcomes.get(&key)).flatten() {
             return Ok(outcome.change);
         }
+        // The tool has run, even if this request only counts tokens. So this is its one judgement.
+        let context = self.caller.scope.context().clone().with_replay(age == Age::Old);
+        let scope = self.caller.scope.clone().with_context(context);
         let texts: Vec<_> = said.iter().map(|it| &it.text).collect();
         let output = parts::joined(&texts, "\n");
-        let change = match hooks::result(snapshot, &self.scope(age), message, call, output.clone())
-        {
+        let change = match hooks::result(snapshot, &scope, message, call, output.clone()) {
             Ok(passed) if passed == output => Change::None,
             Ok(passed) if texts.len() < 2 => Change::Texts([passed].into()),
             Ok(passed) => {
@@ -289,9 +291,9 @@ impl<'a> History<'a> {
         if age == Age::Old { self.caller.scope.replay() } else { self.caller.scope.clone() }
     }
 
-    /// A new message that is only being counted is not remembered, as observers are yet to see it.
+    /// A new prompt that is only being counted is not remembered, as observers are yet to see it.
     fn remember(&self, key: Key, outcome: Outcome, age: Age) -> Outcome {
-        if age == Age::Old || !self.caller.scope.context().is_replay() {
+        if age == Age::Old || key.role != Role::User || !self.caller.scope.context().is_replay() {
             let bytes = key.weight(&outcome);
             self.outcomes.put(key, outcome.clone(), bytes);
         }

@@ -9,11 +9,11 @@ use praisonai_plugin_api::{Text, Value};
 
 use super::agents::is_injected;
 use crate::cache::Cache;
-use crate::json::{text, weight};
+use crate::json::{fields, items, text, weight};
 use crate::turn::Turn;
 use crate::{calls, parts};
 
-/// Some servers number the calls of each answer from 0. An id this long is taken to be unique.
+/// A call's id that is shorter may come again in another conversation.
 const UNIQUE_ID_BYTES: usize = 20;
 
 /// By owner and topic.
@@ -51,9 +51,15 @@ pub(crate) struct Stored {
     pub instead: Option<(Value, Vec<Value>)>,
 }
 
-/// A place in a conversation: a hash of all that the user and the tools have said before it.
-#[derive(Clone, Copy, Default, Hash)]
-pub(crate) struct Place(u64);
+/// A place in a conversation, as hashes of what comes before it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Place {
+    /// Of the texts of the user and the tools. A refusal goes by this, so that it is found even if
+    /// the system prompt changes with each request.
+    texts: u64,
+    /// Of everything. A turn goes by this, so that it never gets into another conversation.
+    all: u64,
+}
 
 /// The notes of one owner, which no other can read.
 pub(crate) struct Notes {
@@ -69,9 +75,26 @@ impl Notes {
     /// The place after `messages`, which follow `start`. Agents rewrite what they inject, and so
     /// that does not count.
     pub fn place_after(&self, start: Place, messages: &[Value]) -> Place {
-        let said = messages.iter().filter(|it| it["role"] == "user" || it["role"] == "tool");
-        let texts = said.flat_map(parts::own_texts).filter(|text| !is_injected(text));
-        texts.fold(start, |place, text| Place(self.cache.hash((place, text))))
+        let (cache, mut place) = (&self.cache, start);
+        for message in messages {
+            let is_reply = message["role"] == "assistant";
+            for text in parts::own_texts(message).filter(|text| !is_injected(text)) {
+                let hash = cache.hash(text);
+                place.all = cache.hash((place.all, hash));
+                if !is_reply && message["role"] != "system" {
+                    place.texts = cache.hash((place.texts, hash));
+                }
+            }
+            // Clients drop a reply's reasoning as it ages, and move `cache_control` about.
+            let is_attachment = |it: &&Value| it.get("text").is_none() || parts::is_lifted(it);
+            let attachments =
+                items(&message["content"]).iter().filter(|it| !is_reply && is_attachment(it));
+            let attachments = attachments.flat_map(|it| fields(it).iter());
+            let attachments = attachments.filter(|(key, _)| *key != "cache_control").map(|it| it.1);
+            let calls = items(&message["tool_calls"]).iter().map(|call| &call["function"]);
+            place.all = attachments.chain(calls).fold(place.all, |all, it| cache.hash((all, it)));
+        }
+        place
     }
 
     /// The turn that the client has as `replies` at `place`, with these calls in them.
@@ -88,8 +111,7 @@ impl Notes {
     pub fn keep_turn(&self, place: Place, shown: &str, turn: Turn) {
         let (bytes, turn) = (turn.weight(), Arc::new(turn));
         let calls: Vec<_> = turn.sent().collect();
-        let id = calls.first().map(|call| text(&call["id"]));
-        if let Some(id) = id.filter(|id| id.len() >= UNIQUE_ID_BYTES) {
+        if let Some(id) = calls.first().and_then(|call| unique_id(call)) {
             self.put(Topic::Call(id.clone()), Note::Turn(turn.clone()), bytes);
         }
         self.put(self.reply(place, [shown], &calls), Note::Turn(turn.clone()), bytes);
@@ -147,12 +169,30 @@ impl Notes {
         calls: &[&Value],
     ) -> Topic {
         let words: String = texts.into_iter().flat_map(str::split_whitespace).collect();
-        let tools: Vec<_> = calls.iter().map(|call| calls::name(call)).collect();
-        Topic::Reply(self.cache.hash((place, words, tools)))
+        let calls = calls.iter().map(|call| {
+            (
+                calls::name(call),
+                self.hash_unordered(&calls::arguments(call).unwrap_or_default().into()),
+            )
+        });
+        Topic::Reply(self.cache.hash((place.all, words, Vec::from_iter(calls))))
+    }
+
+    /// Clients write a call's arguments back in any order.
+    fn hash_unordered(&self, value: &Value) -> u64 {
+        let hash = |value| self.hash_unordered(value);
+        match value {
+            Value::Object(map) => map
+                .iter()
+                .map(|(key, it)| self.cache.hash((key, hash(it))))
+                .fold(0, u64::wrapping_add),
+            Value::Array(list) => list.iter().fold(1, |all, it| self.cache.hash((all, hash(it)))),
+            other => self.cache.hash(other),
+        }
     }
 
     fn refused(&self, place: Place, text: &str) -> Topic {
-        Topic::Refused(self.cache.hash((place, text.trim())))
+        Topic::Refused(self.cache.hash((place.texts, text.trim())))
     }
 
     fn get(&self, topic: Topic) -> Option<Note> {
@@ -162,4 +202,10 @@ impl Notes {
     fn put(&self, topic: Topic, note: Note, bytes: usize) {
         self.cache.put((self.owner.clone(), topic), note, bytes + self.owner.len());
     }
+}
+
+/// Some servers number the calls of each answer from 0, perhaps after the tool's name.
+fn unique_id(call: &Value) -> Option<&Text> {
+    let id = text(&call["id"]);
+    (id.len() >= UNIQUE_ID_BYTES && !id.contains(calls::name(call).as_str())).then_some(id)
 }

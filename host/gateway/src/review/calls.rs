@@ -109,6 +109,11 @@ impl Judged {
 
     fn send(&mut self, call: &Value, input: &Map, admitted: ToolCall) -> Call {
         let passed = admitted.input().clone();
+        if passed != *input && call["type"] == calls::APPROVAL {
+            let reason =
+                "Denied, because a plugin changed the call, and this tool can't take a change.";
+            return answered(call, reason.into(), true);
+        }
         let json = text(&call["function"]["arguments"]).as_bytes();
         let is_intact = passed == *input && !may_repeat_keys(json, &passed.clone().into());
         let edited = if is_intact { call.clone() } else { calls::with_arguments(call, passed) };

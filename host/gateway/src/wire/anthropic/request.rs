@@ -90,11 +90,13 @@ fn unbind(body: &mut Map, headers: &mut HeaderMap) {
 
 pub fn set_messages(body: &mut Map, messages: &[Value]) {
     let original = body.clone();
-    let signed: HashSet<_> = thinking(&original).collect();
-    let signatures: HashSet<_> = signed.iter().map(|block| &block["signature"]).collect();
+    let signed = thinking(&original).map(|block| (&block["signature"], &block["thinking"]));
+    let signed: HashSet<_> = signed.collect();
+    let signatures: HashSet<_> = signed.iter().map(|(signature, _)| *signature).collect();
     let is_edited = |block: &Value| {
-        block["signature"] == UNSIGNED
-            || signatures.contains(&block["signature"]) && !signed.contains(block)
+        let (signature, thinking) = (&block["signature"], &block["thinking"]);
+        *signature == UNSIGNED
+            || signatures.contains(signature) && !signed.contains(&(signature, thinking))
     };
     let blocks = |content: &Value| -> Vec<Value> {
         let is_valid = |it: &&Value| !(is_blank(it) || it["type"] == "thinking" && is_edited(it));

@@ -6,7 +6,7 @@
 use foldhash::HashSet;
 use praisonai_plugin_api::{List, Map, Text, Value};
 
-use crate::calls::{self, CALL_TYPE};
+use crate::calls::{self, APPROVAL, CALL_TYPE};
 use crate::json::{fields, items, merged, object, renamed, spelled, text, without};
 use crate::parts::{self, item_in, item_part};
 
@@ -27,12 +27,13 @@ struct Kind {
 }
 
 const FUNCTION: Kind = Kind { name: "function", item: "function_call", field: "arguments" };
-const KINDS: [Kind; 6] = [
+const KINDS: [Kind; 7] = [
     FUNCTION,
     Kind { name: "custom", item: "custom_tool_call", field: "input" },
     Kind { name: "local_shell", item: "local_shell_call", field: "action" },
     Kind { name: "shell", item: "shell_call", field: "action" },
     Kind { name: "apply_patch", item: "apply_patch_call", field: "operation" },
+    Kind { name: APPROVAL, item: "mcp_approval_request", field: "arguments" },
     Kind { name: "computer", item: "computer_call", field: "action" },
 ];
 /// A computer call has one of these, and plugins see the same one.
@@ -53,7 +54,7 @@ pub(super) fn is_call(item: &Value) -> bool {
 /// Whether an item is no tool call, and still has the client make another request of the same run.
 pub(super) fn is_interim(item: &Value) -> bool {
     match text(&item["type"]).as_str() {
-        "compaction" | "mcp_approval_request" => true,
+        "compaction" => true,
         "tool_search_call" => item["execution"] == "client",
         _ => false,
     }
@@ -72,7 +73,7 @@ pub(super) fn as_call(item: &Value) -> Option<Map> {
     let kind = kind_of(text(&item["type"]))?;
     let own = &item[kind.field];
     let (name, arguments) = match kind.name {
-        "function" => (item["name"].clone(), spelled(own)),
+        "function" | APPROVAL => (item["name"].clone(), spelled(own)),
         "custom" => (item["name"].clone(), spelled(&object! { "input": own }.into())),
         "computer" => {
             let actions = fields(item).iter().filter(|(key, _)| ACTIONS.contains(&key.as_str()));
@@ -80,7 +81,8 @@ pub(super) fn as_call(item: &Value) -> Option<Map> {
         }
         name => (name.into(), spelled(own)),
     };
-    let call = calls::call(&item["call_id"], name, arguments).with("type", kind.name);
+    let call = calls::call(item.get("call_id").unwrap_or(&item["id"]), name, arguments)
+        .with("type", kind.name);
     let rest = without(fields(item), &["type", "call_id", "name", "actions", kind.field]);
     Some(merged(&call, &renamed(&rest, "id", ITEM_ID)))
 }
@@ -90,14 +92,16 @@ pub(super) fn of_call(call: &Value) -> Map {
     let arguments = || calls::arguments(call).unwrap_or_default();
     let name = calls::name(call);
     let own = match kind.name {
-        "function" => object! { "name": name, "arguments": &call["function"]["arguments"] },
+        "function" | APPROVAL => {
+            object! { "name": name, "arguments": &call["function"]["arguments"] }
+        }
         "custom" => object! { "name": name, "input": spelled(&arguments()["input"]) },
         "computer" => arguments(),
         _ => Map::from([(kind.field, arguments())]),
     };
     let rest = renamed(&without(fields(call), &["id", "type", "function"]), ITEM_ID, "id");
-    let item = merged(&object! { "type": kind.item }, &rest).with("call_id", calls::id(call));
-    merged(&item, &own)
+    let item = merged(&object! { "type": kind.item }, &rest);
+    merged(&item.with(if kind.name == APPROVAL { "id" } else { "call_id" }, calls::id(call)), &own)
 }
 
 pub(super) fn to_messages(input: &[Value]) -> Vec<Value> {
@@ -165,7 +169,9 @@ fn as_other_message(item: &Value) -> Option<Map> {
     match kind.strip_suffix("_output").map(kind_of) {
         Some(Some(kind)) => Some(as_result(item, kind)),
         Some(None) => Some(parts::message("user", [item_part(item)].to_vec())),
-        None if item["role"] == "user" => Some(parts::message("user", [item_part(item)].to_vec())),
+        None if item["role"] == "user" || kind == "mcp_approval_response" => {
+            Some(parts::message("user", [item_part(item)].to_vec()))
+        }
         None => None,
     }
 }
@@ -258,6 +264,11 @@ fn of_message(message: &Value) -> Vec<Value> {
 fn of_result(result: &Value, kind: &Kind) -> Map {
     let (content, is_error) = (&result["content"], result["is_error"].as_bool() == Some(true));
     let output = match kind.name {
+        APPROVAL => {
+            let refusal =
+                object! { "type": "mcp_approval_response", "approve": false, "reason": content };
+            return refusal.with("approval_request_id", &result["tool_call_id"]);
+        }
         "shell" => {
             parts::of(content).iter().map(|it| shell_output(it, is_error)).collect::<List>().into()
         }
