@@ -63,6 +63,21 @@ fn another_tenant_or_other_plugins_judge_it_again() {
 }
 
 #[test]
+fn the_same_result_under_the_same_short_id_is_new_in_each_conversation() {
+    let seen = Recorder::default();
+    let rig = Rig::new([stamper(&seen)], Reply::text("Hi"));
+    let call = json!({"id": "call_0", "type": "function", "function": {"name": "read", "arguments": "{}"}});
+    for prompt in ["one", "two", "two"] {
+        let (reply, result) = (
+            json!({"role": "assistant", "tool_calls": [call]}),
+            json!({"role": "tool", "tool_call_id": "call_0", "content": "x"}),
+        );
+        rig.post(Api::OpenAi, json!({"messages": [Api::OpenAi.user(prompt), reply, result]}));
+    }
+    assert_eq!(seen.take(), ["new"; 2]);
+}
+
+#[test]
 fn what_is_forgotten_is_judged_again_as_a_replay() {
     let seen = Recorder::default();
     let rig = Rig::with(manager([stamper(&seen)]), caller(), |it, _| it.max_remembered_bytes = 0);

@@ -132,6 +132,19 @@ fn a_refused_prompt_is_left_behind_even_if_the_next_joins_its_message() {
 }
 
 #[test]
+fn a_refusal_takes_no_prompt_from_another_conversation() {
+    for censor in censors() {
+        let rig = Rig::new([censor], Reply::text("Hi"));
+        let [mut one, mut other] = [0; 2].map(|_| Talk::new(&rig, WAYS[0]));
+        one.say("Fix it");
+        other.history.push(Api::OpenAi.user("Fix it"));
+        assert_eq!(other.say("forbidden").status, 403);
+        one.say("More");
+        assert_eq!(read(&rig.model.requests()[1]), ["user: Fix it", "assistant: Hi", "user: More"]);
+    }
+}
+
+#[test]
 fn a_run_whose_first_request_fails_is_seen_to_end() {
     let seen = Recorder::default();
     let rig = Rig::new([witness(&["before_agent", "after_agent"], &seen)], Reply::error(500, "No"));

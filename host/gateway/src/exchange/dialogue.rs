@@ -194,8 +194,8 @@ impl Dialogue {
         let seen = self.request.seen();
         let link = seen.params[PREVIOUS].as_text().or(conversation(&seen.params));
         let stored = link.and_then(|id| self.notes.stored(id));
-        let mut history = History::new(&self.caller, &self.notes, &memory.outcomes, &seen.tools);
-        let messages = history.review(&seen.messages, stored.as_ref().map(|stored| &stored.turn));
+        let mut history = History::new(&self.caller, &self.notes, &memory.outcomes, seen);
+        let messages = history.review(stored.as_ref().map(|stored| &stored.turn));
         self.has_notes = history.has_notes();
         let history::Progress { run, is_new, tools_used } = history.progress;
         self.began_run = is_new;

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use praisonai_host::dispatch::DenialKind;
+use praisonai_host::payload::BeforeLlm;
 use praisonai_host::{Denial, Scope, ToolError};
 use praisonai_plugin_api::{List, Text, Value};
 
@@ -36,6 +37,9 @@ pub(crate) struct History<'a> {
     notes: &'a Notes,
     outcomes: &'a Outcomes,
     tools: &'a List,
+    messages: &'a List,
+    /// The place after all of them.
+    end: OnceCell<Place>,
     /// Whether the owner has notes that are worth looking up.
     has_notes: bool,
     needs_names: OnceCell<bool>,
@@ -70,15 +74,18 @@ impl<'a> History<'a> {
         caller: &'a Caller,
         notes: &'a Notes,
         outcomes: &'a Outcomes,
-        tools: &'a List,
+        request: &'a BeforeLlm,
     ) -> Self {
-        let (needs_names, place, calls, repeats, progress) = Default::default();
+        let BeforeLlm { tools, messages, .. } = request;
+        let (end, needs_names, place, calls, repeats, progress) = Default::default();
         let has_notes = notes.has_any();
         Self {
             caller,
             notes,
             outcomes,
             tools,
+            messages,
+            end,
             has_notes,
             needs_names,
             place,
@@ -94,8 +101,8 @@ impl<'a> History<'a> {
 
     /// Returns the messages that the model may read. `stored` is the turn before them, if the
     /// upstream has that and the request does not.
-    pub fn review(&mut self, messages: &'a List, stored: Option<&'a Turn>) -> Result<List, Denial> {
-        let snapshot = &self.caller.snapshot;
+    pub fn review(&mut self, stored: Option<&'a Turn>) -> Result<List, Denial> {
+        let (snapshot, messages) = (&self.caller.snapshot, self.messages);
         let is_wanted = hooks::wants_users(snapshot) || hooks::wants_results(snapshot);
         if !is_wanted && !self.has_notes && stored.is_none() {
             return Ok(messages.clone());
@@ -150,13 +157,15 @@ impl<'a> History<'a> {
         age: Age,
         reviewed: &mut Vec<Value>,
     ) -> Result<(), Denial> {
-        let mut said = said_in(group);
+        let (mut said, (notes, start), place) =
+            (said_in(group), (self.notes, self.place), OnceCell::new());
+        let end = &|| *place.get_or_init(|| notes.place_after(start, group));
         let last_prompt = said.iter().rposition(|said| said.iter().any(|it| it.is_prompt));
         for (position, (message, said)) in group.iter().zip(&mut said).enumerate() {
             let is_latest = age == Age::New && Some(position) == last_prompt;
             let age = if is_latest { Age::Latest } else { age };
-            let is_awaited = age != Age::Old && (is_latest || last_prompt.is_none());
-            let is_changed = self.has_notes && self.drop_refused(message, said, is_awaited);
+            let is_last = last_prompt.is_none_or(|last| last == position);
+            let is_changed = self.has_notes && self.drop_refused(message, said, is_last, age, end);
             let change = match message["role"].as_str() {
                 Some("user") => self.user(said, age)?,
                 Some("tool") => self.result(message, said, age)?,
@@ -180,17 +189,28 @@ impl<'a> History<'a> {
         Ok(())
     }
 
-    /// Puts a notice in place of each text that a refused request ended with. If this request ends
-    /// with it too, it is being tried again.
-    fn drop_refused(&self, message: &Value, said: &mut [Said], is_awaited: bool) -> bool {
+    /// Puts a notice in place of each text that a refused request ended with. `is_last` says that
+    /// no prompt follows this message before the next reply, which is at `end`.
+    fn drop_refused(
+        &self,
+        message: &Value,
+        said: &mut [Said],
+        is_last: bool,
+        age: Age,
+        end: &dyn Fn() -> Place,
+    ) -> bool {
         let (last_prompt, mut is_changed) = (said.iter().rposition(|it| it.is_prompt), false);
         let is_result = message["role"] == "tool";
         for (position, it) in said.iter_mut().enumerate() {
-            let Some(notice) = self.notes.refusal(self.place, &it.text) else { continue };
-            if is_awaited && (is_result || Some(position) == last_prompt) {
-                self.notes.forget_refusal(self.place, &it.text);
-            } else {
-                (*it, is_changed) = (Said { text: notice, is_prompt: false }, true);
+            let Some((notice, refused_at)) = self.notes.refusal(self.place, &it.text) else {
+                continue;
+            };
+            match is_last && (is_result || Some(position) == last_prompt) {
+                // It is being tried again.
+                true if age != Age::Old => self.notes.forget_refusal(self.place, &it.text),
+                // Another conversation had the same words answered.
+                true if refused_at != end() => {}
+                _ => (*it, is_changed) = (Said { text: notice, is_prompt: false }, true),
             }
         }
         is_changed
@@ -221,7 +241,7 @@ impl<'a> History<'a> {
                     }
                     Err(denial) => Change::Notice(notice(&denial)),
                 };
-                self.remember(key, Outcome { change, run }, age)
+                self.remember(key, Outcome { change, run, new_at: None }, age)
             }
         };
         if said.iter().any(|it| it.is_prompt) {
@@ -246,9 +266,13 @@ impl<'a> History<'a> {
         let function = call.get("function").unwrap_or(&message["name"]).clone();
         let is_error = message["is_error"].as_bool() == Some(true);
         let key = self.key(said, Role::Tool { id: id.clone(), function, is_error });
-        // An id that the gateway made up does not tell a new result from one in another conversation.
-        let may_be_known = age == Age::Old || call.get(calls::MADE_UP_ID).is_none();
-        if let Some(outcome) = may_be_known.then(|| self.outcomes.get(&key)).flatten() {
+        // Where ids repeat, a new result is the one that is remembered only if the whole request is.
+        let end = || self.notes.place_after(Place::default(), self.messages);
+        let is_ambiguous = age != Age::Old && notes::unique_id(call).is_none();
+        let new_at = is_ambiguous.then(|| *self.end.get_or_init(end));
+        if let Some(outcome) =
+            self.outcomes.get(&key).filter(|it| !is_ambiguous || it.new_at == new_at)
+        {
             return Ok(outcome.change);
         }
         // The tool has run, even if this request only counts tokens. So this is its one judgement.
@@ -273,7 +297,7 @@ impl<'a> History<'a> {
                 notice
             }
         };
-        Ok(self.remember(key, Outcome { change, run: None }, age).change)
+        Ok(self.remember(key, Outcome { change, run: None, new_at }, age).change)
     }
 
     fn key(&mut self, said: &[Said], role: Role) -> Key {
@@ -309,12 +333,18 @@ pub(crate) fn note_refusal(notes: &Notes, messages: &[Value], denial: &Denial) {
     }
     let (old, new) = messages.split_at(first_new(messages));
     let (place, notice) = (notes.place_after(Place::default(), old), notice(denial));
-    for (message, said) in new.iter().zip(said_in(new)) {
-        // A hook over the whole request does not say which message it objects to.
-        let is_suspect = denial.hook == "before_llm" && message["role"] == "tool";
-        for it in said.iter().filter(|it| it.is_prompt || is_suspect) {
-            notes.keep_refusal(place, &it.text, &notice);
-        }
+    let (said, end) = (said_in(new), notes.place_after(place, new));
+    let latest = said.iter().rposition(|said| said.iter().any(|it| it.is_prompt));
+    // A hook over the whole request does not say which message it objects to.
+    let suspects_all = denial.hook == "before_llm";
+    for (position, (message, said)) in new.iter().zip(said).enumerate() {
+        let is_suspect = |it: &&Said| match it.is_prompt {
+            true => suspects_all || Some(position) == latest,
+            false => suspects_all && message["role"] == "tool",
+        };
+        said.iter()
+            .filter(is_suspect)
+            .for_each(|it| notes.keep_refusal(place, &it.text, &notice, end));
     }
 }
 

@@ -39,7 +39,8 @@ pub(crate) enum Topic {
 pub(crate) enum Note {
     Flag,
     Turn(Arc<Turn>),
-    Notice(Text),
+    /// The notice for a refused text, and the place at the end of the refused request.
+    Refusal(Text, Place),
     Stored(Arc<Stored>),
 }
 
@@ -52,7 +53,7 @@ pub(crate) struct Stored {
 }
 
 /// A place in a conversation, as hashes of what comes before it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Place {
     /// Of the texts of the user and the tools. A refusal goes by this, so that it is found even if
     /// the system prompt changes with each request.
@@ -124,15 +125,15 @@ impl Notes {
     }
 
     /// The notice that stands for `text`, if a request that ended with it at `place` was refused.
-    pub fn refusal(&self, place: Place, text: &str) -> Option<Text> {
+    pub fn refusal(&self, place: Place, text: &str) -> Option<(Text, Place)> {
         match self.get(self.refused(place, text))? {
-            Note::Notice(notice) => Some(notice),
+            Note::Refusal(notice, end) => Some((notice, end)),
             _ => None,
         }
     }
 
-    pub fn keep_refusal(&self, place: Place, text: &str, notice: &Text) {
-        self.put(self.refused(place, text), Note::Notice(notice.clone()), 0);
+    pub fn keep_refusal(&self, place: Place, text: &str, notice: &Text, end: Place) {
+        self.put(self.refused(place, text), Note::Refusal(notice.clone(), end), 0);
         self.put(Topic::Any, Note::Flag, 0);
     }
 
@@ -205,7 +206,7 @@ impl Notes {
 }
 
 /// Some servers number the calls of each answer from 0, perhaps after the tool's name.
-fn unique_id(call: &Value) -> Option<&Text> {
+pub(super) fn unique_id(call: &Value) -> Option<&Text> {
     let id = text(&call["id"]);
     (id.len() >= UNIQUE_ID_BYTES && !id.contains(calls::name(call).as_str())).then_some(id)
 }

@@ -7,6 +7,7 @@ use praisonai_host::Snapshot;
 use praisonai_plugin_api::{Text, Value};
 
 use super::hooks::Said;
+use super::notes::Place;
 use crate::cache::Cache;
 use crate::json::weight;
 use crate::run::Run;
@@ -38,6 +39,8 @@ pub(crate) struct Outcome {
     pub(super) change: Change,
     /// The run that it started, if it is a prompt.
     pub(super) run: Option<Arc<Run>>,
+    /// For a result whose id is not unique, the end of the request in which it was new.
+    pub(super) new_at: Option<Place>,
 }
 
 #[derive(Clone, Default)]
