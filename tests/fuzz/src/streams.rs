@@ -105,7 +105,10 @@ pub fn stream(bytes: &[u8]) {
             Ok(Progress::More) => {}
             Ok(Progress::Done) if review.goes_on() => review = round(),
             Ok(_) => break,
-            Err(refusal) => break decoder.interrupt(&refusal, &mut out),
+            Err(refusal) => {
+                decoder.interrupt(&refusal, &mut out);
+                break;
+            }
         }
     }
     let sent = String::from_utf8(out.into_bytes()).unwrap();

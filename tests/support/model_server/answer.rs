@@ -19,8 +19,9 @@ impl Answer<'_> {
         })
     }
 
+    /// It has eight characters, so that it is base64, which Gemini's SDK demands.
     pub fn signature(&self) -> String {
-        format!("signed{:02}", self.number)
+        format!("signed{:02}", self.number % 100)
     }
 
     pub fn reason(&self, done: &'static str, calling: &'static str) -> &'static str {
