@@ -59,7 +59,9 @@ async def pydantic_ai(prompt, uses_mcp):
     from pydantic_ai.mcp import MCPToolset
 
     if uses_mcp:
-        agent = Agent("openai:gpt-4o", toolsets=[MCPToolset(StdioTransport(**SERVER))])
+        # By default it gives up when one tool fails twice in a row, and a denial is a failure.
+        server = MCPToolset(StdioTransport(**SERVER), tool_error_behavior="failed")
+        agent = Agent("openai:gpt-4o", toolsets=[server])
     else:
         agent = Agent("openai:gpt-4o", tools=TOOLS)
     return (await agent.run(prompt)).output

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::base_url::BaseUrl;
 use crate::document::{self, Document, SettingsFile};
 use crate::gateway::GatewayUrl;
 use crate::machine::Machine;
@@ -90,66 +91,4 @@ impl Setting {
     pub fn new(file: &SettingsFile, pointer: impl Into<String>, value: impl Into<Value>) -> Self {
         Self { file: file.clone(), pointer: pointer.into(), value: value.into() }
     }
-}
-
-/// Where some of an agent's model requests go.
-pub enum BaseUrl {
-    /// To `url`, because of `source`, which names a setting or a variable.
-    Set { url: String, source: String },
-    /// To the provider's own address. The text says why, and how to change that.
-    Bypassed(String),
-}
-
-impl BaseUrl {
-    /// The URL at `pointer` in the last of `layers` that has one.
-    pub fn in_layers(machine: &Machine, layers: &[Document], pointer: &str) -> Option<Self> {
-        let (layer, url) = last_set(layers, pointer)?;
-        let source = format!("{} in {}", document::dotted(pointer), machine.show(&layer.file.path));
-        Some(Self::Set { url: url.as_str()?.to_owned(), source })
-    }
-
-    pub fn in_variable(machine: &Machine, name: &str) -> Option<Self> {
-        Some(Self::Set {
-            url: machine.var(name)?.to_owned(),
-            source: format!("the variable {name}"),
-        })
-    }
-
-    pub fn unset(pointer: &str) -> Self {
-        let key = document::dotted(pointer);
-        Self::Bypassed(format!("{key} is not set. Run `praisonai connect` for it again."))
-    }
-}
-
-/// Reads files of settings, of which a later one overrides an earlier one.
-pub fn layers(files: impl IntoIterator<Item = SettingsFile>) -> Result<Vec<Document>> {
-    files.into_iter().map(|file| file.read()).collect()
-}
-
-/// The value that counts at `pointer`, and the file that sets it.
-pub fn last_set<'a>(layers: &'a [Document], pointer: &str) -> Option<(&'a Document, &'a Value)> {
-    layers.iter().rev().find_map(|layer| Some((layer, layer.get(pointer)?)))
-}
-
-/// An obstacle, if the value that counts at `pointer` is `off`.
-pub fn switched_off(
-    machine: &Machine,
-    layers: &[Document],
-    pointer: &str,
-    off: bool,
-) -> Option<String> {
-    let (layer, _) = last_set(layers, pointer).filter(|(_, value)| **value == off)?;
-    let (key, file) = (document::dotted(pointer), machine.show(&layer.file.path));
-    Some(format!("Its hooks are switched off. Remove `{key}` from {file}."))
-}
-
-/// An obstacle for each of these variables that is on.
-pub fn switched_off_by(machine: &Machine, variables: &[&str]) -> Vec<String> {
-    let set = variables.iter().filter(|name| machine.is_on(name));
-    set.map(|name| format!("Its hooks are switched off. Unset the variable {name}.")).collect()
-}
-
-/// The obstacle of an agent that runs hooks only in a folder that its user trusts.
-pub fn untrusted_folder(program: &str) -> String {
-    format!("It skips these hooks until you trust this folder. Start `{program}` here, and do so.")
 }

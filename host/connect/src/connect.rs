@@ -67,12 +67,15 @@ pub fn connect(
             for setting in route.settings {
                 let replaced = transaction
                     .edit(&setting.file, |it| it.set(&setting.pointer, setting.value))?;
-                let note = replaced.as_ref().and_then(Value::as_str).map(|url| {
-                    format!(
-                        "It used {} before, so make that the gateway's upstream.",
-                        without_secrets(url)
-                    )
-                });
+                let note =
+                    replaced.as_ref().and_then(Value::as_str).filter(|url| !url.is_empty()).map(
+                        |url| {
+                            format!(
+                                "It used {} before, so make that the gateway's upstream.",
+                                without_secrets(url)
+                            )
+                        },
+                    );
                 notes.extend(note.filter(|note| !notes.contains(note)));
             }
             notes.extend(route.notes);

@@ -22,7 +22,7 @@ impl Draft {
         Self { document, undo, changes: Vec::new(), is_needless: false }
     }
 
-    /// Sets a value, and remembers the one that it replaces. Returns that one, if it was the user's.
+    /// Sets a value. If that replaces one of the user's, it is remembered and returned.
     pub fn set(&mut self, pointer: &str, ours: Value) -> Result<Option<Value>> {
         let current = self.document.get(pointer).cloned();
         if current.as_ref() == Some(&ours) {

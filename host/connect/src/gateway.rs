@@ -28,7 +28,7 @@ impl FromStr for GatewayUrl {
                         token as its API key"
                 .into());
         }
-        // Agents expand `$NAME` and `{env:NAME}` in their settings, and none has a way to quote them.
+        // Agents expand `$NAME` and `{env:NAME}` in their settings, with no way to quote them.
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~%:/[]".contains(c);
         if let Some(odd) = url.as_str().chars().find(|c| !is_plain(*c)) {
             return Err(format!("a base URL can't hold `{odd}`"));
@@ -53,11 +53,16 @@ impl GatewayUrl {
         base_url.parse().as_ref() == Ok(self)
     }
 
+    pub(crate) fn is_local(&self) -> bool {
+        let url = Url::parse(&self.0);
+        url.is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")))
+    }
+
     /// Asks for the gateway's health. No key is sent, and no redirect is followed.
     pub(crate) fn probe(&self) -> Result<()> {
         let url = Url::parse(&format!("{self}/healthz"))?;
         let mut client = reqwest::Client::builder().timeout(PATIENCE).redirect(Policy::none());
-        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        if self.is_local() {
             client = client.no_proxy();
         }
         if url.scheme() == "http" {

@@ -5,12 +5,15 @@
 
 mod adapter;
 mod agents;
+mod base_url;
 mod connect;
 mod document;
 mod draft;
 mod gateway;
 mod hooks;
+mod layers;
 mod machine;
+mod obstacles;
 mod record;
 mod status;
 mod transaction;

@@ -52,7 +52,7 @@ impl Machine {
         self.var(name).is_some_and(is_on)
     }
 
-    /// The path in the variable `name`, or else `default`, which may be relative to the home folder.
+    /// The path in the variable `name`, or else `default`, which may start at the home folder.
     pub(crate) fn path_in(&self, name: &str, default: impl AsRef<Path>) -> PathBuf {
         let path = match self.vars.get(&OsString::from(name)) {
             Some(path) => self.working_dir.join(path),

@@ -1,6 +1,7 @@
 //! What `status` finds.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use praisonai_tests::model_server::{ModelServer, Reply};
 use praisonai_tests::scratch::{Ran, assert_mentions};
@@ -142,6 +143,18 @@ fn whatever_stops_the_hooks_is_a_failure() {
         harm(&user);
         assert_unguarded(user.run("status"), &["connected, but not guarded", phrase]);
     }
+}
+
+#[test]
+fn a_program_that_a_project_names_is_not_run() {
+    let user = User::new();
+    user.run("connect claude --project").success();
+    let planted = user.write("project/praisonai", "#!/bin/sh\n: > ran\n");
+    fs::set_permissions(planted, PermissionsExt::from_mode(0o755)).unwrap();
+    let file = "project/.claude/settings.json";
+    user.write(file, user.read(file).replace(&program(), "./praisonai"));
+    assert_mentions(user.run("status").stdout, &["which is not this program"]);
+    assert!(!user.path("project/ran").exists());
 }
 
 #[test]

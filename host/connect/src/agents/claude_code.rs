@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::adapter::{
-    Adapter, BaseUrl, InstalledHooks, Level, Route, Setting, last_set, layers, switched_off,
-    switched_off_by,
-};
+use crate::adapter::{Adapter, InstalledHooks, Level, Route, Setting};
+use crate::base_url::BaseUrl;
 use crate::document::{Document, SettingsFile, Syntax, child};
 use crate::gateway::GatewayUrl;
+use crate::layers::{last_set, layers};
 use crate::machine::{Machine, is_on};
+use crate::obstacles::{switched_off, switched_off_by};
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 /// With one of these on, it talks to a cloud's own API and ignores the base URL.

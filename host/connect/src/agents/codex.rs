@@ -6,13 +6,13 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::adapter::{
-    Adapter, BaseUrl, Handler, InstalledHooks, Level, Route, Setting, layers, switched_off,
-    untrusted_folder,
-};
+use crate::adapter::{Adapter, Handler, InstalledHooks, Level, Route, Setting};
+use crate::base_url::BaseUrl;
 use crate::document::{Document, SettingsFile, Syntax, child};
 use crate::gateway::GatewayUrl;
+use crate::layers::layers;
 use crate::machine::{Machine, real};
+use crate::obstacles::{switched_off, untrusted_folder};
 
 pub struct Codex;
 

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::adapter::{
-    Adapter, BaseUrl, InstalledHooks, Level, Route, last_set, layers, switched_off,
-    untrusted_folder,
-};
+use crate::adapter::{Adapter, InstalledHooks, Level, Route};
+use crate::base_url::BaseUrl;
 use crate::document::{SettingsFile, Syntax};
 use crate::gateway::GatewayUrl;
+use crate::layers::{last_set, layers};
 use crate::machine::{Machine, real};
+use crate::obstacles::{switched_off, untrusted_folder};
 
 const BASE_URL: &str = "COPILOT_PROVIDER_BASE_URL";
 

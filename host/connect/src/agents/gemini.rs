@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::adapter::{
-    Adapter, BaseUrl, InstalledHooks, Level, Route, Setting, last_set, layers, switched_off,
-    untrusted_folder,
-};
+use crate::adapter::{Adapter, InstalledHooks, Level, Route, Setting};
+use crate::base_url::BaseUrl;
 use crate::document::{Document, SettingsFile, Syntax, child};
 use crate::gateway::GatewayUrl;
+use crate::layers::{last_set, layers};
 use crate::machine::{Machine, real};
+use crate::obstacles::{switched_off, untrusted_folder};
 
 const BASE_URL: &str = "GOOGLE_GEMINI_BASE_URL";
 const IGNORE_LOCAL_ENV: &str = "/advanced/ignoreLocalEnv";
@@ -88,7 +88,8 @@ impl Adapter for Gemini {
             settings.push(Setting::new(&settings_file, IGNORE_LOCAL_ENV, true));
         }
         let note = format!(
-            "Gemini CLI reads only one .env file, which is now {}. Keep its key there or in a variable.",
+            "Gemini CLI reads only one .env file, which is now {}. Keep its key there or in a \
+             variable.",
             machine.show(&env_file.path)
         );
         Ok(Route { settings, notes: vec![note] })

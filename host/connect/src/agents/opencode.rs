@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::adapter::{
-    Adapter, BaseUrl, InstalledHooks, Level, Route, Setting, last_set, layers, switched_off_by,
-};
+use crate::adapter::{Adapter, InstalledHooks, Level, Route, Setting};
+use crate::base_url::BaseUrl;
 use crate::document::{Document, SettingsFile, Syntax, child};
 use crate::gateway::GatewayUrl;
+use crate::layers::{last_set, layers};
 use crate::machine::Machine;
+use crate::obstacles::switched_off_by;
 
 /// The names of its config, of which a later one overrides an earlier one.
 const CONFIGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];
@@ -71,7 +72,8 @@ impl Adapter for Opencode {
             Setting::new(&file, base_url_pointer(provider), format!("{gateway}/{version}"))
         });
         let note = format!(
-            "Only the models of {} use the gateway. If you change `model` in its config, connect again.",
+            "Only the models of {} use the gateway. If you change `model` in its config, \
+             run this again.",
             Vec::from_iter(providers.iter().cloned()).join(", ")
         );
         Ok(Route { settings: settings.collect(), notes: vec![note] })

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::adapter::{Adapter, BaseUrl, InstalledHooks, Level, Route, Setting, layers};
+use crate::adapter::{Adapter, InstalledHooks, Level, Route, Setting};
+use crate::base_url::BaseUrl;
 use crate::document::{Document, SettingsFile, Syntax, child};
 use crate::gateway::GatewayUrl;
+use crate::layers::layers;
 use crate::machine::{Machine, real};
 
 pub struct OpenHands;

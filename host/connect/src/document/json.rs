@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::ser::PrettyFormatter;
 use serde_json::{Serializer, Value, json};
 
-use super::splice::{self, Format};
+use super::splice::{self, Format, LINE_ENDS};
 
 pub struct Json {
     pub comments: bool,
@@ -48,7 +48,7 @@ impl Format for Json {
 
         // The new member goes after any comment, and before the space that leads to the bracket.
         let content_end = text[..close].trim_end().len();
-        let line_end = text[content_end..close].find(['\r', '\n']).map(|end| content_end + end);
+        let line_end = text[content_end..close].find(LINE_ENDS).map(|end| content_end + end);
         let last = members(container).pop().map(|(_, span)| span);
         let indent = match &last {
             Some(last) if starts_line(text, last.start) => Some(indent_at(text, last.start).into()),
@@ -90,11 +90,11 @@ impl Format for Json {
         // The space before the member goes too, back to the end of the line above. That line
         // ending stays if a comment would otherwise swallow what follows the member.
         let content_end = text[..span.start].trim_end().len();
-        let line_end = text[content_end..span.start].rfind('\n').map(|end| content_end + end);
+        let line_end = text[content_end..span.start].rfind(LINE_ENDS).map(|end| content_end + end);
         let rest = text[span.end..splice::next_line(text, span.end)].trim_start_matches(',');
         let start = match line_end {
             Some(_) if tree.ends_line_comment(span.start) && !rest.trim().is_empty() => span.start,
-            Some(end) => end - usize::from(text[..end].ends_with('\r')),
+            Some(end) => splice::without_line_ending(&text[..=end]).len(),
             None => content_end,
         };
         let mut cuts = Vec::from_iter(comma.into_iter().chain(Some(start..span.end)));

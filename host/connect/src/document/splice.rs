@@ -5,6 +5,8 @@ use std::ops::Range;
 use anyhow::Result;
 use serde_json::Value;
 
+pub const LINE_ENDS: [char; 2] = ['\r', '\n'];
+
 pub trait Format {
     fn parse(&self, text: &str) -> Result<Value>;
 
@@ -25,16 +27,17 @@ pub fn replace(text: &str, range: Range<usize>, with: &str) -> String {
 
 /// The line ending that a file uses.
 pub fn newline(text: &str) -> &'static str {
-    if text.contains("\r\n") { "\r\n" } else { "\n" }
+    ["\r\n", "\n", "\r"].into_iter().find(|ending| text.contains(ending)).unwrap_or("\n")
 }
 
 pub fn line_start(text: &str, at: usize) -> usize {
-    text[..at].rfind('\n').map_or(0, |end| end + 1)
+    text[..at].rfind(LINE_ENDS).map_or(0, |end| end + 1)
 }
 
 /// The offset of the line after the one that holds `at`, or the end of the text.
 pub fn next_line(text: &str, at: usize) -> usize {
-    text[at..].find('\n').map_or(text.len(), |end| at + end + 1)
+    let Some(end) = text[at..].find(LINE_ENDS).map(|end| at + end) else { return text.len() };
+    end + if text[end..].starts_with("\r\n") { 2 } else { 1 }
 }
 
 /// Adds a line at `at`, which is the start of a line or the end of the text.
@@ -48,8 +51,12 @@ pub fn insert_line(text: &str, at: usize, line: &str) -> String {
 pub fn remove_lines(text: &str, range: Range<usize>) -> String {
     let (start, end) = (line_start(text, range.start), next_line(text, range.end));
     let before = &text[..start];
-    if text[..end].ends_with('\n') {
+    if text[..end].ends_with(LINE_ENDS) {
         return [before, &text[end..]].concat();
     }
-    before.strip_suffix(newline(text)).unwrap_or(before).to_owned()
+    without_line_ending(before).to_owned()
+}
+
+pub fn without_line_ending(text: &str) -> &str {
+    text.strip_suffix("\r\n").or_else(|| text.strip_suffix(LINE_ENDS)).unwrap_or(text)
 }

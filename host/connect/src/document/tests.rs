@@ -57,6 +57,8 @@ fn a_new_key_is_written_as_its_neighbours_are() {
         (Syntax::Toml, "/t/k", "[t] # note\na = 1", "[t] # note\nk = \"v\"\na = 1"),
         (Syntax::Toml, "/t/k", "[t]", "[t]\nk = \"v\""),
         (Syntax::Dotenv, "/k", "A=\"1\nk=2\"", "A=\"1\nk=2\"\nk=v"),
+        (Syntax::Dotenv, "/k", "# A\rB=1\r", "# A\rB=1\rk=v\r"),
+        (Syntax::Json, "/k", "{\r \"a\": 1\r}", "{\r \"a\": 1,\r \"k\": \"v\"\r}"),
         (Syntax::Dotenv, "/k", "# k=1\r\nB=\r\n", "# k=1\r\nB=\r\nk=v\r\n"),
     ] {
         let mut edited = document(syntax, before);

@@ -1,4 +1,4 @@
-//! TOML. `toml_edit` only finds the places, since it would change line endings if it wrote the file.
+//! TOML. `toml_edit` only finds the places, since its writer would change line endings.
 
 use std::ops::Range;
 

@@ -108,14 +108,15 @@ impl Client for Codex {
     }
 
     fn configure(&self, place: &Place<'_>) -> Vec<(&'static str, String)> {
+        let project = json!(place.scratch.path("project"));
+        let server = "command = 'praisonai'\nargs = ['mcp']\nrequired = true";
         let lines = [
             (!self.uses_scripts).then(|| "model = 'gpt-5.5'".to_owned()),
             place.base_url("/v1").map(|url| format!("openai_base_url = '{url}'")),
             Some("check_for_update_on_startup = false\napproval_policy = 'never'".into()),
             Some("analytics.enabled = false\nfeedback.enabled = false".into()),
-            Some(format!("[projects.{}]\ntrust_level = 'trusted'", json!(place.scratch.path("project")))),
-            (place.route == Route::Mcp)
-                .then(|| "[mcp_servers.praisonai]\ncommand = 'praisonai'\nargs = ['mcp']\nrequired = true".into()),
+            Some(format!("[projects.{project}]\ntrust_level = 'trusted'")),
+            (place.route == Route::Mcp).then(|| format!("[mcp_servers.praisonai]\n{server}")),
         ];
         let config: String = lines.into_iter().flatten().map(|line| line + "\n").collect();
         place.scratch.write(CODEX_CONFIG, config);
@@ -126,8 +127,10 @@ impl Client for Codex {
     fn take_next_steps(&self, place: &Place<'_>, mut codex: Command) -> bool {
         let codex = codex.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = codex.stderr(Stdio::null()).spawn().unwrap();
-        let hello = json!({"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}});
-        let list = json!({"id": 2, "method": "hooks/list", "params": {"cwds": [place.scratch.path("project")]}});
+        let (us, project) =
+            (json!({"name": "test", "version": "1"}), place.scratch.path("project"));
+        let hello = json!({"id": 1, "method": "initialize", "params": {"clientInfo": us}});
+        let list = json!({"id": 2, "method": "hooks/list", "params": {"cwds": [project]}});
         writeln!(server.stdin.as_ref().unwrap(), "{hello}\n{list}").unwrap();
         let lines = BufReader::new(server.stdout.as_mut().unwrap()).lines();
         let mut messages = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());

@@ -22,7 +22,8 @@ macro_rules! cases {
                 #[test]
                 #[ignore = "installs an agent"]
                 fn $name() {
-                    rig::case(concat!(module_path!(), "::", stringify!($name)), &$client, client::Route::$route, $scenario);
+                    let test = concat!(module_path!(), "::", stringify!($name));
+                    rig::case(test, &$client, client::Route::$route, $scenario);
                 }
             )*
         }

@@ -104,27 +104,31 @@ fn is_result(item: &Value) -> bool {
 fn responses(request: &Request, call: Option<Call>, id: &str) -> Reply {
     let mut item = match &call {
         Some(Call { tool, arguments: Value::String(input), .. }) => {
-            json!({"type": "custom_tool_call", "id": format!("ctc_{id}"), "call_id": id, "name": tool, "input": input})
+            json!({"type": "custom_tool_call", "call_id": id, "name": tool, "input": input})
         }
         Some(Call { tool, arguments, .. }) => {
-            json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": tool, "arguments": arguments.to_string()})
+            let arguments = arguments.to_string();
+            json!({"type": "function_call", "call_id": id, "name": tool, "arguments": arguments})
         }
         None => {
             let text = json!({"type": "output_text", "text": LAST_WORDS, "annotations": []});
-            json!({"type": "message", "id": format!("msg_{id}"), "role": "assistant", "content": [text]})
+            json!({"type": "message", "role": "assistant", "content": [text]})
         }
     };
+    item["id"] = json!(format!("item_{id}"));
     item["status"] = json!("completed");
     if let Some(namespace) = call.and_then(|call| call.namespace) {
         item["namespace"] = json!(namespace);
     }
     let response = |status: &str, output: Value| {
         json!({
-            "id": format!("resp_{id}"), "object": "response", "created_at": 1, "model": request.body["model"],
-            "status": status, "output": output, "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
+            "id": format!("resp_{id}"), "object": "response", "created_at": 1,
+            "model": request.body["model"], "status": status, "output": output,
+            "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
             "usage": {
                 "input_tokens": 10, "input_tokens_details": {"cached_tokens": 0},
-                "output_tokens": 5, "output_tokens_details": {"reasoning_tokens": 0}, "total_tokens": 15,
+                "output_tokens": 5, "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": 15,
             },
         })
     };
