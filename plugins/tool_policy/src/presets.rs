@@ -71,7 +71,9 @@ const SETUP_FILES: &[&str] = &[
     "//Library/Application Support/ClaudeCode/",
     "**/.claude/settings{,.local}.json",
     "**/.codex/{hooks.json,config.toml}",
-    "**/.gemini/settings.json",
+    "**/.gemini/{settings.json,trustedFolders.json,.env}",
+    "**/.openhands/agent_settings.json",
+    "**/.github/copilot/settings{,.local}.json",
     "**/.{openhands,cursor}/hooks.json",
     "**/.{github,copilot}/hooks/",
     "**/.copilot/{config,settings}.json",
@@ -79,12 +81,14 @@ const SETUP_FILES: &[&str] = &[
     "opencode.json{,c}",
 ];
 /// Variables that move some of those, and the files below each.
-const SETUP_VARIABLES: [(&str, &str); 5] = [
+const SETUP_VARIABLES: [(&str, &str); 7] = [
     ("PRAISONAI_HOME", ""),
     ("PRAISONAI_MANAGED_CONFIG", ""),
     ("CLAUDE_CONFIG_DIR", "/settings*.json"),
     ("CODEX_HOME", "/{hooks.json,config.toml}"),
     ("COPILOT_HOME", "/hooks/"),
+    ("OH_PERSISTENCE_DIR", "/hooks.json"),
+    ("XDG_CONFIG_HOME", "/opencode/plugin{,s}/"),
 ];
 const SETUP_COMMANDS: &[&str] = &[
     "plugins enable",

@@ -20,6 +20,8 @@ pub struct Reply {
     pub(super) pieces: Vec<String>,
     /// Each call's tool and arguments.
     pub(super) calls: Vec<(String, String)>,
+    pub(super) has_custom_calls: bool,
+    pub(super) namespace: Option<&'static str>,
     pub(super) raw: Option<Vec<Bytes>>,
     pub(super) status: u16,
     pub(super) headers: Vec<(String, String)>,
@@ -53,6 +55,16 @@ impl Reply {
     /// `call_R_C` for call `C` of request `R`, both counted from 1.
     pub fn call(tool: &str, arguments: impl ToString) -> Self {
         Self::pieces([""; 0]).and_call(tool, arguments)
+    }
+
+    /// In Responses, a call of a tool whose input is free text.
+    pub fn custom_call(tool: &str, input: impl ToString) -> Self {
+        Self { has_custom_calls: true, ..Self::call(tool, input) }
+    }
+
+    /// In Responses, the namespace of the tools that are called.
+    pub fn in_namespace(self, namespace: Option<&'static str>) -> Self {
+        Self { namespace, ..self }
     }
 
     /// Adds a call to the answer.

@@ -18,8 +18,16 @@ impl Answer<'_> {
                 "content": [{"type": "output_text", "text": text, "annotations": [], "logprobs": []}]})
         });
         let calls = self.calls().map(|(id, name, arguments)| {
-            json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name,
-                "arguments": arguments, "status": "completed"})
+            let (kind, key) = match self.reply.has_custom_calls {
+                true => ("custom_tool_call", "input"),
+                false => ("function_call", "arguments"),
+            };
+            let mut call = json!({"type": kind, "id": format!("fc_{id}"), "call_id": id,
+                "name": name, key: arguments, "status": "completed"});
+            if let Some(namespace) = self.reply.namespace {
+                call["namespace"] = json!(namespace);
+            }
+            call
         });
         let output = Vec::from_iter(reasoning.into_iter().chain(message).chain(calls));
         json!({
@@ -65,6 +73,12 @@ impl Answer<'_> {
                 json!({"arguments": arguments, "name": item["name"]}),
             );
             return (json!({"arguments": ""}), pieces.into_iter().chain([done]).collect());
+        }
+        if let Some(input) = item["input"].as_str() {
+            let pieces =
+                halves(input).map(|it| ("custom_tool_call_input.delta", json!({"delta": it})));
+            let done = ("custom_tool_call_input.done", json!({"input": input}));
+            return (json!({"input": ""}), pieces.into_iter().chain([done]).collect());
         }
         let (list, pieces, kinds) = match &self.reply.thought {
             Some(thought) if item["type"] == "reasoning" => (

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use praisonai_tests::model_server::{ModelServer, Reply, Request};
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::client::Call;
 
@@ -56,14 +56,14 @@ impl Script {
         } else if request.body.is_null() {
             return Reply::error(404, "there is only a model here");
         }
-        let call = self.next_call(request);
-        let id = format!("call_{}", self.made);
-        match call {
-            call if path.ends_with("/responses") => responses(request, call, &id),
-            call if path.ends_with("enerateContent") => gemini(request, call),
-            Some(call) => Reply::call(&call.tool, call.arguments),
-            None => Reply::text(LAST_WORDS),
+        let Some(Call { namespace, tool, arguments }) = self.next_call(request) else {
+            return Reply::text(LAST_WORDS);
+        };
+        match arguments {
+            Value::String(input) => Reply::custom_call(&tool, input),
+            arguments => Reply::call(&tool, arguments),
         }
+        .in_namespace(namespace)
     }
 
     fn next_call(&mut self, request: &Request) -> Option<Call> {
@@ -99,66 +99,4 @@ fn is_result(item: &Value) -> bool {
     item["role"] == "tool"
         || item["type"].as_str().is_some_and(|kind| kind.ends_with("_output"))
         || parts.any(|part| part["type"] == "tool_result" || part.get("functionResponse").is_some())
-}
-
-fn responses(request: &Request, call: Option<Call>, id: &str) -> Reply {
-    let mut item = match &call {
-        Some(Call { tool, arguments: Value::String(input), .. }) => {
-            json!({"type": "custom_tool_call", "call_id": id, "name": tool, "input": input})
-        }
-        Some(Call { tool, arguments, .. }) => {
-            let arguments = arguments.to_string();
-            json!({"type": "function_call", "call_id": id, "name": tool, "arguments": arguments})
-        }
-        None => {
-            let text = json!({"type": "output_text", "text": LAST_WORDS, "annotations": []});
-            json!({"type": "message", "role": "assistant", "content": [text]})
-        }
-    };
-    item["id"] = json!(format!("item_{id}"));
-    item["status"] = json!("completed");
-    if let Some(namespace) = call.and_then(|call| call.namespace) {
-        item["namespace"] = json!(namespace);
-    }
-    let response = |status: &str, output: Value| {
-        json!({
-            "id": format!("resp_{id}"), "object": "response", "created_at": 1,
-            "model": request.body["model"], "status": status, "output": output,
-            "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
-            "usage": {
-                "input_tokens": 10, "input_tokens_details": {"cached_tokens": 0},
-                "output_tokens": 5, "output_tokens_details": {"reasoning_tokens": 0},
-                "total_tokens": 15,
-            },
-        })
-    };
-    let whole = response("completed", json!([item]));
-    if request.body["stream"] != true {
-        return Reply::raw(200, whole.to_string());
-    }
-    let events = [
-        json!({"type": "response.created", "response": response("in_progress", json!([]))}),
-        json!({"type": "response.output_item.added", "output_index": 0, "item": item}),
-        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
-        json!({"type": "response.completed", "response": whole}),
-    ];
-    Reply::frames(
-        events
-            .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())),
-    )
-}
-
-fn gemini(request: &Request, call: Option<Call>) -> Reply {
-    let part = match call {
-        Some(call) => json!({"functionCall": {"name": call.tool, "args": call.arguments}}),
-        None => json!({"text": LAST_WORDS}),
-    };
-    let whole = json!({
-        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15},
-    });
-    match request.path.contains(":stream") {
-        true => Reply::frames([format!("data: {whole}\n\n")]),
-        false => Reply::raw(200, whole.to_string()),
-    }
 }

@@ -18,10 +18,7 @@ use super::offline;
 const CONFIG: &str = "\
 enabled: [tool_policy, pii_guardrail]
 tool_policy:
-  deny:
-    - {tool: terminal, args: {command: \"git push*--force*\"}}
-    - {tool: terminal, args: {command: \"*.env*\"}}
-    - {tool: file_editor, args: {path: \"*.env\"}}";
+  presets: [destructive, secrets]";
 
 pub const SECRET: &str = "correct-horse-battery";
 pub const ENV: &str = "DB_PASSWORD=correct-horse-battery\nDEBUG=0\n";
