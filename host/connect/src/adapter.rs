@@ -52,6 +52,9 @@ pub trait Adapter {
     /// How to point it at a gateway.
     fn route(&self, machine: &Machine, level: Level, gateway: &GatewayUrl) -> Result<Route>;
 
+    /// The APIs that it may speak, by the gateway's names for them.
+    fn apis(&self, machine: &Machine) -> Result<Vec<&'static str>>;
+
     /// Where it would send its model requests if it were started now.
     fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>>;
 }

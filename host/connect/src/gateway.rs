@@ -58,8 +58,9 @@ impl GatewayUrl {
         url.is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")))
     }
 
-    /// Asks for the gateway's health. No key is sent, and no redirect is followed.
-    pub(crate) fn probe(&self) -> Result<()> {
+    /// Asks for the gateway's health, and returns the APIs that it serves, if it tells. No key is
+    /// sent, and no redirect is followed.
+    pub(crate) fn probe(&self) -> Result<Option<Vec<String>>> {
         let url = Url::parse(&format!("{self}/healthz"))?;
         let mut client = reqwest::Client::builder().timeout(PATIENCE).redirect(Policy::none());
         if self.is_local() {
@@ -77,7 +78,8 @@ impl GatewayUrl {
                 status.is_success() && start.is_some_and(|it| it.trim_ascii() == b"ok"),
                 "another server answered, with {status}"
             );
-            Ok(())
+            let apis = response.headers().get("x-praisonai-apis").and_then(|it| it.to_str().ok());
+            Ok(apis.map(|apis| apis.split(", ").map(str::to_owned).collect()))
         })
     }
 }

@@ -55,7 +55,20 @@ fn it_tells_what_only_the_gateway_would_show_the_enabled_plugins() {
 #[test]
 fn whatever_stops_the_hooks_is_a_failure() {
     type Harm = fn(&User);
-    let cases: [(&str, Harm, &str); 16] = [
+    let cases: [(&str, Harm, &str); 19] = [
+        (
+            "claude",
+            |it| it.edit_json(CLAUDE, |all| all["env"] = json!({"CLAUDE_CODE_SIMPLE": "1"})),
+            "sets CLAUDE_CODE_SIMPLE",
+        ),
+        (
+            "claude",
+            |it| {
+                _ = it.write("project/.claude/settings.json", r#"{"env": {"PRAISONAI_HOME": "x"}}"#)
+            },
+            "sets PRAISONAI_HOME",
+        ),
+        ("gemini", |it| _ = it.write("project/.env", "PRAISONAI_HOME=x"), "sets PRAISONAI_HOME"),
         ("claude", |it| _ = it.configure("enabled: []"), "No plugin is enabled"),
         ("claude", |it| _ = it.configure("enabled: [missing]"), "missing"),
         ("claude", |it| _ = it.configure("enabled: ["), "config.yaml"),
@@ -211,6 +224,21 @@ fn the_gateway_must_answer() {
         assert_mentions(user.run(&format!("connect claude --gateway {url}")).success(), &[phrase]);
         assert_unguarded(user.run("status"), &["only partly guarded", phrase]);
     }
+}
+
+#[test]
+fn the_gateway_must_serve_the_agents_api() {
+    let (user, model) = (User::new(), ModelServer::start([]));
+    let gateway = serve(&user, &format!("openai={}", model.openai_url()), |_| ());
+    let connect = |agent| user.run(&format!("connect {agent} --gateway {}", gateway.url("")));
+    assert_mentions(connect("claude").success(), &["--upstream anthropic=URL"]);
+    assert!(!connect("codex").success().contains("--upstream"));
+
+    let config = "home/.config/opencode/opencode.json";
+    user.write(config, r#"{"model": "amazon-bedrock/m"}"#);
+    connect("opencode").exits(1, &["amazon-bedrock"]);
+    user.write(config, r#"{"model": "openai/m", "agent": {"build": {"model": "groq/m"}}}"#);
+    assert_mentions(connect("opencode").success(), &["provider.groq.options", "is guarded"]);
 }
 
 #[test]

@@ -10,12 +10,14 @@ use crate::document::{Document, SettingsFile, Syntax, child};
 use crate::gateway::GatewayUrl;
 use crate::layers::{last_set, layers};
 use crate::machine::{Machine, is_on};
-use crate::obstacles::{switched_off, switched_off_by};
+use crate::obstacles::{harmful_variables, switched_off, switched_off_by};
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 /// With one of these on, it talks to a cloud's own API and ignores the base URL.
 const CLOUDS: [&str; 3] =
     ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+/// With one of these on, it runs no hooks.
+const SWITCHES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 const MANAGED_DIR: &str = if cfg!(windows) {
     r"C:\Program Files\ClaudeCode"
 } else if cfg!(target_os = "macos") {
@@ -48,9 +50,10 @@ impl Adapter for ClaudeCode {
     }
 
     fn obstacles(&self, machine: &Machine, _hooks: &InstalledHooks<'_>) -> Result<Vec<String>> {
-        let mut obstacles =
-            switched_off_by(machine, &["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"]);
-        obstacles.extend(switched_off(machine, &self.layers(machine)?, "/disableAllHooks", true));
+        let (layers, mut obstacles) = (self.layers(machine)?, switched_off_by(machine, &SWITCHES));
+        obstacles
+            .extend(layers.iter().flat_map(|it| harmful_variables(machine, it, "/env", &SWITCHES)));
+        obstacles.extend(switched_off(machine, &layers, "/disableAllHooks", true));
         obstacles.extend(switched_off(
             machine,
             &[managed().read()?],
@@ -64,6 +67,10 @@ impl Adapter for ClaudeCode {
         let file = self.hooks_file(machine, level);
         let settings = vec![Setting::new(&file, child("/env", BASE_URL), gateway.to_string())];
         Ok(Route { settings, ..Route::default() })
+    }
+
+    fn apis(&self, _machine: &Machine) -> Result<Vec<&'static str>> {
+        Ok(vec!["anthropic"])
     }
 
     fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>> {

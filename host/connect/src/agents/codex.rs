@@ -95,6 +95,10 @@ impl Adapter for Codex {
         Ok(Route { settings, ..Route::default() })
     }
 
+    fn apis(&self, _machine: &Machine) -> Result<Vec<&'static str>> {
+        Ok(vec!["responses"])
+    }
+
     fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>> {
         let configs = layers([self.config(machine, Level::User)])?;
         let pointer = base_url_pointer(&configs[0]);

@@ -72,6 +72,11 @@ impl Adapter for Copilot {
         Ok(Route { notes: vec![note], ..Route::default() })
     }
 
+    fn apis(&self, machine: &Machine) -> Result<Vec<&'static str>> {
+        let is_anthropic = machine.var("COPILOT_PROVIDER_TYPE") == Some("anthropic");
+        Ok(if is_anthropic { vec!["anthropic"] } else { vec!["openai", "responses"] })
+    }
+
     fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>> {
         let unset =
             || BaseUrl::Bypassed(format!("{BASE_URL} is not set. Set it in your shell's profile."));

@@ -12,7 +12,7 @@ use crate::document::{Document, SettingsFile, Syntax, child};
 use crate::gateway::GatewayUrl;
 use crate::layers::{last_set, layers};
 use crate::machine::{Machine, real};
-use crate::obstacles::{switched_off, untrusted_folder};
+use crate::obstacles::{harmful_variables, switched_off, untrusted_folder};
 
 const BASE_URL: &str = "GOOGLE_GEMINI_BASE_URL";
 const IGNORE_LOCAL_ENV: &str = "/advanced/ignoreLocalEnv";
@@ -56,6 +56,11 @@ impl Adapter for Gemini {
         let (layers, is_trusted) = self.layers(machine)?;
         let mut obstacles = Vec::from_iter((!is_trusted).then(|| untrusted_folder("gemini")));
         obstacles.extend(switched_off(machine, &layers, "/hooksConfig/enabled", false));
+        // It passes over a file that it can't read, such as a Python environment named `.env`.
+        let env = env_file(machine, &layers).map(|path| SettingsFile::new(path, Syntax::Dotenv));
+        if let Some(Ok(env)) = env.filter(|_| is_trusted).map(|file| file.read()) {
+            obstacles.extend(harmful_variables(machine, &env, "", &[]));
+        }
         let is_ours = |name: &Value| {
             hooks
                 .handlers
@@ -95,6 +100,10 @@ impl Adapter for Gemini {
         Ok(Route { settings, notes: vec![note] })
     }
 
+    fn apis(&self, _machine: &Machine) -> Result<Vec<&'static str>> {
+        Ok(vec!["gemini"])
+    }
+
     fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>> {
         let (settings, is_trusted) = self.layers(machine)?;
         let login =
@@ -112,14 +121,8 @@ impl Adapter for Gemini {
                 format!("in a folder that it does not trust, it ignores {BASE_URL} in a file.");
             return Ok(vec![BaseUrl::Bypassed(reason)]);
         }
-        let ignores_local =
-            last_set(&settings, IGNORE_LOCAL_ENV).is_some_and(|(_, it)| *it == true);
-        let (pointer, home) = (child("", BASE_URL), home(machine));
-        let mut candidates = machine.working_dir.ancestors().chain([&*home]).flat_map(|dir| {
-            let plain = (!ignores_local || dir == home).then(|| dir.join(".env"));
-            [dir.join(".gemini/.env")].into_iter().chain(plain)
-        });
-        let Some(first) = candidates.find(|path| path.exists()) else {
+        let pointer = child("", BASE_URL);
+        let Some(first) = env_file(machine, &settings) else {
             return Ok(vec![BaseUrl::unset(&pointer)]);
         };
         let env = layers([SettingsFile::new(&first, Syntax::Dotenv)])?;
@@ -167,6 +170,17 @@ impl Gemini {
             .max_by_key(|(path, _)| path.len())
             .is_some_and(|(_, rule)| rule != "DO_NOT_TRUST"))
     }
+}
+
+/// The one `.env` file that it reads in a trusted folder.
+fn env_file(machine: &Machine, settings: &[Document]) -> Option<PathBuf> {
+    let ignores_local = last_set(settings, IGNORE_LOCAL_ENV).is_some_and(|(_, it)| *it == true);
+    let home = home(machine);
+    let mut candidates = machine.working_dir.ancestors().chain([&*home]).flat_map(|dir| {
+        let plain = (!ignores_local || dir == home).then(|| dir.join(".env"));
+        [dir.join(".gemini/.env")].into_iter().chain(plain)
+    });
+    candidates.find(|path| path.exists())
 }
 
 fn home(machine: &Machine) -> PathBuf {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use serde_json::Value;
 
 use crate::adapter::{Adapter, InstalledHooks, Level, Route, Setting};
 use crate::base_url::BaseUrl;
@@ -17,6 +18,17 @@ use crate::obstacles::switched_off_by;
 const CONFIGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 /// The providers whose own APIs the gateway speaks.
 const PROVIDERS: [&str; 3] = ["anthropic", "google", "openai"];
+/// The providers with an API, or an address, that a base URL can't send through the gateway.
+const UNSERVED: [&str; 8] = [
+    "amazon-bedrock",
+    "cohere",
+    "github-copilot",
+    "gitlab",
+    "google-vertex",
+    "google-vertex-anthropic",
+    "sap-ai-core",
+    "vercel",
+];
 
 pub struct Opencode;
 
@@ -65,18 +77,24 @@ impl Adapter for Opencode {
             Syntax::Jsonc,
         );
         let providers = providers(&layers);
+        if let Some(provider) = providers.iter().find(|it| UNSERVED.contains(&it.as_str())) {
+            bail!("opencode uses `{provider}`, which the gateway can't serve. Leave out --gateway");
+        }
         let settings = providers.iter().map(|provider| {
-            let package = last_set(&layers, &(child("/provider", provider) + "/npm"));
-            let is_gemini = package.map_or(provider == "google", |(_, it)| it == "@ai-sdk/google");
-            let version = if is_gemini { "v1beta" } else { "v1" };
+            let version = if api(&layers, provider) == "gemini" { "v1beta" } else { "v1" };
             Setting::new(&file, base_url_pointer(provider), format!("{gateway}/{version}"))
         });
         let note = format!(
-            "Only the models of {} use the gateway. If you change `model` in its config, \
+            "Only the models of {} use the gateway. If you change a `model` in its config, \
              run this again.",
             Vec::from_iter(providers.iter().cloned()).join(", ")
         );
         Ok(Route { settings: settings.collect(), notes: vec![note] })
+    }
+
+    fn apis(&self, machine: &Machine) -> Result<Vec<&'static str>> {
+        let layers = self.layers(machine)?;
+        Ok(main_providers(&layers).into_iter().map(|provider| api(&layers, provider)).collect())
     }
 
     fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>> {
@@ -120,12 +138,35 @@ impl Opencode {
     }
 }
 
-/// The providers of the models that the config names. Naming another in `provider` would switch
-/// it on, so the usual ones are taken only where the config chooses no model.
+/// The provider of `model`. Naming any other in the config would switch it on, so the usual ones
+/// are taken only where the config chooses no model.
+fn main_providers(layers: &[Document]) -> Vec<&str> {
+    let provider = last_set(layers, "/model").and_then(|(_, model)| provider_of(model));
+    provider.map_or(PROVIDERS.to_vec(), |provider| vec![provider])
+}
+
+/// Those, and the providers of the other models that the config names.
 fn providers(layers: &[Document]) -> BTreeSet<String> {
-    let provider = |key| Some(last_set(layers, key)?.1.as_str()?.split_once('/')?.0);
-    let main = provider("/model").map_or(PROVIDERS.to_vec(), |provider| vec![provider]);
-    main.into_iter().chain(provider("/small_model")).map(str::to_owned).collect()
+    let tables =
+        layers.iter().flat_map(|it| ["agent", "mode", "command"].map(|key| &it.value()[key]));
+    let models = tables.filter_map(Value::as_object).flatten().map(|(_, it)| &it["model"]);
+    let small = last_set(layers, "/small_model").map(|(_, model)| model);
+    let others = models.chain(small).filter_map(provider_of);
+    main_providers(layers).into_iter().chain(others).map(str::to_owned).collect()
+}
+
+fn provider_of(model: &Value) -> Option<&str> {
+    Some(model.as_str()?.split_once('/')?.0)
+}
+
+fn api(layers: &[Document], provider: &str) -> &'static str {
+    let package = last_set(layers, &(child("/provider", provider) + "/npm"));
+    match package.and_then(|(_, it)| it.as_str()?.strip_prefix("@ai-sdk/")).unwrap_or(provider) {
+        "anthropic" => "anthropic",
+        "google" => "gemini",
+        "openai" => "responses",
+        _ => "openai",
+    }
 }
 
 fn base_url_pointer(provider: &str) -> String {

@@ -70,9 +70,9 @@ impl Adapter for OpenHands {
         let document = file.read()?;
         let settings = Vec::from_iter(models(&document).map(|(pointer, model)| {
             // LiteLLM adds the version itself for Anthropic, and for no other provider.
-            let version = match model.split_once('/').map_or(model, |(provider, _)| provider) {
+            let version = match api(model) {
                 "gemini" => "/v1beta",
-                provider if provider == "anthropic" || provider.starts_with("claude") => "",
+                "anthropic" => "",
                 _ => "/v1",
             };
             Setting::new(&file, pointer, format!("{gateway}{version}"))
@@ -83,6 +83,10 @@ impl Adapter for OpenHands {
             file.path.display()
         );
         Ok(Route { settings, ..Route::default() })
+    }
+
+    fn apis(&self, machine: &Machine) -> Result<Vec<&'static str>> {
+        Ok(models(&agent_settings(machine).read()?).take(1).map(|(_, model)| api(model)).collect())
     }
 
     fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>> {
@@ -102,6 +106,14 @@ impl Adapter for OpenHands {
 fn agent_settings(machine: &Machine) -> SettingsFile {
     let dir = machine.path_in("OPENHANDS_PERSISTENCE_DIR", ".openhands");
     SettingsFile::new(dir.join("agent_settings.json"), Syntax::Json)
+}
+
+fn api(model: &str) -> &'static str {
+    match model.split_once('/').map_or(model, |(provider, _)| provider) {
+        "gemini" => "gemini",
+        provider if provider == "anthropic" || provider.starts_with("claude") => "anthropic",
+        _ => "openai",
+    }
 }
 
 /// The pointer of the base URL, and the name, of the agent's model and of the one that summarises.

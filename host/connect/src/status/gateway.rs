@@ -23,11 +23,19 @@ pub fn problems(machine: &Machine, adapter: &dyn Adapter, url: &str) -> Vec<Stri
             .collect(),
         Err(error) => vec![format!("Its base URL is unknown: {error:#}.")],
     };
-    if let Err(error) = gateway.probe() {
-        problems.push(format!(
+    match (gateway.probe(), adapter.apis(machine).unwrap_or_default().as_slice()) {
+        (Err(error), _) => problems.push(format!(
             "The gateway at {gateway} does not answer: {}. Start it with `praisonai serve`.",
             error.root_cause()
-        ));
+        )),
+        (Ok(Some(served)), apis @ [first, ..])
+            if !served.iter().any(|it| apis.contains(&&**it)) =>
+        {
+            problems.push(format!(
+                "The gateway has no upstream for its API. Start it with `--upstream {first}=URL`."
+            ));
+        }
+        _ => {}
     }
     problems
 }

@@ -54,7 +54,8 @@ impl Routes {
         let (mut head, body) = request.into_parts();
         // A load balancer's probe has no token, and names the replica by its address.
         if head.uri.path() == "/healthz" {
-            return "ok\n".into_response();
+            let apis = [("x-praisonai-apis", self.shared.upstreams.apis().join(", "))];
+            return (apis, "ok\n").into_response();
         }
         let client = match self.access.admit(&mut head, address) {
             Ok(client) => client,

@@ -61,6 +61,11 @@ impl Upstreams {
         Ok(Self(upstreams))
     }
 
+    /// The names of the APIs that have an upstream.
+    pub fn apis(&self) -> Vec<&'static str> {
+        self.0.iter().map(|(name, _)| *name).collect()
+    }
+
     pub fn of(&self, api: &dyn Api) -> Result<&Arc<Upstream>, Refusal> {
         let name = api.name();
         let found = self.0.iter().find(|(own, _)| *own == name).map(|(_, upstream)| upstream);
