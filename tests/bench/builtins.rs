@@ -48,7 +48,7 @@ fn scanning() -> Vec<Row> {
         ("a table of numbers", text(|n| format!("{} ", n % 10_u64.pow((n >> 40) as u32 % 7 + 1)))),
     ];
     let near_misses =
-        ["a@", "eyJ-", "sk-a-", "+1 ", "4111 ", "DE89 ", "-----BEGIN PRIVATE KEY-----"];
+        ["a@", "eyJ-", "sk-a-", "+1 ", "4111 ", "DE89 ", "-----BEGIN PRIVATE KEY-----", "token=a,"];
     let guard = PiiGuardrail::default();
     let speed =
         |text: &str| text.len() as f64 * 1e9 / per_call(|| drop(black_box(guard.redact(text))));
@@ -60,7 +60,12 @@ fn scanning() -> Vec<Row> {
     });
     let worst =
         near_misses.map(|unit| speed(&text(|_| unit.into()))).into_iter().fold(f64::MAX, f64::min);
-    usual.into_iter().chain([row("nothing but near misses, the worst of 7", worst)]).collect()
+    let addresses = speed(&text(|n| format!("{n},Ann Lee,user{n:x}@example.com,active\n")));
+    let others = [
+        row("nothing but near misses, the worst of 8", worst),
+        row("rows with an address each", addresses),
+    ];
+    usual.into_iter().chain(others).collect()
 }
 
 fn streaming() -> Row {

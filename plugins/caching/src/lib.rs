@@ -217,7 +217,7 @@ fn is_whole(answer: &AfterLlm) -> bool {
         arguments.is_empty() || arguments.parse::<Value>().is_ok()
     };
     answer.ending().is_none()
-        && answer.get("has_extras").as_bool() != Some(true)
+        && !answer.has_extras()
         && matches!(answer.finish_reason(), "stop" | "tool_calls")
         && !(answer.response().is_empty() && answer.tool_calls().is_empty())
         && answer.tool_calls().iter().all(is_callable)

@@ -145,7 +145,7 @@ impl PiiGuardrail {
     /// or made up.
     #[hook(priority = 1000)]
     fn llm_chunk(&self, chunk: &LlmChunk) -> Result<Outcome, &'static str> {
-        if chunk.get("signed").as_bool() == Some(true) {
+        if chunk.signed() {
             return Ok(Outcome::proceed());
         }
         let mut stream = self.streams.take(chunk.stream_id(), chunk.last())?;

@@ -1,6 +1,7 @@
 //! The built-in plugins, each both linked and as its library.
 
 mod caching;
+mod in_gateway;
 pub mod limits;
 mod observers;
 pub mod pii;
