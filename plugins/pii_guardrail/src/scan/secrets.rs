@@ -218,24 +218,12 @@ fn bare(
     let ends_line =
         || matches!(view.byte(blanks(view, end)), 0 | b'\n' | b'\r' | b'#' | b'\\' | b'"');
 
-    let head = value.trim_start_matches(['&', '*', '!', '-', '@']);
-    let rest =
-        head.trim_start_matches(|c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | ':'));
-    let is_name = rest.is_empty()
-        && (is_variable(head)
-            || head.len() < value.len()
-            // A type, a constant or a field, in a list of arguments.
-            || (is_closed && head.starts_with(char::is_alphabetic) && (head.contains(['_', '.']) || name.is_named_in(head)) && joint != Joint::Comparison));
-    let is_number = joint == Joint::Assignment
-        && (head.starts_with("0x") || whole.ends_with(';') && head.starts_with(char::is_numeric));
-    let is_expression = is_name
-        || is_number
-        || ["(", "[", "<", "{", "}", "?.", "->"].iter().any(|it| rest.starts_with(it));
     let is_setting =
         joint == Joint::Equals && (name.is_capitals() || name.is_flag() || separator != 0);
+    let form = Form::of(value, whole, view.byte(end), joint, name);
     let fits = if is_setting && (!is_closed || separator != 0 || whole.ends_with(';')) {
-        !rest.starts_with(['(', '[']) && name.fits_literal(value)
-    } else if is_expression {
+        form != Form::Call && name.fits_literal(value)
+    } else if form != Form::Text {
         false
     } else if value.bytes().all(|it| it.is_ascii_alphabetic()) && !looks_random(value, 20) {
         // One word is a value only on a line of YAML or of a properties file.
@@ -253,6 +241,46 @@ fn bare(
         let keeps_all = is_setting && separator == 0 && !whole.ends_with(';');
         start..if keeps_all { end } else { start + whole.trim_end_matches(CLOSERS).len() }
     })
+}
+
+/// What a value with no quotes would be in a program.
+#[derive(PartialEq)]
+enum Form {
+    /// A call or an index.
+    Call,
+    /// A variable, a type, a number or another expression.
+    Code,
+    Text,
+}
+
+impl Form {
+    /// `whole` is `value` with the punctuation after it, and `next` the byte after that.
+    fn of(value: &str, whole: &str, next: u8, joint: Joint, name: &Name<'_>) -> Self {
+        let head = value.trim_start_matches(['&', '*', '!', '-', '@']);
+        let rest = head.trim_start_matches(|c: char| c.is_alphanumeric() || "_.:".contains(c));
+        // A random password may hold a bracket that nothing closes.
+        let is_stray = joint != Joint::Assignment
+            && value.contains(char::is_numeric)
+            && !whole.contains([')', ']', '>', '}'])
+            && !whole.ends_with(['(', '[', '{', ','])
+            && !matches!(next, b'"' | b'\'' | b'\\');
+        // A type, a constant or a field, in a list of arguments.
+        let is_listed = joint != Joint::Comparison
+            && value.len() < whole.len()
+            && head.starts_with(char::is_alphabetic)
+            && (head.contains(['_', '.']) || name.is_named_in(head));
+        let is_number = joint == Joint::Assignment
+            && (head.starts_with("0x")
+                || whole.ends_with(';') && head.starts_with(char::is_numeric));
+        match rest.as_bytes() {
+            [b'(' | b'[', ..] if !is_stray => Self::Call,
+            [b'<' | b'{' | b'}', ..] if !is_stray => Self::Code,
+            [b'?', b'.', ..] | [b'-', b'>', ..] => Self::Code,
+            [] if is_listed || is_variable(head) || head.len() < value.len() => Self::Code,
+            _ if is_number => Self::Code,
+            _ => Self::Text,
+        }
+    }
 }
 
 /// Whether this is named as variables and types are: `args.password`, `new_value`, `password2`, `u64`.
