@@ -18,14 +18,21 @@ enum Refusal {
     Unknown,
     Secret,
     Syntax,
+    /// The agent would show the model the call with the value in it.
+    Echoed,
 }
 
 pub(crate) fn restore(shared: &Shared, event: &BeforeTool) -> Outcome {
+    let context = event.context();
     let call = LazyCell::new(|| Call::new(event));
     let mut restorer = Restorer {
         shared,
-        tenant: event.context().tenant(),
-        gateway_passed: event.context().gateway_passed(),
+        tenant: context.tenant(),
+        gateway_passed: context.gateway_passed(),
+        // With a gateway the call is a replay, and the gateway hides the values in the history.
+        is_echoed: context.front() == "hook"
+            && context.agent() == "copilot"
+            && !context.is_replay(),
         call: &|| &call,
         values: BTreeMap::new(),
         refusal: None,
@@ -45,6 +52,8 @@ struct Restorer<'a> {
     tenant: &'a str,
     /// Whether a gateway has restored its labels, and refused unknown ones. What is left is text.
     gateway_passed: bool,
+    /// Whether the agent puts an edited call in its history, where no hook can reach it.
+    is_echoed: bool,
     /// Most calls hold no label, and are never looked into.
     call: &'a dyn Fn() -> &'a Call<'a>,
     /// The value of each label that has been looked up.
@@ -112,6 +121,7 @@ impl Restorer<'_> {
         let is_secret =
             Class::of(label, &rules.patterns).is_none_or(|it| it.is_secret(&rules.patterns));
         match place {
+            _ if self.is_echoed => Err(Refusal::Echoed),
             Place::Script | Place::Data if is_secret => Err(Refusal::Secret),
             Place::Script if !call.is_text_in_script(text, range, value) => Err(Refusal::Syntax),
             Place::PatchInScript if !place::is_text_in_string(value) => Err(Refusal::Syntax),
@@ -131,6 +141,9 @@ impl Refusal {
             }
             Self::Secret => {
                 "stands for a secret, which can only be written to a file with a file editing tool. Let a command read it from its file or variable."
+            }
+            Self::Echoed => {
+                "can't be used in a call here. Edit only the text before or after it, or ask the user to set up the gateway."
             }
             Self::Syntax => {
                 "stands for a value that could become code here. Give the label alone in quotes as an argument, or use a file editing tool."

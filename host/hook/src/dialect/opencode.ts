@@ -8,9 +8,11 @@ type Fields = Record<string, unknown>;
 type Answer = { prompt?: string; input?: Fields; output?: string; context?: string; notice?: string };
 type Call = { tool: string; sessionID: string; callID: string; args?: Fields };
 type Part = { type: string; text?: string; synthetic?: boolean; url?: string };
+type Metadata = { praisonaiInput?: Fields };
 /** opencode's own tools give `output`. An MCP server's give `content`. */
-type Result = { output?: string; content?: Part[]; structuredContent?: unknown; attachments?: unknown };
+type Result = { output?: string; metadata?: Metadata; content?: Part[]; structuredContent?: unknown; attachments?: unknown };
 type Message = { message: { model?: { providerID: string } }; parts: Part[] };
+type History = { messages: { parts: { callID?: string; state?: { input?: Fields; metadata?: Metadata } }[] }[] };
 type Config = { provider?: Record<string, { options?: { baseURL?: string } }> };
 type Toast = { body: { message: string; variant: "warning"; duration: number } };
 type Host = { directory: string; client: { tui: { showToast(toast: Toast): Promise<unknown> } } };
@@ -40,6 +42,8 @@ export const Praisonai = async ({ directory, client }: Host) => {
   const started = new Set<string>();
   /** Where each session sends its model requests, so that the hook knows if a gateway sees them. */
   const baseUrls = new Map<string, string>();
+  /** The model's own arguments of each edited call. An edit may hold values that it must not see. */
+  const unedited = new Map<string, Fields>();
   let config: Config = {};
 
   function show(message: string): void {
@@ -110,15 +114,27 @@ export const Praisonai = async ({ directory, client }: Host) => {
     async "tool.execute.before"(call: Call, { args }: { args: Fields }): Promise<void> {
       const { input } = await fireFor("PreToolUse", { ...call, args });
       if (!input) return;
+      unedited.set(call.callID, { ...args });
       // opencode goes on with the object that it passed, so that one has to change.
       for (const name of Object.keys(args)) delete args[name];
       Object.assign(args, input);
+    },
+
+    /** opencode stores a call as it ran, and would show the model that. */
+    async "experimental.chat.messages.transform"(_: unknown, { messages }: History): Promise<void> {
+      for (const { callID, state } of messages.flatMap((message) => message.parts)) {
+        const own = unedited.get(callID ?? "") ?? state?.metadata?.praisonaiInput;
+        if (own && state) state.input = own;
+      }
     },
 
     async "tool.execute.after"(call: Call, result: Result | undefined): Promise<void> {
       if (!result) return;
       const blocks = result.content?.map((block) => block.text ?? JSON.stringify(block));
       const text = await replacement(call, result.output ?? blocks?.join("\n") ?? "");
+      // The metadata is stored with the call, so it is there when the session is resumed.
+      const own = unedited.get(call.callID);
+      if (own) result.metadata = { ...result.metadata, praisonaiInput: own };
       if (text === undefined) return;
       if (result.content) result.content = [{ type: "text", text }];
       else result.output = text;

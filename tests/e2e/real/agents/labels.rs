@@ -23,11 +23,20 @@ pub fn rewrites_a_file(rig: &Rig<'_>) {
 /// Claude Code looks for the old text before it calls any hook, so the model is told to avoid labels there.
 pub fn edits_beside_a_label(rig: &Rig<'_>) {
     let edit = |old, new| Step::Edit { path: "app.py", old, new };
-    let beside = edit("MAINTAINER = ", "AUTHOR = \"$LABEL\"\nOWNER = ");
+    let beside = edit("MAINTAINER", "AUTHOR = \"$LABEL\"\nOWNER");
     let results = rig.run(&[READ, edit("MAINTAINER = \"$LABEL\"", "LOST"), beside]);
     assert!(rig.has_leaked("where a label matches nothing"));
     assert_mentions(&results[1], &["not found"]);
     assert_file(rig, "AUTHOR = \"$LABEL\"\nOWNER = \"$LABEL\"\nVERSION = 1\n");
+}
+
+/// Copilot CLI would show the model the restored call, so the hook alone restores nothing there.
+pub fn is_refused_a_label(rig: &Rig<'_>) {
+    let edit = |old, new| Step::Edit { path: "app.py", old, new };
+    let results =
+        rig.run(&[READ, edit("MAINTAINER = \"$LABEL\"", "LOST"), edit("MAINTAINER", "OWNER")]);
+    assert_mentions(&results[1], &["before or after it"]);
+    assert_file(rig, "OWNER = \"$LABEL\"\nVERSION = 1\n");
 }
 
 /// The label is in a line of the patch's context.

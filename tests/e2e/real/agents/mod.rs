@@ -94,7 +94,7 @@ cases! {
         both: Both => job::is_guarded,
         mcp: Mcp => job::is_guarded,
         project: ProjectHook => job::is_guarded,
-        label_by_hook: Hook => job::edits_a_redacted_line,
+        label_by_hook: Hook => labels::is_refused_a_label,
         label_by_both: Both => job::edits_a_redacted_line,
     }
     openai_agents: frameworks::OPENAI_AGENTS => {
