@@ -10,6 +10,8 @@ pub(crate) const WARNING: &str = "Warning from loop_detection: ";
 const DENIAL: &str = "plugin 'loop_detection'";
 /// Codex starts each result with a line that has a new id.
 const CHUNK_ID: &str = "Chunk ID: ";
+/// Arguments that a model words anew for each try, and that change nothing in what runs.
+const REMARKS: [&str; 2] = ["description", "justification"];
 
 /// The same in every process of one build.
 pub(crate) fn hash(value: impl Hash) -> u64 {
@@ -17,7 +19,11 @@ pub(crate) fn hash(value: impl Hash) -> u64 {
 }
 
 pub(crate) fn of_call(tool: &str, arguments: &Map) -> u64 {
-    hash((tool, of_map(arguments, &|text| hash(text))))
+    let mut arguments = arguments.clone();
+    if ["cmd", "command"].iter().any(|name| arguments.get(name).is_some()) {
+        REMARKS.iter().for_each(|name| drop(arguments.remove(name)));
+    }
+    hash((tool, of_map(&arguments, &|text| hash(text))))
 }
 
 /// Unless the tool `polls`, how long its work took makes no difference.

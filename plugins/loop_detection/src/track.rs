@@ -121,13 +121,17 @@ impl Track {
             self.calls.clear();
         }
         let repeats = self.repeats(next);
-        let cycle = (repeats.calls > 1).then(|| self.cycle(next)).flatten();
+        let recurs = self.calls.iter().any(|call| call.request == next.request);
+        let cycle = recurs.then(|| self.cycle(next)).flatten();
         cycle.filter(|cycle| cycle.calls > repeats.calls).unwrap_or(repeats)
     }
 
-    /// The calls like `next` since its result last changed, whatever came between them.
+    /// The calls like `next` since its result last changed, or since a call that was new.
     fn repeats(&self, next: &Call) -> Loop {
-        let same = self.calls.iter().rev().filter(|call| call.request == next.request);
+        let mut counts = HashMap::from([(next.request, 1)]);
+        self.calls.iter().for_each(|call| *counts.entry(call.request).or_default() += 1);
+        let since_new = self.calls.iter().rev().take_while(|call| counts[&call.request] > 1);
+        let same = since_new.filter(|call| call.request == next.request);
         let latest = same.clone().find_map(|call| call.result);
         Loop {
             calls: 1 + same.take_while(|it| it.result.or(latest) == latest).count(),

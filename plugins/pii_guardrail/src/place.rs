@@ -6,10 +6,12 @@ use praisonai_plugin_api::View;
 use praisonai_plugin_api::prelude::*;
 
 /// Arguments that a tool which we don't know is likely to run.
-const SCRIPT_ARGUMENTS: [&str; 8] =
-    ["args", "cmd", "code", "command", "commands", "expression", "script", "sql"];
+const SCRIPT_ARGUMENTS: [&str; 9] =
+    ["args", "cmd", "code", "command", "commands", "expression", "query", "script", "sql"];
 /// Arguments that a model reads, such as a subagent's task. No hook may see them on their way.
 const MODEL_ARGUMENTS: [&str; 3] = ["plan", "prompt", "todos"];
+/// Words in the names of the tools that hand those arguments to a model.
+const MODEL_TOOLS: [&str; 5] = ["agent", "plan", "task", "todo", "webfetch"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Place {
@@ -59,13 +61,19 @@ impl<'a> Call<'a> {
                 }
                 name => name == "apply_patch" || is_edit(part),
             });
-            let is_patch =
-                only_patches && is_written() && holders().any(is_edit) && !self.event.is_opaque();
+            let is_patch = only_patches
+                && is_written()
+                && holders().any(is_edit)
+                && !self.event.is_opaque()
+                && !self.event.reads().chain(self.event.writes()).any(|path| path.contains(label));
             return if is_patch { Place::PatchInScript } else { Place::Script };
         }
+        let tool = self.event.tool_name().to_ascii_lowercase();
+        let asks_a_model =
+            !tool.starts_with("mcp") && MODEL_TOOLS.iter().any(|it| tool.contains(it));
         match name {
             _ if SCRIPT_ARGUMENTS.contains(&name) => Place::Script,
-            _ if MODEL_ARGUMENTS.contains(&name) => Place::Model,
+            _ if asks_a_model && MODEL_ARGUMENTS.contains(&name) => Place::Model,
             _ => Place::Data,
         }
     }

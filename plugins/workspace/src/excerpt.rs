@@ -24,12 +24,20 @@ impl Excerpt {
         self.omitted += excess as u64;
     }
 
+    /// The cuts are at the ends of lines or words, since a redactor can't recognise half of a key.
     pub fn text(&self) -> String {
-        let mut bytes = self.head.clone();
-        if self.omitted > 0 {
-            bytes.extend(format!("\n[{} bytes omitted]\n", self.omitted).bytes());
+        let (head, tail) = (&self.head, Vec::from(self.tail.clone()));
+        if self.omitted == 0 {
+            return String::from_utf8_lossy(&[&head[..], &tail].concat()).into_owned();
         }
-        bytes.extend(&self.tail);
-        String::from_utf8_lossy(&bytes).into_owned()
+        let breaks = [|byte: &u8| *byte == b'\n', |byte: &u8| b" \t,\"".contains(byte)];
+        let near_end = head.len() - head.len() / 2;
+        let end = breaks.iter().find_map(|it| head[near_end..].iter().rposition(it));
+        let start = breaks.iter().find_map(|it| tail[..tail.len() / 2].iter().position(it));
+        let (end, start) =
+            (end.map_or(head.len(), |at| near_end + at), start.map_or(0, |at| at + 1));
+        let omitted = self.omitted + (head.len() - end + start) as u64;
+        let [head, tail] = [&head[..end], &tail[start..]].map(String::from_utf8_lossy);
+        format!("{head}\n[{omitted} bytes omitted]\n{tail}")
     }
 }

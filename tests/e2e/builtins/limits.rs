@@ -161,6 +161,10 @@ fn a_cycle_is_a_loop_in_any_order_and_a_new_result_is_progress() {
         assert_eq!(run("timed", &["1 failed in 0.#s"]), looping);
         assert_eq!(run("counting", &["line #"]), free);
         assert_eq!(run("one moves", &["a", "b", "line #"]), free);
+        let tries = (0..25).map(|at| ("echo", json!({"command": "make", "description": at})));
+        assert_eq!(fates(&harness, "reworded", tries), looping);
+        let edits = (0..25).map(|at| ("echo", json!({"edit": (at % 2 == 0).then_some(at)})));
+        assert_eq!(fates(&harness, "edit and build", edits), free);
         let replay = Context::new().with_replay(true);
         assert!((0..25).all(|_| call_in(&harness, &replay, "echo", json!({})).is_ok()));
     }

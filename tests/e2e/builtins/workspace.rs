@@ -246,3 +246,12 @@ fn a_create_that_fails_leaves_nothing_behind() {
     assert_mentions(ran.stdout + &ran.stderr, &["File too large"]);
     assert!(!scratch.path("project/new").exists());
 }
+
+#[test]
+fn long_output_is_cut_between_lines() {
+    for bench in benches() {
+        let output = bench.run("seq -f 'key-%037g' 1000");
+        let mut kept = output.lines().filter(|line| !line.ends_with("bytes omitted]"));
+        assert!(output.contains("omitted") && kept.all(|line| line.len() == 41), "{output}");
+    }
+}

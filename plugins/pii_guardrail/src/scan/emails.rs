@@ -79,6 +79,7 @@ fn address_end(view: &View<'_>, start: usize, at: usize) -> Option<usize> {
     let is_code = domain.starts_with("self.")
         || (local.len() <= 2 && AMBIGUOUS_DOMAINS.contains(&top))
         || (matches!(view.byte(end), b'(' | b'[' | b'_') && AMBIGUOUS_DOMAINS.contains(&top))
+        || (local.len() <= 2 && view.byte(end) == b'(')
         || view.literal(end, "()").is_some();
     (!is_code && !is_in_url(view, start)).then_some(end)
 }

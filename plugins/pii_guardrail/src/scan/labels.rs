@@ -8,6 +8,8 @@ use super::{Class, Found, View};
 /// An id has 12 characters. One that a model has copied with a few too many or too few is still
 /// recognised, so that it is refused and not written.
 const ID_LENGTHS: Range<usize> = 9..20;
+/// In brackets, a shorter id counts too, and so do another case and a backslash before the `_`.
+const SHORTEST_IN_BRACKETS: usize = 6;
 
 /// Finds `NAME_id`, with its brackets if it has both, for each of a few names.
 pub(crate) struct Labels {
@@ -43,17 +45,30 @@ impl Labels {
         if view.is_whole {
             return resume;
         }
-        let is_in_name = |byte: u8| byte.is_ascii_uppercase() || matches!(byte, b'0'..=b'9' | b'_');
-        let name = view.run_back(resume, self.names[0].len(), is_in_name);
+        let is_in_name = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'\\');
+        let name = view.run_back(resume, self.names[0].len() + 1, is_in_name);
         (name - usize::from(view.before(name)[1] == b'[')).max(next)
     }
 
     fn label_at(&self, view: &View<'_>, from: usize, joint: usize) -> Option<Range<usize>> {
+        self.in_brackets(view, from, joint).or_else(|| self.exact(view, from, joint))
+    }
+
+    fn in_brackets(&self, view: &View<'_>, from: usize, joint: usize) -> Option<Range<usize>> {
+        let name_end = joint - usize::from(view.before(joint)[1] == b'\\');
+        let start = self.names.iter().find_map(|name| {
+            let start = name_end.checked_sub(name.len() + 1).filter(|start| *start >= from)?;
+            let written = view.text.as_bytes()[start..name_end].strip_prefix(b"[")?;
+            written.eq_ignore_ascii_case(name.as_bytes()).then_some(start)
+        })?;
+        let end = view.run(joint + 1, ID_LENGTHS.end, |byte| byte.is_ascii_alphanumeric());
+        (end - joint > SHORTEST_IN_BRACKETS && view.byte(end) == b']').then_some(start..end + 1)
+    }
+
+    fn exact(&self, view: &View<'_>, from: usize, joint: usize) -> Option<Range<usize>> {
         let name = self.names.iter().find(|name| view.text[from..joint].ends_with(*name))?;
         let is_in_id = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
         let (start, end) = (joint - name.len(), view.run(joint + 1, ID_LENGTHS.end, is_in_id));
-        let has_brackets = start > from && view.before(start)[1] == b'[' && view.byte(end) == b']';
-        let range = if has_brackets { start - 1..end + 1 } else { start..end };
-        (end - joint > ID_LENGTHS.start).then_some(range)
+        (end - joint > ID_LENGTHS.start).then_some(start..end)
     }
 }

@@ -34,7 +34,8 @@ const OWNERS: [&str; 24] = [
     "user",
 ];
 /// Words that may follow the one that names the secret.
-const QUALIFIERS: [&str; 12] = [
+const QUALIFIERS: [&str; 13] = [
+    "data",
     "base",
     "dev",
     "hex",
@@ -47,6 +48,33 @@ const QUALIFIERS: [&str; 12] = [
     "staging",
     "test",
     "value",
+];
+/// At the end of a variable's name, these say that its value is about a secret, and is none itself.
+const ATTRIBUTES: [&str; 24] = [
+    "algorithm",
+    "arn",
+    "dir",
+    "enabled",
+    "endpoint",
+    "env",
+    "error",
+    "field",
+    "file",
+    "hash",
+    "header",
+    "id",
+    "label",
+    "length",
+    "message",
+    "name",
+    "path",
+    "pattern",
+    "prefix",
+    "regex",
+    "ttl",
+    "type",
+    "uri",
+    "url",
 ];
 /// Values that are a type or a switch.
 const KEYWORDS: [&str; 20] = [
@@ -94,21 +122,31 @@ pub(super) struct Name<'a> {
 
 impl<'a> Name<'a> {
     pub fn of(text: &'a str) -> Option<Self> {
-        let named = words(text.as_bytes()).filter(|word| !is_among(word, &QUALIFIERS));
+        // A variable may end with whose secret it is, as `DB_PASSWORD_ADMIN` does.
+        Self::ending_at(text, text.len()).or_else(|| {
+            let last = text.rfind('_').filter(|_| is_capitals(text))?;
+            let is_attribute = is_among(&text.as_bytes()[last + 1..], &ATTRIBUTES);
+            Self::ending_at(text, last).filter(|_| !is_attribute)
+        })
+    }
+
+    fn ending_at(text: &'a str, end: usize) -> Option<Self> {
+        let named = words(&text.as_bytes()[..end]).filter(|word| !is_among(word, &QUALIFIERS));
         let (owner, word) = named.fold((&[][..], &[][..]), |(_, last), word| (last, word));
         let is_owned = || is_among(owner, &OWNERS);
         let is_variable = || !owner.is_empty() && is_capitals(text);
         let strength = if ends_with_any(word, &PASSWORDS) {
             Strength::Password
-        } else if is_among(word, &["pass", "pwd"]) {
-            if is_owned() || is_variable() || is_among(word, &["pwd"]) {
+        } else if is_among(word, &["pass", "pw", "pwd"]) {
+            if is_owned() || is_variable() || is_among(word, &["pw", "pwd"]) {
                 Strength::Password
             } else {
                 Strength::Weak
             }
         } else if is_among(word, &["authorization"]) {
             Strength::Header
-        } else if ends_with_any(word, &TOKENS) || (is_among(word, &["key", "token"]) && is_owned())
+        } else if ends_with_any(word, &TOKENS)
+            || (is_among(word, &["key", "keys", "token"]) && is_owned())
         {
             if is_among(owner, &["secret"]) { Strength::Password } else { Strength::Token }
         } else if is_among(word, &["token", "auth", "credential", "credentials"]) {
@@ -129,6 +167,30 @@ impl<'a> Name<'a> {
         is_capitals(self.text)
     }
 
+    pub fn is_password_variable(&self) -> bool {
+        self.strength == Strength::Password && self.is_capitals() && !self.text.ends_with("PWD")
+    }
+
+    /// Whether `value` is the secret in an environment file, where little else can stand.
+    pub fn fits_setting(&self, value: &str) -> bool {
+        let is_variable = value
+            .strip_prefix('$')
+            .is_some_and(|name| name.starts_with(['(', '{']) || is_capitals(name));
+        let is_enclosed = value.ends_with(['>', '}']) && value.starts_with(['<', '{']);
+        let bare = value.trim_start_matches(['$', '<', '{', '/', '[']);
+        !is_variable && !is_enclosed && self.fits_literal(bare)
+    }
+
+    /// Whether `value`, which ends a line of YAML, is the secret although it could be a variable.
+    pub fn fits_yaml(&self, value: &str) -> bool {
+        let is_name = value.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
+        self.strength == Strength::Password
+            && is_name
+            && (self.is_capitals() || value.contains(['_', '.']))
+            && !self.is_named_in(value)
+            && self.fits_literal(value)
+    }
+
     pub fn is_flag(&self) -> bool {
         self.text.starts_with("--")
     }
@@ -140,7 +202,7 @@ impl<'a> Name<'a> {
         }
         let is_sentence = || {
             value.contains(' ')
-                && (value.starts_with(char::is_uppercase)
+                && ((value.starts_with(char::is_uppercase) && !self.is_capitals())
                     || value.ends_with(['.', ':', ' ', '?'])
                     || self.is_named_in(value))
         };

@@ -16,7 +16,7 @@ const MAX_JUDGED: usize = 128;
 /// What may follow a value that has no quotes.
 const CLOSERS: [char; 7] = [',', ';', ')', '}', ']', '.', ':'];
 /// Every name of a secret holds one of these.
-const STEMS: [&str; 7] = ["pass", "pwd", "secret", "token", "key", "auth", "credential"];
+const STEMS: [&str; 7] = ["pass", "pw", "secret", "token", "key", "auth", "credential"];
 
 static ANCHORS: LazyLock<Needles> = LazyLock::new(|| {
     let cases =
@@ -80,9 +80,21 @@ fn url_password(view: &View<'_>, start: usize) -> Option<Range<usize>> {
 fn credentials(view: &View<'_>, start: usize) -> Option<Range<usize>> {
     let first = token(view, start);
     let scheme = &view.text[first.clone()];
-    let is_scheme = ["apikey", "basic", "bearer", "bot", "key", "negotiate", "ntlm", "token"]
-        .iter()
-        .any(|it| scheme.eq_ignore_ascii_case(it));
+    let is_scheme = [
+        "api-key",
+        "apikey",
+        "oauth",
+        "ssws",
+        "basic",
+        "bearer",
+        "bot",
+        "key",
+        "negotiate",
+        "ntlm",
+        "token",
+    ]
+    .iter()
+    .any(|it| scheme.eq_ignore_ascii_case(it));
     if !is_scheme || view.byte(first.end) != b' ' {
         return (looks_random(scheme, 16) && view.byte(first.end) != b' ').then_some(first);
     }
@@ -112,10 +124,16 @@ fn named_value(view: &View<'_>, name: Range<usize>) -> Option<Range<usize>> {
     let (joint, start) = joint(view, name.clone())?;
     let is_escaped = is_escape([view.before(name.start)[1], view.byte(name.start)]);
     let before = view.before(name.start)[1];
+    let starts_line =
+        matches!(before, 0 | b'\n' | b'\t') || view.behind(name.start, 7) == b"export ";
     let name = Name::of(&view.text[name.start + usize::from(is_escaped)..name.end])?;
-    let quote = opening_quote(view, start);
+    let quote =
+        opening_quote(view, start + usize::from(name.is_header() && view.byte(start) == b'['));
     if name.is_header() {
         return credentials(view, quote.map_or(start, |quote| quote.end));
+    }
+    if starts_line && joint == Joint::Equals && name.is_password_variable() && quote.is_none() {
+        return environment_value(view, &name, start);
     }
     let value = match (quote, joint) {
         (Some(quote), _) => quoted(view, quote)?,
@@ -128,11 +146,44 @@ fn named_value(view: &View<'_>, name: Range<usize>) -> Option<Range<usize>> {
     name.fits_literal(&view.text[value.clone()]).then_some(value)
 }
 
+/// The value in a line of an environment file, which may hold any character.
+fn environment_value(view: &View<'_>, name: &Name<'_>, start: usize) -> Option<Range<usize>> {
+    let is_call =
+        |value: &str| value.contains("(\"") || value.contains("('") || value.contains("[\"");
+    let word = view.text.floor_char_boundary(view.run(start, MAX_VALUE, |byte| byte > b' '));
+    let value = &view.text[start..word];
+    let is_field = value.contains('.') && is_variable(value) && name.is_named_in(value);
+    if value.ends_with(',') || is_call(value) || is_field || !name.fits_setting(value) {
+        return None;
+    }
+    // Three plain words are a passphrase. Anything else after a space is a command.
+    let line = view.run(start, MAX_JUDGED, |byte| byte.is_ascii_alphabetic() || byte == b' ');
+    let is_phrase = matches!(view.byte(line), 0 | b'\n' | b'\r')
+        && view.text[start..line].split(' ').count() > 2;
+    Some(start..if is_phrase { line } else { word })
+}
+
+/// The end of the `value:` that follows a name in a list such as Kubernetes' `env`.
+fn after_value_key(view: &View<'_>, start: usize) -> Option<usize> {
+    let key = view.run(start, 48, |byte| b" \t\r\n,\"".contains(&byte));
+    let end = view.literal(key, "value:").or_else(|| view.literal(key, "value\":"))?;
+    view.text[start..key].contains(['\n', ',']).then_some(end)
+}
+
 /// The joint after `name`, and where the value starts.
 fn joint(view: &View<'_>, name: Range<usize>) -> Option<(Joint, usize)> {
     let closed = view.run(name.end, 3, |byte| matches!(byte, b'"' | b'\'' | b'\\' | b']'));
     let at = blanks(view, closed);
     let (joint, end) = match view.byte(at) {
+        b'\r' | b'\n' | b',' => match after_value_key(view, at) {
+            Some(end) => (Joint::Colon, end),
+            None if view.behind(name.start, 8).starts_with(b"define(") => {
+                (Joint::Assignment, at + 1)
+            }
+            None => return None,
+        },
+        // As in SQL's `WITH PASSWORD 'text'`.
+        b'\'' if &view.text[name.start..at] == "PASSWORD " => (Joint::Assignment, at),
         b'=' | b':' => match [view.byte(at), view.byte(at + 1)] {
             [b':', b':'] => return None,
             [b'=', b'='] => (Joint::Comparison, view.run(at, 3, |byte| byte == b'=')),
@@ -154,7 +205,15 @@ fn joint(view: &View<'_>, name: Range<usize>) -> Option<(Joint, usize)> {
         }
         _ => return None,
     };
-    Some((joint, blanks(view, end)))
+    let start = blanks(view, end);
+    // A block of YAML starts on the next line.
+    let marks = view.run(start, 2, |byte| matches!(byte, b'|' | b'>' | b'-'));
+    let is_block =
+        joint == Joint::Colon && marks > start && matches!(view.byte(marks), b'\r' | b'\n');
+    Some((
+        joint,
+        if is_block { view.run(marks, 48, |byte| byte.is_ascii_whitespace()) } else { start },
+    ))
 }
 
 /// The end of the `str =` in `password: str = "..."`.
@@ -189,7 +248,8 @@ fn quoted(view: &View<'_>, quote: Range<usize>) -> Option<Range<usize>> {
     }
     // Otherwise the first quote closed a string, as in `"password=" + text + "&user="`.
     let value = &view.text[start..at];
-    let is_between_strings = value.starts_with([' ', ',', ')', ';'])
+    let is_between_strings = (value.starts_with([' ', ',', ')', ';'])
+        && (value.contains(' ') || !looks_random(value, 8)))
         || (value.starts_with(['+', '.']) && value.ends_with(['+', '.']))
         || view.byte(at + closing.len()).is_ascii_alphanumeric();
     (!is_between_strings && !value.contains(r"\n")).then_some(start..at)
@@ -223,6 +283,13 @@ fn bare(
     let form = Form::of(value, whole, view.byte(end), joint, name);
     let fits = if is_setting && (!is_closed || separator != 0 || whole.ends_with(';')) {
         form != Form::Call && name.fits_literal(value)
+    } else if joint == Joint::Colon
+        && form != Form::Call
+        && !is_closed
+        && name.fits_yaml(value)
+        && ends_line()
+    {
+        true
     } else if form != Form::Text {
         false
     } else if value.bytes().all(|it| it.is_ascii_alphabetic()) && !looks_random(value, 20) {
@@ -262,7 +329,7 @@ impl Form {
         let is_stray = joint != Joint::Assignment
             && value.contains(char::is_numeric)
             && !whole.contains([')', ']', '>', '}'])
-            && !whole.ends_with(['(', '[', '{', ','])
+            && !whole.ends_with(['(', '[', '{', ',', ';'])
             && !matches!(next, b'"' | b'\'' | b'\\');
         // A type, a constant or a field, in a list of arguments.
         let is_listed = joint != Joint::Comparison

@@ -67,7 +67,7 @@ fn patch(line: &str) -> String {
 fn any_text_comes_back_the_same_after_redaction_in_any_pieces() {
     let samples = include_str!("../../../../plugins/pii_guardrail/src/scan/samples.txt");
     let samples = regex::Regex::new("«[A-Z]+ |»").unwrap().replace_all(samples, "");
-    let has_label = regex::Regex::new(r"[A-Z]_\d[a-z0-9]{8}").unwrap();
+    let has_label = regex::Regex::new(r"_\d[A-Za-z0-9]{5}").unwrap();
     let random = "aB3dE5fG7hJk9LmN";
     let expand = |line: &str| {
         let line =
@@ -127,10 +127,16 @@ fn guards_and_tools_get_the_value_and_other_models_do_not() {
     for harness in both(plugin(), json!({})).map(|it| it.beside(guard.clone())) {
         let client = Client::new(&harness, "");
         let label = client.read("o'neil@example.com");
-        let arguments =
-            |who: &str| json!({"prompt": label, "roles": {who: 1}, "to": [format!("<{who}>")]});
+        let arguments = |who: &str| json!({"roles": {who: 1}, "to": [format!("<{who}>")]});
         assert_eq!(client.call("invite", arguments(&label)), Ok(arguments("o'neil@example.com")));
         assert_eq!(judged.take(), [arguments("o'neil@example.com").to_json()]);
+        let prompt = json!({"prompt": label});
+        assert_eq!(client.call("Agent", prompt.clone()), Ok(prompt.clone()));
+        assert_eq!(
+            client.call("mcp__tasks__save", prompt),
+            Ok(json!({"prompt": "o'neil@example.com"}))
+        );
+        judged.take();
     }
 }
 
@@ -235,6 +241,8 @@ fn a_label_that_can_not_be_restored_is_never_written() {
             format!("{}]", &label[..label.len() - 2]),
             label.replace(']', "0]"),
             label.replace("EMAIL", "PHONE"),
+            label.to_lowercase(),
+            label.replace('_', r"\_"),
             label.replace(['[', ']'], ""),
             label.replace('[', r"\[").replace(']', r"\]"),
         ];
