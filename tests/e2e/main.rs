@@ -23,6 +23,7 @@ mod dispatch;
 mod effects_abi;
 mod endurance;
 mod failures;
+mod fronts;
 mod frozen;
 mod gates;
 mod gateway;

@@ -184,6 +184,14 @@ fn a_harmless_part_does_not_excuse_another() {
     for key in ["command", "input", "patch", "patchText"] {
         send(&manager, "apply_patch", Map::from([(key, PATCH)]).into()).unwrap_err();
     }
+    let listing = self::manager([plugin().hook(|call: &BeforeTool| match call.tool_name() {
+        "apply_patch" => Verdict::allow(),
+        "file_editor" if call.arg("path").is_some_and(|path| path == "a.txt") => Verdict::allow(),
+        _ => Verdict::deny("not permitted"),
+    })]);
+    send(&listing, "apply_patch", json!({ "patch": PATCH })).unwrap_err();
+    send(&listing, "apply_patch", json!({ "patch": PATCH.replace(".env", "a.txt") })).unwrap();
+
     let many: String = (0..2_001).map(|file| format!("*** Add File: {file}\n+x\n")).collect();
     let patch = format!("*** Begin Patch\n{many}*** End Patch\n");
     assert_mentions(

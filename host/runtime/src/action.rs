@@ -63,8 +63,11 @@ impl<'a> Action<'a> {
         read(unsafe { CURRENT.get().cast::<Action<'_>>().as_ref() })
     }
 
-    pub(crate) fn note_sent(&self, sent: &View) {
-        self.notes.borrow_mut().get_or_insert_default().sent = Some(sent.clone());
+    pub(crate) fn note_sent(&self, sent: Option<&View>) {
+        let mut notes = self.notes.borrow_mut();
+        if sent.is_some() || notes.is_some() {
+            notes.get_or_insert_default().sent = sent.cloned();
+        }
     }
 
     /// The effects of the call that a hook sees as `shown`. They are worked out again only if an
@@ -72,7 +75,8 @@ impl<'a> Action<'a> {
     pub(crate) fn effects(&self, shown: View, work_out: impl FnOnce(&View) -> Value) -> Value {
         let mut notes = self.notes.borrow_mut();
         let Notes { sent, effects } = &mut **notes.get_or_insert_default();
-        let call = sent.clone().unwrap_or(shown);
+        // A hook that is shown no arguments, as the observer of a denial is, learns none from this.
+        let call = sent.clone().filter(|_| !shown.input.is_empty()).unwrap_or(shown);
         effects.take_if(|(earlier, _)| *earlier != call);
         effects.get_or_insert_with(|| (call.clone(), work_out(&call))).1.clone()
     }

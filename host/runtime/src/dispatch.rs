@@ -246,6 +246,7 @@ impl<'a> Dispatch<'a> {
             && old_input.is_none_or(|old| old != self.fields[TOOL_INPUT]);
         if changed_input {
             self.approved = false;
+            self.action.note_sent(None);
             self.views = Views::of(self.action, self.chain, self.fields);
         }
         Ok(changed_input)

@@ -47,7 +47,8 @@ impl Views {
     #[inline(always)]
     pub(crate) fn of(action: &Action<'_>, chain: &Chain, fields: &[Value]) -> Option<Box<Self>> {
         let name = fields.get(SUBJECT).filter(|_| chain.holds_call)?.as_str()?;
-        let has_views = action.registry.0.vocabulary.knows(name)
+        let input = fields.get(TOOL_INPUT)?.as_object()?;
+        let has_views = action.registry.0.vocabulary.may_translate(name, input)
             || chain.matches_other_names && matches!(name, TERMINAL | FILE_EDITOR);
         (has_views && chain.is_wired()).then(|| Self::new(action, chain.spec, fields))
     }
@@ -56,7 +57,7 @@ impl Views {
     fn new(action: &Action<'_>, spec: &'static HookSpec, fields: &[Value]) -> Box<Self> {
         let name = fields[SUBJECT].as_text().cloned().unwrap_or_default();
         let sent = View::new(name, fields[TOOL_INPUT].as_object().cloned().unwrap_or_default());
-        action.note_sent(&sent);
+        action.note_sent(Some(&sent));
         let (ours, has_parts) = match action.registry.0.vocabulary.translate(&sent) {
             Some(Translation::Same(ours)) => (vec![ours], false),
             Some(Translation::Parts(parts)) => (parts, true),
@@ -74,41 +75,45 @@ impl Views {
         hook: &WiredHook,
         call: &Call<'_>,
     ) -> Option<Option<Reply>> {
-        if self.ours.len() > MAX_PARTS && hook.role.can_deny() {
-            let cause = format!("the call has more than {MAX_PARTS} parts; make several calls");
-            return Some(Some(Reply::new(Status::DENY, cause)));
-        }
         let (whole, parts) = self.shown_to(registry, hook);
         if whole.is_empty() && parts.is_empty() {
             return None;
         }
-        let mut replies = Vec::new();
-        for (count, shown) in whole.iter().chain(&parts).enumerate() {
-            let is_alias = count > 0 && count < whole.len();
-            if is_alias && hook.matches_itself && !replies.is_empty() {
-                continue;
+        if self.ours.len() > MAX_PARTS && hook.role.can_deny() {
+            let cause = format!("the call has more than {MAX_PARTS} parts; make several calls");
+            return Some(Some(Reply::new(Status::DENY, cause)));
+        }
+        let (mut replies, mut is_accepted) = (Vec::new(), false);
+        for (count, shown) in whole.iter().enumerate() {
+            if hook.matches_itself && !replies.is_empty() {
+                break;
             }
             let reply = self.show(hook, call, &shown.view, count > 0);
-            replies.extend(reply.map(|reply| (shown, count >= whole.len(), reply)));
-        }
-        let refusals = replies.iter().filter(|(_, is_part, reply)| !is_part && is_refusal(reply));
-        if refusals.count() < whole.len() && !hook.matches_itself {
-            let mut verdicts = Vec::<(&str, bool)>::new();
-            for (shown, _, reply) in replies.iter_mut().filter(|(.., reply)| is_refusal(reply)) {
-                let name = shown.view.name.as_str();
-                if !verdicts.iter().any(|(asked, _)| *asked == name) {
-                    verdicts.push((name, self.refuses_as_unknown(hook, call, name, reply)));
-                }
-                if !verdicts.contains(&(name, true)) {
-                    break;
-                }
-                reply.status = Status::PROCEED;
+            is_accepted |= !hook.matches_itself && !reply.as_ref().is_some_and(is_refusal);
+            match reply {
+                Some(reply) if reply.status == Status::FAILED => return Some(Some(reply)),
+                reply => replies.extend(reply.map(|reply| (shown, reply))),
             }
         }
-        Some(
-            self.merge(&registry.0.vocabulary, replies)
-                .unwrap_or_else(|cause| Some(host_failure(cause))),
-        )
+        let excuse = |shown: &Shown, reply: &mut Reply| {
+            if is_accepted && self.is_only_unlisted(hook, call, shown, reply) {
+                reply.status = Status::PROCEED;
+            }
+        };
+        replies.iter_mut().for_each(|(shown, reply)| excuse(shown, reply));
+        let mut is_stopped = replies.iter().any(|(_, reply)| is_stop(reply));
+        for (count, shown) in (whole.len()..).zip(&parts) {
+            if is_stopped {
+                break;
+            }
+            if let Some(mut reply) = self.show(hook, call, &shown.view, count > 0) {
+                excuse(shown, &mut reply);
+                is_stopped = is_stop(&reply);
+                replies.push((shown, reply));
+            }
+        }
+        let merged = self.merge(&registry.0.vocabulary, replies);
+        Some(merged.unwrap_or_else(|cause| Some(host_failure(cause))))
     }
 
     /// The views of the whole call that a hook is for, and those of its parts.
@@ -151,22 +156,34 @@ impl Views {
         hook.handler.call(&Call::new(call.name(), context, &fields).with_facts(&facts))
     }
 
-    /// Whether a hook refused `name` only because it is not on the hook's list of tools: with no
-    /// arguments, that name and a made-up one get the same refusal. Such a hook has accepted the
-    /// call under its other name, and that counts.
-    fn refuses_as_unknown(
+    /// Whether a hook refused a view only because its name is not on the hook's list of tools: with
+    /// no arguments, that name and a made-up one get the same refusal.
+    ///
+    /// Accepting `apply_patch` says nothing about the files in a patch, so a refusal of a part that
+    /// does more than read is never taken for this.
+    fn is_only_unlisted(
         &self,
         hook: &WiredHook,
         call: &Call<'_>,
-        name: &str,
+        shown: &Shown,
         refusal: &Reply,
     ) -> bool {
-        [UNKNOWN_TOOL, name].into_iter().all(|asked| {
+        let View { name, input } = &shown.view;
+        let only_reads = || *name == FILE_EDITOR && input["command"] == "view";
+        let is_refused_alike = |asked: &str| {
             self.show(hook, call, &View::new(asked, Map::new()), true).is_some_and(|reply| {
                 reply.status == refusal.status
                     && reply.message.replace(UNKNOWN_TOOL, name) == *refusal.message
             })
-        })
+        };
+        is_refusal(refusal)
+            && (!self.is_part(shown) || only_reads())
+            && is_refused_alike(UNKNOWN_TOOL)
+            && is_refused_alike(name)
+    }
+
+    fn is_part(&self, shown: &Shown) -> bool {
+        self.has_parts && shown.index.is_some()
     }
 
     /// One reply with the strictest decision. Each field takes the edits of only one view, so that
@@ -174,15 +191,14 @@ impl Views {
     fn merge(
         &self,
         vocabulary: &Vocabulary,
-        replies: Vec<(&Shown, bool, Reply)>,
+        replies: Vec<(&Shown, Reply)>,
     ) -> Result<Option<Reply>, String> {
-        let is_stopped =
-            |(.., reply): &&(_, _, Reply)| matches!(reply.status, Status::DENY | Status::FAILED);
-        if let Some((.., reply)) = replies.iter().find(is_stopped) {
+        if let Some((_, reply)) = replies.iter().find(|(_, reply)| is_stop(reply)) {
             return Ok(Some(reply.clone()));
         }
         let (mut merged, mut sent, mut taken) = (None, self.sent.clone(), Vec::new());
-        for (shown, is_part, mut reply) in replies {
+        for (shown, mut reply) in replies {
+            let is_part = self.is_part(shown);
             match reply.status {
                 Status::APPROVE if is_part => reply.status = Status::PROCEED,
                 Status::ANSWER if is_part && merged.as_ref().is_none_or(is_no_answer) => {
@@ -245,6 +261,10 @@ impl Views {
 
 fn is_refusal(reply: &Reply) -> bool {
     matches!(reply.status, Status::DENY | Status::ASK)
+}
+
+fn is_stop(reply: &Reply) -> bool {
+    matches!(reply.status, Status::DENY | Status::FAILED)
 }
 
 fn is_no_answer(reply: &Reply) -> bool {

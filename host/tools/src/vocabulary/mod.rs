@@ -48,8 +48,13 @@ impl Vocabulary {
     /// `call` in our terms. `None` if it is in them already, or if we don't know its tool.
     #[inline]
     pub fn translate(&self, call: &View) -> Option<Translation> {
-        let is_argv = || call.name == TERMINAL && call.input["command"].as_array().is_some();
-        (self.knows(&call.name) || is_argv()).then(|| self.translate_known(call))?
+        self.may_translate(&call.name, &call.input).then(|| self.translate_known(call))?
+    }
+
+    /// Whether [`translate`](Self::translate) could have an answer. It takes a few nanoseconds.
+    #[inline]
+    pub fn may_translate(&self, name: &str, input: &Map) -> bool {
+        self.knows(name) || name == TERMINAL && input["command"].as_array().is_some()
     }
 
     fn translate_known(&self, call: &View) -> Option<Translation> {
