@@ -110,11 +110,17 @@ const FRONTS: &[(&str, Front)] = &[
     ("run", agent),
     ("plugins call", plugins_call),
     ("mcp", mcp),
-    ("hook, from Claude Code", |scratch, calls| hook(scratch, calls, "claude-code")),
-    ("hook, from Codex", |scratch, calls| hook(scratch, calls, "codex")),
-    ("hook, from OpenHands", |scratch, calls| hook(scratch, calls, "openhands")),
+    ("hook, from Claude Code", |scratch, calls| hook(scratch, calls, "claude-code", USUAL)),
+    ("hook, from Codex", |scratch, calls| hook(scratch, calls, "codex", USUAL)),
+    ("hook, from opencode", |scratch, calls| hook(scratch, calls, "opencode", USUAL)),
+    ("hook, from OpenHands", |scratch, calls| hook(scratch, calls, "openhands", OPENHANDS)),
+    ("hook, from Gemini CLI", |scratch, calls| hook(scratch, calls, "gemini", GEMINI_CLI)),
+    ("hook, from Copilot CLI", |scratch, calls| hook(scratch, calls, "copilot", COPILOT)),
+    ("hook, from Cursor", |scratch, calls| hook(scratch, calls, "claude-code", CURSOR)),
     ("serve, Chat Completions", |scratch, calls| gateway(scratch, calls, &CHAT)),
     ("serve, Messages", |scratch, calls| gateway(scratch, calls, &MESSAGES)),
+    ("serve, Responses", |scratch, calls| gateway(scratch, calls, &RESPONSES)),
+    ("serve, Gemini", |scratch, calls| gateway(scratch, calls, &GEMINI)),
 ];
 
 #[derive(Clone, Debug)]
@@ -183,13 +189,19 @@ fn mcp(scratch: &Scratch, calls: &[Call]) -> Vec<bool> {
     results.map(|result| ran(&result.unwrap_or_else(|denial| denial))).collect()
 }
 
-fn hook(scratch: &Scratch, calls: &[Call], agent: &str) -> Vec<bool> {
-    let name_key = if agent == "openhands" { "event_type" } else { "hook_event_name" };
+/// An agent's event before a call. `$1` is the tool, and `$2` its arguments.
+const USUAL: &str = r#"{"hook_event_name": "PreToolUse", "tool_name": "$1", "tool_input": $2}"#;
+const OPENHANDS: &str = r#"{"event_type": "PreToolUse", "tool_name": "$1", "tool_input": $2}"#;
+const GEMINI_CLI: &str =
+    r#"{"hook_event_name": "BeforeTool", "tool_name": "$1", "tool_input": $2}"#;
+const COPILOT: &str = r#"{"sessionId": "s", "toolName": "$1", "toolArgs": $2}"#;
+const CURSOR: &str = r#"{"cursor_version": "2", "hook_event_name": "preToolUse", "tool_name": "$1", "tool_input": $2}"#;
+
+fn hook(scratch: &Scratch, calls: &[Call], agent: &str, event: &str) -> Vec<bool> {
     let decide = |call: &Call| {
-        let input: Value = call.arguments.parse().unwrap();
-        let event = json!({name_key: "PreToolUse", "tool_name": call.tool, "tool_input": input});
+        let event = event.replace("$1", call.tool).replace("$2", &call.arguments);
         let mut hook = scratch.command();
-        hook.stdin(File::open(scratch.write("event", event.to_string())).unwrap());
+        hook.stdin(File::open(scratch.write("event", event)).unwrap());
         let Ran { code, stdout, stderr } = Ran::of(hook.args(["hook", "--agent", agent]));
         let said = stdout + &stderr;
         assert!(code == 0 || said.contains("Denied by plugin"), "{said}");
@@ -222,6 +234,21 @@ const MESSAGES: Api = Api {
         json!({"model": "m", "messages": [{"role": "user", "content": "Go."}], "tools": tools})
     },
     called: "/content/0/name",
+};
+
+const RESPONSES: Api = Api {
+    path: "/v1/responses",
+    request: |tool| json!({"model": "m", "input": "Go.", "tools": [{"type": "function", "name": tool}]}),
+    called: "/output/0/name",
+};
+
+const GEMINI: Api = Api {
+    path: "/v1beta/models/m:generateContent",
+    request: |tool| {
+        let tools = json!([{"functionDeclarations": [{"name": tool}]}]);
+        json!({"contents": [{"role": "user", "parts": [{"text": "Go."}]}], "tools": tools})
+    },
+    called: "/candidates/0/content/parts/0/functionCall/name",
 };
 
 fn gateway(scratch: &Scratch, calls: &[Call], api: &Api) -> Vec<bool> {
