@@ -208,3 +208,15 @@ fn options_queries_and_the_hosts_services_keep_working() {
         assert_mentions(logs.take().concat(), &["WARN", "frozen", "from 1.0"]);
     }
 }
+
+#[test]
+fn it_counts_a_tool_call_under_the_name_that_each_front_has_always_shown_it() {
+    let manager = load(Isolation::None, Map::new()).unwrap();
+    for (front, name) in [("gateway", "Bash"), ("hook", "terminal")] {
+        let scope = Scope::new(Context::new().with_front(front));
+        let (tool_name, tool_input) = ("Bash".into(), Map::from([("command", "ls")]));
+        let mut call = payload::BeforeTool { tool_name, tool_input, ..Default::default() };
+        manager.emit(&scope, &mut call).unwrap();
+        assert_mentions(seen(&manager, "before_tool"), &[&format!("[\"{name}\"")]);
+    }
+}

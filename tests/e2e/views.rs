@@ -150,6 +150,7 @@ fn a_list_of_permitted_tools_may_have_either_name_and_its_other_checks_still_hol
         assert_mentions(send(&manager, "Bash", push()).unwrap_err(), &["Denied"]);
         send(&manager, "Read", json!({ "file_path": "/etc/a" })).unwrap_err();
         send(&manager, "WebFetch", json!({})).unwrap_err();
+        send(&manager, "mcp__notpraisonai__terminal", json!({ "command": "ls" })).unwrap_err();
     }
 }
 
@@ -263,6 +264,12 @@ fn a_withdrawn_tool_cannot_be_called_under_either_name() {
         send(&listing, "Read", json!({ "file_path": "/a" })).unwrap_err();
     }
 
+    let script = json!({ "input": "await tools.exec_command({cmd: 'ls'})" });
+    send(&keeping(|it| it != "terminal"), "exec", script).unwrap_err();
+    let patching = json!({ "command": format!("apply_patch <<'EOF'\n{PATCH}EOF") });
+    send(&keeping(|it| it != "file_editor"), "Bash", patching).unwrap_err();
+    send(&keeping(|it| it != "file_editor"), "Bash", push()).unwrap();
+
     let scope = Scope::default().with_offer([json!({ "name": "clock" })].into());
     let snapshot = manager([]).snapshot();
     let admit = |name| {
@@ -294,5 +301,36 @@ fn a_question_outlasts_an_approval_that_is_only_for_the_tool() {
         let asked =
             snapshot.request_permission(&scope, "Bash".into(), "id".into(), input, "".into());
         assert_eq!(asked, Ok(permission));
+    }
+}
+
+#[test]
+fn a_hook_that_reads_neither_name_nor_arguments_is_called_once() {
+    let seen = Recorder::default();
+    let note = seen.clone();
+    let manager = manager([plugin().hook(move |call: &BeforeTool| {
+        note.note(call.writes().count());
+        Verdict::allow()
+    })]);
+    send(&manager, "Bash", push()).unwrap();
+    send(&manager, "apply_patch", json!({ "patch": PATCH })).unwrap();
+    assert_eq!(seen.take(), ["0", "2"]);
+}
+
+#[test]
+fn a_result_keeps_the_change_that_any_part_calls_for() {
+    let manager = manager([plugin().hook(|ran: &AfterTool| match ran.arg("path") {
+        Some(path) if path == ".env" => ran.set_tool_output("[hidden]"),
+        _ => ran.set_tool_output(ran.tool_output().to_text().trim()),
+    })]);
+    for files in [["a.txt", ".env"], [".env", "a.txt"]] {
+        let mut ran = payload::AfterTool {
+            tool_name: "read_many_files".into(),
+            tool_input: Map::from([("include", Vec::from(files))]),
+            tool_output: " secret ".into(),
+            ..Default::default()
+        };
+        manager.emit(&Scope::default(), &mut ran).unwrap();
+        assert_eq!(ran.tool_output, "[hidden]");
     }
 }

@@ -5,7 +5,7 @@
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Gateway {
     Absent,
-    /// One was set up, but the agent doesn't tell what it uses. Events are judged as replays.
+    /// One was set up, but the agent may not use it, or it may lack this project's guards. Events are judged as replays.
     Possible,
     /// It counts each call, and judges all text on its way to the model.
     InUse,

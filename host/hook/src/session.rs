@@ -4,8 +4,9 @@ use std::env;
 
 use anyhow::{Context, Result};
 use praisonai_host::admit::ProblemKind;
+use praisonai_host::admit::Status;
 use praisonai_host::api::{List, View};
-use praisonai_host::config::Environment;
+use praisonai_host::config::{Environment, Origin};
 use praisonai_host::dispatch::Front;
 use praisonai_host::{Builder, PluginManager, Scope, Snapshot, payload};
 use praisonai_host_core::config::find_project;
@@ -50,10 +51,15 @@ impl<'a> Session<'a> {
         };
         let has_moved = session != here
             && find_project(&here).is_some_and(|project| Some(project) != find_project(&session));
+        let own = plugins().environment(session).build();
+        let gateway = match Gateway::of(gateway, || dialect.base_url(event)) {
+            Gateway::InUse if has_moved || has_guards_of_its_own(&own)? => Gateway::Possible,
+            gateway => gateway,
+        };
         Ok(Self {
             abilities: dialect.abilities(event),
-            gateway: Gateway::of(gateway, || dialect.base_url(event)),
-            own: plugins().environment(session).build(),
+            gateway,
+            own,
             visited: has_moved.then(|| plugins().environment(here).build()),
             dialect,
             event,
@@ -201,4 +207,12 @@ fn merged(first: Judgement, second: Judgement) -> Judgement {
         context: first.context.iter().chain(added).collect(),
         notice: None,
     }
+}
+
+/// Whether the project adds to the user's plugins or config. A gateway that was started in another
+/// folder has none of that.
+fn has_guards_of_its_own(manager: &PluginManager) -> Result<bool> {
+    let (config, snapshot) = (manager.config()?, manager.load()?);
+    let mut loaded = snapshot.inventory().plugins.iter().filter(|it| it.status == Status::Loaded);
+    Ok(config.has_project_config() || loaded.any(|plugin| plugin.origin == Origin::Project))
 }

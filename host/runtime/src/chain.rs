@@ -37,6 +37,7 @@ pub struct WiredHook {
     pub(crate) plugin: Text,
     pub(crate) role: Role,
     pub(crate) once: bool,
+    pub(crate) knows_views: bool,
     /// Whether the action goes on if it fails.
     pub fails_open: bool,
     /// Whether it is an editor that does a guard's work too. It may approve a tool call, and it is
@@ -56,6 +57,7 @@ impl WiredHook {
             plugin: plugin.name.clone(),
             role: hook.role,
             once: hook.once,
+            knows_views: plugin.knows_views(),
             fails_open: false,
             also_guards: false,
             matches_itself: false,

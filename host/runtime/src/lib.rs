@@ -8,6 +8,7 @@ mod action;
 mod chain;
 mod denial;
 mod dispatch;
+mod edited_result;
 mod emit;
 mod failure;
 mod front;

@@ -1,5 +1,7 @@
 //! Checks that a tool which is called was on offer. A model can name a tool that it was never shown.
 
+use std::collections::BTreeSet;
+
 use praisonai_host_tools::Translation;
 use praisonai_plugin_api::events::payload::BeforeToolDefinitions;
 use praisonai_plugin_api::{List, Map, Value, View};
@@ -40,15 +42,16 @@ impl Registry {
         let translated = (self.is_guarded::<BeforeToolDefinitions>())
             .then(|| self.0.vocabulary.translate(&View::new(name, input.clone())));
         let ours = match translated.flatten() {
-            Some(Translation::Same(ours)) => Some(ours),
-            Some(Translation::Parts(parts)) => parts.into_iter().next(),
-            None => None,
+            Some(Translation::Same(ours)) => vec![ours],
+            Some(Translation::Parts(parts)) => parts,
+            None => Vec::new(),
         };
-        let is_offered = match ours.map(|ours| hooks_offer(&ours.name)) {
-            _ if offered.is_some() && !as_sent => false,
+        let our_names = BTreeSet::from_iter(ours.iter().map(|view| view.name.as_str()));
+        let is_offered = match our_names.iter().all(|name| hooks_offer(name)) {
+            _ if our_names.is_empty() || offered.is_some() && !as_sent => as_sent,
             // The hooks keep one name and drop the other. If they drop every name that they don't
             // know, the kept name is the one that they chose. Otherwise the dropped name is.
-            Some(as_ours) if as_ours != as_sent => !hooks_offer(UNKNOWN_TOOL),
+            as_ours if as_ours != as_sent => !hooks_offer(UNKNOWN_TOOL),
             _ => as_sent,
         };
         is_offered

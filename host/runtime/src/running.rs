@@ -117,6 +117,12 @@ impl Running {
             .map_err(|cause| format!("Query '{query}' of plugin '{plugin}' failed: {cause}"))
     }
 
+    /// Whether its SDK knows that a tool call has several names. The first to do so was also the
+    /// first to say whether the plugin keeps its `Host`.
+    pub(crate) fn knows_views(&self) -> bool {
+        self.about.get("keeps_host").is_some()
+    }
+
     /// A plugin that does not say is taken to.
     pub(crate) fn may_call_host(&self) -> bool {
         self.about["keeps_host"].as_bool() != Some(false)

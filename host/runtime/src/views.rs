@@ -4,6 +4,8 @@
 //! under the agent's, and then each part of it, such as each file of a patch. Its replies become
 //! one reply about the call as it was sent.
 
+use std::ptr;
+
 use praisonai_host_tools::{FILE_EDITOR, TERMINAL, Translation, Vocabulary};
 use praisonai_plugin_abi::{Call, Edit, Operation, Reply, Status};
 use praisonai_plugin_api::events::HookSpec;
@@ -13,7 +15,9 @@ use praisonai_plugin_api::{Context, Map, Value, View};
 
 use crate::action::Action;
 use crate::chain::{Chain, SUBJECT, TOOL_INPUT, WiredHook};
+use crate::edited_result::EditedResult;
 use crate::failure::host_failure;
+use crate::front::Front;
 use crate::registry::Registry;
 
 /// The most parts of one call. A hook is called for each, and may read all of them each time.
@@ -79,36 +83,48 @@ impl Views {
         if whole.is_empty() && parts.is_empty() {
             return None;
         }
+        let mut parts = parts.as_slice();
         if self.ours.len() > MAX_PARTS && hook.role.can_deny() {
             let cause = format!("the call has more than {MAX_PARTS} parts; make several calls");
             return Some(Some(Reply::new(Status::DENY, cause)));
         }
         let (mut replies, mut is_accepted) = (Vec::new(), false);
+        let mut result = EditedResult::new(self.spec, call);
+        let mut show = |shown: &Shown, count: usize| {
+            result.show(|call| self.show(hook, call, &shown.view, count > 0))
+        };
         for (count, shown) in whole.iter().enumerate() {
             if hook.matches_itself && !replies.is_empty() {
                 break;
             }
-            let reply = self.show(hook, call, &shown.view, count > 0);
-            is_accepted |= !hook.matches_itself && !reply.as_ref().is_some_and(is_refusal);
-            match reply {
-                Some(reply) if reply.status == Status::FAILED => return Some(Some(reply)),
-                reply => replies.extend(reply.map(|reply| (shown, reply))),
+            let Some(reply) = show(shown, count) else {
+                is_accepted = !hook.matches_itself;
+                continue;
+            };
+            is_accepted |= !hook.matches_itself && !is_refusal(&reply);
+            let is_final = reply.status == Status::FAILED || facts::is_for_every_name(&reply);
+            replies.push((shown, reply));
+            if is_final {
+                parts = &[];
+                break;
             }
         }
         let excuse = |shown: &Shown, reply: &mut Reply| {
-            if is_accepted && self.is_only_unlisted(hook, call, shown, reply) {
+            // A plugin that was built before views meant what it said of the one that it was shown.
+            let stands = !hook.knows_views && whole.first().is_some_and(|it| ptr::eq(it, shown));
+            if is_accepted && !stands && self.is_only_unlisted(hook, call, shown, reply) {
                 reply.status = Status::PROCEED;
             }
         };
         replies.iter_mut().for_each(|(shown, reply)| excuse(shown, reply));
         let mut is_stopped = replies.iter().any(|(_, reply)| is_stop(reply));
-        for (count, shown) in (whole.len()..).zip(&parts) {
+        for (count, shown) in (whole.len()..).zip(parts) {
             if is_stopped {
                 break;
             }
-            if let Some(mut reply) = self.show(hook, call, &shown.view, count > 0) {
+            if let Some(mut reply) = show(shown, count) {
                 excuse(shown, &mut reply);
-                is_stopped = is_stop(&reply);
+                is_stopped = is_stop(&reply) || facts::is_for_every_name(&reply);
                 replies.push((shown, reply));
             }
         }
@@ -120,7 +136,11 @@ impl Views {
     fn shown_to(&self, registry: &Registry, hook: &WiredHook) -> (Vec<Shown>, Vec<Shown>) {
         let ours = self.ours.iter().enumerate().map(|(index, view)| (view, Some(index)));
         let (same, parts): (Vec<_>, Vec<_>) = ours.partition(|_| !self.has_parts);
-        let whole = [same, vec![(&self.sent, None)]].concat();
+        let mut whole = [same, vec![(&self.sent, None)]].concat();
+        // A plugin that was built before views counts the view that it has always been shown.
+        if !hook.knows_views && !hook.matches_itself && self.replay.front() != Front::Hook.name() {
+            whole.reverse();
+        }
 
         let as_it_is = |&(view, index): &(&View, _)| {
             hook.matches(&view.name).then(|| Shown { view: view.clone(), index, is_renamed: false })
@@ -133,7 +153,7 @@ impl Views {
         };
         let mut matched: Vec<_> = whole.iter().filter_map(as_it_is).collect();
         if matched.is_empty() {
-            matched.extend(renamed(&whole[0]));
+            matched.extend(whole.iter().find_map(renamed));
         }
         let sees_one = hook.role == Role::Observer && !hook.matches_itself;
         if (sees_one || hook.once) && !matched.is_empty() {
@@ -150,7 +170,10 @@ impl Views {
         // An observer of a stopped action gets no arguments.
         if !fields[TOOL_INPUT].is_null() {
             fields[TOOL_INPUT] = view.input.clone().into();
-            facts = facts.iter().fold(self.facts.clone(), |all, (key, fact)| all.with(key, fact));
+            // Sending all parts to a worker with each part would take quadratic time.
+            if !(again && self.has_parts) {
+                facts = facts.iter().fold(self.facts.clone(), |all, (key, it)| all.with(key, it));
+            }
         }
         let context = if again { self.replay.as_map() } else { call.context() };
         hook.handler.call(&Call::new(call.name(), context, &fields).with_facts(&facts))
@@ -187,7 +210,7 @@ impl Views {
     }
 
     /// One reply with the strictest decision. Each field takes the edits of only one view, so that
-    /// an editor acts once. The exception is the arguments, to which each part contributes its own.
+    /// an editor acts once. But each part may edit its own arguments, and any view the result.
     fn merge(
         &self,
         vocabulary: &Vocabulary,
@@ -196,6 +219,7 @@ impl Views {
         if let Some((_, reply)) = replies.iter().find(|(_, reply)| is_stop(reply)) {
             return Ok(Some(reply.clone()));
         }
+        let output = self.spec.position("tool_output").map(|position| position as u32);
         let (mut merged, mut sent, mut taken) = (None, self.sent.clone(), Vec::new());
         for (shown, mut reply) in replies {
             let is_part = self.is_part(shown);
@@ -217,7 +241,7 @@ impl Views {
                 sent.input = self.write_back(vocabulary, &sent, shown, &of_input)?;
                 taken.extend((!is_part).then_some(TOOL_INPUT as u32));
             }
-            taken.extend(others.iter().map(|edit| edit.field));
+            taken.extend(others.iter().map(|edit| edit.field).filter(|it| Some(*it) != output));
             reply.edits = others.into();
             merged = glue::combine(merged, Some(reply));
         }

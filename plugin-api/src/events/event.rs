@@ -3,11 +3,15 @@
 
 use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use praisonai_plugin_abi::{Call, Operation};
 
 use super::HookSpec;
 use crate::{Context, Effects, Host, Map, Outcome, Value};
+
+const TOOL_NAME: u32 = 0;
+const TOOL_INPUT: u32 = 2;
 
 /// Any event, read by field name. Every typed event dereferences to this, and it is also the type
 /// of an event that a host application defines.
@@ -25,6 +29,8 @@ pub struct Event {
     call: &'static Call<'static>,
     host: &'static Host,
     effects: OnceLock<Box<Effects>>,
+    /// Whether the hook has looked at the fields that hold a tool's name and arguments.
+    has_read_call: AtomicBool,
 }
 
 /// Why an action did not take its course, as an observer is told.
@@ -108,7 +114,7 @@ impl Event {
         let (call, host) = unsafe {
             (&*std::ptr::from_ref(call).cast::<Call<'static>>(), &*std::ptr::from_ref(host))
         };
-        read(&Self { call, host, effects: OnceLock::new() })
+        read(&Self { call, host, effects: OnceLock::new(), has_read_call: AtomicBool::new(false) })
     }
 
     /// The name of the hook.
@@ -161,6 +167,7 @@ impl Event {
 
     /// All the fields, by name.
     pub fn to_map(&self) -> Map {
+        self.has_read_call.store(true, Ordering::Relaxed);
         match HookSpec::named(self.hook()) {
             Some(spec) => {
                 spec.fields.iter().map(|field| field.name).zip(self.call.fields()).collect()
@@ -174,12 +181,22 @@ impl Event {
     }
 
     /// The effects that `ask` gets from the host, the first time that they are wanted.
-    pub(super) fn effects_or(&self, ask: impl FnOnce(&Host) -> Effects) -> &Effects {
-        self.effects.get_or_init(|| ask(self.host).into())
+    pub(super) fn effects_or(&self, ask: impl FnOnce(&Host, &[Value]) -> Effects) -> &Effects {
+        let call = || [TOOL_NAME, TOOL_INPUT].map(|at| self.call.field(at as usize).clone());
+        self.effects.get_or_init(|| ask(self.host, &call()).into())
+    }
+
+    /// Whether the hook would have done the same under any other name of this tool call.
+    #[inline]
+    pub(crate) fn ignores_names(&self) -> bool {
+        !self.has_read_call.load(Ordering::Relaxed) && !self.call.facts().is_empty()
     }
 
     #[inline]
     pub(super) fn field(&self, position: u32) -> &Value {
+        if matches!(position, TOOL_NAME | TOOL_INPUT) {
+            self.has_read_call.store(true, Ordering::Relaxed);
+        }
         self.call.field(position as usize)
     }
 }

@@ -3,7 +3,7 @@
 
 use super::types::{AfterTool, BeforeTool, OnPermissionAsk};
 use crate::glue::{facts, service};
-use crate::{Command, Context, Effects, Host, Map, Text, Value, View};
+use crate::{Command, Context, Effects, Host, Text, Value, View};
 
 macro_rules! tool_call_methods {
     ($($Type:ident),*) => {$(
@@ -41,9 +41,7 @@ macro_rules! tool_call_methods {
             /// # Panics
             /// If the host can't tell, so that the hook fails instead of finding nothing.
             pub fn effects(&self) -> &Effects {
-                self.effects_or(|host| {
-                    ask_for_effects(host, self.context(), self.tool_name(), self.tool_input())
-                })
+                self.effects_or(|host, call| ask_for_effects(host, self.context(), call))
             }
 
             /// The call as its agent sent it, and then what it amounts to in our tools: the same
@@ -72,9 +70,9 @@ tool_call_methods!(BeforeTool, AfterTool, OnPermissionAsk);
 static NEEDS_EFFECTS: [u8; 36] = *b"{\"format\":2,\"kind\":\"needs_effects\"}\n";
 
 #[inline(never)]
-fn ask_for_effects(host: &Host, context: &Context, tool: &str, input: &Map) -> Effects {
+fn ask_for_effects(host: &Host, context: &Context, call: &[Value]) -> Effects {
     std::hint::black_box(&NEEDS_EFFECTS);
-    match host.call(service::EFFECTS, context.as_map(), &[tool.into(), input.clone().into()]) {
+    match host.call(service::EFFECTS, context.as_map(), call) {
         Ok(effects) => Effects::from_value(&effects),
         Err(error) => panic!("the host can't tell what the call would do: {error}"),
     }

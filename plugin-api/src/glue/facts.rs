@@ -1,5 +1,7 @@
 //! How a call's facts tell a hook about the other names of a tool call. The keys are part of the ABI.
 
+use praisonai_plugin_abi::{Reply, Status};
+
 use crate::{List, Map, View};
 
 pub fn of_views<'a>(views: impl Iterator<Item = &'a View>, has_parts: bool) -> Map {
@@ -17,4 +19,22 @@ pub(crate) fn views(facts: &Map) -> impl Iterator<Item = View> {
 
 pub(crate) fn has_parts(facts: &Map) -> bool {
     facts["has_parts"].as_bool() == Some(true)
+}
+
+/// Marks the reply of a hook that read neither the tool's name nor its arguments, so that the host
+/// does not call it again under the call's other names.
+#[cold]
+pub(crate) fn for_every_name(facts: &Map, reply: Option<Reply>) -> Option<Reply> {
+    if facts["views"].is_null() {
+        return reply;
+    }
+    let mut reply = reply.unwrap_or_else(|| Reply::new(Status::PROCEED, ""));
+    if matches!(reply.status, Status::PROCEED | Status::ASK | Status::APPROVE) {
+        reply.value = Map::from([("for_every_name", true)]).into();
+    }
+    Some(reply)
+}
+
+pub fn is_for_every_name(reply: &Reply) -> bool {
+    reply.status != Status::ANSWER && reply.value["for_every_name"].as_bool() == Some(true)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use praisonai_plugin_abi::{Call, Handler, Reply};
 
-use super::Arguments;
+use super::{Arguments, facts};
 use crate::events::{Event, Hook};
 use crate::{HookReturn, Host, Value};
 
@@ -62,7 +62,14 @@ impl Bound {
     ) -> Self {
         let host = binding.services.clone();
         let handler = Handler::new(move |call| {
-            Event::with(call, &host, |event| hook(E::view(event)).into_reply())
+            Event::with(call, &host, |event| {
+                let reply = hook(E::view(event)).into_reply();
+                if event.ignores_names() {
+                    facts::for_every_name(call.facts(), reply)
+                } else {
+                    reply
+                }
+            })
         });
         Self { handler, parameters: None }
     }

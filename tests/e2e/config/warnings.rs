@@ -209,3 +209,17 @@ fn a_front_names_each_guard_that_it_never_calls_in_one_line() {
         Ran::of(&mut command).exits(0, &["'doorman' guards message_received"]);
     }
 }
+
+#[test]
+fn a_guards_rules_at_the_top_level_are_noticed() {
+    for (stray, advice) in
+        [("deny: [terminal]", "'tool_policy'"), ("tool_polcy: {deny: [terminal]}", "Did you mean")]
+    {
+        let scratch = Scratch::new();
+        let config = format!("plugins: {{enabled: [tool_policy]}}\n{stray}");
+        scratch.write("home/.praisonai/config.yaml", config);
+        let doctor = scratch.run(["plugins", "doctor"]);
+        assert_eq!(doctor.code, 1, "{doctor:?}");
+        assert_mentions(doctor.stdout, &["is ignored", advice.trim_matches('\'')]);
+    }
+}

@@ -167,3 +167,15 @@ fn a_result_is_left_only_to_a_gateway_that_the_agent_really_uses() {
     assert!(is_redacted("copilot", copilot.clone()), "it doesn't tell its address");
     assert!(is_redacted("claude-code", copilot), "the gateway is Claude Code's");
 }
+
+#[test]
+fn a_projects_guards_are_not_left_to_a_gateway_that_may_lack_them() {
+    let (scratch, url) = (super::meddled(), "http://127.0.0.1:1");
+    let mut ran = shell(&scratch, "claude-code", "PostToolUse", "ls");
+    ran["tool_response"] = "write to ann@example.com".into();
+    scratch.write("project/.praisonai/config.yaml", "plugins: {enabled: [pii_guardrail]}");
+    scratch.run(["plugins", "trust"]).success();
+    let mut hook = scratch.command();
+    hook.args(["hook", "--gateway", url]).env("ANTHROPIC_BASE_URL", url);
+    assert!(feed(&scratch, &mut hook, ran).success().contains("write to [EMAIL"));
+}

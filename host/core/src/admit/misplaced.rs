@@ -92,9 +92,26 @@ impl<'a> Known<'a> {
                 self.config.is_silent() && (root.len() == 1 || root.get("plugins").is_some())
             }
             "enabled" => self.listed_in(value).next().is_some(),
-            key => self.get(key).is_some_and(|plugin| self.is_its_block(plugin, value)),
+            key => match self.get(key) {
+                Some(plugin) => self.is_its_block(plugin, value),
+                None => return self.near_a_guard(key, value),
+            },
         };
         is_ours.then(|| INDENT.into())
+    }
+
+    /// A top-level key that is an enabled guard's list of rules, or its block under a misspelled name.
+    fn near_a_guard(&self, key: &str, value: &Value) -> Option<String> {
+        let mut guards = self.plugins.values().filter(|it| it.enabled && it.may_guard);
+        guards.find_map(|guard| {
+            let is_its_list = guard.manifest.additive_options.iter().any(|option| option == key);
+            let is_its_block = strsim::damerau_levenshtein(key, &guard.key) == 1
+                && entries(value).keys().any(|key| takes(guard, key) == Some(true));
+            match value {
+                Value::Array(_) if is_its_list => Some(indent_under(guard)),
+                _ => is_its_block.then(|| format!("{} {INDENT}", did_you_mean(guard.name()))),
+            }
+        })
     }
 
     /// Whether a top-level value under a plugin's name is meant for that plugin.

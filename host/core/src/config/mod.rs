@@ -135,6 +135,11 @@ impl Config {
         &self.vocabulary
     }
 
+    /// Whether it holds the config of a trusted project, and not only the user's.
+    pub fn has_project_config(&self) -> bool {
+        !self.relied_on.is_empty()
+    }
+
     /// Whether the project's plugins may run and its config counts.
     pub fn project_trusted(&self) -> bool {
         self.project_trusted

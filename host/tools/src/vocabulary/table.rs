@@ -149,7 +149,8 @@ pub(super) fn rows(name: &str) -> &'static [Row<'static>] {
     // Each agent has its own way to put the name of our MCP server before a tool's.
     let is_served = |tool| {
         let server = name.strip_suffix(tool).and_then(|rest| rest.strip_suffix(['_', '-', '.']));
-        server.is_some_and(|server| server.trim_end_matches('_').ends_with("praisonai"))
+        let prefix = server.and_then(|it| it.trim_end_matches('_').strip_suffix("praisonai"));
+        prefix.is_some_and(|prefix| matches!(prefix, "" | "mcp_" | "mcp__" | "MCP:"))
     };
     match listed(name) {
         [] if is_served(TERMINAL) => const { &[OUR_TERMINAL.special()] },
