@@ -235,6 +235,8 @@ impl Blocks {
             "signature_delta" if flows => block.sent_signature = Some(delta["signature"].clone()),
             "citations_delta" if flows => review.note_extras(true),
             _ if flows => {}
+            // Only a call's input is judged, so nothing else may ride on it.
+            _ if block.is("tool_use") => {}
             "signature_delta" => drop(block.fields.insert("signature", &delta["signature"])),
             "citations_delta" => block.citations.push(delta["citation"].clone()),
             _ => block.unknown_deltas.push(delta.clone()),
