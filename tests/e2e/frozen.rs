@@ -217,6 +217,6 @@ fn it_counts_a_tool_call_under_the_name_that_each_front_has_always_shown_it() {
         let (tool_name, tool_input) = ("Bash".into(), Map::from([("command", "ls")]));
         let mut call = payload::BeforeTool { tool_name, tool_input, ..Default::default() };
         manager.emit(&scope, &mut call).unwrap();
-        assert_mentions(seen(&manager, "before_tool"), &[&format!("[\"{name}\"")]);
+        assert_eq!(seen(&manager, "before_tool")["fields"]["tool_name"], name);
     }
 }

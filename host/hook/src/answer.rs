@@ -33,12 +33,10 @@ impl Judgement {
 
     /// What the model is to see in place of the result.
     pub fn result_text(&self) -> Option<String> {
-        self.objection.clone().or_else(|| self.output.as_ref().map(as_text))
+        self.objection
+            .clone()
+            .or_else(|| self.output.as_ref().map(|output| output.to_text().into()))
     }
-}
-
-pub(crate) fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_json(), str::to_owned)
 }
 
 /// What the process prints, and how it ends. The default is no objection, which leaves the agent's

@@ -464,3 +464,21 @@ fn plugins_are_told_of_signed_thinking_and_of_all_that_is_not_text() {
         assert_eq!(notes, ["extras true", "signed"][..1 + usize::from(way.0 == Api::Anthropic)]);
     }
 }
+
+#[test]
+fn several_texts_are_more_than_an_editors_answer_can_repeat() {
+    let text = serde_json::json!({"type": "text", "text": "Hi"});
+    let part = serde_json::json!({"type": "output_text", "text": "Hi"});
+    let message = serde_json::json!({"type": "message", "role": "assistant", "content": [part]});
+    for (api, body) in [
+        (Api::Anthropic, serde_json::json!({"content": [text, text], "stop_reason": "end_turn"})),
+        (Api::Responses, serde_json::json!({"output": [message, message], "status": "completed"})),
+    ] {
+        let seen = Recorder::default();
+        let note = seen.clone();
+        let reader =
+            FunctionPlugin::new("reader").hook(move |it: &AfterLlm| note.note(it.has_extras()));
+        Rig::new([reader], Reply::raw(200, body.to_string())).ask((api, false), "");
+        assert_eq!(seen.take(), ["true"], "{api:?}");
+    }
+}

@@ -9,7 +9,7 @@ use praisonai_host_tools::with_result_text;
 use serde_json::json;
 
 use super::common::{Abilities, Dialect, Profile, context, notice, permission, specific};
-use crate::answer::{Answer, Judgement, as_text};
+use crate::answer::{Answer, Judgement};
 use crate::event::{Action, Event};
 use crate::setup::{Settings, Setup};
 use crate::{mentions, skills};
@@ -128,10 +128,10 @@ fn is_success(event: &Event) -> bool {
 fn their_output(event: &Event, output: &Value) -> Value {
     let result = &event.fields["tool_response"];
     let is_mcp = event.text(&["tool_name"]).starts_with("mcp__");
-    match with_result_text(result, &as_text(output)) {
+    match with_result_text(result, &output.to_text()) {
         Some(replaced) => replaced,
         None if is_mcp || output.type_name() == result.type_name() => output.clone(),
-        None => emptied(result, &mut Some(as_text(output))),
+        None => emptied(result, &mut Some(output.to_text().into())),
     }
 }
 

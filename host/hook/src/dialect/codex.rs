@@ -8,7 +8,7 @@ use praisonai_host::api::Value;
 use serde_json::json;
 
 use super::common::{Abilities, Dialect, Profile, notice, permission, specific};
-use crate::answer::{Answer, Judgement, as_text};
+use crate::answer::{Answer, Judgement};
 use crate::event::{Action, Event};
 use crate::setup::{Settings, Setup};
 use crate::transcript;
@@ -102,7 +102,8 @@ impl Dialect for Codex {
         ];
         // It shows its model the reason in place of the result. `continue: false` does so too, but
         // gives a script the result as it was.
-        let result = judgement.output.as_ref().map(|output| with_status(event, as_text(output)));
+        let result =
+            judgement.output.as_ref().map(|output| with_status(event, output.to_text().into()));
         Answer::json([
             ("decision", result.as_ref().map(|_| "block").into()),
             ("reason", result.into()),

@@ -8,7 +8,7 @@ use praisonai_host::api::{Value, View};
 use serde_json::json;
 
 use super::common::{Abilities, Dialect, Profile, context, notice, specific};
-use crate::answer::{Answer, Judgement, as_text};
+use crate::answer::{Answer, Judgement};
 use crate::event::{Action, Event};
 use crate::mentions;
 use crate::setup::{Settings, Setup};
@@ -92,8 +92,10 @@ impl Dialect for Gemini {
     fn answer(&self, event: &Event, judgement: &Judgement) -> Answer {
         // A result can only be replaced by an error, so the model is told that it is none.
         let changed = judgement.output.as_ref().map(|output| match event.action {
-            Action::ReturnResult { is_error: true, .. } => as_text(output),
-            _ => format!("The tool ran. A plugin changed its result to this:\n{}", as_text(output)),
+            Action::ReturnResult { is_error: true, .. } => output.to_text().into(),
+            _ => {
+                format!("The tool ran. A plugin changed its result to this:\n{}", output.to_text())
+            }
         });
         let changed = changed.map(|text| {
             text + &judgement.context_text().map(|it| "\n\n".to_owned() + &it).unwrap_or_default()

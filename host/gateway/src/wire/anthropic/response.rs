@@ -55,6 +55,7 @@ pub(super) fn review_blocks(
         usage: usage(&message["usage"]),
     };
     review.note_extras(*reason == "stop_sequence" || others.iter().any(has_extras));
+    review.note_extras(has_later_text(blocks));
     let (edited, passed) = review.finish_parts(0, others.clone(), answer)?;
     if let Some(reason) = passed.finish_reason {
         message.insert("stop_reason", stop_reason(reason));
@@ -76,6 +77,11 @@ pub(super) fn review_blocks(
         return Ok(blocks.to_vec());
     }
     Ok(put_calls(kept, &passed.tool_calls))
+}
+
+/// Whether text follows another block. An editor's answer has one text, before its calls.
+fn has_later_text(blocks: &[Value]) -> bool {
+    blocks.iter().skip(1).any(|block| block["type"] == "text")
 }
 
 /// Whether a block is anything but plain text.

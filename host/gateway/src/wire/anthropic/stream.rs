@@ -102,6 +102,7 @@ impl Decoder for Blocks {
         let flowed = &self.blocks[..self.flowing];
         let is_extra = |block: &Block| !block.is("tool_use") && has_extras(&block.whole().into());
         review.note_extras(flowed.iter().any(is_extra));
+        review.note_extras(self.blocks.iter().skip(1).any(|block| block.is("text")));
         let mut passed = review_blocks(review, &blocks, &mut delta, |mut rest| {
             // The open text is the last block to flow, and the first to be judged.
             let unsent = self.open_text.map(|_| rest.remove(0));

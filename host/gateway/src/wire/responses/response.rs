@@ -70,6 +70,7 @@ pub(super) fn review_items(
     let is_stored = params["store"].as_bool() != Some(false);
     review.stored_as = is_stored.then(|| text(&response["id"]).clone());
     review.note_extras(!params["conversation"].is_null() || others.iter().any(has_extras));
+    review.note_extras(others.len() > 1);
     let texts: Vec<_> = others.iter().flat_map(texts).cloned().collect();
     let answer = Answer {
         text: Text::new(),
@@ -106,10 +107,10 @@ pub(super) fn texts(item: &Value) -> impl Iterator<Item = &Value> {
     items(&item["content"]).iter().filter(|part| is_message(item) && is_text(part))
 }
 
-/// Whether an item is anything but a message of plain text.
+/// Whether an item is anything but a message of plain text, with no phase.
 pub(super) fn has_extras(item: &Value) -> bool {
     let is_plain = |part: &Value| is_text(part) && !has_more_than(fields(part), &["type", "text"]);
-    !is_message(item) || !items(&item["content"]).iter().all(is_plain)
+    !is_message(item) || !item["phase"].is_null() || !items(&item["content"]).iter().all(is_plain)
 }
 
 fn with_texts<'a>(
