@@ -171,6 +171,14 @@ fn nothing_carries_text_round_an_editor_or_a_guard() {
 }
 
 #[test]
+fn no_text_rides_on_a_call() {
+    let call = json!({"type": "tool_use", "id": "c", "name": "read", "input": {}});
+    let reply = message(block_events(0, call, vec![json!({"type": "text_delta", "text": MAIL})]));
+    let got = redacting(reply).ask(WAYS[3], "");
+    assert_eq!((got.calls(), got.body.contains(MAIL)), (json!([["read", {}]]), false));
+}
+
+#[test]
 fn what_guards_pass_arrives_whole() {
     for guards in idle_guards() {
         for (way, reply) in hiding_places("alphaomega") {
