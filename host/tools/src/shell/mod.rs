@@ -1,7 +1,7 @@
 //! Reads what a shell script would do, without running it.
 //!
-//! [`parse`] makes a tree of the script. A [`Reader`] walks every branch of it with the states that
-//! the shell may be in, and [`programs`] knows what common programs do with their arguments. What
+//! `parse` makes a tree of the script. A `Reader` walks every branch of it with the states that
+//! the shell may be in, and `programs` knows what common programs do with their arguments. What
 //! can't be worked out, or lies past a limit, makes the effects opaque.
 
 mod builtins;
