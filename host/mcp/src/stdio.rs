@@ -39,15 +39,24 @@ pub fn serve_stdio(
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let stopping = server.stopping.clone();
-    runtime.spawn(async move {
+    let stopped = async {
         stop.await;
         stopping.cancel();
-    });
-    let served = runtime.block_on(async {
+        std::future::pending().await
+    };
+    let serving = async {
         match server.session().serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(error)),
+        }
+    };
+    let served = runtime.block_on(async {
+        tokio::select! {
+            // `stop` starts to listen when first polled, which must be before the first answer.
+            biased;
+            never = stopped => never,
+            served = serving => served,
         }
     });
     runtime.shutdown_timeout(GRACE);
