@@ -7,6 +7,7 @@ pub mod cuts;
 mod denials;
 mod gemini;
 pub mod got;
+mod hidden_text;
 mod history;
 mod prompts;
 mod requests;
