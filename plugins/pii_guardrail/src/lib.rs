@@ -3,15 +3,12 @@
 //!
 //! Answers are edited in `llm_chunk` alone, so they still stream.
 
-mod class;
 mod keys;
-mod kind;
 mod memo;
 mod options;
 mod place;
 mod redact;
 mod restore;
-mod scan;
 mod streams;
 mod values;
 mod vault;
@@ -22,8 +19,8 @@ use std::sync::atomic::Ordering;
 
 use praisonai_plugin_api::prelude::*;
 
-pub use kind::Kind;
 pub use options::{LabelKey, Options, Patterns};
+pub use praisonai_scanner::Kind;
 use redact::{Origin, Redactor, Shared};
 use streams::Streams;
 
@@ -65,10 +62,17 @@ impl PiiGuardrail {
     /// Where `text` has a value that would be replaced, and of which kind.
     pub fn find(&self, text: &str) -> Vec<(Range<usize>, Kind)> {
         let mut found = Vec::new();
-        scan::replace(&self.shared.rules, text, |_| Vec::new(), &mut |class, value, before| {
-            found.extend(class.kind().map(|kind| (before.len()..before.len() + value.len(), kind)));
-            before.push_str(value);
-        });
+        praisonai_scanner::replace(
+            &self.shared.rules,
+            text,
+            |_| Vec::new(),
+            &mut |class, value, before| {
+                found.extend(
+                    class.kind().map(|kind| (before.len()..before.len() + value.len(), kind)),
+                );
+                before.push_str(value);
+            },
+        );
         found
     }
 

@@ -3,15 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU16;
-use std::ops::Range;
 
-use regex::Regex;
+use praisonai_scanner::{Kind, Pattern};
 use serde::Deserialize;
 
-use crate::kind::{Kind, LITERAL, NAMES};
-
 const SHORTEST_KEY: usize = 32;
-const LONGEST_NAME: usize = 32;
 
 /// The options of `pii_guardrail`.
 #[derive(Clone, Debug, Deserialize)]
@@ -53,8 +49,7 @@ impl Options {
 
     /// Secrets come first, so that a name in both lists is a secret's.
     pub(crate) fn all_patterns(&self) -> Vec<Pattern> {
-        let secrets =
-            self.secret_patterns.0.iter().map(|it| Pattern { is_secret: true, ..it.clone() });
+        let secrets = self.secret_patterns.0.iter().cloned().map(Pattern::into_secret);
         secrets.chain(self.patterns.0.iter().cloned()).collect()
     }
 }
@@ -70,47 +65,6 @@ impl TryFrom<BTreeMap<String, String>> for Patterns {
     fn try_from(patterns: BTreeMap<String, String>) -> Result<Self, String> {
         let patterns = patterns.iter().map(|(name, regex)| Pattern::new(name, regex));
         patterns.collect::<Result<_, _>>().map(Self)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Pattern {
-    /// As its labels have it.
-    pub name: String,
-    pub is_secret: bool,
-    regex: Regex,
-}
-
-impl Pattern {
-    fn new(given: &str, regex: &str) -> Result<Self, String> {
-        let name = given.to_ascii_uppercase().replace('-', "_");
-        let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_word || name.len() > LONGEST_NAME {
-            return Err(format!(
-                "'{given}' can't name a label; use up to {LONGEST_NAME} letters, digits and `_`, with a letter first"
-            ));
-        }
-        if NAMES.contains(&name.as_str()) || name == LITERAL {
-            return Err(format!("'{given}' is the name of a built-in label; choose another"));
-        }
-        let regex = Regex::new(regex).map_err(|error| format!("pattern '{given}': {error}"))?;
-        if regex.is_match("") {
-            return Err(format!(
-                "pattern '{given}' matches an empty text; use `+` in place of `*`"
-            ));
-        }
-        Ok(Self { name, is_secret: false, regex })
-    }
-
-    /// Each match in `line` or, if the pattern has a group named `value`, that part of it.
-    pub fn values(&self, line: &str) -> Vec<Range<usize>> {
-        if self.regex.capture_names().flatten().any(|name| name == "value") {
-            let matches = self.regex.captures_iter(line);
-            matches.filter_map(|groups| Some(groups.name("value")?.range())).collect()
-        } else {
-            self.regex.find_iter(line).map(|it| it.range()).collect()
-        }
     }
 }
 

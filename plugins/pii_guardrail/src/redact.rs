@@ -5,13 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use praisonai_plugin_api::{Context, Text};
+use praisonai_scanner::{self as scan, Class, Kind, Match, Rules, Stream};
 
-use crate::class::Class;
 use crate::keys;
-use crate::kind::Kind;
 use crate::memo::Memo;
 use crate::options::Options;
-use crate::scan::{self, Match, Rules, Stream};
 use crate::vault::{Meaning, Unsaved, Vault};
 
 /// A shorter text is as quick to scan as to look up.
@@ -31,7 +29,8 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn new(options: &Options) -> Self {
         let (memo, redactions, scanned) = Default::default();
-        Self { rules: Rules::new(options), vault: Vault::new(options), memo, redactions, scanned }
+        let rules = Rules::new(options.kinds(), options.all_patterns());
+        Self { rules, vault: Vault::new(options), memo, redactions, scanned }
     }
 
     /// Lends `work` a redactor, and then saves the values of the labels that it made.

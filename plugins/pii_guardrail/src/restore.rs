@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use praisonai_plugin_api::prelude::*;
+use praisonai_scanner::Class;
 
-use crate::class::Class;
 use crate::place::{self, Call, Place};
 use crate::redact::Shared;
 use crate::values::{entries, items, keys};

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use lru::LruCache;
 use parking_lot::Mutex;
 use praisonai_plugin_api::Text;
-
-use crate::scan::Stream;
+use praisonai_scanner::Stream;
 
 /// To forget a live stream could let half of a match through, so past this many a new one fails.
 const MAX_STREAMS: usize = 50_000;

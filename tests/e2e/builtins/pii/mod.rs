@@ -1,4 +1,4 @@
-//! `pii_guardrail`. What it finds is tested in its own crate.
+//! `pii_guardrail`. What it finds is tested in `praisonai-scanner`.
 
 #[cfg(unix)]
 pub mod fronts;

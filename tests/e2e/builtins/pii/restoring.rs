@@ -65,7 +65,7 @@ fn patch(line: &str) -> String {
 
 #[test]
 fn any_text_comes_back_the_same_after_redaction_in_any_pieces() {
-    let samples = include_str!("../../../../plugins/pii_guardrail/src/scan/samples.txt");
+    let samples = include_str!("../../../../plugins/scanner/src/samples.txt");
     let samples = regex::Regex::new("«[A-Z]+ |»").unwrap().replace_all(samples, "");
     let has_label = regex::Regex::new(r"_\d[A-Za-z0-9]{5}").unwrap();
     let random = "aB3dE5fG7hJk9LmN";

@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use super::secret_names::looks_random;
-use super::view::is_escape;
-use super::words::words;
-use super::{Found, Kind, View};
+use crate::found::Found;
+use crate::kind::Kind;
+use crate::secret_names::looks_random;
+use crate::view::{View, is_escape};
+use crate::words::words;
 
 /// The most of a key that is read. An RSA key of 16,384 bits has 13 KB, before line numbers.
 const MAX_BLOCK: usize = 24 << 10;
@@ -20,7 +21,7 @@ const WIDTHS: [usize; 2] = [64, 70];
 const MAX_GAP: usize = 200;
 const BEGIN: &str = "-----BEGIN ";
 
-pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     let text = view.text.as_bytes();
     let marker_from =
         |at: usize| memchr::memmem::find(&text[at..], BEGIN.as_bytes()).map(|it| at + it);

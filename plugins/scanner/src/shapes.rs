@@ -46,7 +46,7 @@ const FIRST: u64 = ((1 << (SHAPES.len() * WIDTH)) - 1) / ((1 << WIDTH) - 1);
 const LAST: u64 = FIRST << COVERED;
 
 /// Where a shape stands in `text` from `from` on, in order.
-pub(super) struct Starts<'a> {
+pub(crate) struct Starts<'a> {
     text: &'a [u8],
     next: usize,
     matched: u64,

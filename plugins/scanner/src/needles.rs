@@ -2,10 +2,10 @@
 
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 
-use super::View;
+use crate::view::View;
 
 /// No string may hold another, so the first that ends is also the first that starts.
-pub(super) struct Needles {
+pub(crate) struct Needles {
     strings: Vec<String>,
     finder: AhoCorasick,
 }

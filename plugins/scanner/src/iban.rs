@@ -1,6 +1,6 @@
 //! International bank account numbers (ISO 13616).
 
-use super::View;
+use crate::view::View;
 
 /// The countries whose numbers have each length.
 const COUNTRIES: &[(usize, &str)] = &[
@@ -25,7 +25,7 @@ const COUNTRIES: &[(usize, &str)] = &[
 ];
 
 /// The end of the number at `start`, which has two capitals and two digits.
-pub(super) fn end(view: &View<'_>, start: usize) -> Option<usize> {
+pub(crate) fn end(view: &View<'_>, start: usize) -> Option<usize> {
     let country = [view.byte(start), view.byte(start + 1)];
     let has_country = |list: &str| list.as_bytes().chunks(3).any(|code| code[..2] == country);
     let (length, _) = COUNTRIES.iter().find(|(_, list)| has_country(list))?;

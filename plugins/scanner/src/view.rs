@@ -3,10 +3,10 @@
 use std::cell::Cell;
 
 /// The most bytes that a search reads before the place where it resumes.
-pub(super) const LOOKBEHIND: usize = 160;
+pub(crate) const LOOKBEHIND: usize = 160;
 
 /// Notes when a search reads past the end of a text that goes on.
-pub(super) struct View<'a> {
+pub(crate) struct View<'a> {
     pub text: &'a str,
     pub is_whole: bool,
     starved: Cell<bool>,
@@ -99,6 +99,6 @@ impl<'a> View<'a> {
 }
 
 /// Whether these are a control character as JSON writes it.
-pub(super) fn is_escape(bytes: [u8; 2]) -> bool {
+pub(crate) fn is_escape(bytes: [u8; 2]) -> bool {
     matches!(bytes, [b'\\', b'n' | b'r' | b't' | b'b' | b'f'])
 }

@@ -1,38 +1,16 @@
-//! Finds private values in a text that may arrive in pieces.
-//!
-//! Several searches read the same text, each in the way that suits what it looks for. A search
-//! decides only on bytes that it has: where a decision needs one that is yet to come, the text is
-//! held back from there. So the result is the same wherever the pieces are cut. Every decision reads
-//! a bounded stretch, which bounds both what is held and the time per byte.
-
-mod colour;
-mod emails;
-mod iban;
-mod keys;
-mod labels;
-mod nearby;
-mod needles;
-mod numbers;
-mod patterns;
-mod pem;
-mod secret_names;
-mod secrets;
-mod shapes;
-mod view;
-mod words;
-
-#[cfg(test)]
-mod tests;
+//! Runs the searches over a text, and replaces what they find.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::class::Class;
+use crate::colour::Colours;
+use crate::found::{Found, Match};
 use crate::kind::Kind;
-use crate::options::{Options, Pattern};
-use colour::Colours;
-pub(crate) use labels::Labels;
-use view::{LOOKBEHIND, View, is_escape};
+use crate::labels::Labels;
+use crate::pattern::Pattern;
+use crate::view::{LOOKBEHIND, View, is_escape};
+use crate::{custom, emails, keys, nearby, numbers, pem, secrets};
 
 /// Adds what it finds from a place on, and returns where to resume once there is more text. Nothing
 /// that it finds later starts before that.
@@ -42,17 +20,19 @@ const SEARCHES: [Search; 6] =
     [keys::search, pem::search, secrets::search, emails::search, numbers::search, nearby::search];
 
 /// What to look for.
-pub(crate) struct Rules {
+pub struct Rules {
     kinds: Vec<Kind>,
+    /// The user's own kinds.
     pub patterns: Vec<Pattern>,
+    /// The search for the labels of all of them.
     pub labels: Labels,
 }
 
 impl Rules {
-    pub fn new(options: &Options) -> Self {
-        let patterns = options.all_patterns();
+    /// Rules for these built-in kinds, and for all of the patterns.
+    pub fn new(kinds: Vec<Kind>, patterns: Vec<Pattern>) -> Self {
         let names = Class::all(&patterns).map(|class| class.name(&patterns).to_owned());
-        Self { kinds: options.kinds(), labels: Labels::new(names.collect()), patterns }
+        Self { kinds, labels: Labels::new(names.collect()), patterns }
     }
 
     fn wants(&self, class: Class) -> bool {
@@ -60,36 +40,18 @@ impl Rules {
     }
 }
 
-#[derive(Clone)]
-pub(crate) struct Match {
-    pub range: Range<usize>,
-    pub class: Class,
-}
-
-#[derive(Default)]
-struct Found(Vec<Match>);
-
-impl Found {
-    /// A decision that needed more text is made again later, so it is left out.
-    fn add(&mut self, view: &View<'_>, range: Range<usize>, class: impl Into<Class>) {
-        if !view.is_starved() {
-            self.0.push(Match { range, class: class.into() });
-        }
-    }
-}
-
 /// What `value` is, by the key `name` under which it stands in an object.
-pub(crate) fn by_name(name: &str, value: &str) -> Option<Match> {
+pub fn by_name(name: &str, value: &str) -> Option<Match> {
     let secret = secrets::by_name(name, value).map(|range| (range, Kind::Secret));
     let (range, kind) = secret.or_else(|| Some((0..value.len(), nearby::by_name(name, value)?)))?;
     Some(Match { range, class: kind.into() })
 }
 
 /// Appends what is to stand in place of a value.
-pub(crate) type Replace<'a> = &'a mut dyn FnMut(Class, &str, &mut String);
+pub type Replace<'a> = &'a mut dyn FnMut(Class, &str, &mut String);
 
 /// A whole text with its values replaced, or `None` if it has none. `also` finds more of them.
-pub(crate) fn replace(
+pub fn replace(
     rules: &Rules,
     text: &str,
     also: impl FnOnce(&str) -> Vec<Match>,
@@ -104,7 +66,7 @@ pub(crate) fn replace(
 
 /// A text that arrives in pieces.
 #[derive(Default)]
-pub(crate) struct Stream {
+pub struct Stream {
     /// Plain text: a few bytes that have been passed on, and then those that are held.
     kept: String,
     /// How long `kept` must be before it is searched again. A long key that arrives in small
@@ -153,7 +115,7 @@ impl Progress {
             *resume = search(&view(), *resume, found);
         }
         *labels = rules.labels.search(&view(), *labels, found);
-        *patterns = patterns::search(&view(), *patterns, &rules.patterns, found);
+        *patterns = custom::search(&view(), *patterns, &rules.patterns, found);
         found.0.retain(|it| rules.wants(it.class));
         self.resume.into_iter().min().unwrap_or_default()
     }

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::numbers::{Groups, ends_number, passes_luhn, with_extension};
-use super::words::{ends_with_any, is_among, words};
-use super::{Found, Kind, View};
+use crate::found::Found;
+use crate::kind::Kind;
+use crate::numbers::{Groups, ends_number, passes_luhn, with_extension};
+use crate::view::View;
+use crate::words::{ends_with_any, is_among, words};
 
 /// How far before a number its word may be.
 const REACH: usize = 48;
@@ -42,7 +44,7 @@ const CARD_WORDS: [&str; 10] = [
     "amex",
 ];
 
-pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     let (text, mut next) = (view.text.as_bytes(), from);
     while let Some(digit) = next_number(text, next) {
         let start = view.run_back(digit, (digit - next).min(2), is_opener);
@@ -61,7 +63,7 @@ pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
 }
 
 /// The kind of a value that is one number, under the key `name` of an object.
-pub(super) fn by_name(name: &str, value: &str) -> Option<Kind> {
+pub(crate) fn by_name(name: &str, value: &str) -> Option<Kind> {
     let view = View::new(value, true);
     let number = Number::read(&view, 0, view.run(0, 2, is_opener))?;
     let kind = words(name.as_bytes()).filter_map(noun).last()?;

@@ -5,13 +5,13 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use super::View;
+use crate::view::View;
 
 /// What starts a code: the escape character, or JSON's way to write it.
 const OPENERS: [&str; 3] = ["\x1b[", r"\u001b[", r"\u001B["];
 
 #[derive(Default)]
-pub(super) struct Colours {
+pub(crate) struct Colours {
     /// What may be the start of a code, at the end of the last piece.
     unfinished: String,
     /// Each code that is yet to go back, after how many bytes of plain text.

@@ -2,7 +2,7 @@
 
 /// Each run of ASCII letters, split where camel case starts a word: `dbAPIKey2` has `db`, `API`
 /// and `Key`.
-pub(super) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = at + text[at..].iter().position(u8::is_ascii_alphabetic)?;
@@ -17,12 +17,12 @@ pub(super) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Whether `word` is one of `list`, in any case.
-pub(super) fn is_among(word: &[u8], list: &[&str]) -> bool {
+pub(crate) fn is_among(word: &[u8], list: &[&str]) -> bool {
     list.iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()))
 }
 
 /// Whether `word` ends with one of `list`, in any case.
-pub(super) fn ends_with_any(word: &[u8], list: &[&str]) -> bool {
+pub(crate) fn ends_with_any(word: &[u8], list: &[&str]) -> bool {
     list.iter().any(|it| {
         let ending = word.len().checked_sub(it.len()).map(|start| &word[start..]);
         ending.is_some_and(|ending| ending.eq_ignore_ascii_case(it.as_bytes()))

@@ -4,10 +4,11 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::needles::Needles;
-use super::secret_names::{Name, is_placeholder, looks_random};
-use super::view::is_escape;
-use super::{Found, Kind, View};
+use crate::found::Found;
+use crate::kind::Kind;
+use crate::needles::Needles;
+use crate::secret_names::{Name, is_placeholder, looks_random};
+use crate::view::{View, is_escape};
 
 const MAX_NAME: usize = 64;
 const MAX_VALUE: usize = 4 << 10;
@@ -26,7 +27,7 @@ static ANCHORS: LazyLock<Needles> = LazyLock::new(|| {
     )
 });
 
-pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     ANCHORS.search(view, from, |anchor, start, end| {
         let name_end = if anchor < 2 { end } else { view.run(end, MAX_NAME, is_in_name) };
         let value = match anchor {
@@ -41,7 +42,7 @@ pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
 }
 
 /// Where the secret is in `value`, which stands under the key `name` of an object.
-pub(super) fn by_name(name: &str, value: &str) -> Option<Range<usize>> {
+pub(crate) fn by_name(name: &str, value: &str) -> Option<Range<usize>> {
     let name = Name::of(name)?;
     if name.is_header() {
         return credentials(&View::new(value, true), 0);

@@ -1,6 +1,6 @@
 //! Which names say that their value is a secret, and which values they can have.
 
-use super::words::{ends_with_any, is_among, words};
+use crate::words::{ends_with_any, is_among, words};
 
 /// These also count at the end of a longer word, as in `PGPASSWORD`.
 const PASSWORDS: [&str; 4] = ["password", "passwd", "passphrase", "secret"];
@@ -113,7 +113,7 @@ enum Strength {
 }
 
 /// The name of a variable, key, flag or header that holds a secret.
-pub(super) struct Name<'a> {
+pub(crate) struct Name<'a> {
     text: &'a str,
     /// The word that says so.
     word: &'a [u8],
@@ -260,7 +260,7 @@ fn is_capitals(text: &str) -> bool {
 }
 
 /// Whether this stands for a value that is given elsewhere, or that the reader is to fill in.
-pub(super) fn is_placeholder(value: &str) -> bool {
+pub(crate) fn is_placeholder(value: &str) -> bool {
     let is_enclosed = |open, close| value.starts_with(open) && value.ends_with(close);
     let is_variable = value.strip_prefix('$').is_some_and(|name| {
         name.starts_with('(')
@@ -279,7 +279,7 @@ pub(super) fn is_placeholder(value: &str) -> bool {
 }
 
 /// Whether this has at least `least` bytes, and is made by a machine and not of words.
-pub(super) fn looks_random(value: &str, least: usize) -> bool {
+pub(crate) fn looks_random(value: &str, least: usize) -> bool {
     let is_random = |part: &str| {
         let has = |class: fn(&u8) -> bool| part.as_bytes().iter().any(class);
         let digits = part.bytes().filter(u8::is_ascii_digit).count();

@@ -9,9 +9,8 @@ const RANDOM: &str = "aB3dE5fG7hJk9LmN";
 
 fn rules() -> Rules {
     let patterns = [("employee", r"\bEMP-\d{6}\b"), ("badge", r"badge (?<value>\w+)")];
-    let patterns = patterns.map(|(name, regex)| (name.to_owned(), regex.to_owned()));
-    let patterns = std::collections::BTreeMap::from(patterns).try_into().unwrap();
-    Rules::new(&Options { patterns, ..Options::default() })
+    let patterns = patterns.map(|(name, regex)| Pattern::new(name, regex).unwrap());
+    Rules::new(Kind::ALL.into(), patterns.into())
 }
 
 /// Writes each value as `«NAME value»`.
@@ -123,7 +122,7 @@ fn texts() -> impl Strategy<Value = String> {
 
 #[test]
 fn the_result_is_the_same_wherever_a_stream_is_cut() {
-    for rules in [rules(), Rules::new(&Options::default())] {
+    for rules in [rules(), Rules::new(Kind::ALL.into(), Vec::new())] {
         check((texts(), prop::collection::vec(1..12usize, 1..9)), |(text, sizes)| {
             let (mut stream, mut passed, mut rest) =
                 (Stream::default(), String::new(), text.as_str());
@@ -150,15 +149,23 @@ fn json_stays_valid_and_no_value_spans_lines() {
             'é' | 'ü' | '<' | '>' if is_ascii => format!("\\u{:04x}", u32::from(c)),
             c => c.to_string(),
         };
-        let json: String =
-            praisonai_plugin_api::Value::from(&text).to_json().chars().map(escape).collect();
+        let json: String = serde_json::json!(text).to_string().chars().map(escape).collect();
         let mut label = |_, value: &str, out: &mut String| {
             assert!(!value.contains('\n'), "{value}");
             out.push_str("[X]");
         };
         replace(&rules, &text, |_| Vec::new(), &mut label);
         let redacted = replace(&rules, &json, |_| Vec::new(), &mut label).unwrap_or(json);
-        prop_assert!(redacted.parse::<praisonai_plugin_api::Value>().is_ok(), "{}", redacted);
+        prop_assert!(redacted.parse::<serde_json::Value>().is_ok(), "{}", redacted);
         Ok(())
     });
+}
+
+#[test]
+fn a_mask_hides_secrets_and_nothing_else() {
+    let command =
+        format!("TOKEN={RANDOM} mail ann@example.com [KEY_3kq7m2xw9fhd] sk-{RANDOM}{RANDOM}");
+    let masked = "TOKEN=[SECRET] mail ann@example.com [KEY_3kq7m2xw9fhd] [KEY]";
+    assert_eq!(mask_secrets(&command), masked);
+    assert_eq!(mask_secret_field("password", "swordfish"), "[SECRET]");
 }

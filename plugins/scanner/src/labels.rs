@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use super::needles::Needles;
-use super::{Class, Found, View};
+use crate::class::Class;
+use crate::found::Found;
+use crate::needles::Needles;
+use crate::view::View;
 
 /// An id has 12 characters. One that a model has copied with a few too many or too few is still
 /// recognised, so that it is refused and not written.
@@ -12,7 +14,7 @@ const ID_LENGTHS: Range<usize> = 9..20;
 const SHORTEST_IN_BRACKETS: usize = 6;
 
 /// Finds `NAME_id`, with its brackets if it has both, for each of a few names.
-pub(crate) struct Labels {
+pub struct Labels {
     names: Vec<String>,
     /// The last letter of each name, an underscore and a digit would be too many strings to search
     /// for quickly, so the search is for the last two of those.
@@ -20,7 +22,7 @@ pub(crate) struct Labels {
 }
 
 impl Labels {
-    pub fn new(mut names: Vec<String>) -> Self {
+    pub(crate) fn new(mut names: Vec<String>) -> Self {
         names.sort_by_key(|name| std::cmp::Reverse(name.len()));
         Self { names, joints: Needles::new((0..10).map(|digit| format!("_{digit}"))) }
     }
@@ -32,7 +34,7 @@ impl Labels {
         found.0.into_iter().map(|it| it.range).collect()
     }
 
-    pub(super) fn search(&self, view: &View<'_>, from: usize, found: &mut Found) -> usize {
+    pub(crate) fn search(&self, view: &View<'_>, from: usize, found: &mut Found) -> usize {
         let mut next = from;
         let resume = self.joints.search(view, from, |_, joint, _| {
             let Some(label) = self.label_at(view, next, joint) else { return joint + 1 };

@@ -1,7 +1,8 @@
 //! E-mail addresses, found from their `@`.
 
-use super::view::is_escape;
-use super::{Found, Kind, View};
+use crate::found::Found;
+use crate::kind::Kind;
+use crate::view::{View, is_escape};
 
 /// The limits of RFC 5321, in bytes.
 const MAX_LOCAL: usize = 64;
@@ -17,7 +18,7 @@ const AMBIGUOUS_DOMAINS: [&str; 16] = [
 /// What stands before an `@` in a repository's address, and in Kotlin.
 const KEYWORDS: [&str; 6] = ["git", "this", "super", "return", "break", "continue"];
 
-pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     let mut next = from;
     for at in memchr::memchr_iter(b'@', &view.text.as_bytes()[from..]).map(|at| from + at) {
         let run = local_run(view, next, at);

@@ -1,10 +1,12 @@
 //! What a search has found, and how its label is named.
 
 use crate::kind::{Kind, LITERAL, NAMES};
-use crate::options::Pattern;
+use crate::pattern::Pattern;
 
+/// What a stretch of text is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub enum Class {
+    /// A value of a built-in kind.
     Kind(Kind),
     /// A match of the user's pattern with this index.
     Pattern(usize),
@@ -19,7 +21,7 @@ impl From<Kind> for Class {
 }
 
 impl Class {
-    pub fn all(patterns: &[Pattern]) -> impl Iterator<Item = Self> {
+    pub(crate) fn all(patterns: &[Pattern]) -> impl Iterator<Item = Self> {
         let kinds = Kind::ALL.into_iter().take(NAMES.len()).map(Self::Kind);
         kinds.chain([Self::Label]).chain((0..patterns.len()).map(Self::Pattern))
     }
@@ -30,6 +32,7 @@ impl Class {
         Self::all(patterns).find(|class| class.name(patterns) == name)
     }
 
+    /// The name in its labels.
     pub fn name(self, patterns: &[Pattern]) -> &str {
         match self {
             Self::Kind(kind) => NAMES[kind as usize],
@@ -38,6 +41,7 @@ impl Class {
         }
     }
 
+    /// The kind that it counts as. A label has none.
     pub fn kind(self) -> Option<Kind> {
         match self {
             Self::Kind(kind) => Some(kind),
@@ -46,7 +50,7 @@ impl Class {
         }
     }
 
-    /// Whether its values go back only into files.
+    /// Whether its values are secrets, and not personal data.
     pub fn is_secret(self, patterns: &[Pattern]) -> bool {
         match self {
             Self::Kind(kind) => matches!(kind, Kind::Key | Kind::Secret),
@@ -56,7 +60,7 @@ impl Class {
     }
 
     /// Of two matches of the same text, the one with the lower rank counts.
-    pub fn rank(self) -> u8 {
+    pub(crate) fn rank(self) -> u8 {
         match self {
             Self::Kind(Kind::Key) => 0,
             Self::Kind(Kind::Secret) => 1,

@@ -1,10 +1,12 @@
-//! The user's own regular expressions.
+//! The search for the user's own patterns.
 
-use super::{Class, Found, View};
-use crate::options::Pattern;
+use crate::class::Class;
+use crate::found::Found;
+use crate::pattern::Pattern;
+use crate::view::View;
 
 /// A pattern sees one line at a time, so a stream waits for the end of each.
-pub(super) fn search(
+pub(crate) fn search(
     view: &View<'_>,
     from: usize,
     patterns: &[Pattern],

@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
-use super::needles::Needles;
-use super::{Found, Kind, View};
+use crate::found::Found;
+use crate::kind::Kind;
+use crate::needles::Needles;
+use crate::view::View;
 
 /// The most of a token that is replaced.
 const MAX_TOKEN: usize = 8 << 10;
@@ -51,7 +53,7 @@ const FORMATS: &[(&str, Tail)] = &[
 static PREFIXES: LazyLock<Needles> =
     LazyLock::new(|| Needles::new(FORMATS.iter().map(|(prefix, _)| *prefix)));
 
-pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     PREFIXES.search(view, from, |format, start, tail| {
         let Some(end) = FORMATS[format].1.end(view, start, tail) else { return start + 1 };
         found.add(view, start..end, Kind::Key);

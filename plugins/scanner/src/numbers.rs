@@ -1,9 +1,12 @@
 //! Phone, social security, card and account numbers whose format alone shows what they are.
 
-use super::shapes::Starts;
-use super::{Found, Kind, View, iban};
+use crate::found::Found;
+use crate::iban;
+use crate::kind::Kind;
+use crate::shapes::Starts;
+use crate::view::View;
 
-pub(super) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     let starts_from = |at| Starts::new(view.text.as_bytes(), at, view.before(at)[1]);
     let mut starts = starts_from(from);
     while let Some(start) = starts.next() {
@@ -41,7 +44,7 @@ fn number_at(view: &View<'_>, start: usize) -> Option<(usize, Kind)> {
 }
 
 /// Whether no word, decimal or longer number goes on at `end`.
-pub(super) fn ends_number(view: &View<'_>, end: usize) -> bool {
+pub(crate) fn ends_number(view: &View<'_>, end: usize) -> bool {
     match view.byte(end) {
         b'.' | b'-' => !view.byte(end + 1).is_ascii_digit(),
         next => !next.is_ascii_alphanumeric(),
@@ -88,7 +91,7 @@ fn north_american(view: &View<'_>, start: usize) -> Option<usize> {
 }
 
 /// The end of the `x123` that may follow a phone number.
-pub(super) fn with_extension(view: &View<'_>, end: usize) -> usize {
+pub(crate) fn with_extension(view: &View<'_>, end: usize) -> usize {
     let has_one = view.byte(end) == b'x' && view.byte(end + 1).is_ascii_digit();
     if has_one { view.run(end + 1, 6, |byte| byte.is_ascii_digit()) } else { end }
 }
@@ -124,7 +127,7 @@ fn national(view: &View<'_>, start: usize) -> Option<usize> {
 
 /// Groups of digits, with a separator or brackets between them.
 #[derive(Default)]
-pub(super) struct Groups {
+pub(crate) struct Groups {
     pub end: usize,
     pub count: usize,
     pub digits: usize,
@@ -180,7 +183,7 @@ fn card(view: &View<'_>, start: usize) -> Option<usize> {
     shapes.iter().filter_map(end_of).find(is_card)
 }
 
-pub(super) fn passes_luhn(written: &str) -> bool {
+pub(crate) fn passes_luhn(written: &str) -> bool {
     const WEIGHED: [[u8; 10]; 2] = [[0, 1, 2, 3, 4, 5, 6, 7, 8, 9], [0, 2, 4, 6, 8, 1, 3, 5, 7, 9]];
     let digits = written.bytes().rev().filter(u8::is_ascii_digit).enumerate();
     digits.map(|(at, digit)| WEIGHED[at % 2][usize::from(digit - b'0')]).sum::<u8>() % 10 == 0

@@ -37,7 +37,8 @@ pub(crate) const NAMES: [&str; 7] = ["EMAIL", "PHONE", "SSN", "CARD", "IBAN", "K
 pub(crate) const LITERAL: &str = "LABEL";
 
 impl Kind {
-    pub(crate) const ALL: [Self; 8] = [
+    /// Every kind, in order.
+    pub const ALL: [Self; 8] = [
         Self::Email,
         Self::Phone,
         Self::Ssn,
