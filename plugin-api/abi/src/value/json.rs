@@ -13,6 +13,7 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::map::Builder;
 use super::{List, Map, Number, Text, Value, replace_lone_surrogates};
 
 /// The deepest nesting of arrays and objects that is read.
@@ -90,15 +91,14 @@ fn parse(next: u8, lexer: &mut SliceLexer<'_>, depth: usize) -> Result<Value, hi
             items.into()
         }
         b'{' => {
-            let mut entries = Vec::new();
+            let mut entries = Builder::with_capacity(0);
             lexer.discarded().seq(b'}', SliceLexer::ws_peek, |next, lexer| {
-                lexer.expect(|_| Some(next), b'"').ok_or(Expect::String)?;
-                let key = lexer.str_string()?;
+                let key = if next == b'"' { string(lexer)? } else { Err(Expect::String)? };
                 lexer.expect(SliceLexer::ws_peek, b':').ok_or(Expect::Colon)?;
                 let next = lexer.ws_peek().ok_or(Expect::Value)?;
-                parse(next, lexer, depth + 1).map(|value| entries.push((key, value)))
+                parse(next, lexer, depth + 1).map(|value| entries.push(key, value))
             })?;
-            Value::Object(entries.into_iter().collect())
+            Value::Object(entries.finish())
         }
         _ => lexer.null_or_bool().ok_or(Expect::Value)?.into(),
     })
@@ -107,10 +107,21 @@ fn parse(next: u8, lexer: &mut SliceLexer<'_>, depth: usize) -> Result<Value, hi
 /// `serde_json` scans a string several times faster. The lexer is left to say what is wrong with one.
 fn string(lexer: &mut SliceLexer<'_>) -> Result<Text, hifijson::Error> {
     let rest = lexer.as_slice();
+    if let Some(word) = short_word(&rest[1..]) {
+        *lexer = SliceLexer::new(&rest[word.len() + 2..]);
+        return Ok(word.into());
+    }
     let mut strings = serde_json::Deserializer::from_slice(rest).into_iter();
     let Some(Ok(text)) = strings.next() else { return Ok(lexer.discarded().str_string()?.into()) };
     *lexer = SliceLexer::new(&rest[strings.byte_offset()..]);
     Ok(text)
+}
+
+/// The text before a closing quote, if it is short and has no escapes, as most keys and names do.
+#[inline]
+fn short_word(json: &[u8]) -> Option<&str> {
+    let end = json.iter().take(24).position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+    (json[end] == b'"').then(|| std::str::from_utf8(&json[..end]).ok())?
 }
 
 impl FromStr for Value {

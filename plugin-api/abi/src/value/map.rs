@@ -1,6 +1,6 @@
 //! The object of a [`Value`](super::Value).
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::ops::Index;
 use std::{fmt, mem};
@@ -10,7 +10,7 @@ use abi_stable::StableAbi;
 use super::list::Shared;
 use super::{Text, Value};
 
-/// Up to this many keys, a scan finds a repeated one sooner than hashing does.
+/// Up to this many keys, a scan finds a repeated one sooner than a tree does.
 const SCANNED: usize = 16;
 
 #[repr(C)]
@@ -61,6 +61,7 @@ impl Map {
     }
 
     /// The value under `key`, to change.
+    #[inline]
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
         let position = self.position(key)?;
         Some(&mut self.0.to_mut()[position].value)
@@ -121,22 +122,42 @@ impl Map {
 impl<K: Into<Text>, V: Into<Value>> FromIterator<(K, V)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
         let pairs = pairs.into_iter();
-        let mut entries: Vec<Entry> = Vec::with_capacity(pairs.size_hint().0);
-        let mut later_keys = HashMap::new();
-        for (key, value) in pairs {
-            let (key, value): (Text, Value) = (key.into(), value.into());
-            let end = entries.len();
-            let position = match entries.iter().take(SCANNED).position(|entry| entry.key == key) {
-                Some(position) => position,
-                None if end < SCANNED => end,
-                None => *later_keys.entry(key.clone()).or_insert(end),
-            };
-            match entries.get_mut(position) {
-                Some(earlier) => earlier.value = value,
-                None => entries.push(Entry { key, value }),
-            }
+        let mut builder = Builder::with_capacity(pairs.size_hint().0);
+        pairs.for_each(|(key, value)| builder.push(key.into(), value.into()));
+        builder.finish()
+    }
+}
+
+/// Gathers the entries of a map.
+pub(super) struct Builder {
+    entries: Vec<Entry>,
+    /// The position of each key after the first `SCANNED`.
+    later_keys: BTreeMap<Text, usize>,
+}
+
+impl Builder {
+    #[inline]
+    pub(super) fn with_capacity(capacity: usize) -> Self {
+        Self { entries: Vec::with_capacity(capacity), later_keys: BTreeMap::new() }
+    }
+
+    /// A key that comes again keeps its position, and takes the new value.
+    pub(super) fn push(&mut self, key: Text, value: Value) {
+        let (name, end) = (key.as_str(), self.entries.len());
+        let position = match self.entries.iter().take(SCANNED).position(|it| *it.key == *name) {
+            Some(position) => position,
+            None if end < SCANNED => end,
+            None => *self.later_keys.entry(key.clone()).or_insert(end),
+        };
+        match self.entries.get_mut(position) {
+            Some(earlier) => earlier.value = value,
+            None => self.entries.push(Entry { key, value }),
         }
-        Self(Shared::new(entries))
+    }
+
+    #[inline]
+    pub(super) fn finish(self) -> Map {
+        Map(Shared::new(self.entries))
     }
 }
 

@@ -1,9 +1,9 @@
 //! The number of a [`Value`](super::Value).
 
 use std::fmt;
-use std::io::Write;
 
 use abi_stable::StableAbi;
+use serde::Serialize;
 
 use super::Text;
 
@@ -22,17 +22,17 @@ impl Number {
 
     /// A finite float as a number.
     pub fn from_f64(float: f64) -> Option<Self> {
-        serde_json::Number::from_f64(float).map(Self::written)
+        float.is_finite().then(|| Self::written(float))
     }
 
-    /// `number` displays as JSON, in no more bytes than an `i128`.
-    pub(super) fn written(number: impl fmt::Display) -> Self {
+    /// `number` is a primitive, and finite.
+    pub(super) fn written(number: impl Serialize) -> Self {
         const LONGEST: usize = 40;
         let mut digits = [0; LONGEST];
         let mut rest = &mut digits[..];
-        write!(rest, "{number}").expect("a primitive number fits");
+        serde_json::to_writer(&mut rest, &number).expect("a primitive number fits");
         let len = LONGEST - rest.len();
-        Self(String::from_utf8_lossy(&digits[..len]).into())
+        Self(std::str::from_utf8(&digits[..len]).expect("digits are ASCII").into())
     }
 }
 

@@ -84,6 +84,7 @@ impl From<&String> for Text {
 }
 
 impl From<&Text> for Text {
+    #[inline]
     fn from(text: &Text) -> Self {
         text.clone()
     }
