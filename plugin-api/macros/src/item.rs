@@ -44,6 +44,14 @@ pub struct Expansion {
     pub bound: TokenStream,
 }
 
+/// Once a hook is inlined into its handler, the compiler drops the parts of the event that it does
+/// not use. Without link-time optimisation, that takes a hint.
+pub fn inline_hook(kind: Kind, attributes: &mut Vec<Attribute>) {
+    if kind == Kind::Hook && !attributes.iter().any(|it| it.path().is_ident("inline")) {
+        attributes.push(syn::parse_quote!(#[inline]));
+    }
+}
+
 /// The compiler allows neither a doc comment nor `#[default]` on an argument.
 pub fn strip_argument_attributes(signature: &mut Signature) {
     for argument in &mut signature.inputs {

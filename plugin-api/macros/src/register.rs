@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Error, ItemFn, Result};
 
-use crate::item::{Expansion, Item, Kind, strip_argument_attributes};
+use crate::item::{Expansion, Item, Kind, inline_hook, strip_argument_attributes};
 use crate::{function, hook};
 
 pub fn expand_free(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStream {
@@ -17,6 +17,7 @@ pub fn expand_free(kind: Kind, options: TokenStream, tokens: TokenStream) -> Tok
         Item { kind, options, attributes: &function.attrs, signature: &function.sig, owner: None };
     let registration = item.register().unwrap_or_else(Error::into_compile_error);
     strip_argument_attributes(&mut function.sig);
+    inline_hook(kind, &mut function.attrs);
     quote!(#function #registration)
 }
 

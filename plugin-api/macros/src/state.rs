@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Error, ImplItem, ItemImpl, Meta, Result, Signature, Type};
 
 use crate::item::{
-    Item, Kind, borrows, referent, refuse, strip_argument_attributes, typed_arguments,
+    Item, Kind, borrows, inline_hook, referent, refuse, strip_argument_attributes, typed_arguments,
 };
 
 pub fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
@@ -42,6 +42,7 @@ pub fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
             let item =
                 Item { kind, options, attributes: &method.attrs, signature: &method.sig, owner };
             registrations.push(item.register());
+            inline_hook(kind, &mut method.attrs);
         }
         strip_argument_attributes(&mut method.sig);
     }

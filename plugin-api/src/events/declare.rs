@@ -68,7 +68,9 @@ macro_rules! hooks {
 
                     #[inline]
                     fn restore(&mut self, [$($field),*]: Self::Fields) {
-                        *self = Self { $($field: Field::from_value($field)),* };
+                        let restored = Self { $($field: Field::from_value($field)),* };
+                        // `lend` left every field empty, so there is nothing to drop.
+                        std::mem::forget(std::mem::replace(self, restored));
                     }
                 }
             )*

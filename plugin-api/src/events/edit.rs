@@ -36,7 +36,10 @@ fn apply_to(field: &mut Value, kind: FieldKind, edit: &Edit) -> Option<()> {
         (Operation::PUSH, _) => descend(field, &edit.path)?.as_array_mut()?.push(value),
         (Operation::SET, None) if kind.accepts(&value) => *field = value,
         (Operation::SET, Some((last, way))) => match (descend(field, way)?, last) {
-            (Value::Object(map), Value::String(key)) => drop(map.insert(key, value)),
+            (Value::Object(map), Value::String(key)) => match map.get_mut(key) {
+                Some(old) => *old = value,
+                None => drop(map.insert(key, value)),
+            },
             (list, index) => *child(list, index)? = value,
         },
         (Operation::REMOVE, Some((last, way))) => match (descend(field, way)?, last) {

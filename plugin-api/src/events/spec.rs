@@ -102,11 +102,14 @@ impl HookSpec {
 
 pub(crate) const fn const_eq(one: &str, other: &str) -> bool {
     let (one, other) = (one.as_bytes(), other.as_bytes());
+    if one.len() != other.len() {
+        return false;
+    }
     let mut index = 0;
-    while index < one.len() && index < other.len() && one[index] == other[index] {
+    while index < one.len() && one[index] == other[index] {
         index += 1;
     }
-    index == one.len() && index == other.len()
+    index == one.len()
 }
 
 impl FieldKind {

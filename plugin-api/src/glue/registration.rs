@@ -62,13 +62,12 @@ impl Bound {
     ) -> Self {
         let host = binding.services.clone();
         let handler = Handler::new(move |call| {
-            Event::with(call, &host, |event| {
-                let reply = hook(E::view(event)).into_reply();
-                if event.ignores_names() {
-                    facts::for_every_name(call.facts(), reply)
-                } else {
-                    reply
-                }
+            // Each arm returns a reply that was built in place, and most hooks take the first.
+            Event::with(call, &host, |event| match hook(E::view(event)).into_reply() {
+                None if !event.ignores_names() => None,
+                None => facts::for_every_name(call.facts(), None),
+                reply if event.ignores_names() => facts::for_every_name(call.facts(), reply),
+                reply => reply,
             })
         });
         Self { handler, parameters: None }

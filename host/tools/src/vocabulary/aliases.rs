@@ -27,8 +27,10 @@ impl Aliases {
         entries.iter().map(alias).collect::<Result<_, _>>().map(Self)
     }
 
+    #[inline]
     pub fn knows(&self, name: &str) -> bool {
-        !table::rows(name).is_empty() || self.0.iter().any(|alias| alias.name == name)
+        table::may_have(name) && !table::rows(name).is_empty()
+            || self.0.iter().any(|alias| alias.name == name)
     }
 
     /// The usual form of the tool `name`.

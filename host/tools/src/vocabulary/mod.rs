@@ -52,7 +52,7 @@ impl Vocabulary {
     }
 
     /// Whether [`translate`](Self::translate) could have an answer. It takes a few nanoseconds.
-    #[inline]
+    #[inline(always)]
     pub fn may_translate(&self, name: &str, input: &Map) -> bool {
         self.knows(name) || name == TERMINAL && input["command"].as_array().is_some()
     }

@@ -5,7 +5,7 @@ use super::row::Arg::*;
 use super::row::{EDITOR_ARGS, Row, TERMINAL_ARGS};
 use crate::{FILE_EDITOR, TERMINAL};
 
-/// Makes a `match` of the table, which turns an unknown name away in a few nanoseconds.
+/// Makes a `match` of the table.
 macro_rules! table {
     ($($($name:literal)|+ => [$($row:expr),+ $(,)?],)+) => {
         /// Every name in the table.
@@ -26,6 +26,9 @@ macro_rules! row {
         Row::new($action, &[$(($arg, $name)),+])
     };
 }
+
+/// The name of our MCP server.
+const SERVER: &str = "praisonai";
 
 pub(super) const OUR_TERMINAL: Row<'static> = Row::new(Run, TERMINAL_ARGS);
 pub(super) const OUR_EDITOR: Row<'static> = Row::new(Editor, EDITOR_ARGS);
@@ -144,12 +147,29 @@ table! {
     "glob" => [CLAUDE_GLOB, COPILOT_GLOB, row!(Search { Query: "pattern", Path: "dir_path" })],
 }
 
+/// Turns most other names away with one load, since every event about a tool asks.
+#[inline]
+pub(super) fn may_have(name: &str) -> bool {
+    /// For each length, a bit for each last letter of a name of that length.
+    const ENDINGS: [u32; 32] = {
+        let (mut endings, mut next) = ([0; 32], 0);
+        while next < NAMES.len() {
+            let name = NAMES[next].as_bytes();
+            endings[name.len() % 32] |= 1 << (name[name.len() - 1] % 32);
+            next += 1;
+        }
+        endings
+    };
+    let is_listed = |last: u8| ENDINGS[name.len() % 32] >> (last % 32) & 1 == 1;
+    name.len() > SERVER.len() + TERMINAL.len() || name.bytes().next_back().is_some_and(is_listed)
+}
+
 /// The forms that agents give the tool `name`. Our own two names have none.
 pub(super) fn rows(name: &str) -> &'static [Row<'static>] {
     // Each agent has its own way to put the name of our MCP server before a tool's.
     let is_served = |tool| {
         let server = name.strip_suffix(tool).and_then(|rest| rest.strip_suffix(['_', '-', '.']));
-        let prefix = server.and_then(|it| it.trim_end_matches('_').strip_suffix("praisonai"));
+        let prefix = server.and_then(|it| it.trim_end_matches('_').strip_suffix(SERVER));
         prefix.is_some_and(|prefix| matches!(prefix, "" | "mcp_" | "mcp__" | "MCP:"))
     };
     match listed(name) {
