@@ -82,7 +82,8 @@ pub(crate) fn may_repeat_keys(json: &[u8], value: &Value) -> bool {
             Value::String(text) => in_bytes(text.as_bytes()),
             Value::Array(list) => list.iter().map(in_value).sum(),
             Value::Object(map) => {
-                map.iter().map(|(key, value)| 1 + in_bytes(key.as_bytes()) + in_value(value)).sum()
+                let in_key = |key: &Text| key.bytes().filter(|byte| *byte == b':').count();
+                map.iter().map(|(key, value)| 1 + in_key(key) + in_value(value)).sum()
             }
             _ => 0,
         }

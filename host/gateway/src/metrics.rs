@@ -17,11 +17,11 @@ use prometheus_client::registry::Registry;
 /// The upper bounds of the buckets of a request's time, in seconds.
 const BOUNDS: [f64; 11] = [0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0];
 
-/// Each hook's turn takes one lock and one look-up, where four families of counters would take four.
+/// Each hook's turn takes one lock, where four families of counters would take four.
 #[derive(Default)]
 pub(crate) struct Metrics {
-    /// By plugin and hook.
-    turns: Mutex<HashMap<(Text, Text), Turns>>,
+    /// By plugin, and then by hook.
+    turns: Mutex<HashMap<Text, HashMap<Text, Turns>>>,
     requests: Mutex<Requests>,
 }
 
@@ -54,9 +54,13 @@ impl Metrics {
         if matches!(step.decision, Decision::Skipped(_)) {
             return;
         }
-        let key = (step.plugin.into(), step.hook.into());
-        let mut turns = self.turns.lock();
-        let turns = turns.entry(key).or_default();
+        let mut plugins = self.turns.lock();
+        let turns = match plugins.get_mut(step.plugin).and_then(|hooks| hooks.get_mut(step.hook)) {
+            Some(turns) => turns,
+            None => {
+                plugins.entry(step.plugin.into()).or_default().entry(step.hook.into()).or_default()
+            }
+        };
         turns.calls += 1;
         turns.time += step.elapsed;
         turns.denials += u64::from(matches!(step.decision, Decision::Denied(_)));
@@ -78,7 +82,11 @@ impl Metrics {
 
     /// The figures in Prometheus's text format.
     pub fn page(&self) -> String {
-        let turns = self.turns.lock().clone().into_iter().collect();
+        let plugins = self.turns.lock().clone();
+        let turns = plugins.into_iter().flat_map(|(plugin, hooks)| {
+            hooks.into_iter().map(move |(hook, turns)| ((plugin.clone(), hook), turns))
+        });
+        let turns = turns.collect();
         let figures = Figures { turns, requests: self.requests.lock().clone() };
         let (mut registry, mut page) = (Registry::with_prefix("praisonai_gateway"), String::new());
         registry.register_collector(Box::new(figures));

@@ -1,5 +1,8 @@
 //! Which headers cross the gateway, and which say whose request it is.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 use axum::http::Uri;
 use axum::http::header::{self, HeaderMap, HeaderName};
 use axum::http::request::Parts;
@@ -55,10 +58,9 @@ pub(super) fn strip(headers: &mut HeaderMap) {
 /// A hash of a request's credentials, the same on every replica. The query counts, since some
 /// providers take the key there.
 pub(crate) fn tenant(request: &Parts) -> Text {
-    let is_credential = |name: &str| {
-        CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
-            && !name.ends_with("idempotency-key")
-    };
+    static WORDS: LazyLock<AhoCorasick> =
+        LazyLock::new(|| AhoCorasick::new(CREDENTIAL_WORDS).expect("a few short words fit"));
+    let is_credential = |name: &str| WORDS.is_match(name) && !name.ends_with("idempotency-key");
     let mut credentials: Vec<_> =
         request.headers.iter().filter(|(name, _)| is_credential(name.as_str())).collect();
     credentials.sort_by_key(|(name, _)| name.as_str());
@@ -70,7 +72,5 @@ pub(crate) fn tenant(request: &Parts) -> Text {
     }
     let pairs = request.uri.query().into_iter().flat_map(|query| query.split('&'));
     pairs.filter(|pair| is_credential(&pair.to_lowercase())).for_each(|pair| hash.update(pair));
-    let digest = hash.finalize();
-    let half = digest.first_chunk().expect("SHA-256 has 32 bytes");
-    format!("{:032x}", u128::from_be_bytes(*half)).into()
+    format!("{:.32x}", hash.finalize()).into()
 }
