@@ -3,6 +3,7 @@
 //! A limit is exact: no 60 seconds, wherever they start, hold more calls than it. A call that is
 //! refused, here or by anyone after, counts against no limit.
 
+mod asked;
 mod memory;
 mod shared;
 mod stored;
@@ -69,6 +70,18 @@ enum Counter {
     ToolCalls,
 }
 
+/// How its key ends, in Redis and in the store.
+impl fmt::Display for Counter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Requests => f.write_str("requests"),
+            Self::Sender(hash) => write!(f, "sender:{hash:x}"),
+            Self::Address(hash) => write!(f, "address:{hash:x}"),
+            Self::ToolCalls => f.write_str("tool_calls"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Limit {
     counter: Counter,
@@ -87,6 +100,9 @@ impl fmt::Display for Ticket {
         write!(f, "{:x}", self.0)
     }
 }
+
+/// Every tool call, with no limit.
+const TOOL_CALLS: [Limit; 1] = [Limit { counter: Counter::ToolCalls, calls: u32::MAX }];
 
 /// A call that is counted, and may yet be stopped.
 struct Pending {
@@ -152,13 +168,13 @@ impl RateLimit {
         let of_sender = self.options.max_calls_per_sender.map(|calls| (sender(), calls));
         let of_address = self.options.max_calls_per_address.map(|calls| (address(), calls));
         let limits = overall.into_iter().chain(of_sender).chain(of_address);
-        self.judge(host, context, request.request_id(), limits)
+        self.judge(host, request, request.request_id(), limits)
     }
 
     #[hook(priority = 2147483647, once)]
     fn before_tool(&self, call: &BeforeTool, host: &Host) -> Verdict {
         let limit = self.options.max_tool_calls_per_minute.map(|calls| (Counter::ToolCalls, calls));
-        self.judge(host, call.context(), call.call_id(), limit.into_iter())
+        self.judge(host, call, call.call_id(), limit.into_iter())
     }
 
     /// The user may have been asked after the guards, and refused.
@@ -184,39 +200,60 @@ impl RateLimit {
         }
     }
 
-    /// A gateway cancels the calls of a reply that it does not send.
     #[hook]
-    fn after_tool(&self, call: &AfterTool, host: &Host) {
+    fn on_permission_ask(&self, call: &OnPermissionAsk, host: &Host) -> Result<(), HostError> {
+        if let Some(followed) = self.follow(host, call)
+            && let Some(ticket) = followed.note_asked()?
+        {
+            self.uncount(host, call.context(), &TOOL_CALLS, ticket);
+        }
+        Ok(())
+    }
+
+    #[hook]
+    fn after_tool(&self, call: &AfterTool, host: &Host) -> Result<(), String> {
+        // A gateway cancels the calls of a reply that it does not send.
         if call.ending() == Some(Ending::Cancelled) {
             let pending = self.pending.lock().pop(&self.key(call.context(), call.call_id()));
             self.give_back(host, call, pending);
         }
+        if let Some(followed) = self.follow(host, call)
+            && followed.note_result().map_err(|error| error.to_string())?
+        {
+            self.count(host, call.context(), &TOOL_CALLS, self.ticket())?;
+        }
+        Ok(())
+    }
+
+    /// The tool call that `event` is about, if another agent asks its user about it.
+    fn follow<'a>(&self, host: &'a Host, event: &Event) -> Option<asked::Call<'a>> {
+        let is_followed = self.options.max_tool_calls_per_minute.is_some()
+            && stored::serves(event.context())
+            && !event.get("tool_input").is_null();
+        is_followed.then(|| asked::Call::of(host, event))
     }
 
     fn judge(
         &self,
         host: &Host,
-        context: &Context,
+        event: &Event,
         id: &str,
         limits: impl Iterator<Item = (Counter, NonZeroU32)>,
     ) -> Verdict {
+        let context = event.context();
         let limits: Vec<_> =
             limits.map(|(counter, calls)| Limit { counter, calls: calls.get() }).collect();
         if limits.is_empty() || context.is_replay() {
             return Verdict::allow();
         }
-        let serial = self.tickets.fetch_add(1, Ordering::Relaxed);
-        let ticket = Ticket(u128::from(self.hasher.hash_one(())) << 64 | u128::from(serial));
-        // The cause is in the log. These reasons go to clients.
-        let refusal = match &self.ledger {
-            Ledger::Shared(shared) => shared.take(&limits, ticket).map_err(|_| "Redis has failed"),
-            _ if stored::serves(context) => stored::take(host, limits[0], ticket),
-            Ledger::Memory(memory) => Ok(memory.lock().take(&limits, ticket, Instant::now())),
-        };
+        let ticket = self.ticket();
+        let refusal = self.count(host, context, &limits, ticket);
         let count = if refusal == Ok(None) { &self.allowed } else { &self.denied };
         count.fetch_add(1, Ordering::Relaxed);
         match refusal {
             Ok(None) => {
+                // If this fails, the call stays counted whatever the user says.
+                let _ = self.follow(host, event).map(|call| call.note_counted(ticket));
                 let mut pending = self.pending.lock();
                 pending.put(self.key(context, id), Pending { ticket, limits, is_admitted: false });
                 if pending.len() > MAX_PENDING {
@@ -239,10 +276,34 @@ impl RateLimit {
             return;
         };
         self.allowed.fetch_sub(1, Ordering::Relaxed);
+        self.uncount(host, event.context(), &limits, ticket);
+    }
+
+    fn ticket(&self) -> Ticket {
+        let serial = self.tickets.fetch_add(1, Ordering::Relaxed);
+        Ticket(u128::from(self.hasher.hash_one(())) << 64 | u128::from(serial))
+    }
+
+    /// The cause of a failure is in the log. The error goes to clients.
+    fn count(
+        &self,
+        host: &Host,
+        context: &Context,
+        limits: &[Limit],
+        ticket: Ticket,
+    ) -> Result<Option<Refusal>, &'static str> {
         match &self.ledger {
-            Ledger::Shared(shared) => drop(shared.give_back(&limits, ticket)),
-            _ if stored::serves(event.context()) => stored::give_back(host, ticket),
-            Ledger::Memory(memory) => memory.lock().give_back(&limits, ticket),
+            Ledger::Shared(shared) => shared.take(limits, ticket).map_err(|_| "Redis has failed"),
+            _ if stored::serves(context) => stored::take(host, limits, ticket),
+            Ledger::Memory(memory) => Ok(memory.lock().take(limits, ticket, Instant::now())),
+        }
+    }
+
+    fn uncount(&self, host: &Host, context: &Context, limits: &[Limit], ticket: Ticket) {
+        match &self.ledger {
+            Ledger::Shared(shared) => drop(shared.give_back(limits, ticket)),
+            _ if stored::serves(context) => stored::give_back(host, limits, ticket),
+            Ledger::Memory(memory) => memory.lock().give_back(limits, ticket),
         }
     }
 

@@ -67,12 +67,6 @@ impl Shared {
     }
 
     fn key(&self, counter: Counter) -> String {
-        let prefix = &self.prefix;
-        match counter {
-            Counter::Requests => format!("{prefix}:requests"),
-            Counter::Sender(hash) => format!("{prefix}:sender:{hash:x}"),
-            Counter::Address(hash) => format!("{prefix}:address:{hash:x}"),
-            Counter::ToolCalls => format!("{prefix}:tool_calls"),
-        }
+        format!("{}:{counter}", self.prefix)
     }
 }

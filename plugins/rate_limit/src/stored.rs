@@ -1,29 +1,40 @@
-//! The tool calls of the last minute in the host's store, as a list of each one's ticket and the
-//! millisecond at which it leaves the window.
+//! The calls of the last minute in the host's store. Each counter is a list of its calls' tickets,
+//! and of the milliseconds at which they leave the window.
 
 use std::time::{Duration, SystemTime};
 
 use praisonai_plugin_api::prelude::*;
-use praisonai_plugin_api::{HostError, tracing};
+use praisonai_plugin_api::tracing;
 
 use crate::{Limit, Refusal, Ticket, WINDOW};
 
-/// It starts with the version of the list's format.
-const KEY: &str = "1:tool_calls";
+/// The version of the keys, and of what they hold.
+pub(crate) const FORMAT: u32 = 1;
 
-/// Whether each event has a process of its own, so that memory would count nothing. That front
-/// makes no model requests.
+/// Whether each event has a process of its own, so that memory would count nothing.
 pub(crate) fn serves(context: &Context) -> bool {
     context.front() == "hook"
 }
 
+/// Counts a call against all of `limits`, or against none.
 pub(crate) fn take(
     host: &Host,
-    limit: Limit,
+    limits: &[Limit],
     ticket: Ticket,
 ) -> Result<Option<Refusal>, &'static str> {
+    for (taken, limit) in limits.iter().enumerate() {
+        let refusal = take_one(host, *limit, ticket);
+        if refusal != Ok(None) {
+            give_back(host, &limits[..taken], ticket);
+            return refusal;
+        }
+    }
+    Ok(None)
+}
+
+fn take_one(host: &Host, limit: Limit, ticket: Ticket) -> Result<Option<Refusal>, &'static str> {
     let mut refusal = None;
-    let updated = update(host, |calls, now| {
+    let updated = update(host, limit, |calls, now| {
         let blocking = calls.len().checked_sub(limit.calls as usize);
         refusal = blocking.map(|at| (limit, Duration::from_millis(expiry(&calls[at]) - now)));
         if refusal.is_none() {
@@ -35,14 +46,21 @@ pub(crate) fn take(
     updated.map(|()| refusal).map_err(|_| "the store has failed")
 }
 
-pub(crate) fn give_back(host: &Host, ticket: Ticket) {
+pub(crate) fn give_back(host: &Host, limits: &[Limit], ticket: Ticket) {
     let ticket = ticket.to_string();
-    let _ = update(host, |calls, _| calls.retain(|call| call["ticket"] != *ticket));
+    for limit in limits {
+        let _ = update(host, *limit, |calls, _| calls.retain(|call| call["ticket"] != *ticket));
+    }
 }
 
 /// Lends `change` the calls that are still in the window, and the time. A failure is logged.
-fn update(host: &Host, mut change: impl FnMut(&mut Vec<Value>, u64)) -> Result<(), HostError> {
-    let updated = host.store().expiring(WINDOW).update(KEY, |stored| {
+fn update(
+    host: &Host,
+    limit: Limit,
+    mut change: impl FnMut(&mut Vec<Value>, u64),
+) -> Result<(), HostError> {
+    let key = format!("{FORMAT}:{}", limit.counter);
+    let updated = host.store().expiring(WINDOW).update(&key, |stored| {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let all = stored.and_then(Value::as_array).into_iter().flatten();
         let mut calls = all.filter(|call| expiry(call) > now).cloned().collect();

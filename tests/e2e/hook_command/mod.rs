@@ -1,6 +1,7 @@
 //! `praisonai hook`, run as other agents run it.
 #![cfg(unix)]
 
+mod counting;
 mod dialects;
 mod session;
 
