@@ -63,8 +63,8 @@ pub mod discover {
 /// Events, tool calls and model requests on their way through the hooks.
 pub mod dispatch {
     pub use praisonai_host_runtime::{
-        Answer, Decision, Denial, DenialKind, Finished, Front, ModelCall, Passed, Permission,
-        Question, Scope, Step, TextStream, ToolCall, ToolError, new_id,
+        Answer, Decision, Denial, DenialKind, Finished, Front, HookPrompt, ModelCall, Passed,
+        Permission, ProgressReport, Question, Scope, Step, TextStream, ToolCall, ToolError, new_id,
     };
 }
 

@@ -51,7 +51,11 @@ impl Harness {
     }
 
     fn new(subject: Subject) -> Self {
-        let settings = PluginSettings { allow_conversation: true, ..PluginSettings::default() };
+        let settings = PluginSettings {
+            allow_conversation: true,
+            allow_model: true,
+            ..PluginSettings::default()
+        };
         let context = Context::new().with_session_id("test").with_run_id("test").with_agent("test");
         Self {
             subject,

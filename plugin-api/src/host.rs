@@ -6,7 +6,8 @@ use std::sync::Arc;
 use praisonai_plugin_abi::{Call, Handler, Status};
 
 use crate::glue::service;
-use crate::{Context, Map, Value};
+use crate::needs_core::needs_core_1_1;
+use crate::{Context, Map, Text, Value};
 
 /// A plugin's way to its host. A hook, a tool or `new` gets it by taking a `&Host`; a clone works
 /// from any thread.
@@ -15,7 +16,7 @@ use crate::{Context, Map, Value};
 /// # use praisonai_plugin_api::prelude::*;
 /// /// Report the average duration of a run.
 /// #[tool]
-/// fn average(host: &Host) -> Result<Value, praisonai_plugin_api::HostError> {
+/// fn average(host: &Host) -> Result<Value, HostError> {
 ///     host.query("metrics", "average_duration_ms", Map::new())
 /// }
 /// ```
@@ -69,6 +70,31 @@ impl Host {
     /// Fires an event that the host application defined, and returns its data as edited.
     pub fn emit(&self, context: &Context, event: &str, data: Map) -> Result<Value, HostError> {
         self.call(service::EMIT, context.as_map(), &[event.into(), data.into()])
+    }
+
+    /// Puts a question to the model, and blocks until it has the answer. `instructions` is the
+    /// system prompt. Pass the context that you were given.
+    ///
+    /// The user must grant the plugin `allow_model`. The request passes the other plugins' hooks,
+    /// and none of this plugin's. Its time does not count against `hook_timeout`.
+    ///
+    /// ```
+    /// # use praisonai_plugin_api::prelude::*;
+    /// /// Translate a text into French.
+    /// #[tool]
+    /// fn to_french(host: &Host, context: &Context, text: &str) -> Result<Text, HostError> {
+    ///     host.ask_model(context, "Translate the user's text into French.", text)
+    /// }
+    /// ```
+    pub fn ask_model(
+        &self,
+        context: &Context,
+        instructions: &str,
+        question: &str,
+    ) -> Result<Text, HostError> {
+        needs_core_1_1();
+        let fields = [instructions.into(), question.into()];
+        Ok(self.call(service::ASK_MODEL, context.as_map(), &fields)?.to_text())
     }
 
     #[doc(hidden)]

@@ -34,11 +34,14 @@ mod function;
 #[doc(hidden)]
 pub mod glue;
 mod host;
+mod image;
 pub mod manifest;
 pub mod message;
+mod needs_core;
 mod outcome;
 mod plugin;
 pub mod prelude;
+mod progress;
 mod secrets;
 #[cfg(feature = "sources")]
 #[doc(hidden)]
@@ -49,11 +52,13 @@ pub use context::Context;
 pub use effects::{Command, Effects, View};
 pub use function::FunctionPlugin;
 pub use host::{Host, HostError};
+pub use image::{Image, ImageError};
 pub use manifest::Protocol;
 pub use outcome::{HookReturn, Outcome, Verdict};
 pub use plugin::Plugin;
 pub use praisonai_plugin_abi::{JsonError, List, Map, Number, Text, Value};
 pub use praisonai_plugin_macros::{export_plugin, hook, plugin, query, tool};
+pub use progress::Progress;
 pub use secrets::names_a_secret;
 pub use store::Store;
 pub use {schemars, serde, serde_json, tracing};

@@ -23,7 +23,7 @@ pub const SECTION: &str = ".praison";
 pub const MACH_O_SECTION: &str = "__praison";
 
 /// The newest version of the section's format that this SDK reads. A library has version 2 if it
-/// reads a tool call's effects or has additive options, which an older host would ignore.
+/// uses a service of core 1.1 or has additive options, which an older host would ignore.
 const FORMAT: u32 = 2;
 
 /// A plugin's identity, its relations to others, and what it provides.

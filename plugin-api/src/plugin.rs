@@ -167,10 +167,13 @@ impl Plugin {
 
 impl Item {
     fn export(&self, binding: &Binding) -> Export {
-        let Bound { handler, parameters } = (self.bind)(binding);
+        let Bound { handler, parameters, output_schema } = (self.bind)(binding);
         let mut record = self.record.to_map();
         if let Some(parameters) = parameters {
             record.insert("parameters", parameters);
+        }
+        if let Some(output_schema) = output_schema {
+            record.insert("output_schema", output_schema);
         }
         Export { record, handler }
     }

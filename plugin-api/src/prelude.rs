@@ -2,5 +2,7 @@
 
 pub use crate::events::types::*;
 pub use crate::events::{Ending, Event};
-pub use crate::{Context, Host, List, Map, Outcome, Text, Value, Verdict};
+pub use crate::{
+    Context, Host, HostError, Image, List, Map, Outcome, Progress, Text, Value, Verdict,
+};
 pub use crate::{export_plugin, hook, json, message, plugin, query, tool};

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::glue::service;
+use crate::needs_core::needs_core_1_1;
 use crate::{Host, HostError, List, Map, Value};
 
 /// How often [`Store::update`] tries again before it gives up.
@@ -13,7 +14,6 @@ const MAX_TRIES: usize = 1000;
 ///
 /// ```
 /// # use praisonai_plugin_api::prelude::*;
-/// # use praisonai_plugin_api::HostError;
 /// # use std::time::Duration;
 /// #[hook]
 /// fn before_tool(call: &BeforeTool, host: &Host) -> Result<Verdict, HostError> {
@@ -31,6 +31,7 @@ pub struct Store {
 impl Host {
     /// This plugin's own keys, which outlast the process.
     pub fn store(&self) -> Store {
+        needs_core_1_1();
         Store { host: self.clone(), lifetime: None }
     }
 }

@@ -1,4 +1,4 @@
-//! A library gets a call's effects wherever it runs, and only one that reads them needs a new host.
+//! A library gets a call's effects wherever it runs, and only one that uses core 1.1 needs a new host.
 
 use std::fs;
 use std::path::Path;
@@ -17,19 +17,27 @@ use crate::single_files::build;
 const SURVEYOR: &str = include_str!("../fixtures/single-files/surveyor.rs");
 
 /// What a guard may test, and the manifest format that it then needs. Version 1.0 reads format 1.
-const USES: [(&str, u64); 5] = [
+const USES: [(&str, u64); 9] = [
     ("call.views().count() > 1 || call.has_parts() || call.arg(\"a\").is_some()", 1),
     ("call.commands().count() > 0", 2),
     ("call.reads().count() > 0", 2),
     ("call.writes().count() > 0", 2),
     ("call.is_opaque()", 2),
+    (
+        "host.query(\"a\", \"b\", Map::new()).is_ok() || Image::from_value(call.get(\"a\")).is_some()",
+        1,
+    ),
+    ("host.store().get(call.tool_name()).is_ok()", 2),
+    ("host.ask_model(call.context(), \"\", \"\").is_ok()", 2),
+    ("Progress::new(host, call.context()).is_cancelled()", 2),
 ];
 
 fn guard(condition: &str) -> String {
     format!(
         "use praisonai_plugin_api::prelude::*;\n\
          #[hook]\n\
-         fn before_tool(call: &BeforeTool) -> Verdict {{\n\
+         fn before_tool(call: &BeforeTool, host: &Host) -> Verdict {{\n\
+             let _ = host;\n\
              if {condition} {{ Verdict::deny(\"no\") }} else {{ Verdict::allow() }}\n\
          }}\n"
     )
@@ -54,7 +62,7 @@ pub fn check_formats_of_a_crate(name: &'static str, profile: &str, lto: &str) {
 }
 
 #[test]
-fn a_crate_needs_a_new_host_only_if_it_reads_effects() {
+fn a_crate_needs_a_new_host_only_if_it_uses_core_1_1() {
     check_formats_of_a_crate("effects_debug", "dev", "false");
 }
 

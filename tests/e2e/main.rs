@@ -42,6 +42,7 @@ mod reload;
 mod sandbox;
 mod schemas;
 mod sdk;
+mod services;
 mod store;
 mod surrogates;
 mod value;

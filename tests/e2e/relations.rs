@@ -52,7 +52,7 @@ fn errors_name_the_missing_plugin_the_conflict_or_the_whole_cycle() {
         (vec![guard("a").requires("a")], "a -> a"),
         (
             vec![guard("a").core(">=2")],
-            "Plugin 'a' disabled: requires core >=2, installed 1.0.0. Update the plugin or the host.",
+            "Plugin 'a' disabled: requires core >=2, installed 1.1.0. Update the plugin or the host.",
         ),
         (vec![guard("a").core("=>9")], "core range `=>9` does not parse"),
     ];

@@ -13,5 +13,6 @@ pages! {
     plugins: "docs/plugins.md",
     store: "docs/store.md",
     readme: "README.md",
+    tools: "docs/tools.md",
     tool_calls: "docs/tool-calls.md",
 }

@@ -1,5 +1,6 @@
 //! What a run tells its caller. All of it has passed its guards.
 
+use praisonai_host::dispatch::ProgressReport;
 use praisonai_plugin_api::{Map, Text};
 use serde::Serialize;
 
@@ -17,6 +18,13 @@ pub enum Event {
         name: Text,
         /// Its arguments, as edited.
         input: Map,
+    },
+    /// A running tool has reported its progress.
+    ToolProgress {
+        /// The tool.
+        name: Text,
+        /// How far it has come.
+        report: ProgressReport,
     },
     /// A tool call has ended, or was refused.
     ToolEnded {

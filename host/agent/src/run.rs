@@ -91,6 +91,20 @@ impl Run {
         }
     }
 
+    /// The scope for a call of `tool`, in which it can report progress and is cancelled with the run.
+    pub(crate) fn scope_of_tool(&self, tool: &Text) -> Scope {
+        let cancellation = self.cancellation.clone();
+        let scope = self.scope.clone().with_cancellation(move || cancellation.is_cancelled());
+        let Some(listener) = self.listener.clone() else { return scope };
+        let (name, cancellation) = (tool.clone(), self.cancellation.clone());
+        scope.with_progress(move |report| {
+            // A tool may outlive a cancelled run, whose listener expects no more events.
+            if !cancellation.is_cancelled() {
+                listener(Event::ToolProgress { name: name.clone(), report: report.clone() });
+            }
+        })
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.cancellation.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }

@@ -12,4 +12,5 @@ pub fn offer(builder: Builder) -> Builder {
         .builtin(praisonai_plugin_rate_limit::plugin())
         .builtin(praisonai_plugin_tool_policy::plugin())
         .builtin(praisonai_plugin_workspace::plugin())
+        .fallback(praisonai_plugin_budget::plugin())
 }

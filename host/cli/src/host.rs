@@ -23,6 +23,7 @@ impl Pure {
     pub fn builder(self) -> Builder {
         let builder =
             crate::builtins::offer(PluginManager::builder()).progress(|line| output::note(line));
+        let builder = builder.hook_model(praisonai_host_agent::configured_model);
         if self.pure { builder.pure(true) } else { builder }
     }
 

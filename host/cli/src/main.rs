@@ -13,6 +13,7 @@ mod logs;
 mod mcp;
 mod output;
 mod plugins;
+mod progress;
 mod serve;
 mod status;
 

@@ -48,6 +48,7 @@ impl Snapshot {
             plugins: loaded.iter().map(|plugin| (plugin.clone(), is_on(plugin))).collect(),
             vocabulary: config.vocabulary().clone(),
             home: environment.home_dir().unwrap_or(Path::new("")).to_string_lossy().into(),
+            configured_model: config.model.clone(),
         });
         let project_dir = config.project(environment);
         Self { registry, inventory, loaded, project_dir }
@@ -55,8 +56,14 @@ impl Snapshot {
 
     /// A snapshot that denies everything: with no plugins running, no guard can be consulted.
     pub(crate) fn refusing(reason: impl Into<Text>) -> Self {
+        Self::of_hooks(Registry::refusing(reason))
+    }
+
+    /// A snapshot that fires these hooks, and knows nothing else of their plugins.
+    #[doc(hidden)]
+    pub fn of_hooks(registry: Registry) -> Self {
         let (inventory, loaded, project_dir) = Default::default();
-        Self { registry: Registry::refusing(reason), inventory, loaded, project_dir }
+        Self { registry, inventory, loaded, project_dir }
     }
 
     /// Every plugin that was found, and what became of it.

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod http;
+mod progress;
 mod prompts;
 mod server;
 mod stdio;

@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::Arguments;
-use super::{prompts, tools};
+use super::{progress, prompts, tools};
 
 /// What all clients share.
 #[derive(Clone)]
@@ -114,10 +114,18 @@ impl ServerHandler for Session {
                 ErrorData::invalid_params(format!("The arguments can't be read: {error}"), None)
             })?;
         let (name, cancelled) = (request.name, context.ct);
-        self.with_plugins(move |snapshot, scope| {
-            tools::call(snapshot, scope, &name, arguments, &cancelled).map(Into::into)
-        })
-        .await
+        let token = context.meta.get_progress_token();
+        let (watcher, reports) = token.is_some().then(progress::channel).unzip();
+        let call = self.with_plugins(move |snapshot, scope| {
+            let cancellation = cancelled.clone();
+            let scope = scope.clone().with_cancellation(move || cancellation.is_cancelled());
+            let scope = watcher.into_iter().fold(scope, Scope::with_progress);
+            tools::call(snapshot, &scope, &name, arguments, &cancelled).map(Into::into)
+        });
+        match reports.zip(token) {
+            Some((reports, token)) => progress::relay(call, reports, token, context.peer).await,
+            None => call.await,
+        }
     }
 
     async fn list_prompts(

@@ -1,12 +1,15 @@
 //! Lists and calls tools. Everything here blocks.
 
-use praisonai_host::api::{List, Map, Value};
+use praisonai_host::api::{Image, List, Map, Value};
 use praisonai_host::dispatch::new_id;
 use praisonai_host::payload::{AfterTool, BeforeToolDefinitions};
 use praisonai_host::{Denial, Scope, Snapshot, Tool, ToolError};
 use rmcp::ErrorData;
 use rmcp::model::{self, CallToolResult, ContentBlock, JsonObject};
 use tokio_util::sync::CancellationToken;
+
+const MISFIT: &str = "The tool ran, and this is its result. It is marked as an error only because it \
+                      does not fit the tool's output schema; a plugin may have changed it.";
 
 pub(super) fn list(snapshot: &Snapshot, scope: &Scope) -> Vec<model::Tool> {
     let offered = offered(snapshot, scope).unwrap_or_else(|denial| {
@@ -15,9 +18,12 @@ pub(super) fn list(snapshot: &Snapshot, scope: &Scope) -> Vec<model::Tool> {
     });
     let described = offered.iter().filter_map(|definition| {
         // An editor may have listed a tool that nobody here can run.
-        let name = snapshot.tool(definition["name"].as_str()?).ok()?.name().to_string();
+        let tool = snapshot.tool(definition["name"].as_str()?).ok()?;
         let description = definition["description"].as_str().unwrap_or_default().to_owned();
-        Some(model::Tool::new(name, description, input_schema(&definition["parameters"])))
+        let input_schema = object_schema(&definition["parameters"]);
+        let mut described = model::Tool::new(tool.name().to_string(), description, input_schema);
+        described.output_schema = tool.output_schema().map(|schema| object_schema(schema).into());
+        Some(described)
     });
     described.collect()
 }
@@ -29,13 +35,14 @@ pub(super) fn call(
     arguments: Map,
     cancelled: &CancellationToken,
 ) -> Result<CallToolResult, ErrorData> {
-    let admitted =
-        snapshot.tool(name).and_then(|tool| snapshot.admit_tool(scope, tool, new_id(), arguments));
+    let admitted = snapshot
+        .tool(name)
+        .and_then(|tool| Ok((tool, snapshot.admit_tool(scope, tool, new_id(), arguments)?)));
     if cancelled.is_cancelled() {
         return Err(ErrorData::internal_error("The call was cancelled.", None));
     }
-    match admitted.and_then(|call| call.run()) {
-        Ok(ran) => Ok(result(&ran)),
+    match admitted.and_then(|(tool, call)| Ok(result(tool, &call.run()?))) {
+        Ok(result) => Ok(result),
         Err(ToolError::Unknown(message)) => Err(ErrorData::invalid_params(message, None)),
         // These are results, so that the model reads them and can try something else.
         Err(error) => Ok(CallToolResult::error(vec![ContentBlock::text(error.to_string())])),
@@ -50,7 +57,7 @@ fn offered(snapshot: &Snapshot, scope: &Scope) -> Result<List, Denial> {
 }
 
 /// The protocol wants a schema for an object, even of a tool that takes anything.
-fn input_schema(parameters: &Value) -> JsonObject {
+fn object_schema(parameters: &Value) -> JsonObject {
     let mut schema = match serde_json::to_value(parameters) {
         Ok(serde_json::Value::Object(schema)) => schema,
         _ => JsonObject::new(),
@@ -59,9 +66,25 @@ fn input_schema(parameters: &Value) -> JsonObject {
     schema
 }
 
-/// As text, in which a number keeps all its digits.
-fn result(ran: &AfterTool) -> CallToolResult {
-    let parts = [&ran.tool_output].into_iter().chain(&ran.added_context);
-    let content = parts.map(|part| ContentBlock::text(part.to_text().as_str())).collect();
-    if ran.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
+/// A structured result goes as text too, in which a number keeps all its digits.
+fn result(tool: &Tool, ran: &AfterTool) -> CallToolResult {
+    let (text, images) = Image::split(&ran.tool_output);
+    let images = images.iter().map(|it| ContentBlock::image(it.base64().as_str(), it.mime_type()));
+    let added = ran.added_context.iter().map(|it| ContentBlock::text(it.to_text().as_str()));
+    let is_only_an_image = Image::from_value(&ran.tool_output).is_some();
+    let text = (!is_only_an_image).then(|| ContentBlock::text(text.as_str()));
+    let mut content: Vec<_> = text.into_iter().chain(images).chain(added).collect();
+    if ran.is_error {
+        return CallToolResult::error(content);
+    }
+    let structured = tool.is_structured(&ran.tool_output).then(|| ran.tool_output.decode().ok());
+    let structured = structured.flatten();
+    // A client throws away a success that misses the schema, and shows an error's text.
+    if structured.is_none() && tool.output_schema().is_some() {
+        content.push(ContentBlock::text(MISFIT));
+        return CallToolResult::error(content);
+    }
+    let mut result = CallToolResult::success(content);
+    result.structured_content = structured;
+    result
 }

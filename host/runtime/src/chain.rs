@@ -16,6 +16,7 @@ pub(crate) const SUBJECT: usize = 0;
 pub(crate) const TOOL_INPUT: usize = 2;
 
 /// The hooks of one event, in the order in which they run.
+#[derive(Clone)]
 pub struct Chain {
     pub(crate) name: Text,
     pub(crate) spec: &'static HookSpec,
@@ -31,6 +32,7 @@ pub struct Chain {
 }
 
 /// One hook of a running plugin, and how it is called.
+#[derive(Clone)]
 pub struct WiredHook {
     pub(crate) handler: Arc<Handler>,
     pub(crate) matcher: Option<Names>,
@@ -97,6 +99,12 @@ impl Chain {
     /// Notes a hook that is not wired, so that a trace can say why it did not run.
     pub fn push_skipped(&mut self, plugin: &str, role: Role, reason: &'static str) {
         self.skipped.push((plugin.into(), role, reason));
+    }
+
+    pub(crate) fn remove(&mut self, plugin: &Text) {
+        for hooks in [&mut self.editors, &mut self.guards, &mut self.observers] {
+            hooks.retain(|hook| hook.plugin != *plugin);
+        }
     }
 
     pub(crate) fn hooks(&self) -> impl Iterator<Item = &WiredHook> {

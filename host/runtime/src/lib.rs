@@ -5,6 +5,7 @@
 //! This crate knows handlers only. It does not know how a plugin was found, loaded or configured.
 
 mod action;
+mod ask_model;
 mod chain;
 mod denial;
 mod dispatch;
@@ -18,6 +19,7 @@ mod limits;
 mod model;
 mod offer;
 mod permission;
+mod progress;
 mod registry;
 mod running;
 mod scope;
@@ -39,7 +41,7 @@ pub use model::{Answer, Finished, ModelCall};
 pub use permission::Permission;
 pub use registry::{Registry, Wiring};
 pub use running::{Link, Running};
-pub use scope::{HookPrompt, Question, Scope};
+pub use scope::{HookModel, HookPrompt, ProgressReport, Question, Scope};
 pub use services::{LatestRegistry, Services, StoreService, log_level};
 pub use stream::TextStream;
 pub use tool::Tool;

@@ -34,8 +34,11 @@ pub struct Wiring {
     pub vocabulary: Vocabulary,
     /// The folder that `~` stands for in a tool call.
     pub home: String,
+    /// The model that the config names for plugins' questions.
+    pub configured_model: Option<Text>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Contents {
     pub(crate) chains: Vec<Chain>,
     wired: u64,
@@ -43,12 +46,14 @@ pub(crate) struct Contents {
     tools: BTreeMap<Text, Vec<ProvidedTool>>,
     pub(crate) vocabulary: Vocabulary,
     pub(crate) home: String,
+    pub(crate) configured_model: Option<Text>,
     /// Why everything is denied, if the plugins are not running.
     refusal: Option<Text>,
     plugins: Plugins,
 }
 
 /// A plugin's tool.
+#[derive(Clone)]
 pub(crate) struct ProvidedTool {
     pub(crate) tool: Tool,
     pub(crate) handler: Arc<Handler>,
@@ -57,6 +62,7 @@ pub(crate) struct ProvidedTool {
 }
 
 /// Plugins shut down in the reverse of the order in which they started.
+#[derive(Clone)]
 struct Plugins(Vec<Arc<Running>>);
 
 impl Drop for Plugins {
@@ -134,6 +140,13 @@ impl Registry {
         }
     }
 
+    /// The same plugins and tools, with the hooks of `plugin` taken out.
+    pub(crate) fn without_hooks_of(&self, plugin: &Text) -> Self {
+        let mut contents = Contents::clone(&self.0);
+        contents.chains.iter_mut().for_each(|chain| chain.remove(plugin));
+        Self(contents.into())
+    }
+
     pub(crate) fn has_tool(&self, name: &str) -> bool {
         self.0.tools.contains_key(name)
     }
@@ -158,7 +171,7 @@ impl Registry {
 }
 
 impl Contents {
-    fn new(Wiring { mut chains, plugins, vocabulary, home }: Wiring) -> Self {
+    fn new(Wiring { mut chains, plugins, vocabulary, home, configured_model }: Wiring) -> Self {
         let mut tools = BTreeMap::<_, Vec<_>>::new();
         for (plugin, _) in plugins.iter().filter(|(_, is_on)| *is_on) {
             for (tool, handler) in &plugin.tools {
@@ -177,7 +190,7 @@ impl Contents {
         let bits = chains.iter().take(HOOKS.len()).map(|chain| u64::from(chain.is_wired()));
         let wired = bits.enumerate().map(|(index, bit)| bit << index).sum();
         let plugins = Plugins(plugins.into_iter().map(|(plugin, _)| plugin).collect());
-        Self { chains, wired, tools, vocabulary, home, refusal: None, plugins }
+        Self { chains, wired, tools, vocabulary, home, configured_model, refusal: None, plugins }
     }
 }
 

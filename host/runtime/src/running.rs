@@ -8,7 +8,7 @@ use praisonai_plugin_abi::{Call, Export, Handler, Instance, Status};
 use praisonai_plugin_api::manifest::{Manifest, Record};
 use praisonai_plugin_api::{Map, Text, Value};
 
-use crate::tool::Tool;
+use crate::tool::{Tool, portable};
 
 /// A started plugin. Registries share it. When the last of them is dropped, no call can be in
 /// flight, so that is when `on_shutdown` runs.
@@ -60,7 +60,8 @@ impl Running {
                 Record::Hook(hook) => hooks.push((hook, Arc::new(handler))),
                 Record::Tool(tool) => {
                     let defined =
-                        Tool::new(tool.name, tool.description, record["parameters"].clone());
+                        Tool::new(tool.name, tool.description, portable(&record["parameters"]))
+                            .with_output_schema(portable(&record["output_schema"]));
                     tools.push((
                         defined.with_approval(tool.needs_approval).with_plugin(&name),
                         handler.into(),

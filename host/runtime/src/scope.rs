@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use praisonai_plugin_api::{Context, List, Map, Text};
 
+use crate::registry::Registry;
 use crate::trace::{Step, Tracer};
 
-type Model = Arc<dyn Fn(&HookPrompt<'_>) -> Result<String, String> + Send + Sync>;
+type Watcher = Arc<dyn Fn(&ProgressReport) + Send + Sync>;
 
 /// What events fire within: the context that plugins see, who answers their questions, and who
 /// watches. It clones cheaply. By default nobody can be asked, so every question denies.
@@ -17,7 +18,9 @@ pub struct Scope {
     context: Context,
     approver: Approver,
     tracer: Option<Tracer>,
-    model: Option<Model>,
+    model: Option<HookModel>,
+    watcher: Option<Watcher>,
+    is_cancelled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     offer: Offer,
 }
 
@@ -40,20 +43,43 @@ pub(crate) enum Offer {
     Everything,
 }
 
-/// What a hook asks of a model.
+/// Blocks until it has the text of an answer, or says why it has none. The plugin reads that
+/// reason, so it must hold no key.
+pub type HookModel = Arc<dyn Fn(&HookPrompt<'_>) -> Result<String, String> + Send + Sync>;
+
+/// What a plugin asks of a model.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct HookPrompt<'a> {
     /// The system prompt, which says how to answer.
     pub instructions: &'a str,
-    /// The hook's question, with the event.
+    /// The question.
     pub question: &'a str,
-    /// The model that the hook would like.
+    /// The model that a bundle's hook would like.
     pub model: Option<&'a str>,
+    /// The model that the config names as `plugins.model`.
+    pub configured_model: Option<&'a str>,
     /// How long an answer may take. The application enforces this.
     pub timeout: Duration,
     /// Where the event belongs.
     pub context: &'a Context,
+    /// The hooks for the request to pass. They lack those of the plugin that asks, so that it does
+    /// not call itself.
+    pub registry: &'a Registry,
+    /// What they fire within.
+    pub scope: &'a Scope,
+}
+
+/// How far a running tool has come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProgressReport {
+    /// How many steps are done.
+    pub done: u64,
+    /// How many there are, if the tool knows.
+    pub total: Option<u64>,
+    /// What it is doing. This is empty while results are guarded, since no hook sees it.
+    pub message: Text,
 }
 
 /// A request for the user's approval.
@@ -118,11 +144,11 @@ impl Scope {
     }
 
     /// This scope for a call that a plugin makes. No model chose it, and it runs at once, so
-    /// nobody else can ask about it.
+    /// nobody else can ask about it. It is cancelled with its caller, and its progress is not shown.
     pub(crate) fn nested(&self, context: Context) -> Self {
         let approver =
             if self.defers_questions() { Approver::Nobody } else { self.approver.clone() };
-        Self { context, approver, offer: Offer::Everything, ..self.clone() }
+        Self { context, approver, offer: Offer::Everything, watcher: None, ..self.clone() }
     }
 
     /// Sets who is told of each hook's turn. Turns are timed only when somebody is.
@@ -131,8 +157,8 @@ impl Scope {
         Self { tracer: Some(Arc::new(tracer)), ..self }
     }
 
-    /// Sets the model that answers hooks' questions, such as those of `prompt` handlers. It blocks until it has the text of an
-    /// answer, or says why it has none. Without one, such a hook fails, and so denies.
+    /// Sets the model that answers plugins' questions: `Host::ask_model`, and bundles' `prompt`
+    /// handlers. It blocks until it has the text of an answer, or says why it has none.
     #[must_use]
     pub fn with_hook_model(
         self,
@@ -146,6 +172,21 @@ impl Scope {
         self.model.is_some()
     }
 
+    /// Sets who is told of a running tool's progress. It is called on the tool's thread.
+    #[must_use]
+    pub fn with_progress(self, watcher: impl Fn(&ProgressReport) + Send + Sync + 'static) -> Self {
+        Self { watcher: Some(Arc::new(watcher)), ..self }
+    }
+
+    /// Sets how a running tool learns that its caller has given up on it.
+    #[must_use]
+    pub fn with_cancellation(
+        self,
+        is_cancelled: impl Fn() -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { is_cancelled: Some(Arc::new(is_cancelled)), ..self }
+    }
+
     /// Asks the user, if there is one to ask.
     pub fn approves(&self, question: &Question<'_>) -> bool {
         matches!(&self.approver, Approver::User(approver) if approver(question))
@@ -155,8 +196,16 @@ impl Scope {
         matches!(self.approver, Approver::Deferred)
     }
 
-    pub(crate) fn ask_model(&self, prompt: &HookPrompt<'_>) -> Result<String, String> {
-        self.model.as_ref().ok_or("there is no model here")?(prompt)
+    pub(crate) fn hook_model(&self) -> Option<&HookModel> {
+        self.model.as_ref()
+    }
+
+    pub(crate) fn report(&self, progress: &ProgressReport) {
+        self.watcher.iter().for_each(|watcher| watcher(progress));
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.is_cancelled.as_ref().is_some_and(|is_cancelled| is_cancelled())
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use praisonai_host_tools::Folders;
 use praisonai_plugin_abi::{Call, Handler, Reply, Status};
@@ -16,10 +16,14 @@ use crate::denial::Denial;
 use crate::in_flight::InFlight;
 use crate::registry::Registry;
 use crate::running::Link;
-use crate::scope::{HookPrompt, Scope};
+use crate::scope::{HookModel, Scope};
+use crate::{ask_model, failure, progress};
 
 /// How deep calls from plugins to the host may nest, well before a loop overflows the stack.
 const DEEPEST: u32 = 8;
+/// How many questions to the model one plugin may have open. Two plugins that ask about each
+/// other's questions from threads of their own would otherwise never end.
+const MAX_QUESTIONS: usize = 256;
 
 /// Gives the registry that is wired now, or says why there is none.
 pub type LatestRegistry = Arc<dyn Fn() -> Result<Registry, &'static str> + Send + Sync>;
@@ -40,15 +44,18 @@ pub struct Services {
     pub may_act: bool,
     /// Whether it may ask the model.
     pub may_ask_model: bool,
+    /// Who answers it in a scope that has no model.
+    pub hook_model: Option<HookModel>,
 }
 
 impl Services {
     /// The handler to give the plugin.
     pub fn into_handler(self) -> Handler {
-        Handler::new(move |call| self.serve(call))
+        let questions = AtomicUsize::new(0);
+        Handler::new(move |call| self.serve(call, &questions))
     }
 
-    fn serve(&self, call: &Call<'_>) -> Option<Reply> {
+    fn serve(&self, call: &Call<'_>, questions: &AtomicUsize) -> Option<Reply> {
         Some(match call.name() {
             service::LOG => {
                 log(&self.link.plugin, call.field(0).as_u64()?, text(call, 1));
@@ -57,21 +64,31 @@ impl Services {
             service::LOG_LEVEL => Reply::answer(log_level()),
             service::QUERY => nested(|| self.query(call)),
             service::STORE => (self.store)(text(call, 0), &object(call, 1))
-                .map_or_else(Reply::failed, Reply::answer),
+                .map_or_else(failure::of_service, Reply::answer),
+            service::PROGRESS => {
+                progress::report(call);
+                return None;
+            }
+            service::CANCELLED => progress::is_cancelled(call),
             service::EFFECTS => self.in_action(call, effects),
             service::CALL_TOOL if self.may_act => nested(|| self.in_action(call, call_tool)),
             service::EMIT if self.may_act => nested(|| self.in_action(call, emit)),
             service::CALL_TOOL | service::EMIT => {
                 Reply::failed("a sandboxed plugin can't call tools or fire events")
             }
-            service::ASK_MODEL if self.may_ask_model => nested(|| self.in_action(call, ask_model)),
+            service::ASK_MODEL => {
+                let is_crowded = questions.fetch_add(1, Ordering::Relaxed) >= MAX_QUESTIONS;
+                let reply = nested(|| self.ask_model(call, is_crowded));
+                questions.fetch_sub(1, Ordering::Relaxed);
+                reply
+            }
             other => Reply::failed(format!("this host has no service '{other}'; update the host")),
         })
     }
 
     /// Serves a call within the action that it comes from, so that it meets the same plugins and
     /// the same scope even if there has been a reload since.
-    fn in_action(&self, call: &Call<'_>, serve: fn(&Action<'_>, &Call<'_>) -> Reply) -> Reply {
+    fn in_action(&self, call: &Call<'_>, serve: impl Fn(&Action<'_>, &Call<'_>) -> Reply) -> Reply {
         Action::with_current(|current| {
             if let Some(action) = current.filter(|action| action.registry.holds(&self.link)) {
                 return serve(action, call);
@@ -88,6 +105,30 @@ impl Services {
                 },
             };
             serve(&Action::new(&registry, &scope, None), call)
+        })
+    }
+
+    fn ask_model(&self, call: &Call<'_>, is_crowded: bool) -> Reply {
+        let plugin = &self.link.plugin;
+        if !self.may_ask_model {
+            let refusal = format!(
+                "it may not ask the model; to let it, set `plugins.{plugin}.allow_model: true` in the config"
+            );
+            return Reply { status: Status::DENY, ..failure::of_service(refusal) };
+        }
+        if is_crowded {
+            return failure::of_service(format!(
+                "it has {MAX_QUESTIONS} questions to the model open"
+            ));
+        }
+        self.in_action(call, |action, call| {
+            // The action's own context says whose budget pays, so the plugin can't choose another.
+            let own = action.scope.context();
+            let context =
+                if own.as_map().is_empty() { Context::from_ref(call.context()) } else { own };
+            let scope = action.scope.nested(context.clone().with_replay(false));
+            ask_model::ask(plugin, self.hook_model.as_ref(), action.registry, &scope, call)
+                .map_or_else(failure::of_service, Reply::answer)
         })
     }
 
@@ -133,17 +174,6 @@ fn emit(action: &Action<'_>, call: &Call<'_>) -> Reply {
         Ok(Err(denial)) => denied(&denial),
         Err(cause) => Reply::failed(cause),
     }
-}
-
-fn ask_model(action: &Action<'_>, call: &Call<'_>) -> Reply {
-    let prompt = HookPrompt {
-        instructions: text(call, 0),
-        question: text(call, 1),
-        model: call.field(2).as_str(),
-        timeout: Duration::from_millis(call.field(3).as_u64().unwrap_or_default()),
-        context: &Context::from_ref(call.context()).clone().with_replay(false),
-    };
-    action.scope.ask_model(&prompt).map_or_else(Reply::failed, Reply::answer)
 }
 
 /// The scope of an action that a plugin starts. It is new, so it is no replay.

@@ -1,11 +1,11 @@
 //! `#[tool]` and `#[query]`.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta, Pat, PatType, Result};
+use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta, Pat, PatType, Result, ReturnType};
 
 use crate::item::{Expansion, Item, Kind, borrows, referent, refuse, typed_arguments};
 
@@ -15,31 +15,53 @@ const LONGEST_NAME: usize = 64;
 pub fn expand(item: &Item<'_>) -> Result<Expansion> {
     let record = record(item)?;
     let (mut schema, mut passed) = (Vec::new(), Vec::new());
+    let mut progress = quote!();
     for argument in typed_arguments(item.signature) {
         if borrows(&argument.ty, "Host") {
             passed.push(quote!(&__host));
         } else if borrows(&argument.ty, "Context") {
             passed.push(quote!(__arguments.context));
+        } else if borrows(&argument.ty, "Progress") {
+            passed.push(quote!(&__progress));
+            progress = quote! {
+                let __progress = ::praisonai_plugin_api::Progress::new(&__host, __arguments.context);
+            };
         } else {
             let (described, decoded) = parameter(argument)?;
             schema.push(described);
             passed.push(decoded);
         }
     }
-    let mut call = item.call(&passed);
-    if item.signature.asyncness.is_some() {
-        call = quote!(::praisonai_plugin_api::glue::block_on(#call));
-    }
+    let (call, output_schema) = (item.call(&passed)?, output_schema(item));
     let result = quote_spanned! {item.signature.output.span()=>
         ::praisonai_plugin_api::glue::Output(::praisonai_plugin_api::glue::Returned(#call).into_result()?).into_value()
     };
     let bound = quote! {
         #[allow(unused_imports)]
-        use ::praisonai_plugin_api::glue::{Encodable as _, Infallible as _};
+        use ::praisonai_plugin_api::glue::{Encodable as _, Infallible as _, NoResult as _, NoSchema as _};
         let __schema = ::praisonai_plugin_api::glue::Parameters::default() #(#schema)* .finish();
-        ::praisonai_plugin_api::glue::Bound::function(__schema, move |__arguments| #result)
+        ::praisonai_plugin_api::glue::Bound::function(__schema, move |__arguments| { #progress #result })
+            #output_schema
     };
     Ok(Expansion { record: quote!(#record), bound })
+}
+
+/// The call that gives a tool the schema of its result, unless that type can't be named here.
+fn output_schema(item: &Item<'_>) -> Option<TokenStream> {
+    fn is_local(tokens: TokenStream) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Group(group) => is_local(group.stream()),
+            TokenTree::Ident(word) => word == "impl" || word == "Self",
+            TokenTree::Punct(mark) => mark.as_char() == '!',
+            TokenTree::Literal(_) => false,
+        })
+    }
+
+    let ReturnType::Type(_, returned) = &item.signature.output else { return None };
+    let has_lifetimes = !item.signature.generics.params.is_empty();
+    (item.kind == Kind::Tool && !has_lifetimes && !is_local(quote!(#returned))).then(|| quote! {
+        .returning(::praisonai_plugin_api::glue::Declared::<#returned>(::core::marker::PhantomData).success().schema())
+    })
 }
 
 fn record(item: &Item<'_>) -> Result<String> {

@@ -23,9 +23,6 @@ struct Options {
 pub fn expand(item: &Item<'_>) -> Result<Expansion> {
     let options = parse_options(item.options.clone())?;
     let signature = item.signature;
-    if let Some(keyword) = signature.asyncness {
-        return refuse(keyword, "a hook can't be `async`; it runs on a thread that may block");
-    }
     let (event, arguments) = arguments(item)?;
     if is_named(event, "OnConfig") && signature.receiver().is_some() {
         return refuse(
@@ -61,7 +58,7 @@ pub fn expand(item: &Item<'_>) -> Result<Expansion> {
         serde_json::Value::from(matcher),
         options.once,
     );
-    let call = item.call(&arguments);
+    let call = item.call(&arguments)?;
     Ok(Expansion {
         record: quote!(r#"{"kind":"hook","name":""#, #name, r#"","role":""#, #role.name(), #rest),
         bound: quote!(::praisonai_plugin_api::glue::Bound::hook::<#event, #returned>(__binding, move |__event| #call)),

@@ -4,6 +4,8 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Attribute, Error, FnArg, Result, Signature, Type};
 
+use crate::block_on::finished;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Hook,
@@ -64,12 +66,12 @@ pub fn strip_argument_attributes(signature: &mut Signature) {
 }
 
 impl Item<'_> {
-    /// A call of the function with these arguments after `self`.
-    pub fn call(&self, arguments: &[TokenStream]) -> TokenStream {
+    /// A call of the function with these arguments after `self`, run to its end.
+    pub fn call(&self, arguments: &[TokenStream]) -> Result<TokenStream> {
         let name = &self.signature.ident;
         let owner = self.owner.map(|owner| quote!(<#owner>::));
         let state = self.signature.receiver().map(|_| quote!(&__state,));
-        quote!(#owner #name(#state #(#arguments),*))
+        finished(self.signature, quote!(#owner #name(#state #(#arguments),*)))
     }
 
     pub fn check_signature(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The attributes of `praisonai-plugin-api`. Use them through that crate.
 
+mod block_on;
 mod function;
 mod header;
 mod hook;
@@ -15,10 +16,13 @@ use item::Kind;
 ///
 /// The doc comment is the description that the model reads, and the signature is the JSON Schema.
 /// An argument may have a doc comment too. It is optional if it is an `Option` or has a
-/// `#[default(value)]`. Arguments of type `&Context` and `&Host` are supplied by the host.
+/// `#[default(value)]`. Arguments of type `&Context`, `&Host` and `&Progress` are supplied by the host.
 ///
-/// The function returns anything that serde can write, or a `Result` of it. It may be `async`, and
-/// is then run to its end on the calling thread: it does not see the host's runtime.
+/// The function returns anything that serde can write, or a `Result` of it. An `Image` in it
+/// reaches the model as an image, and a struct with `JsonSchema` gives the tool an output schema.
+///
+/// It may be `async`. If the crate depends on `tokio` with the feature `rt`, it may await tokio's
+/// and reqwest's futures.
 ///
 /// | Option | Meaning |
 /// |---|---|
@@ -40,6 +44,7 @@ pub fn query(options: TokenStream, function: TokenStream) -> TokenStream {
 ///
 /// It takes a reference to an event, which says when it runs, and optionally a `&Host`. It returns
 /// `Outcome` to edit, `Verdict` to guard, or nothing to observe, or a `Result` of one of those.
+/// It may be `async`, as a tool may.
 ///
 /// | Option | Meaning |
 /// |---|---|

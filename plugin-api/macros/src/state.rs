@@ -5,6 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, ImplItem, ItemImpl, Meta, Result, Signature, Type};
 
+use crate::block_on::finished;
 use crate::item::{
     Item, Kind, borrows, inline_hook, referent, refuse, strip_argument_attributes, typed_arguments,
 };
@@ -69,9 +70,11 @@ fn constructor(owner: &Type, new: Option<&Signature>) -> Result<TokenStream> {
         }
     }
     let built = match new {
-        Some(new) => quote_spanned! {new.output.span()=>
-            ::praisonai_plugin_api::glue::Returned(<#owner>::new(#(#passed),*)).into_result()?
-        },
+        Some(new) => {
+            let span = new.output.span();
+            let call = finished(new, quote_spanned!(span=> <#owner>::new(#(#passed),*)))?;
+            quote_spanned!(span=> ::praisonai_plugin_api::glue::Returned(#call).into_result()?)
+        }
         None => {
             quote_spanned!(owner.span()=> <#owner as ::praisonai_plugin_api::glue::WithoutNew>::build())
         }

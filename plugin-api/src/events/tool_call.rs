@@ -1,8 +1,8 @@
 //! What the events about a tool call can tell of it.
-#![allow(unsafe_code)]
 
 use super::types::{AfterTool, BeforeTool, OnPermissionAsk};
 use crate::glue::{facts, service};
+use crate::needs_core::needs_core_1_1;
 use crate::{Command, Context, Effects, Host, Text, Value, View};
 
 macro_rules! tool_call_methods {
@@ -63,15 +63,9 @@ macro_rules! tool_call_methods {
 
 tool_call_methods!(BeforeTool, AfterTool, OnPermissionAsk);
 
-/// A manifest record that a host without effects refuses, for its format. The linker keeps it only
-/// in a library that calls `ask_for_effects`, so other libraries still load in such a host.
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__praison"))]
-#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".praison"))]
-static NEEDS_EFFECTS: [u8; 36] = *b"{\"format\":2,\"kind\":\"needs_effects\"}\n";
-
 #[inline(never)]
 fn ask_for_effects(host: &Host, context: &Context, call: &[Value]) -> Effects {
-    std::hint::black_box(&NEEDS_EFFECTS);
+    needs_core_1_1();
     match host.call(service::EFFECTS, context.as_map(), call) {
         Ok(effects) => Effects::from_value(&effects),
         Err(error) => panic!("the host can't tell what the call would do: {error}"),

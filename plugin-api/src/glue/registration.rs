@@ -49,10 +49,11 @@ impl Binding {
     }
 }
 
-/// A handler, with the schema of its arguments if it has any.
+/// A handler, with the schemas of its arguments and its result if it has them.
 pub struct Bound {
     pub(crate) handler: Handler,
     pub(crate) parameters: Option<Value>,
+    pub(crate) output_schema: Option<Value>,
 }
 
 impl Bound {
@@ -70,7 +71,7 @@ impl Bound {
                 reply => reply,
             })
         });
-        Self { handler, parameters: None }
+        Self { handler, parameters: None, output_schema: None }
     }
 
     pub fn function(
@@ -80,6 +81,10 @@ impl Bound {
         let handler = Handler::new(move |call: &Call<'_>| {
             Some(function(Arguments::of(call)).map_or_else(Reply::failed, Reply::answer))
         });
-        Self { handler, parameters: Some(parameters) }
+        Self { handler, parameters: Some(parameters), output_schema: None }
+    }
+
+    pub fn returning(self, output_schema: Option<Value>) -> Self {
+        Self { output_schema, ..self }
     }
 }

@@ -41,14 +41,14 @@ impl<'a> Arguments<'a> {
 }
 
 /// Models read a schema best with no references in it.
-fn generator() -> SchemaGenerator {
+pub(super) fn settings() -> SchemaSettings {
     let mut settings = SchemaSettings::draft2020_12();
     (settings.inline_subschemas, settings.meta_schema) = (true, None);
-    settings.into_generator()
+    settings
 }
 
 pub(crate) fn schema_of<T: JsonSchema>() -> Value {
-    generator().into_root_schema_for::<T>().to_value().into()
+    settings().into_generator().into_root_schema_for::<T>().to_value().into()
 }
 
 /// The JSON Schema of a function's signature.
@@ -60,7 +60,11 @@ pub struct Parameters {
 
 impl Default for Parameters {
     fn default() -> Self {
-        Self { generator: generator(), properties: Map::new(), required: List::new() }
+        Self {
+            generator: settings().into_generator(),
+            properties: Map::new(),
+            required: List::new(),
+        }
     }
 }
 

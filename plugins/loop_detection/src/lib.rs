@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use lru::LruCache;
 use parking_lot::Mutex;
-use praisonai_plugin_api::HostError;
 use praisonai_plugin_api::prelude::*;
 use serde::Deserialize;
 

@@ -1,5 +1,6 @@
 //! The built-in plugins, each both linked and as its library.
 
+mod budget;
 mod caching;
 mod in_gateway;
 pub mod limits;

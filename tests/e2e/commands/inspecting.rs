@@ -120,7 +120,7 @@ fn doctor_names_each_issue_with_its_fix() {
     assert_mentions(
         &plugins(&scratch, "doctor").exits(1, &[]).stdout,
         &[
-            "requires core >=9, installed 1.0.0. Update the plugin",
+            "requires core >=9, installed 1.1.0. Update the plugin",
             "requires 'absent', which was not found",
             "Rename or remove one of them",
             "praisonai plugins disable gone",

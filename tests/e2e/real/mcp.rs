@@ -83,3 +83,24 @@ fn the_general_conformance_scenarios_pass() {
         assert!(summary.contains(", 0 failed") && !summary.contains(" 0/"), "{report}");
     }
 }
+
+#[test]
+#[ignore = "installs the official client"]
+fn the_official_client_gets_progress_and_rich_results_and_cancels() {
+    let upstream = ModelServer::start([]);
+    for (mode, over_http) in [("auto", false), ("auto", true), ("legacy", false), ("legacy", true)]
+    {
+        let scratch =
+            crate::services::user("enabled: [studio]\nstudio: {allow_conversation: true}");
+        let gateway = over_http.then(|| gateway(&scratch, &upstream));
+        let mut client = Command::new(tools::python(&[mcp_client::OFFICIAL_SDK]).join("python"));
+        client.arg(tools::script("mcp_long_tools.py")).arg(mode).arg(built::binary());
+        client.args(gateway.as_ref().map(|it| it.url("/mcp")));
+        client.env_clear().env("HOME", scratch.path("home")).current_dir(scratch.path("project"));
+        let seen: Value = Ran::of(&mut client).success().parse().unwrap();
+        assert_eq!(seen["progress"].to_json(), r#"[[1,3,"first"],[2,null,null],[3,3,"done"]]"#);
+        assert_eq!(seen["image"].to_json(), r#"["ImageContent","image/png"]"#);
+        assert_eq!(seen["contact"].to_json(), r#"{"email":"a","number":7}"#);
+        assert_eq!(seen["cancellations"], "1");
+    }
+}

@@ -4,6 +4,7 @@
 mod agent;
 #[cfg(target_os = "linux")]
 mod agents;
+mod asynchronous;
 #[cfg(target_os = "linux")]
 mod compilers;
 mod gateway;

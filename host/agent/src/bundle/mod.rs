@@ -1,7 +1,6 @@
 //! The skills, commands, agents and MCP servers of an agent's bundles. The host runs their hooks.
 
 mod commands;
-mod hook_model;
 mod skills;
 mod subagents;
 

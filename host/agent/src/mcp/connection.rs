@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use praisonai_host_bundle::{ActiveBundle, McpServer, Transport};
-use praisonai_plugin_api::{Context, Map, Value};
+use praisonai_plugin_api::{Context, Image, List, Map, Value};
 use rmcp::RoleClient;
 use rmcp::model::{CallToolRequest, CallToolRequestParams, CallToolResult, ServerResult, Tool};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
@@ -101,7 +101,7 @@ impl Connection {
             ServerResult::CallToolResult(result) if result.is_error == Some(true) => {
                 Err(text_of(&result))
             }
-            ServerResult::CallToolResult(result) => Ok(text_of(&result).into()),
+            ServerResult::CallToolResult(result) => Ok(output_of(&result)),
             _ => Err("The MCP server answered with something other than a result.".into()),
         }
     }
@@ -139,7 +139,18 @@ async fn within<T>(
         .unwrap_or_else(|_| Err(format!("it did not answer within {limit:?}")))
 }
 
-/// A tool's result is text here, so images and the like are only named.
+/// The text, and after it the images that a model can take.
+fn output_of(result: &CallToolResult) -> Value {
+    let images = result.content.iter().filter_map(|block| {
+        let image = block.as_image()?;
+        let keys = [("type", "image"), ("mimeType", &image.mime_type), ("data", &image.data)];
+        Image::from_value(&Map::from(keys).into()).map(Value::from)
+    });
+    let parts: List = [text_of(result).into()].into_iter().chain(images).collect();
+    if let [text] = &parts[..] { text.clone() } else { parts.into() }
+}
+
+/// Whatever is not text is only named.
 fn text_of(result: &CallToolResult) -> String {
     let blocks = result.content.iter().filter_map(|block| Value::encode(block).ok());
     let text = paragraphs(blocks.map(|block| {

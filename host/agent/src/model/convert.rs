@@ -6,15 +6,19 @@ use praisonai_host_base::surrogates::replace_lone_surrogates;
 use praisonai_plugin_api::{Map, Value, message};
 use rig_core::completion::{CompletionRequest, CompletionResponse, FinishReason, ToolDefinition};
 use rig_core::message::{
-    AssistantContent, CallId, Message, ToolCall, ToolFunction, ToolName, ToolResultContent,
-    UserContent,
+    AssistantContent, CallId, DocumentSourceKind, Image, ImageMediaType, Message, MimeType,
+    ToolCall, ToolFunction, ToolName, ToolResultContent, UserContent,
 };
 
-use super::{Answer, ErrorKind, ModelError, Request};
+use super::{Answer, ErrorKind, ModelError, Request, result};
 use crate::Usage;
 
-pub(super) fn request(request: &Request) -> Result<CompletionRequest, ModelError> {
-    let mut wire = CompletionRequest::from(messages(&request.messages)?);
+/// `takes_json` says whether the API has a place for a tool's result that is not text.
+pub(super) fn request(
+    request: &Request,
+    takes_json: bool,
+) -> Result<CompletionRequest, ModelError> {
+    let mut wire = CompletionRequest::from(messages(&request.messages, takes_json)?);
     wire.tools = request.tools.iter().map(definition).collect::<Result<_, _>>()?;
     wire.accept_unknown_finish_reasons = true;
     let mut params = request.params.clone();
@@ -26,7 +30,7 @@ pub(super) fn request(request: &Request) -> Result<CompletionRequest, ModelError
     Ok(wire)
 }
 
-fn messages(messages: &[Value]) -> Result<Vec<Message>, ModelError> {
+fn messages(messages: &[Value], takes_json: bool) -> Result<Vec<Message>, ModelError> {
     let mut converted = Vec::with_capacity(messages.len());
     let mut calls = HashMap::new();
     for entry in messages {
@@ -53,7 +57,7 @@ fn messages(messages: &[Value]) -> Result<Vec<Message>, ModelError> {
             "tool" => {
                 let id = entry["tool_call_id"].as_str().unwrap_or_default();
                 let name = calls.get(id).ok_or_else(|| malformed("a result of no call"))?.clone();
-                let content = vec![ToolResultContent::text(text)];
+                let content = result_content(entry, text, takes_json);
                 let result = UserContent::tool_result(CallId::from_wire(id), name, content);
                 // The results of one reply go back as one message.
                 match converted.last_mut() {
@@ -69,6 +73,22 @@ fn messages(messages: &[Value]) -> Result<Vec<Message>, ModelError> {
         }
     }
     Ok(converted)
+}
+
+/// Where a model takes no image in a result, the client library moves it to a user message.
+fn result_content(message: &Value, text: String, takes_json: bool) -> Vec<ToolResultContent> {
+    let is_json = takes_json && message[result::STRUCTURED].as_bool() == Some(true);
+    let json = is_json.then(|| serde_json::from_str(&text).ok()).flatten();
+    let text = json
+        .map_or_else(|| ToolResultContent::text(text), |value| ToolResultContent::Json { value });
+    let images = result::images(message).map(|(mime_type, base64)| {
+        ToolResultContent::Image(Image {
+            data: DocumentSourceKind::Base64(base64.into()),
+            media_type: ImageMediaType::from_mime_type(mime_type),
+            ..Image::default()
+        })
+    });
+    [text].into_iter().chain(images).collect()
 }
 
 fn definition(tool: &Value) -> Result<ToolDefinition, ModelError> {

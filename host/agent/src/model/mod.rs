@@ -4,6 +4,7 @@ mod client;
 mod convert;
 mod failure;
 mod provider;
+pub(crate) mod result;
 mod transport;
 
 use std::fmt;

@@ -119,7 +119,8 @@ impl Provider {
             let advice = format!("{} needs a key. Set {}_API_KEY.", self.name, self.prefix);
             return Err(ModelError::new(ErrorKind::Auth, advice));
         }
-        let (model, wire) = (self.connect(&key)?, convert::request(request)?);
+        let (model, wire) =
+            (self.connect(&key)?, convert::request(request, self.api == Api::Gemini)?);
         let (name, prefix) = (self.name.clone(), self.prefix.clone());
         let source = Source { name, prefix, origin: self.url.origin().ascii_serialization(), key };
         let parts = if request.streamed {

@@ -6,9 +6,11 @@ use praisonai_plugin_api::{List, Text, Value, message};
 use super::{Turn, text_of};
 use crate::Error;
 use crate::clip::clip;
-use crate::model::Delivery;
+use crate::model::{Delivery, result};
 
 const BYTES_PER_TOKEN: usize = 4;
+/// About what providers count for a large image.
+const TOKENS_PER_IMAGE: usize = 1600;
 const INSTRUCTIONS: &str = "Summarise this conversation, so that the assistant can go on from the \
                             summary alone. Keep the user's requests, the decisions, the facts \
                             found and the work that remains.";
@@ -96,7 +98,8 @@ fn functions(entry: &Value) -> impl Iterator<Item = &Value> {
 
 fn size(entry: &Value) -> usize {
     let arguments = functions(entry).filter_map(|function| function["arguments"].as_text());
-    message::texts(entry).chain(arguments).map(|text| text.len()).sum()
+    let images = result::images(entry).count() * TOKENS_PER_IMAGE * BYTES_PER_TOKEN;
+    images + message::texts(entry).chain(arguments).map(|text| text.len()).sum::<usize>()
 }
 
 fn render(entry: &Value) -> String {

@@ -10,16 +10,19 @@ use praisonai_host::payload::ToolResultPersist;
 use praisonai_host::{Tool, ToolError};
 use praisonai_host_bundle::FULL_TOOL_NAME;
 
-use praisonai_plugin_api::{List, Map, Text, Value};
+use praisonai_plugin_api::{Image, List, Map, Text, Value};
 
 use super::history::Entry;
 use super::toolbox::Runner;
 use super::{Turn, text_of};
 use crate::clip::{clip, with_context};
+use crate::model::result;
 use crate::{Error, Event, runtime};
 
 /// The most bytes of a result that the model gets. Hooks see all of it.
 const MAX_RESULT: usize = 100 << 10;
+/// The most images of a result that the model gets.
+const MAX_IMAGES: usize = 8;
 /// The most calls of one reply that are run.
 const MAX_CALLS: usize = 128;
 /// How long a cancelled run waits for a tool.
@@ -43,8 +46,12 @@ pub(super) fn distinct_calls(calls: &Value) -> List {
 }
 
 /// What the model is to read about a call.
+#[derive(Default)]
 struct Report {
     text: Text,
+    images: Vec<Image>,
+    /// Whether the text is JSON that fits the tool's output schema.
+    is_structured: bool,
     is_error: bool,
     /// Whether tool hooks may not see the text.
     is_hidden: bool,
@@ -53,8 +60,7 @@ struct Report {
 
 impl Report {
     fn refusal(cause: impl ToString) -> Self {
-        let text = cause.to_string().into();
-        Self { text, is_error: true, is_hidden: false, added_context: List::new() }
+        Self { text: cause.to_string().into(), is_error: true, ..Self::default() }
     }
 }
 
@@ -77,15 +83,24 @@ impl Turn<'_> {
             let call = self.admit_call(&tool, &runner, id.clone(), input, offered)?;
             self.execute(call, &tool, &runner)
         });
-        let Report { text, is_error, is_hidden, added_context } = report.unwrap_or_else(|it| it);
+        let Report { text, mut images, is_structured, is_error, is_hidden, mut added_context } =
+            report.unwrap_or_else(|it| it);
         let text: Text = clip(&text, MAX_RESULT).into();
         self.run
             .tell(Event::ToolEnded { name: name.clone(), error: is_error.then(|| text.clone()) });
 
         let text = if is_error { format!("Error: {text}").into() } else { text };
-        let message = Map::from([("role", "tool"), ("tool_call_id", &id)]);
-        let live =
-            self.emit_before_message(message.with("content", with_context(text, &added_context)))?;
+        if images.len() > MAX_IMAGES {
+            images.truncate(MAX_IMAGES);
+            added_context.push(format!("[Only the first {MAX_IMAGES} images are shown.]"));
+        }
+        let content = result::content(with_context(text, &added_context), &images);
+        let mut message =
+            Map::from([("role", "tool"), ("tool_call_id", &id)]).with("content", content);
+        if is_structured {
+            message.insert(result::STRUCTURED, true);
+        }
+        let live = self.emit_before_message(message)?;
         let stored = self.stored_copy(name, id, &live, is_hidden);
         Ok(Entry { live: live.into(), stored: stored.into() })
     }
@@ -116,7 +131,7 @@ impl Turn<'_> {
                 "This call is outside the tools that this agent is given.",
             ));
         }
-        let mut scope = self.run.scope.clone().with_offer(offered.clone());
+        let mut scope = self.run.scope_of_tool(tool.name()).with_offer(offered.clone());
         if full_name != tool.name() {
             let names = Map::from([(tool.name(), full_name)]);
             scope = scope.with_context(context.clone().with(FULL_TOOL_NAME, names));
@@ -166,9 +181,12 @@ impl Turn<'_> {
         let result = ran.map_err(|_| cancelled("during"))?;
         let ended = call.finish(result).map_err(|error| self.refuse(&error))?;
         let hidden = hidden.filter(|_| ended.tool_output == HIDDEN);
+        let (text, images) = Image::split(&ended.tool_output);
         Ok(Report {
             is_hidden: hidden.is_some(),
-            text: hidden.unwrap_or_else(|| ended.tool_output.to_text()),
+            text: hidden.unwrap_or(text),
+            images,
+            is_structured: tool.is_structured(&ended.tool_output),
             is_error: ended.is_error,
             added_context: ended.added_context,
         })

@@ -9,6 +9,7 @@ use praisonai_host_agent::{CancellationToken, Event, Response, Task};
 
 use super::terminal::Interrupt;
 use crate::output;
+use crate::progress::ProgressLines;
 
 /// The most characters of a tool's arguments or error that are shown as it runs.
 const PREVIEW: usize = 160;
@@ -40,6 +41,7 @@ pub fn streaming(task: Task, interrupt: &Interrupt) -> Result<()> {
 #[derive(Default)]
 struct Screen {
     is_mid_line: bool,
+    progress: ProgressLines,
     /// Why stdout can't be written, which ends the run.
     failure: Option<anyhow::Error>,
 }
@@ -60,7 +62,11 @@ impl Screen {
         self.end_line()?;
         match event {
             Event::ToolStarted { name, input } => {
+                self.progress = ProgressLines::default();
                 preview(&format!("{name} {}", Value::from(input)))
+            }
+            Event::ToolProgress { name, report } => {
+                self.progress.next(&name, &report).iter().for_each(|line| preview(line))
             }
             Event::ToolEnded { name, error: Some(error) } => preview(&format!("{name}: {error}")),
             Event::Notice(notice) => output::note(notice),

@@ -3,11 +3,13 @@
 use std::io::{self, Read};
 
 use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
 use praisonai_host::api::{Map, Value};
 use praisonai_host::dispatch::Front;
 
 use crate::host::{self, Pure};
 use crate::output;
+use crate::progress::ProgressLines;
 
 /// The most bytes of JSON that are read from stdin.
 const MAX_INPUT: u64 = 64 << 20;
@@ -29,11 +31,12 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let arguments = object(&options.arguments)?;
     let manager = options.pure.manager();
-    let ran = host::load_for(Front::Call, &manager)?.call_tool(
-        &host::scope(&manager, options.trace),
-        &options.tool,
-        arguments,
-    )?;
+    let snapshot = host::load_for(Front::Call, &manager)?;
+    let (tool, lines) = (options.tool.clone(), Mutex::new(ProgressLines::default()));
+    let scope = host::scope(&manager, options.trace).with_progress(move |report| {
+        lines.lock().next(&tool, report).into_iter().for_each(output::note)
+    });
+    let ran = snapshot.call_tool(&scope, &options.tool, arguments)?;
     let result = ran.tool_output.to_text().to_string();
     if ran.is_error {
         bail!(result);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use praisonai_host_tools::Vocabulary;
-use praisonai_plugin_api::{Map, Value};
+use praisonai_plugin_api::{Map, Text, Value};
 
 use super::ConfigError;
 use super::document::Document;
@@ -12,8 +12,15 @@ use super::typed::{self, Field};
 use praisonai_host_base::name;
 
 /// The keys under `plugins` that are not plugins' names.
-pub(crate) const KEYS: &[&str] =
-    &["enabled", "allow_project_plugins", "auto_discover", "directories", "store", "tool_aliases"];
+pub(crate) const KEYS: &[&str] = &[
+    "enabled",
+    "allow_project_plugins",
+    "auto_discover",
+    "directories",
+    "model",
+    "store",
+    "tool_aliases",
+];
 
 /// Whether a plugin of this name could have no block, because the key is the host's.
 pub fn is_reserved(plugin: &str) -> bool {
@@ -28,6 +35,7 @@ pub(super) struct Layer<'a> {
     pub directories: Option<Vec<PathBuf>>,
     /// The entries of `tool_aliases`, each of them valid.
     pub aliases: Vec<(String, Value)>,
+    pub model: Option<Text>,
     pub store: Option<Field<'a>>,
     /// Each plugin's block.
     pub blocks: Vec<Field<'a>>,
@@ -68,6 +76,7 @@ impl<'a> Layer<'a> {
                     self.aliases.push((alias.key().to_owned(), alias.value.clone()));
                 }
             }
+            ("model", _) => self.model = Some(model(&field)?),
             ("store", _) => self.store = Some(field),
             (plugin, Value::Object(_)) => {
                 for setting in field.entries("a map of settings")? {
@@ -109,6 +118,12 @@ fn enabled(field: &Field) -> Result<Enabled, ConfigError> {
     }
     let names = field.words("a list of plugin names, true or false")?;
     Ok(Enabled::Names(names.into_iter().map(String::from).collect()))
+}
+
+fn model(field: &Field) -> Result<Text, ConfigError> {
+    let is_named = |model: &&str| model.trim_matches('/').contains('/');
+    let model = field.value.as_str().map(str::trim).filter(is_named);
+    model.map(Text::from).ok_or_else(|| field.expected("provider/name, such as openai/gpt-4o-mini"))
 }
 
 fn check_alias(alias: &Field) -> Result<(), ConfigError> {

@@ -167,6 +167,7 @@ impl<'a> Merge<'a> {
         self.config.switches.add_file(layer.enabled.as_ref(), &layer.switched);
         self.aliases.extend(layer.aliases);
         layer.store.iter().try_for_each(|block| self.config.store.apply(block))?;
+        self.config.model = layer.model.or(self.config.model.take());
         self.auto_discover = layer.auto_discover.unwrap_or(self.auto_discover);
         // These add up like the `enabled` lists, or a project would hide the user's guards.
         self.directories.splice(..0, layer.directories.unwrap_or_default());

@@ -40,6 +40,7 @@ pub use settings::{OnError, PluginSettings};
 pub(crate) use store::StoreSettings;
 
 use praisonai_host_base::name;
+use praisonai_plugin_api::Text;
 use praisonai_plugin_api::manifest::Manifest;
 
 /// Where a plugin was found.
@@ -95,6 +96,8 @@ pub struct Config {
     dropped: Vec<String>,
     vocabulary: Vocabulary,
     store: StoreSettings,
+    /// The model for plugins' questions.
+    pub(crate) model: Option<Text>,
 }
 
 /// The nearest folder that has our config, or else the working directory.

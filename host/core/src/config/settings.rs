@@ -64,6 +64,8 @@ fn apply_grants(
 pub struct PluginSettings {
     /// Whether its hooks may see prompts, responses and messages.
     pub allow_conversation: bool,
+    /// Whether it may put questions to the model.
+    pub allow_model: bool,
     /// Where its code runs.
     pub isolation: Isolation,
     /// How long a hook may take, if the plugin is isolated.
@@ -84,6 +86,7 @@ impl Default for PluginSettings {
     fn default() -> Self {
         Self {
             allow_conversation: false,
+            allow_model: false,
             isolation: Isolation::None,
             hook_timeout: Duration::from_secs(5),
             tool_timeout: Duration::from_secs(600),
@@ -99,6 +102,7 @@ impl PluginSettings {
     /// The keys of a plugin's block that are the host's.
     pub const KEYS: &[&str] = &[
         "allow_conversation",
+        "allow_model",
         "isolation",
         "hook_timeout",
         "tool_timeout",
@@ -121,6 +125,7 @@ impl PluginSettings {
                 key if !Self::KEYS.contains(&key) => options.push((key, field.value.clone())),
                 _ if field.value.is_null() => {}
                 "allow_conversation" => self.allow_conversation = field.flag()?,
+                "allow_model" => self.allow_model = field.flag()?,
                 "isolation" => {
                     use Isolation::{None, Process, Sandbox};
                     self.isolation = field.choice(&[

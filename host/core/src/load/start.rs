@@ -15,7 +15,7 @@ use praisonai_host_base::name;
 use praisonai_host_bundle::ActiveBundle;
 use praisonai_host_loader::library::{Image, LibraryError};
 use praisonai_host_loader::worker;
-use praisonai_host_runtime::{LatestRegistry, Link, Running, Services};
+use praisonai_host_runtime::{HookModel, LatestRegistry, Link, Running, Services};
 
 pub(super) const MISREGISTERED: &str = "it did not register the hooks and tools that its manifest \
     lists; put `export_plugin!` in the crate root, with all of them in that crate";
@@ -32,6 +32,7 @@ pub(crate) struct Loader<'a> {
     pub(crate) is_paused: &'a dyn Fn(&str) -> bool,
     pub(crate) store: &'a StoreSettings,
     pub(crate) latest: &'a LatestRegistry,
+    pub(crate) hook_model: Option<&'a HookModel>,
     pub(crate) project: &'a Path,
     pub(crate) environment: &'a Environment,
 }
@@ -142,8 +143,11 @@ impl<'a> Loader<'a> {
             store: Box::new(move |operation, arguments| store.serve(&key, operation, arguments)),
             link: link.clone(),
             latest: self.latest.clone(),
+            hook_model: self.hook_model.cloned(),
             may_act: !is_confined,
-            may_ask_model: matches!(plugin.code, Ok(Code::Bundle(_))),
+            // A bundle's hooks are programs of the user's, and linked code is the application's.
+            may_ask_model: plugin.settings.allow_model
+                || matches!(plugin.code, Ok(Code::Bundle(_) | Code::Linked(_))),
         };
         let image = image.transpose().map_err(|error| error.to_string())?;
         let is_library = image.is_some();

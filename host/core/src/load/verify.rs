@@ -61,7 +61,14 @@ fn start(
     let memory = praisonai_host_store::Store::memory();
     let store =
         Box::new(move |operation: &str, arguments: &Map| memory.serve("", operation, arguments));
-    let host = Services { link: link.clone(), latest, store, may_act: true, may_ask_model: false };
+    let host = Services {
+        link: link.clone(),
+        latest,
+        store,
+        may_act: true,
+        may_ask_model: false,
+        hook_model: None,
+    };
     let instance =
         worker::instantiate(name, &settings.for_worker(), image, host.into_handler(), environment)?;
     let running = Running::new(&manifest, instance, link);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use praisonai_host_runtime::{HookModel, HookPrompt};
 use praisonai_plugin_api::Plugin;
 
 use crate::Error;
@@ -18,6 +19,8 @@ pub struct Builder {
     config: Option<Config>,
     pub(super) pure: Option<bool>,
     pub(super) builtins: Vec<Found>,
+    pub(super) fallbacks: Vec<Found>,
+    pub(super) hook_model: Option<HookModel>,
     pub(super) events: Events,
     pub(super) progress: Option<Progress>,
 }
@@ -50,6 +53,22 @@ impl Builder {
     pub fn builtin(mut self, plugin: impl Into<Plugin>) -> Self {
         self.builtins.push(Found::Plugin(Candidate::linked(plugin.into())));
         self
+    }
+
+    /// The same, but a plugin of that name in a folder takes its place. Use this for a built-in that
+    /// is new, since users may have given that name to a plugin of their own.
+    pub fn fallback(mut self, plugin: impl Into<Plugin>) -> Self {
+        self.fallbacks.push(Found::Plugin(Candidate::linked(plugin.into())));
+        self
+    }
+
+    /// Sets who answers plugins' questions to the model, where the scope has no
+    /// [model](praisonai_host_runtime::Scope::with_hook_model) of its own.
+    pub fn hook_model(
+        self,
+        model: impl Fn(&HookPrompt<'_>) -> Result<String, String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { hook_model: Some(Arc::new(model)), ..self }
     }
 
     /// Defines an event of the application's own, which holds no conversation text.

@@ -76,11 +76,14 @@ impl Plan {
         // A value that the application registers stands in for the built-in of that name.
         let registered = self.registered.iter().map(Arc::as_ref);
         let taken: HashSet<_> = registered.clone().map(|found| name::key(name_of(found))).collect();
-        let builtins =
-            setup.builtins.iter().filter(|found| !taken.contains(&name::key(name_of(found))));
+        let is_free = |found: &&Found| !taken.contains(&name::key(name_of(found)));
+        let (builtins, fallbacks) =
+            (setup.builtins.iter().filter(is_free), setup.fallbacks.iter().filter(is_free));
         let wanted = self.wanted(setup, &disk.config);
-        let mut inventory =
-            admit::take_inventory(registered.chain(builtins).chain(&disk.found), &wanted);
+        let mut inventory = admit::take_inventory(
+            registered.chain(builtins).chain(&disk.found).chain(fallbacks),
+            &wanted,
+        );
         let order = order::load_order(&mut inventory);
         (inventory, order)
     }
@@ -115,6 +118,7 @@ impl Plan {
             is_dry_run: change.is_dry_run,
             is_paused: &|key| self.choices.get(key) == Some(&Choice::Paused),
             latest,
+            hook_model: setup.hook_model.as_ref(),
             store: &disk.config.store(self.wanted(setup, &disk.config).pure),
             project: &disk.config.project(&disk.environment),
             environment: &disk.environment,

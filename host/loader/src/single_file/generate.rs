@@ -44,7 +44,7 @@ pub(super) fn write(source: &SourceFile, cache: &Path, sdk: &str) -> io::Result<
     let dir = cache.join("crate");
     let manifest = dir.join("Cargo.toml");
     fs::create_dir_all(&dir)?;
-    fs::write(&manifest, cargo_manifest(&source.header.dependencies, &format!("../{sdk}")))?;
+    fs::write(&manifest, cargo_manifest(source, &format!("../{sdk}")))?;
     fs::write(dir.join("Cargo.lock"), sdk::LOCK)?;
     fs::write(dir.join(SOURCE_FILE), wrapped(&source.text, &source.header.manifest))?;
     Ok(manifest)
@@ -82,11 +82,17 @@ pub(super) fn remove_our_lines(source: &SourceFile, manifest: &Path) -> io::Resu
     fs::write(manifest.with_file_name(SOURCE_FILE), &*source.text)
 }
 
-fn cargo_manifest(dependencies: &[Dependency], sdk: &str) -> String {
+fn cargo_manifest(source: &SourceFile, sdk: &str) -> String {
+    let dependencies = &source.header.dependencies;
     let mut manifest = sdk::plugin_manifest(PACKAGE, sdk);
     manifest["lib"]["path"] = value(SOURCE_FILE);
     for dependency in dependencies {
         add(&mut manifest["dependencies"][&dependency.name], dependency);
+    }
+    // An `async fn` runs within the crate's own tokio. Only a dependency's futures can need one.
+    if !dependencies.is_empty() && source.text.contains("async") {
+        let (name, range, features) = ("tokio".into(), Some("1".into()), vec!["rt".into()]);
+        add(&mut manifest["dependencies"]["tokio"], &Dependency { name, range, features });
     }
     format!(
         "{manifest}\n[profile.{PROFILE}]\n\

@@ -35,6 +35,9 @@ pub(super) enum Fault {
     Refused(Refusal),
 }
 
+/// Tells when a call's time is up. That may move later while the call runs.
+pub(super) type Deadline<'a> = &'a dyn Fn() -> Instant;
+
 pub(super) struct Lane {
     socket: UnixStream,
     outgoing: Vec<u8>,
@@ -52,7 +55,7 @@ impl Lane {
         &mut self,
         envelope: Envelope,
         call: &Call<'_>,
-        deadline: Option<Instant>,
+        deadline: Option<Deadline<'_>>,
         mut serve: impl FnMut(&Call<'_>) -> Option<Reply>,
     ) -> Result<Option<Reply>, Fault> {
         wire::write_call(&mut self.outgoing, envelope, call).map_err(Fault::Unsendable)?;
@@ -82,7 +85,7 @@ impl Lane {
     pub(super) fn reply(
         &mut self,
         reply: Option<&Reply>,
-        deadline: Option<Instant>,
+        deadline: Option<Deadline<'_>>,
     ) -> Result<(), Fault> {
         match wire::write_reply(&mut self.outgoing, reply) {
             Ok(()) => self.send(deadline),
@@ -98,7 +101,7 @@ impl Lane {
         let _ = io::copy(&mut self.socket, &mut io::sink());
     }
 
-    fn send(&mut self, deadline: Option<Instant>) -> Result<(), Fault> {
+    fn send(&mut self, deadline: Option<Deadline<'_>>) -> Result<(), Fault> {
         // A socket's own timeout starts anew whenever the reader takes a little.
         let flags = if deadline.is_some() { NO_SIGPIPE | SendFlags::DONTWAIT } else { NO_SIGPIPE };
         let mut rest = self.outgoing.as_slice();
@@ -127,7 +130,7 @@ impl Lane {
         }
     }
 
-    fn receive(&mut self, deadline: Option<Instant>) -> Result<Message, Fault> {
+    fn receive(&mut self, deadline: Option<Deadline<'_>>) -> Result<Message, Fault> {
         let (mut filled, mut end) = (0, HEADER);
         while filled < end {
             // The buffer grows with what has come, not with what was announced.
@@ -154,7 +157,7 @@ impl Lane {
     }
 
     /// Reads what has come, which may be nothing, into the buffer from `start` on.
-    fn read(&mut self, start: usize, deadline: Option<Instant>) -> Result<usize, Fault> {
+    fn read(&mut self, start: usize, deadline: Option<Deadline<'_>>) -> Result<usize, Fault> {
         if let Some(left) = deadline.map(time_left).transpose()?
             && self.read_timeout.abs_diff(left) > SLACK
         {
@@ -176,8 +179,8 @@ fn is_pause(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted)
 }
 
-fn time_left(deadline: Instant) -> Result<Duration, Fault> {
-    let left = deadline.saturating_duration_since(Instant::now());
+fn time_left(deadline: Deadline<'_>) -> Result<Duration, Fault> {
+    let left = deadline().saturating_duration_since(Instant::now());
     if left.is_zero() { Err(Fault::TimedOut) } else { Ok(left) }
 }
 

@@ -6,7 +6,8 @@
 //! multiplexed, so no call waits for another, and a call costs one round trip.
 //!
 //! The host's half is `supervisor`, `workers`, `process` and `launch`, with `spares`, `culprits`,
-//! `nested` and `streams` for trying a call again. The worker's half is `serve` and `sandbox`.
+//! `nested` and `streams` for trying a call again, and `stopwatch` for time limits.
+//! The worker's half is `serve` and `sandbox`.
 //! They share `control`, `lane`, `socket` and `wire`.
 
 #[cfg(unix)]
@@ -29,6 +30,8 @@ mod serve;
 mod socket;
 #[cfg(unix)]
 mod spares;
+#[cfg(unix)]
+mod stopwatch;
 #[cfg(unix)]
 mod streams;
 #[cfg(unix)]

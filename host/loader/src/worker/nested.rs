@@ -24,9 +24,10 @@ struct Made {
 /// A hook that makes more calls than this is not tried again.
 const MAX_CALLS: usize = 1024;
 
-/// Whether the host's service changes nothing, however often it is called.
+/// Whether it does no harm to call the host's service again.
 pub(super) fn is_repeatable(call: &Call<'_>) -> bool {
-    matches!(call.name(), service::LOG | service::LOG_LEVEL | service::EFFECTS)
+    use service::{CANCELLED, EFFECTS, LOG, LOG_LEVEL, PROGRESS};
+    matches!(call.name(), LOG | LOG_LEVEL | EFFECTS | PROGRESS | CANCELLED)
 }
 
 impl NestedCalls {

@@ -20,12 +20,15 @@ use super::lane::{Fault, Lane};
 use super::launch::{Launch, NO_THREAD};
 use super::nested::{NestedCalls, is_repeatable};
 use super::socket::socket_pair;
+use super::stopwatch::Stopwatch;
 use super::wire::Envelope;
 
 /// Lanes beyond this many are closed after use, and their threads in the worker end.
 const MAX_IDLE_LANES: usize = 32;
 /// A longer line of a sandboxed plugin's printing is passed on in pieces.
 const MAX_LINE: u64 = 64 << 10;
+/// The most time with the model that is not counted, so that a plugin that keeps asking still ends.
+const MAX_MODEL_TIME: Duration = Duration::from_secs(300);
 
 /// How long a call may take, and the setting that says so.
 #[derive(Clone, Copy)]
@@ -67,6 +70,8 @@ struct Shared {
     is_sandboxed: bool,
     /// How often the plugin's own threads have had the host do what must not be done twice.
     background_calls: Arc<AtomicUsize>,
+    /// How long those threads have waited for the model, perhaps on behalf of a call.
+    background_model_time: Arc<Stopwatch>,
 }
 
 impl Process {
@@ -88,8 +93,16 @@ impl Process {
         let keeper = thread::Builder::new().name("plugin-keeper".into()).spawn(move || {
             // In a session of its own, it outlasts a Ctrl-C, after which the host still calls it.
             let shared = Group::spawn_session(command).map(|group| {
-                let (ending, background_calls) = Default::default();
-                Arc::new(Shared { group, ending, control, host, is_sandboxed, background_calls })
+                let (ending, background_calls, background_model_time) = Default::default();
+                Arc::new(Shared {
+                    group,
+                    ending,
+                    control,
+                    host,
+                    is_sandboxed,
+                    background_calls,
+                    background_model_time,
+                })
             });
             let kept = shared.as_ref().ok().cloned();
             let _ = report.send(shared);
@@ -161,10 +174,15 @@ impl Process {
             Err(error) => return fault_behind(error).map(Err),
         };
         let envelope = Envelope { export, log_level: praisonai_host_runtime::log_level() as u8 };
-        let deadline = Some(Instant::now() + timeout);
-        let reply = lane.call(envelope, call, deadline, |asked| {
+        let (own, background) = (Stopwatch::default(), &self.shared.background_model_time);
+        let (end, earlier) = (Instant::now() + timeout, background.elapsed());
+        let deadline =
+            || end + (own.elapsed() + background.elapsed() - earlier).min(MAX_MODEL_TIME);
+        let reply = lane.call(envelope, call, Some(&deadline), |asked| {
             let refusal = self.shared.is_sandboxed.then(|| refuse_prying(asked, Some(call)));
-            refusal.flatten().or_else(|| nested.serve(&self.shared.host, asked))
+            refusal
+                .flatten()
+                .or_else(|| timing_model(&own, asked, || nested.serve(&self.shared.host, asked)))
         });
         if matches!(&reply, Ok(Some(reply)) if reply.status == NO_THREAD) {
             return Err(io::Error::other(
@@ -211,12 +229,15 @@ impl Shared {
     fn serve_callbacks(&self) -> io::Result<()> {
         let (mut lane, host) = (self.control.open_lane(Purpose::CALLBACKS)?, self.host.clone());
         let (count, is_sandboxed) = (self.background_calls.clone(), self.is_sandboxed);
+        let model_time = self.background_model_time.clone();
         let serve = move || {
             while let Some(request) = lane.next_request() {
                 let call = request.call();
                 count.fetch_add(usize::from(!is_repeatable(&call)), Ordering::SeqCst);
                 let refusal = is_sandboxed.then(|| refuse_prying(&call, None)).flatten();
-                if lane.reply(refusal.or_else(|| host.call(&call)).as_ref(), None).is_err() {
+                let reply =
+                    refusal.or_else(|| timing_model(&model_time, &call, || host.call(&call)));
+                if lane.reply(reply.as_ref(), None).is_err() {
                     return;
                 }
             }
@@ -231,6 +252,11 @@ impl Shared {
             ending
         })
     }
+}
+
+/// Serves a call, and adds its time to `model_time` if it is a question to the model.
+fn timing_model<T>(model_time: &Stopwatch, asked: &Call<'_>, serve: impl FnOnce() -> T) -> T {
+    if asked.name() == service::ASK_MODEL { model_time.time(serve) } else { serve() }
 }
 
 /// The host expands globs to find a call's effects. So a sandboxed plugin that could ask about a

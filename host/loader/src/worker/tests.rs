@@ -19,9 +19,9 @@ fn call_within(
     socket: UnixStream,
     field: Value,
 ) -> Result<Option<Reply>, Fault> {
-    let (fields, deadline) = ([field], Some(Instant::now() + timeout));
+    let (fields, deadline) = ([field], Instant::now() + timeout);
     let call = Call::new("hook", Map::empty(), &fields);
-    Lane::new(socket).call(Envelope::default(), &call, deadline, |_| None)
+    Lane::new(socket).call(Envelope::default(), &call, Some(&|| deadline), |_| None)
 }
 
 /// Calls a worker that sends `bytes` and no more.

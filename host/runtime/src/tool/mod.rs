@@ -1,6 +1,7 @@
 //! A tool's definition, and the check of its arguments.
 
 mod outline;
+mod portable;
 mod schema;
 mod work;
 
@@ -8,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use praisonai_plugin_api::{Map, Text, Value};
 
+pub(crate) use portable::portable;
 use schema::Schema;
 
 /// What a model is told about a tool. It holds no code: a tool runs only through the
@@ -21,6 +23,13 @@ pub struct Tool {
     plugin: Text,
     /// Compiled on first use, since most tools are never called.
     schema: Arc<OnceLock<Result<Schema, String>>>,
+    output: Option<Arc<OutputSchema>>,
+}
+
+#[derive(Debug)]
+struct OutputSchema {
+    written: Value,
+    compiled: OnceLock<Result<Schema, String>>,
 }
 
 impl Tool {
@@ -33,6 +42,7 @@ impl Tool {
             needs_approval: false,
             plugin: Text::new(),
             schema: Arc::default(),
+            output: None,
         }
     }
 
@@ -46,6 +56,27 @@ impl Tool {
     #[must_use]
     pub fn with_plugin(self, plugin: impl Into<Text>) -> Self {
         Self { plugin: plugin.into(), ..self }
+    }
+
+    /// Sets the JSON Schema of its result, which is an object. With null, it has none.
+    #[must_use]
+    pub fn with_output_schema(self, written: Value) -> Self {
+        let has_one = written["type"] == "object";
+        let output = has_one.then(|| OutputSchema { written, compiled: OnceLock::new() }.into());
+        Self { output, ..self }
+    }
+
+    /// The JSON Schema of its result, if that is structured.
+    pub fn output_schema(&self) -> Option<&Value> {
+        self.output.as_ref().map(|output| &output.written)
+    }
+
+    /// Whether it has an output schema, and `result` fits that. An editor may have changed it.
+    pub fn is_structured(&self, result: &Value) -> bool {
+        self.output.as_ref().is_some_and(|output| {
+            let schema = output.compiled.get_or_init(|| Schema::compile(&output.written));
+            schema.as_ref().is_ok_and(|schema| schema.check(result).is_ok())
+        })
     }
 
     /// The name that a model calls it by.

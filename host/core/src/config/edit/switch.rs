@@ -58,6 +58,7 @@ pub fn forget(
     if global {
         files.push(job.transaction.user_file());
         job.set_existing(&files[0], "allow_conversation", false)?;
+        job.set_existing(&files[0], "allow_model", false)?;
     } else if job.stored_config()?.selection(name) == Selection::Named {
         let is_ours = |file: &PathBuf| !is_linked(file) && job.enabled_in(file).is_ok();
         files.extend(job.folder_files().filter(is_ours));

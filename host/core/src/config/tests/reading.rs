@@ -80,6 +80,7 @@ sandbox = { write = 'out', memory_mb = 64 }";
     let expected = PluginSettings {
         tool_timeout: Duration::from_secs(600),
         allow_conversation: true,
+        allow_model: false,
         isolation: Isolation::Sandbox,
         hook_timeout: Duration::from_millis(250),
         sandbox: SandboxGrants {
