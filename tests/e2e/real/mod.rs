@@ -8,6 +8,8 @@ mod asynchronous;
 #[cfg(target_os = "linux")]
 mod compilers;
 mod gateway;
+#[cfg(target_os = "linux")]
+mod managed;
 mod mcp;
 mod mcp_servers;
 mod redis;
