@@ -50,9 +50,8 @@ pub mod bundle {
 /// Reads and edits the user's and the project's config.
 pub mod config {
     pub use praisonai_host_core::config::{
-        Authority, Config, ConfigError, Edit, EditError, Environment, Isolation, OnError, Origin,
-        PluginDir, PluginSettings, SandboxGrants, Selection, Setting, Switch, disable, enable,
-        trust, untrust,
+        Config, ConfigError, Edit, EditError, Environment, Isolation, OnError, Origin, PluginDir,
+        PluginSettings, SandboxGrants, Selection, Switch, disable, enable, trust, untrust,
     };
 }
 
@@ -75,6 +74,11 @@ pub mod install {
         AddedMarketplace, Changed, Fetched, Hit, InstallError, Installed, Installer, LockFile,
         Record, Removal, Source,
     };
+}
+
+/// Builds and tests a plugin that its author is working on.
+pub mod project {
+    pub use praisonai_host_install::project::{Changes, Project};
 }
 
 /// The source of a new plugin.

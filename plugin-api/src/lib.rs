@@ -35,6 +35,8 @@ mod function;
 pub mod glue;
 mod host;
 mod image;
+#[cfg(any(feature = "export", feature = "testing"))]
+mod logs;
 pub mod manifest;
 pub mod message;
 mod needs_core;
@@ -47,6 +49,8 @@ mod secrets;
 #[doc(hidden)]
 pub mod sources;
 mod store;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 pub use context::Context;
 pub use effects::{Command, Effects, View};

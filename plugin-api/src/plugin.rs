@@ -20,7 +20,11 @@ pub struct Plugin {
     items: Vec<Item>,
     constructors: Vec<&'static Constructor>,
     state: Option<State>,
+    /// Starts it, if its code is in another process.
+    elsewhere: Option<Arc<Start>>,
 }
+
+type Start = dyn Fn(Handler, Map) -> Result<Instance, Reply> + Send + Sync;
 
 /// A hook, tool or query that is yet to be bound to a started plugin.
 #[derive(Clone)]
@@ -58,7 +62,19 @@ impl Plugin {
         })
     }
 
-    fn collect(header: Manifest, belongs: impl Fn(&str, Option<TypeId>) -> bool) -> Self {
+    /// A plugin whose code is in another process, where `start` instantiates it.
+    #[doc(hidden)]
+    pub fn elsewhere(
+        manifest: Manifest,
+        start: impl Fn(Handler, Map) -> Result<Instance, Reply> + Send + Sync + 'static,
+    ) -> Self {
+        Self { elsewhere: Some(Arc::new(start)), ..Self::new(manifest, Vec::new()) }
+    }
+
+    pub(crate) fn collect(
+        header: Manifest,
+        belongs: impl Fn(&str, Option<TypeId>) -> bool,
+    ) -> Self {
         let mut registrations: Vec<_> = inventory::iter::<Registration>()
             .filter(|item| belongs(item.module, item.owner.map(|owner| owner())))
             .collect();
@@ -75,13 +91,16 @@ impl Plugin {
 
     pub(crate) fn new(header: Manifest, items: Vec<Item>) -> Self {
         let manifest = header.with_records(items.iter().map(|item| item.record.clone()));
-        Self { manifest, items, constructors: Vec::new(), state: None }
+        Self { manifest, items, constructors: Vec::new(), state: None, elsewhere: None }
     }
 
     /// Starts the plugin, as `PluginModule::instantiate` describes.
     #[doc(hidden)]
     pub fn instantiate(&self, host: Handler, options: Map) -> Result<Instance, Reply> {
-        unwind::catch(|| self.start(Host::new(host), options))?
+        match &self.elsewhere {
+            Some(start) => start(host, options),
+            None => unwind::catch(|| self.start(Host::new(host), options))?,
+        }
     }
 
     fn start(&self, host: Host, options: Map) -> Result<Instance, Reply> {
@@ -123,6 +142,9 @@ impl Plugin {
     /// `None` if any key is welcome, as it is to an `on_config` hook that reads them untyped.
     #[doc(hidden)]
     pub fn option_names(&self) -> Option<&'static [&'static str]> {
+        if self.elsewhere.is_some() {
+            return None;
+        }
         let typed = self.constructors.first().map_or(Some(&[][..]), |only| (only.option_names)());
         typed.filter(|names| !names.is_empty() || self.hooks("on_config").is_empty())
     }

@@ -1,6 +1,7 @@
 //! The benchmarks. Run them with `cargo xtask bench [--peers] [--json] [GROUP...]`.
 
 mod agent;
+mod authoring;
 mod builtins;
 mod cli;
 mod dispatch;
@@ -32,6 +33,7 @@ const GROUPS: &[Group] = &[
     ("mcp", mcp::rows),
     ("reload", reload::rows),
     ("gateway", gateway::rows),
+    ("authoring", authoring::rows),
 ];
 
 fn main() {

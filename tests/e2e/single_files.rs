@@ -141,7 +141,7 @@ fn a_new_crate_builds_loads_and_passes_its_test() {
     let image = Image::read(&new.library()).unwrap();
     assert_eq!(image.manifest().name, "My Plugin");
     image.open().unwrap();
-    assert_mentions(Ran::of(&mut new.cargo("test")).success(), &["1 passed"]);
+    assert_mentions(Ran::of(&mut new.cargo("test")).success(), &["2 passed"]);
 }
 
 /// The SDK crates' versions, features and dependencies, leaving out what embeds their sources.

@@ -24,7 +24,8 @@ impl Fork {
     /// The crate that `plugins create NAME --crate --with-hook` writes.
     pub fn new(name: &'static str) -> Self {
         let draft = tempfile::tempdir().unwrap();
-        Template::new(name).unwrap().with_hook(true).write_crate(draft.path()).unwrap();
+        let template = Template::new(name).unwrap().tested_in(Some(built::binary()));
+        template.with_hook(true).write_crate(draft.path()).unwrap();
         Self { name, draft }
     }
 

@@ -9,6 +9,7 @@ macro_rules! pages {
 
 pages! {
     agent: "docs/agent.md",
+    api: "docs/api.md",
     embedding: "docs/embedding.md",
     plugins: "docs/plugins.md",
     store: "docs/store.md",

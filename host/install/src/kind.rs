@@ -56,7 +56,7 @@ pub(super) fn of(path: &Path, environment: &Environment) -> Result<Kind> {
     if is_bundle { Ok(Kind::Ready(path.into())) } else { only_entry(path, environment) }
 }
 
-fn plugin_crate(dir: &Path) -> Result<Option<Crate>> {
+pub(super) fn plugin_crate(dir: &Path) -> Result<Option<Crate>> {
     let manifest = dir.join("Cargo.toml");
     if !manifest.exists() {
         return Ok(None);

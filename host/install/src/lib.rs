@@ -22,6 +22,7 @@ mod git;
 mod kind;
 mod marketplaces;
 mod place;
+pub mod project;
 mod remove;
 pub mod template;
 mod transaction;

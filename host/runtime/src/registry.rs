@@ -36,20 +36,6 @@ pub struct Wiring {
     pub home: String,
     /// The model that the config names for plugins' questions.
     pub configured_model: Option<Text>,
-    /// Set if there are both managed guards and aliases of the user's.
-    pub unaliased: Option<Unaliased>,
-}
-
-/// The administrator's guards, with only the administrator's aliases.
-///
-/// A user's alias can make a tool look like a harmless command, which a list of allowed commands
-/// would let through. So a call of such a tool has to pass these guards without the alias too.
-#[derive(Clone)]
-pub struct Unaliased {
-    /// The tools that have an alias of the user's.
-    pub tools: Vec<Text>,
-    /// It has the hooks of `before_tool` alone.
-    pub registry: Registry,
 }
 
 #[derive(Clone)]
@@ -61,7 +47,6 @@ pub(crate) struct Contents {
     pub(crate) vocabulary: Vocabulary,
     pub(crate) home: String,
     pub(crate) configured_model: Option<Text>,
-    pub(crate) unaliased: Option<Unaliased>,
     /// Why everything is denied, if the plugins are not running.
     refusal: Option<Text>,
     plugins: Plugins,
@@ -186,9 +171,7 @@ impl Registry {
 }
 
 impl Contents {
-    fn new(
-        Wiring { mut chains, plugins, vocabulary, home, configured_model, unaliased }: Wiring,
-    ) -> Self {
+    fn new(Wiring { mut chains, plugins, vocabulary, home, configured_model }: Wiring) -> Self {
         let mut tools = BTreeMap::<_, Vec<_>>::new();
         for (plugin, _) in plugins.iter().filter(|(_, is_on)| *is_on) {
             for (tool, handler) in &plugin.tools {
@@ -207,17 +190,7 @@ impl Contents {
         let bits = chains.iter().take(HOOKS.len()).map(|chain| u64::from(chain.is_wired()));
         let wired = bits.enumerate().map(|(index, bit)| bit << index).sum();
         let plugins = Plugins(plugins.into_iter().map(|(plugin, _)| plugin).collect());
-        Self {
-            chains,
-            wired,
-            tools,
-            vocabulary,
-            home,
-            configured_model,
-            unaliased,
-            refusal: None,
-            plugins,
-        }
+        Self { chains, wired, tools, vocabulary, home, configured_model, refusal: None, plugins }
     }
 }
 

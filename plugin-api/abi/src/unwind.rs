@@ -1,6 +1,7 @@
 //! Turns a panic into a reply, on the side of the boundary where it happened.
 
 use std::any::Any;
+use std::backtrace::{Backtrace, BacktraceStatus};
 use std::cell::Cell;
 use std::io::Write;
 use std::mem::ManuallyDrop;
@@ -35,13 +36,33 @@ impl From<Panic> for Reply {
 /// Stops this library's copy of `std` from printing the panics that [`catch`] reports, and adds
 /// their source location to the report. A panic that ends one of the plugin's own threads is still
 /// printed. For a loaded library only: in a host it would replace the application's panic hook.
-pub fn report_panics_once() {
-    panic::set_hook(Box::new(|panic| {
+///
+/// With `has_symbols`, it prints the backtrace that `RUST_BACKTRACE` asks for.
+pub fn report_panics_once(has_symbols: bool) {
+    panic::set_hook(Box::new(move |panic| {
         let place = panic.location().map(|at| format!(" at {}:{}", at.file(), at.line()));
+        if has_symbols {
+            print_backtrace(place.as_deref().unwrap_or_default());
+        }
         let text = text_of(panic.payload()).map(str::to_owned);
         let latest = Unreported(Some((place.unwrap_or_default(), text.unwrap_or_default())));
         let _ = LATEST.try_with(|slot| slot.set(Some(latest)));
     }));
+}
+
+/// Shows the plugin's own frames: those between the panic machinery and the boundary.
+fn print_backtrace(place: &str) {
+    let backtrace = Backtrace::capture();
+    if backtrace.status() != BacktraceStatus::Captured {
+        return;
+    }
+    let text = backtrace.to_string();
+    let lines: Vec<_> = text.lines().collect();
+    let start = lines.iter().rposition(|line| line.contains("rust_begin_unwind")).unwrap_or(0);
+    let frames =
+        lines[start..].iter().take_while(|line| !line.contains(": praisonai_plugin_abi::handler"));
+    let frames = Vec::from_iter(frames.copied()).join("\n");
+    let _ = writeln!(std::io::stderr(), "backtrace of the panic{place}:\n{frames}");
 }
 
 thread_local! {

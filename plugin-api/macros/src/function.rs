@@ -8,6 +8,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta, Pat, PatType, Result, ReturnType};
 
 use crate::item::{Expansion, Item, Kind, borrows, referent, refuse, typed_arguments};
+use crate::json;
 
 /// The longest tool name that every provider takes.
 const LONGEST_NAME: usize = 64;
@@ -96,13 +97,13 @@ fn record(item: &Item<'_>) -> Result<String> {
             "a tool needs a doc comment, which the model reads; add `/// What it does.`",
         );
     }
-    let record = serde_json::json!({
-        "kind": item.kind.name(),
-        "name": name.value(),
-        "description": description,
-        "needs_approval": needs_approval,
-    });
-    Ok(record.to_string())
+    let record = [
+        ("description", json::string(&description)),
+        ("kind", json::string(item.kind.name())),
+        ("name", json::string(&name.value())),
+        ("needs_approval", needs_approval.to_string()),
+    ];
+    Ok(json::object(record))
 }
 
 /// The call that adds an argument to the schema, and the expression that reads it.

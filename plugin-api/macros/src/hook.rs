@@ -8,6 +8,7 @@ use syn::spanned::Spanned;
 use syn::{LitInt, LitStr, Result, ReturnType, Type};
 
 use crate::item::{Expansion, Item, borrows, is_named, referent, refuse, typed_arguments};
+use crate::json;
 
 const SHAPE: &str = "a hook takes a reference to its event, and optionally a `&Host`, \
                      as in `fn before_tool(call: &BeforeTool)`";
@@ -55,7 +56,7 @@ pub fn expand(item: &Item<'_>) -> Result<Expansion> {
     let rest = format!(
         r#"","priority":{},"matcher":{},"once":{},"function":"{function}"}}"#,
         options.priority,
-        serde_json::Value::from(matcher),
+        matcher.as_deref().map_or("null".into(), json::string),
         options.once,
     );
     let call = item.call(&arguments)?;

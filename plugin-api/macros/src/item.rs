@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Error, FnArg, Result, Signature, Type};
+use syn::{Attribute, Error, FnArg, ReceiverKind, Result, Signature, Type};
 
 use crate::block_on::finished;
 
@@ -85,7 +85,7 @@ impl Item<'_> {
                 receiver,
                 format!("a {kind} that takes `self` needs `#[plugin]` on its `impl`"),
             ),
-            Some(receiver) if receiver.reference.is_none() || receiver.mutability.is_some() => {
+            Some(receiver) if !matches!(receiver.kind, ReceiverKind::Reference(_, _, None)) => {
                 refuse(
                     receiver,
                     format!(

@@ -4,8 +4,6 @@
 //! plugins has one such symbol, not several.
 #![allow(unsafe_code)]
 
-mod logs;
-
 use std::sync::Arc;
 
 use abi_stable::export_root_module;
@@ -14,7 +12,7 @@ use abi_stable::std_types::RResult;
 use praisonai_plugin_abi::{Handler, Instance, PluginModule, PluginModuleRef, Reply, unwind};
 
 use crate::glue::Header;
-use crate::{Host, Map, Plugin};
+use crate::{Host, Map, Plugin, logs};
 
 #[export_root_module]
 fn root_module() -> PluginModuleRef {
@@ -23,9 +21,9 @@ fn root_module() -> PluginModuleRef {
 
 extern "C" fn instantiate(host: Handler, options: Map) -> RResult<Instance, Reply> {
     let started = unwind::catch(|| {
-        unwind::report_panics_once();
         let header = inventory::iter::<Header>().next();
         let header = header.ok_or_else(|| Reply::failed("it has no `export_plugin!();`"))?;
+        unwind::report_panics_once(header.is_for_debugging);
         let host = Arc::new(host);
         let share = || {
             let host = host.clone();

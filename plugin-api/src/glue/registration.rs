@@ -16,6 +16,8 @@ pub type State = Arc<dyn Any + Send + Sync>;
 pub struct Header {
     pub module: &'static str,
     pub record: &'static [u8],
+    /// Whether `plugins dev` built it, with the symbols that a backtrace needs.
+    pub is_for_debugging: bool,
 }
 
 /// A `#[hook]`, `#[tool]` or `#[query]`.

@@ -2,10 +2,7 @@
 
 use praisonai_plugin_api::prelude::*;
 
-export_plugin!(
-    additive_options = ["blocked_words"],
-    restrictive_options = ["blocked_words unless blocked_words: null"]
-);
+export_plugin!(additive_options = ["blocked_words"]);
 
 #[derive(serde::Deserialize)]
 #[serde(default)]

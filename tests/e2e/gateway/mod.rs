@@ -9,7 +9,6 @@ mod gemini;
 pub mod got;
 mod hidden_text;
 mod history;
-mod keys;
 mod prompts;
 mod requests;
 mod resilience;

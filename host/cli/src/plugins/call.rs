@@ -1,9 +1,11 @@
 //! `plugins call`.
 
 use std::io::{self, Read};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
+use praisonai_host::PluginManager;
 use praisonai_host::api::{Map, Value};
 use praisonai_host::dispatch::Front;
 
@@ -25,12 +27,30 @@ pub struct Options {
     #[arg(long)]
     trace: bool,
     #[command(flatten)]
+    plugins: Plugins,
+}
+
+/// The plugins that `call` and `emit` load.
+#[derive(clap::Args)]
+pub struct Plugins {
+    /// Also load the plugin at this path, in place of any other of its name
+    #[arg(long, value_name = "PATH")]
+    with: Option<PathBuf>,
+    #[command(flatten)]
     pure: Pure,
+}
+
+impl Plugins {
+    pub fn manager(&self) -> Result<PluginManager> {
+        let manager = self.pure.manager();
+        self.with.as_ref().map(|path| manager.load_plugin(path)).transpose()?;
+        Ok(manager)
+    }
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let arguments = object(&options.arguments)?;
-    let manager = options.pure.manager();
+    let manager = options.plugins.manager()?;
     let snapshot = host::load_for(Front::Call, &manager)?;
     let (tool, lines) = (options.tool.clone(), Mutex::new(ProgressLines::default()));
     let scope = host::scope(&manager, options.trace).with_progress(move |report| {

@@ -68,7 +68,8 @@ impl Shape {
     fn template(&self, name: &str) -> Result<Template> {
         let [description, author] =
             [&self.description, &self.author].map(|text| text.as_deref().unwrap_or_default());
-        Ok(Template::new(name)?.description(description).author(author).with_hook(self.with_hook))
+        let template = Template::new(name)?.description(description).author(author);
+        Ok(template.with_hook(self.with_hook).tested_in(std::env::current_exe().ok()))
     }
 
     fn write(&self, name: &str) -> Result<()> {
@@ -97,6 +98,11 @@ impl Shape {
         let steps = next_steps(&template, &path, &manager);
         output::note("Edit it, then run:");
         steps.iter().for_each(|step| output::note(format_args!("  praisonai plugins {step}")));
+        if let Ok(quoted) = shlex::try_quote(&shown) {
+            output::note(format_args!(
+                "While you edit, run: praisonai plugins dev {quoted} --test"
+            ));
+        }
         Ok(())
     }
 

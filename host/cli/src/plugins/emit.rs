@@ -10,8 +10,7 @@ use praisonai_host_base::name;
 use serde::Serialize;
 
 use super::call;
-use crate::host::{self, Pure};
-use crate::output;
+use crate::{host, output};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,7 +23,7 @@ pub struct Options {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    pure: Pure,
+    plugins: call::Plugins,
 }
 
 #[derive(Serialize)]
@@ -51,7 +50,7 @@ struct TraceLine {
 
 pub fn run(options: &Options) -> Result<()> {
     let mut fields = call::object(&options.fields)?;
-    let manager = options.pure.manager();
+    let manager = options.plugins.manager()?;
     let (sender, steps) = mpsc::channel();
     let scope = host::scope(&manager, false)
         .with_tracer(move |step| drop(sender.send(TraceLine::of(step))));

@@ -2,9 +2,9 @@
 
 mod add;
 mod call;
-mod config;
 mod create;
 mod describe;
+mod develop;
 mod doctor;
 mod emit;
 mod explain;
@@ -35,8 +35,6 @@ pub enum Command {
     Load(load::Options),
     /// Check the enabled plugins, and say how to mend them
     Doctor(doctor::Options),
-    /// Print the merged config, with where each value comes from
-    Config(config::Options),
     /// Switch a plugin on in the config
     Enable(switch::EnableOptions),
     /// Switch a plugin off in the config
@@ -61,6 +59,15 @@ pub enum Command {
     Create(create::Options),
     /// Print the source of a new plugin
     Template(create::TemplateOptions),
+    /// Build a plugin, and print the path of its library
+    Build(develop::BuildOptions),
+    /// Set up an editor for a plugin, and build and try it at each save
+    Dev(develop::DevOptions),
+    /// Run a plugin's tests
+    Test(develop::TestOptions),
+    /// Be the host of a test's `Harness`, on stdin and stdout
+    #[command(hide = true)]
+    Harness,
     /// Show who runs at a hook, in what order, and why anyone does not
     Explain(explain::Options),
     /// Fire one event, and show what each hook did
@@ -92,7 +99,6 @@ impl Command {
             Self::Discover(options) => scan::discover(&options),
             Self::Load(options) => load::run(&options),
             Self::Doctor(options) => doctor::run(&options),
-            Self::Config(options) => config::run(&options),
             Self::Enable(options) => switch::enable(&options),
             Self::Disable(options) => switch::disable(&options),
             Self::Trust => trust::trust(),
@@ -104,6 +110,10 @@ impl Command {
             Self::Search(options) => marketplace::search(&options),
             Self::Create(options) => create::run(&options),
             Self::Template(options) => create::template(&options),
+            Self::Build(options) => develop::build(&options),
+            Self::Dev(options) => develop::dev(&options),
+            Self::Test(options) => develop::test(&options),
+            Self::Harness => develop::serve_harness(),
             Self::Explain(options) => explain::run(&options),
             Self::Emit(options) => emit::run(&options),
             Self::Call(options) => call::run(&options),

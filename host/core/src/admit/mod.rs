@@ -5,10 +5,8 @@ mod absent;
 mod events;
 mod gates;
 mod inventory;
-mod managed;
 mod misplaced;
 mod problem;
-mod secrets;
 mod unranked;
 mod unused;
 
@@ -21,20 +19,17 @@ pub(crate) use events::Events;
 pub use gates::check_core;
 pub use inventory::{Inventory, PluginInfo, Status};
 pub(crate) use misplaced::report_misplaced_keys;
-pub(crate) use problem::BLOCKED;
-pub use problem::{Problem, ProblemKind};
-pub(crate) use secrets::read_secrets;
+pub use problem::{BLOCKED, Problem, ProblemKind};
 pub(crate) use unranked::take_unranked_inventory;
 
-use crate::config::{Authority, Config, Origin, Resolved, Selection};
+use crate::config::{Config, Origin, Selection};
 use crate::discover::{Code, Found};
 use praisonai_host_base::name;
 
 /// What the user and the host application want.
 pub(crate) struct Wanted<'a> {
     pub(crate) config: &'a Config,
-    /// What the application has said of single plugins, by key. It beats the config, but not the
-    /// policy.
+    /// What the application has said of single plugins, by key. It beats the config.
     pub(crate) choices: &'a HashMap<String, Choice>,
     /// Whether whatever lies in the permitted folders is wanted.
     pub(crate) everything: bool,
@@ -57,18 +52,8 @@ impl Wanted<'_> {
         names.retain(|wanted| !self.choices.contains_key(&name::key(wanted)));
         let chosen = self.choices.iter().filter(|(_, choice)| **choice == Choice::On);
         names.extend(chosen.map(|(key, _)| key.clone()));
-        // What the policy enables or forbids is reported in its own words.
-        let policy = &config.policy;
-        names.retain(|it| {
-            policy.owner(&name::key(it)).or(policy.forbidder(&name::key(it))).is_none()
-        });
         names.sort();
         names
-    }
-
-    fn choice(&self, key: &str) -> Option<&Choice> {
-        let is_free = self.config.policy.owner(key).is_none();
-        self.choices.get(key).filter(|choice| is_free || **choice == Choice::Untried)
     }
 }
 
@@ -79,8 +64,6 @@ pub(crate) enum Choice {
     /// Unwired, but kept if it is loaded.
     Paused,
     Off,
-    /// Left out of a dry run, which fires no event and so needs no guard.
-    Untried,
 }
 
 /// Judges what was found, which is in order of precedence.
@@ -103,8 +86,6 @@ pub(crate) fn take_inventory<'a>(
                 continue;
             }
             inventory.problems.extend(shadow(&mut plugin, holder));
-        } else if let Some(objection) = wanted.config.policy.objection(&plugin.key, plugin.origin) {
-            inventory.problems.extend(managed::forbid(&mut plugin, &objection));
         } else {
             holders.insert(plugin.key.clone(), inventory.plugins.len());
             plugin.status = wanted_status(&plugin, wanted);
@@ -113,7 +94,6 @@ pub(crate) fn take_inventory<'a>(
         gates::pass(&mut inventory, found);
     }
     report_config(&mut inventory, wanted.config);
-    managed::report(&mut inventory, wanted.config, wanted.pure);
     unused::report(&mut inventory, wanted.config, |key| wanted.choices.contains_key(key));
     if !wanted.pure {
         absent::report_missing(&mut inventory, wanted.config, &wanted.names());
@@ -144,7 +124,6 @@ fn is_blocked(plugin: &PluginInfo, wanted: &Wanted<'_>) -> bool {
 fn wanted_status(plugin: &PluginInfo, wanted: &Wanted<'_>) -> Status {
     match plugin.enabled {
         false => Status::Disabled,
-        true if plugin.managed_by.is_some() => Status::Ready,
         true if wanted.pure && plugin.origin != Origin::Linked => Status::Suppressed,
         true => Status::Ready,
     }
@@ -168,7 +147,8 @@ fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
     let key = name::key(&manifest.name);
     let everything =
         wanted.everything || wanted.config.allows_discovery() || origin == Origin::Explicit;
-    let (enabled, named) = match (wanted.choice(&key), wanted.config.selection(&manifest.name)) {
+    let (enabled, named) = match (wanted.choices.get(&key), wanted.config.selection(&manifest.name))
+    {
         (Some(Choice::On), _) | (None, Selection::Named) => (true, true),
         (Some(_), _) | (None, Selection::Off) => (false, false),
         (None, _) if matches!(code, Ok(Code::Linked(_))) => (false, false),
@@ -179,15 +159,13 @@ fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
         Ok(Code::Linked(plugin)) => plugin.option_names(),
         _ => None,
     };
-    let policy = &wanted.config.policy;
-    let owner = policy.owner(&key).filter(|_| policy.objection(&key, origin).is_none());
-    let optional = wanted.config.blocks.get(&key).and_then(|block| block.stated.optional);
     Some(PluginInfo {
-        managed_by: owner.map(|file| file.path().to_owned()),
-        authority: owner.map_or(Authority::User, |file| file.authority),
-        resolved: Resolved::default(),
         option_names: option_names.map(|names| names.iter().map(|&name| name.into()).collect()),
-        required: owner.is_some() || optional == Some(false),
+        required: wanted
+            .config
+            .blocks
+            .get(&key)
+            .is_some_and(|it| it.stated.optional == Some(false)),
         settings: wanted.config.settings_for(&manifest),
         complete: candidate.is_some_and(|it| it.is_complete()),
         warnings: candidate.map(|it| it.warnings.clone()).unwrap_or_default(),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// What is said of a plugin in a project that is not trusted.
-pub(crate) const BLOCKED: &str =
+pub const BLOCKED: &str =
     "blocked: set PRAISONAI_ALLOW_PROJECT_PLUGINS=true, or run `praisonai plugins trust`";
 
 /// Something wrong with a plugin, in a message that names the cause and the next step.
@@ -18,8 +18,6 @@ pub struct Problem {
     pub message: String,
     /// Whether the host refuses to start because of it.
     pub fatal: bool,
-    /// Whether it is about a plugin of the administrator's, which the user can't do without.
-    pub(crate) is_managed: bool,
 }
 
 /// A sort of [`Problem`].
@@ -58,22 +56,18 @@ pub enum ProblemKind {
     Overlap,
     /// It failed to load.
     Load,
-    /// The administrator's policy does not allow it.
-    Forbidden,
 }
 
 impl Problem {
     pub(crate) fn warning(plugin: &str, kind: ProblemKind, message: String) -> Self {
-        Self { plugin: plugin.to_owned(), kind, message, fatal: false, is_managed: false }
+        Self { plugin: plugin.to_owned(), kind, message, fatal: false }
     }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        if self.fatal && self.is_managed {
-            f.write_str(" Only the administrator can let the host start without it.")?;
-        } else if self.fatal && !self.plugin.is_empty() {
+        if self.fatal && !self.plugin.is_empty() {
             write!(
                 f,
                 " To go on without it, set `plugins.{}.optional: true`, or use --pure.",

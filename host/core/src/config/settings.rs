@@ -112,8 +112,8 @@ impl PluginSettings {
         "enabled",
     ];
 
-    pub(crate) fn for_worker(&self, options: Map) -> WorkerSettings {
-        let Self { isolation, sandbox, hook_timeout, tool_timeout, .. } = self.clone();
+    pub(crate) fn for_worker(&self) -> WorkerSettings {
+        let Self { isolation, sandbox, hook_timeout, tool_timeout, options, .. } = self.clone();
         WorkerSettings { isolation, sandbox, hook_timeout, tool_timeout, options }
     }
 

@@ -33,19 +33,18 @@ impl Builder {
         Self { environment: Some(environment), ..self }
     }
 
-    /// Uses this config, and reads no config file but the administrator's.
+    /// Uses this config, and reads no config file.
     pub fn config(self, config: Config) -> Self {
         Self { config: Some(config), ..self }
     }
 
-    /// Reads no config and searches no folder: there are only the plugins that are given in code,
-    /// and any that the administrator enables.
+    /// Reads no config and searches no folder: there are only the plugins that are given in code.
     pub fn without_config(self) -> Self {
         self.config(Config::default())
     }
 
     /// Switches pure mode on or off, whatever `PRAISONAI_NO_PLUGINS` says. In pure mode only linked
-    /// plugins and the administrator's load, and only the latter write anything.
+    /// plugins load, and nothing is written.
     pub fn pure(self, pure: bool) -> Self {
         Self { pure: Some(pure), ..self }
     }
@@ -99,10 +98,7 @@ impl Builder {
 
     pub(super) fn read_config(&self) -> Result<(Environment, Config), Error> {
         let environment = self.read_environment();
-        let config = match self.config.clone() {
-            Some(given) => given.under_policy(&environment)?,
-            None => Config::load(&environment)?,
-        };
+        let config = self.config.clone().map_or_else(|| Config::load(&environment), Ok)?;
         Ok((environment, config))
     }
 }

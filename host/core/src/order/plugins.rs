@@ -109,7 +109,6 @@ fn unmet(
 }
 
 /// Either side may declare a conflict, and neither loads, since we can't know which one matters.
-/// But a plugin of the administrator's does matter, so it wins against a user's.
 fn fail_conflicts(inventory: &mut Inventory, holders: &HashMap<String, usize>) {
     let mut rivals = BTreeMap::new();
     for index in inventory.positions(Status::Ready) {
@@ -121,17 +120,13 @@ fn fail_conflicts(inventory: &mut Inventory, holders: &HashMap<String, usize>) {
             };
             let rival = &inventory.plugins[other];
             if rival.status == Status::Ready && conflict.matches(rival) != Ok(false) {
-                let authority = |at: usize| inventory.plugins[at].authority;
-                let pairs = [(index, other), (other, index)].into_iter();
-                rivals.extend(pairs.filter(|&(one, other)| authority(one) <= authority(other)));
+                rivals.extend([(index, other), (other, index)]);
             }
         }
     }
     for (index, other) in rivals {
-        let [one, other] = [index, other].map(|index| &inventory.plugins[index]);
-        let fix = if one.authority < other.authority { "the first" } else { "one of them" };
-        let message =
-            format!("Plugin '{}' conflicts with '{}'. Disable {fix}.", one.name(), other.name());
+        let [one, other] = [index, other].map(|index| inventory.plugins[index].name());
+        let message = format!("Plugin '{one}' conflicts with '{other}'. Disable one of them.");
         inventory.fail(index, ProblemKind::Conflict, message);
     }
 }

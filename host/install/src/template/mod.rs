@@ -1,6 +1,6 @@
 //! The source of a new plugin, as one file or as a crate.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use praisonai_plugin_api::manifest::DEFAULT_CORE;
@@ -26,6 +26,7 @@ pub struct Template {
     description: String,
     author: String,
     has_hook: bool,
+    host: Option<PathBuf>,
 }
 
 /// A name that no plugin can have.
@@ -50,7 +51,13 @@ impl Template {
             return Err(BadName(format!("{name:?} is a key of the config; choose another name")));
         }
         let description = "Greets people".into();
-        Ok(Self { name: name.into(), description, author: String::new(), has_hook: false })
+        Ok(Self {
+            name: name.into(),
+            description,
+            author: String::new(),
+            has_hook: false,
+            host: None,
+        })
     }
 
     /// Says what the plugin does, unless `description` is blank.
@@ -69,6 +76,11 @@ impl Template {
         Self { has_hook, ..self }
     }
 
+    /// Names the `praisonai` program in which a crate's tests run, for when it is not on `PATH`.
+    pub fn tested_in(self, host: Option<PathBuf>) -> Self {
+        Self { host, ..self }
+    }
+
     /// The name of its folder, or of its file without `.rs`.
     pub fn file_stem(&self) -> String {
         name::key(&self.name)
@@ -82,7 +94,7 @@ impl Template {
         format!("greet_{:.58}", words.join("_"))
     }
 
-    /// The text of a `.rs` plugin.
+    /// The text of a `.rs` plugin, with its tests.
     pub fn single_file(&self) -> String {
         let fields = [
             ("Plugin Name", &*self.name),
@@ -93,25 +105,34 @@ impl Template {
         ];
         let fields = fields.iter().filter(|(_, value)| !value.is_empty());
         let header: String = fields.map(|(key, value)| format!("//! {key}: {value}\n")).collect();
-        format!("{header}\n{PRELUDE}\n{}", self.items())
+        [&header, PRELUDE, &self.items(), &self.tests()].join("\n")
     }
 
     /// Writes a crate with a test into `dir`, and its own copy of the SDK into `dir/sdk`. Files of
     /// the same names are replaced, and others are left alone.
     pub fn write_crate(&self, dir: &Path) -> io::Result<()> {
-        let test = include_str!("test.rs.in").replace("TOOL_NAME", &self.tool_name());
         let export = format!("export_plugin!(name = {:?});\n", self.name);
         fs::create_dir_all(dir.join("src"))?;
         sdk::write(&dir.join("sdk"))?;
+        self.host.iter().try_for_each(|host| sdk::note_program(&dir.join("sdk"), host))?;
         fs::write(dir.join("Cargo.toml"), self.cargo_manifest())?;
         fs::write(dir.join("Cargo.lock"), sdk::LOCK)?;
-        fs::write(dir.join(".gitignore"), "/target\n")?;
-        fs::write(dir.join("src/lib.rs"), [PRELUDE, &export, &self.items(), &test].join("\n"))
+        fs::write(dir.join(".gitignore"), "/target\n/sdk/.program\n")?;
+        fs::write(
+            dir.join("src/lib.rs"),
+            [PRELUDE, &export, &self.items(), &self.tests()].join("\n"),
+        )
     }
 
     fn items(&self) -> String {
         let tool = include_str!("tool.rs.in").replace("TOOL_NAME", &self.tool_name());
         if self.has_hook { [&tool, include_str!("hook.rs.in")].join("\n") } else { tool }
+    }
+
+    fn tests(&self) -> String {
+        let of_the_hook = if self.has_hook { include_str!("hook_test.rs.in") } else { "" };
+        let tests = include_str!("test.rs.in").replace("HOOK_TEST", of_the_hook);
+        tests.replace("TOOL_NAME", &self.tool_name())
     }
 
     fn cargo_manifest(&self) -> String {
@@ -122,7 +143,7 @@ impl Template {
         if !self.author.is_empty() {
             manifest["package"]["authors"] = value(Array::from_iter([&self.author]));
         }
-        manifest.to_string()
+        format!("{manifest}\n{}", include_str!("crate.toml"))
     }
 }
 

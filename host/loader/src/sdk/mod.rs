@@ -35,6 +35,11 @@ pub fn write(dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Tells the harness of the SDK in `dir` which program to start, so that it need not be on `PATH`.
+pub fn note_program(dir: &Path, program: &Path) -> io::Result<()> {
+    fs::write(dir.join(".program"), program.as_os_str().as_encoded_bytes())
+}
+
 /// Names this SDK by all that goes into a build, which its version number alone would not.
 pub(crate) fn digest() -> &'static str {
     fn add(digest: Sha256, entry: &DirEntry<'_>) -> Sha256 {

@@ -8,6 +8,13 @@ use serde::Deserialize;
 
 use super::BuildError;
 
+/// The options with which cargo builds a crate's library, and reports as [`run`] expects.
+pub const LIBRARY: [&str; 4] =
+    ["--lib", "--quiet", "--color=never", "--message-format=json-render-diagnostics"];
+
+/// Set during a build, it makes the plugin print the backtraces that `RUST_BACKTRACE` asks for.
+pub const DEBUG_VARIABLE: &str = "PRAISONAI_DEBUG_BUILD";
+
 /// A finished build.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -24,6 +31,7 @@ struct Artifact {
     manifest_path: PathBuf,
     target: Target,
     filenames: Vec<PathBuf>,
+    executable: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -37,12 +45,15 @@ struct Target {
 /// Give each crate its own `target`: cargo takes two path dependencies with the same name and
 /// relative path, such as two crates' copies of the SDK, for one.
 pub fn command(manifest: &Path, target: &Path, profile: &str) -> Command {
+    subcommand("build", manifest, target, profile)
+}
+
+pub(super) fn subcommand(name: &str, manifest: &Path, target: &Path, profile: &str) -> Command {
     let mut cargo = Command::new("cargo");
     // Cargo and rustup take settings from the working directory and every folder above it. From
     // the root, no project has a say, even one that holds the cache.
     cargo.current_dir(target.ancestors().last().unwrap_or(target));
-    cargo.args(["build", "--lib", "--quiet", "--color=never", "--target=host-tuple"]);
-    cargo.args(["--message-format=json-render-diagnostics", "--profile", profile]);
+    cargo.arg(name).args(LIBRARY).args(["--target=host-tuple", "--profile", profile]);
     cargo.arg("--manifest-path").arg(manifest).arg("--target-dir").arg(target);
     cargo.env("CARGO_BUILD_BUILD_DIR", target).stdin(Stdio::null());
     cargo
@@ -50,6 +61,29 @@ pub fn command(manifest: &Path, target: &Path, profile: &str) -> Command {
 
 /// Runs a [`command`] for `manifest`.
 pub fn run(command: &mut Command, manifest: &Path) -> Result<Built, BuildError> {
+    let (artifacts, warnings) = artifacts(command, manifest)?;
+    let library = (artifacts.into_iter())
+        .filter(|artifact| artifact.target.kind.iter().any(|kind| kind == "cdylib"))
+        .flat_map(|artifact| artifact.filenames)
+        .find(|file| file.extension().is_some_and(|extension| extension == DLL_EXTENSION));
+    Ok(Built { library: library.ok_or(BuildError::NoLibrary)?, warnings })
+}
+
+/// Runs a command that builds tests, and returns their program and the compiler's warnings.
+pub(super) fn run_for_tests(
+    command: &mut Command,
+    manifest: &Path,
+) -> Result<(PathBuf, String), BuildError> {
+    let (artifacts, warnings) = artifacts(command, manifest)?;
+    let program = artifacts.into_iter().find_map(|artifact| artifact.executable);
+    Ok((program.ok_or_else(|| BuildError::Failed("cargo built no tests".into()))?, warnings))
+}
+
+/// What cargo built of the crate itself, and what it said.
+fn artifacts(
+    command: &mut Command,
+    manifest: &Path,
+) -> Result<(Vec<Artifact>, String), BuildError> {
     let output = command.output().map_err(BuildError::NoCargo)?;
     let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
     if !output.status.success() {
@@ -57,11 +91,8 @@ pub fn run(command: &mut Command, manifest: &Path) -> Result<Built, BuildError> 
         return Err(BuildError::Failed(if said.is_empty() { ended() } else { said }));
     }
     let real = |path: &Path| path.canonicalize().ok();
-    let library = (output.stdout.split(|byte| *byte == b'\n'))
+    let artifacts = (output.stdout.split(|byte| *byte == b'\n'))
         .filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
-        .filter(|artifact| artifact.target.kind.iter().any(|kind| kind == "cdylib"))
-        .filter(|artifact| real(&artifact.manifest_path) == real(manifest))
-        .flat_map(|artifact| artifact.filenames)
-        .find(|file| file.extension().is_some_and(|extension| extension == DLL_EXTENSION));
-    Ok(Built { library: library.ok_or(BuildError::NoLibrary)?, warnings: said })
+        .filter(|artifact| real(&artifact.manifest_path) == real(manifest));
+    Ok((artifacts.collect(), said))
 }

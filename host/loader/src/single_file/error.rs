@@ -18,6 +18,14 @@ pub enum BuildError {
         /// The cause.
         error: io::Error,
     },
+    /// The project for an editor can't be written.
+    #[error("can't write the project for your editor, {}: {error}", dir.display())]
+    Editor {
+        /// The project's folder.
+        dir: PathBuf,
+        /// The cause.
+        error: io::Error,
+    },
     /// Cargo is missing, or does not start.
     #[error(
         "it must be compiled, and cargo can't be started: {0}; install Rust {rust} or later and put \

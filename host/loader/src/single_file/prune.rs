@@ -13,8 +13,9 @@ const UNUSED_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Call it while holding the cache's lock.
 pub(super) fn old_builds(cache: &Path) {
-    for build in unused(&cache.join("built"), KEPT) {
-        let _ = fs::remove_file(build);
+    let folders = ["built", super::lock_files::FOLDER].map(|folder| cache.join(folder));
+    for file in folders.iter().flat_map(|folder| unused(folder, KEPT)) {
+        let _ = fs::remove_file(file);
     }
 }
 

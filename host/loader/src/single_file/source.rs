@@ -51,10 +51,23 @@ impl SourceFile {
         self.text.contains("#[hook")
     }
 
-    /// Where the build of this text with this SDK lies, or will lie.
+    /// The file's name, as the compiler is given it and as a panic shows it.
+    pub(super) fn file_name(&self) -> String {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let name = name.replace(char::is_control, "_");
+        // The compiler would take it for an option, or for a file of options.
+        if name.starts_with(['-', '@']) { format!("_{name}") } else { name }
+    }
+
+    /// Differs for each text, name and SDK.
+    pub(super) fn digest(&self) -> String {
+        let named = Sha256::new_with_prefix(sdk::digest()).chain_update(self.file_name());
+        format!("{:.32x}", named.chain_update("/").chain_update(&*self.text).finalize())
+    }
+
+    /// Where the build of this file with this SDK lies, or will lie.
     pub fn library(&self, environment: &Environment) -> Option<PathBuf> {
-        let digest = Sha256::new().chain_update(sdk::digest()).chain_update(&*self.text).finalize();
-        let name = format!("{digest:.32x}-{ARCH}.{DLL_EXTENSION}");
+        let name = format!("{}-{ARCH}.{DLL_EXTENSION}", self.digest());
         Some(Self::cache_dir(environment)?.join("built").join(name))
     }
 
