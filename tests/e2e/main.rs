@@ -21,6 +21,8 @@ mod config;
 #[cfg(unix)]
 mod connect;
 mod dispatch;
+#[cfg(target_os = "linux")]
+mod dist;
 mod effects_abi;
 mod endurance;
 mod failures;

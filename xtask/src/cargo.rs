@@ -57,7 +57,8 @@ pub fn cargo(subcommand: &str) -> Command {
     cargo
 }
 
-fn bare_cargo() -> Command {
+/// Cargo in this workspace, with no subcommand yet.
+pub fn bare_cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo.current_dir(root());
     // Some build scripts watch the variables that `cargo run` gave us, and would run again.
@@ -71,7 +72,12 @@ fn bare_cargo() -> Command {
 
 /// The workspace's packages, as `cargo metadata` describes them.
 pub fn packages() -> Result<Vec<Value>> {
-    let json = output(bare_cargo().args(["metadata", "--no-deps", "--format-version", "1"]))?;
+    metadata(&["--no-deps"])
+}
+
+/// The packages that `cargo metadata` describes with these options.
+pub fn metadata(options: &[&str]) -> Result<Vec<Value>> {
+    let json = output(bare_cargo().args(["metadata", "--format-version", "1"]).args(options))?;
     Ok(serde_json::from_value(serde_json::from_str::<Value>(&json)?["packages"].take())?)
 }
 

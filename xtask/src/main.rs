@@ -3,6 +3,7 @@
 mod bench;
 mod cargo;
 mod demo;
+mod dist;
 mod plugins;
 mod test;
 
@@ -31,6 +32,8 @@ enum Task {
     Test(test::Options),
     /// Time the product
     Bench(bench::Options),
+    /// Build the command's release archive
+    Dist(dist::Options),
     /// Build the binary, the plugins and the fixtures that the tests use
     #[command(hide = true)]
     Prepare,
@@ -51,6 +54,7 @@ fn main() -> Result<()> {
         Task::Demo => demo::run(),
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Dist(options) => dist::run(&options),
         Task::Prepare => test::prepare(Profile::Debug),
     }
 }

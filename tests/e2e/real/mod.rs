@@ -7,11 +7,13 @@ mod agents;
 mod asynchronous;
 #[cfg(target_os = "linux")]
 mod compilers;
-mod gateway;
 #[cfg(target_os = "linux")]
-mod managed;
+mod editor;
+mod gateway;
 mod mcp;
 mod mcp_servers;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod platforms;
 mod redis;
 mod stress;
 mod tools;
