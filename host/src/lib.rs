@@ -76,6 +76,15 @@ pub mod install {
     };
 }
 
+/// The record of decisions: reading the journal, and recorders of an application's own.
+pub mod journal {
+    pub use praisonai_host_journal::{
+        BadTime, Count, Damaged, Event, Filter, Found, Journal, Level, Period, Record, Search,
+        Settings, Summary,
+    };
+    pub use praisonai_host_runtime::record::{Decision, Entry, RecordId, Recorded, Recorder};
+}
+
 /// Builds and tests a plugin that its author is working on.
 pub mod project {
     pub use praisonai_host_install::project::{Changes, Project};

@@ -65,10 +65,21 @@ impl Outcome {
     }
 
     /// Marks a denial as temporary. The gateway answers it with 429 and `Retry-After`.
-    pub fn retry_after(mut self, delay: Duration) -> Self {
-        if let Some(reply) = self.0.as_mut().filter(|reply| reply.status == Status::DENY) {
-            let millis = u64::try_from(delay.as_millis()).unwrap_or(u64::MAX);
-            reply.value = Map::from([("retry_after_ms", millis)]).into();
+    pub fn retry_after(self, delay: Duration) -> Self {
+        let millis = u64::try_from(delay.as_millis()).unwrap_or(u64::MAX);
+        self.with_detail(&[Status::DENY], "retry_after_ms", millis.into())
+    }
+
+    /// Names the rule behind a denial or a question. The journal keeps it and counts by it, so it
+    /// must quote nothing of the event.
+    pub fn with_rule(self, rule: impl Into<Text>) -> Self {
+        self.with_detail(&[Status::DENY, Status::ASK], "rule", rule.into().into())
+    }
+
+    fn with_detail(mut self, statuses: &[Status], key: &str, value: Value) -> Self {
+        if let Some(reply) = self.0.as_mut().filter(|reply| statuses.contains(&reply.status)) {
+            let details: Map = reply.value.as_object().cloned().unwrap_or_default();
+            reply.value = details.with(key, value).into();
         }
         self
     }
@@ -133,6 +144,12 @@ impl Verdict {
     /// Marks a denial as temporary. The gateway answers it with 429 and `Retry-After`.
     pub fn retry_after(self, delay: Duration) -> Self {
         Self(self.0.retry_after(delay))
+    }
+
+    /// Names the rule behind a denial or a question. The journal keeps it and counts by it, so it
+    /// must quote nothing of the event.
+    pub fn with_rule(self, rule: impl Into<Text>) -> Self {
+        Self(self.0.with_rule(rule))
     }
 }
 

@@ -32,6 +32,8 @@ mod gates;
 mod gateway;
 mod install;
 mod isolation;
+#[cfg(unix)]
+mod journal;
 mod limits;
 mod manager;
 mod mcp;

@@ -11,6 +11,7 @@ pages! {
     agent: "docs/agent.md",
     api: "docs/api.md",
     embedding: "docs/embedding.md",
+    journal: "docs/journal.md",
     plugins: "docs/plugins.md",
     store: "docs/store.md",
     readme: "README.md",

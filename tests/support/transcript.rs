@@ -74,11 +74,15 @@ fn run(scratch: &Scratch, line: &str) -> String {
     if ran.code == 0 { printed } else { format!("{printed}[exit {}]\n", ran.code) }
 }
 
-/// Without what varies between machines: times, labels' ids, the kind of library, and the widths of columns.
+/// Without what varies between machines: times, ids, the kind of library, and the widths of columns.
 fn essence(text: &str) -> String {
     static VARYING: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#" +\d+\.\d(ns|µs|ms|s) +|"elapsed_ns": \d+|_[2-5][a-z0-9]{11}\]|\.(so|dylib)\b|[─═]+|\b +| +│"#)
             .unwrap()
     });
-    VARYING.replace_all(text.trim_end(), " ").into_owned()
+    // A page may leave out the id that a denial's message ends with.
+    static RECORDS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r" \(record \w{12}\)|(?m:^)\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d  \w{12})?").unwrap()
+    });
+    VARYING.replace_all(&RECORDS.replace_all(text.trim_end(), ""), " ").into_owned()
 }

@@ -21,8 +21,9 @@ pub struct Pure {
 
 impl Pure {
     pub fn builder(self) -> Builder {
-        let builder =
-            crate::builtins::offer(PluginManager::builder()).progress(|line| output::note(line));
+        let builder = crate::builtins::offer(PluginManager::builder())
+            .journal(true)
+            .progress(|line| output::note(line));
         let builder = builder.hook_model(praisonai_host_agent::configured_model);
         if self.pure { builder.pure(true) } else { builder }
     }
@@ -47,8 +48,8 @@ pub fn load_for(front: Front, manager: &PluginManager) -> Result<Arc<Snapshot>, 
 }
 
 /// The scope of a command that fires events itself. Only a terminal is asked for approval.
-pub fn scope(manager: &PluginManager, traced: bool) -> Scope {
-    let context = manager.context(Front::Call).with_session_id(new_id()).with_run_id(new_id());
+pub fn scope(front: Front, manager: &PluginManager, traced: bool) -> Scope {
+    let context = manager.context(front).with_session_id(new_id()).with_run_id(new_id());
     let mut scope = Scope::new(context.with_agent("cli"));
     if can_ask() {
         scope = scope.with_approver(|question| confirm(&wording(question)));

@@ -8,6 +8,7 @@ mod failure;
 mod hook;
 mod host;
 mod live;
+mod log;
 mod log_queue;
 mod logs;
 mod mcp;
@@ -43,6 +44,8 @@ enum Command {
     Disconnect(connect::DisconnectOptions),
     /// Tell which coding agents are guarded
     Status(status::Options),
+    /// Show what the plugins have denied, asked, approved and changed
+    Log(log::Options),
     /// List, manage and try plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
@@ -73,6 +76,7 @@ fn main() -> ExitCode {
         Command::Connect(options) => connect::connect(&options),
         Command::Disconnect(options) => connect::disconnect(&options),
         Command::Status(options) => status::run(&options),
+        Command::Log(options) => log::run(&options),
         Command::Plugins(command) => command.run(),
         Command::Serve(options) => serve::run(&options),
         Command::Completions(options) => completions::run(&options, Cli::command()),

@@ -32,14 +32,22 @@ pub fn line(text: impl Display) -> Result<()> {
 
 /// Prints the result as JSON, in which control codes are escaped.
 pub fn json(value: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_string_pretty(value)? + "\n";
+    write(&escape_codes(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// The same as one line of a longer result.
+pub fn json_line(value: &impl Serialize) -> Result<String> {
+    Ok(escape_codes(serde_json::to_string(value)? + "\n"))
+}
+
+fn escape_codes(json: String) -> String {
     // JSON itself escapes only the codes below the space.
     let is_raw = |c: char| c.is_control() && c != '\n';
     if !json.contains(is_raw) {
-        return write(&json);
+        return json;
     }
     let escape = |c: char| if is_raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    write(&json.chars().map(escape).collect::<String>())
+    json.chars().map(escape).collect()
 }
 
 /// Writes to stdout exactly as given.

@@ -1,6 +1,8 @@
 //! `status`.
 
 use anyhow::Result;
+use jiff::tz::TimeZone;
+use praisonai_host::journal::Journal;
 use praisonai_host_connect::{AGENTS, AgentStatus, Machine, State};
 use praisonai_host_hook::Agent;
 
@@ -21,7 +23,9 @@ pub fn run(options: &Options) -> Result<()> {
     output::reserve()?;
     let machine = Machine::from_process()?;
     let agents = options.agent.map_or(AGENTS.to_vec(), |agent| vec![agent]);
-    let statuses = praisonai_host_connect::status(&machine, &agents, &Pure::default().manager())?;
+    let manager = Pure::default().manager();
+    let statuses = praisonai_host_connect::status(&machine, &agents, &manager)?;
+    Journal::losses(&manager.journal_settings()).inspect(|losses| tracing::warn!("{losses}"));
     let shown = match options.json {
         true => output::json(&statuses),
         false => statuses.iter().try_for_each(|status| show(&machine, status)),
@@ -43,7 +47,14 @@ fn show(machine: &Machine, status: &AgentStatus) -> Result<()> {
     };
     output::line(format_args!("{}: {state}", status.title))?;
     let hooks = status.hooks.iter().map(|path| format!("hooks: {}", machine.show(path)));
+    let heard = match status.last_heard {
+        Some(time) => {
+            Some(time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string())
+        }
+        None => (status.state != State::NotConnected).then(|| "never".into()),
+    };
     let mut lines = (hooks.chain(status.gateway.iter().map(|url| format!("gateway: {url}"))))
+        .chain(heard.map(|heard| format!("last heard from: {heard}")))
         .chain(status.problems.iter().map(|problem| format!("✗ {problem}")))
         .chain(status.unseen.iter().map(|unseen| format!("needs the gateway: {unseen}")))
         .chain(status.notes.iter().map(|note| format!("note: {note}")));

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use praisonai_host_base::{Environment, name};
 use praisonai_host_bundle::ActiveBundle;
+use praisonai_host_runtime::record::Recorder;
 use praisonai_host_runtime::{Chain, Registry, WiredHook, Wiring};
 use praisonai_plugin_api::events::HookSpec;
 use praisonai_plugin_api::{Map, Text, Value};
 
-use crate::admit::{Inventory, PluginInfo, Status};
+use crate::admit::{Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::config::{Config, OnError};
 use crate::discover::{Code, Source};
 use crate::load::Loaded;
@@ -35,10 +36,15 @@ impl Snapshot {
         loaded: Loaded,
         environment: &Environment,
         config: &Config,
+        recorders: Vec<Arc<dyn Recorder>>,
     ) -> Self {
         let hooks = order::hooks_by_event(&inventory);
         let chains = inventory.events.all().map(|(name, spec)| {
-            chain(name, spec, hooks.get(name).map_or(&[], Vec::as_slice), &loaded)
+            let mut chain = chain(name, spec, hooks.get(name).map_or(&[], Vec::as_slice), &loaded);
+            if name == "before_tool" && !recorders.is_empty() {
+                absent_watchers(&inventory, config).for_each(|hook| chain.push(hook));
+            }
+            chain
         });
         let paused = inventory.plugins.iter().filter(|plugin| plugin.status == Status::Paused);
         let paused: Vec<_> = paused.filter_map(|plugin| loaded.get(&plugin.key)).collect();
@@ -49,6 +55,7 @@ impl Snapshot {
             vocabulary: config.vocabulary().clone(),
             home: environment.home_dir().unwrap_or(Path::new("")).to_string_lossy().into(),
             configured_model: config.model.clone(),
+            recorders,
         });
         let project_dir = config.project(environment);
         Self { registry, inventory, loaded, project_dir }
@@ -113,7 +120,7 @@ fn chain(name: &str, spec: &'static HookSpec, hooks: &[OrderedHook<'_>], loaded:
                 hook.fails_open = plugin.settings.on_error == OnError::Continue;
                 hook.also_guards = entry.also_guards();
                 hook.matches_itself = plugin.source == Source::Bundle;
-                chain.push(hook);
+                chain.push(if plugin.settings.watch_only { hook.watching(spec) } else { hook });
             }
             (Some(reason), _) if plugin.status != Status::Disabled => {
                 chain.push_skipped(plugin.name(), entry.hook.role, reason);
@@ -122,6 +129,19 @@ fn chain(name: &str, spec: &'static HookSpec, hooks: &[OrderedHook<'_>], loaded:
         }
     }
     chain
+}
+
+/// A stand-in for each plugin that is meant to watch and can't.
+fn absent_watchers(inventory: &Inventory, config: &Config) -> impl Iterator<Item = WiredHook> {
+    let is_absence = |problem: &&Problem| match inventory.get(&problem.plugin) {
+        Some(plugin) => {
+            plugin.status == Status::Failed || problem.kind == ProblemKind::MissingGrant
+        }
+        None => problem.kind == ProblemKind::Missing,
+    };
+    let absences = inventory.problems.iter().filter(is_absence);
+    let absences = absences.filter(|problem| config.settings(&problem.plugin).watch_only);
+    absences.map(|problem| WiredHook::absent_watcher(&problem.plugin, &problem.message))
 }
 
 impl Deref for Snapshot {

@@ -3,7 +3,8 @@
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
-use praisonai_host::api::{Map, Text, Value, View};
+use praisonai_host::api::{self, Map, Text, Value, View};
+use praisonai_host::dispatch::new_id;
 
 /// The most bytes of one event.
 const MAX_BYTES: u64 = 64 << 20;
@@ -13,6 +14,8 @@ pub struct Event {
     /// The agent's name for it.
     pub name: Text,
     pub action: Action,
+    /// The id of its tool call, which is made up if the agent sends none.
+    pub call_id: Text,
     /// All that the agent sent.
     pub fields: Value,
 }
@@ -42,6 +45,31 @@ pub enum Action {
     Other,
 }
 
+impl Action {
+    /// The first hook of ours that it fires, if any.
+    pub fn hook(&self) -> &'static str {
+        match self {
+            Self::StartSession => "session_start",
+            Self::EndSession => "session_end",
+            Self::SendPrompt(_) | Self::ExpandCommand { .. } => "user_prompt_submit",
+            Self::CallTool(_) => "before_tool",
+            Self::AskPermission(_) => "on_permission_ask",
+            Self::ReturnResult { .. } => "after_tool",
+            Self::Stop { .. } => "after_agent",
+            Self::Other => "",
+        }
+    }
+
+    pub fn call(&self) -> Option<&View> {
+        match self {
+            Self::CallTool(call) | Self::AskPermission(call) | Self::ReturnResult { call, .. } => {
+                Some(call)
+            }
+            _ => None,
+        }
+    }
+}
+
 /// Reads the JSON on stdin.
 pub fn read_fields(input: impl Read) -> Result<Value> {
     let mut bytes = Vec::new();
@@ -59,7 +87,9 @@ impl Event {
         let is_word =
             !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphabetic() || c == b'_');
         ensure!(is_word, "{name:?} is not the name of an event");
-        Ok(Self { name: name.into(), action: Action::Other, fields: fields.clone() })
+        let call_id = fields["tool_use_id"].as_text().filter(|id| !id.is_empty());
+        let call_id = call_id.cloned().unwrap_or_else(new_id);
+        Ok(Self { name: name.into(), action: Action::Other, call_id, fields: fields.clone() })
     }
 
     /// The text under the first of `keys` that has any, or nothing.
@@ -73,6 +103,12 @@ impl Event {
 
     pub fn session_id(&self) -> Text {
         self.text(&["session_id", "sessionId", "conversation_id"])
+    }
+
+    /// `context` with what the event says of its session.
+    pub fn describe(&self, context: api::Context, agent: &str) -> api::Context {
+        let run_id = self.text(&["turn_id", "prompt_id", "generation_id"]);
+        context.with_session_id(self.session_id()).with_run_id(run_id).with_agent(agent)
     }
 
     /// Where the action happens, which the model may have chosen.

@@ -6,6 +6,7 @@ use std::io::Read;
 use anyhow::Result;
 use praisonai_host::api::{Map, Text, Value, View};
 use praisonai_host::dispatch::{Permission, new_id};
+use praisonai_host::journal::{Decision, RecordId, Recorded};
 use praisonai_host::{Denial, Scope, Snapshot, Tool, ToolError, payload};
 use praisonai_host_tools::FILE_EDITOR;
 
@@ -48,7 +49,11 @@ impl Judge<'_> {
 
     fn action(&self) -> Result<Judgement> {
         let Self { event, snapshot, scope, gateway } = *self;
-        let shared = &if gateway == Gateway::Absent { scope.clone() } else { scope.replay() };
+        // The gateway may have another journal, or none, so nothing is left for it to record.
+        let shared = &match gateway {
+            Gateway::Absent => scope.clone(),
+            _ => scope.replay().recording(Recorded::Everything),
+        };
         let mut judgement = Judgement::default();
         match &event.action {
             Action::SendPrompt(_) | Action::ReturnResult { .. } | Action::Stop { .. }
@@ -94,7 +99,15 @@ impl Judge<'_> {
     }
 
     fn call_id(&self) -> Text {
-        Some(self.event.text(&["tool_use_id"])).filter(|id| !id.is_empty()).unwrap_or_else(new_id)
+        self.event.call_id.clone()
+    }
+
+    /// Denies the event, since a plugin would change a call that it implies, or the call's result.
+    fn refuse(&self, call: &View, hook: &str, message: String) -> Judgement {
+        let reason = "a plugin changed a call that the agent makes by itself, or its result";
+        let call = Some((&self.event.call_id, call));
+        let id = self.snapshot.record_refusal(self.scope, Decision::Deny, hook, call, reason);
+        Judgement::objecting(message + &RecordId::mention(id))
     }
 
     fn before_tool(&self, scope: &Scope, sent: &View, id: Text) -> Result<Judgement> {
@@ -139,19 +152,27 @@ impl Judge<'_> {
         let subject = path.or(call.input["command"].as_str()).unwrap_or_default();
         let judgement = self.before_tool(self.scope, call, new_id())?;
         if judgement.input.is_some() {
-            return Ok(Judgement::objecting(format!(
-                "A plugin changed the call for `{subject}`, which the agent makes by itself."
-            )));
+            return Ok(self.refuse(
+                call,
+                "before_tool",
+                format!(
+                    "A plugin changed the call for `{subject}`, which the agent makes by itself."
+                ),
+            ));
         }
         let is_judged =
             self.gateway != Gateway::InUse && self.snapshot.is_guarded::<payload::AfterTool>();
         if let Some(text) = path.filter(|_| is_judged).and_then(attached_text)
             && self.after_tool(&self.scope.replay(), call, &text, false)?.output.is_some()
         {
-            return Ok(Judgement::objecting(format!(
-                "A plugin changes what the model sees of {subject}, so it can't be attached. \
+            return Ok(self.refuse(
+                call,
+                "after_tool",
+                format!(
+                    "A plugin changes what the model sees of {subject}, so it can't be attached. \
                  Name the file without the `@`, and the model will read it."
-            )));
+                ),
+            ));
         }
         Ok(judgement)
     }

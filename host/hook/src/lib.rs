@@ -12,6 +12,7 @@ mod judge;
 mod logs;
 mod mentions;
 mod notice;
+mod refusal;
 mod session;
 mod setup;
 mod skills;

@@ -8,15 +8,17 @@ use praisonai_host::admit::Status;
 use praisonai_host::api::{List, View};
 use praisonai_host::config::{Environment, Origin};
 use praisonai_host::dispatch::Front;
+use praisonai_host::journal::Recorded;
 use praisonai_host::{Builder, PluginManager, Scope, Snapshot, payload};
 use praisonai_host_core::config::find_project;
+use praisonai_host_journal::heard;
 
 use crate::answer::Judgement;
 use crate::dialect::{Abilities, Dialect};
 use crate::event::{Action, Event};
 use crate::gateway::Gateway;
 use crate::judge::Judge;
-use crate::notice;
+use crate::{notice, refusal};
 
 /// An event in its session. Dropping it shuts the plugins down.
 pub struct Session<'a> {
@@ -71,6 +73,9 @@ impl<'a> Session<'a> {
         let session_dir = self.own.environment().working_dir().to_owned();
         let implied = self.dialect.implied_calls(self.event, &session_dir);
         let mut judgement = self.consult(&self.own, self.event, &implied, false)?;
+        if self.own.snapshot().is_recording() {
+            heard::note(&self.own.environment(), self.dialect.profile().name);
+        }
         let mut warning = None;
         match &self.visited {
             Some(_) if judgement.objection.is_some() => {}
@@ -89,7 +94,7 @@ impl<'a> Session<'a> {
         if self.gateway != Gateway::Absent && !matches!(self.event.action, Action::StartSession) {
             judgement.context = List::new();
         }
-        let judgement = self.within_abilities(judgement);
+        let judgement = self.within_abilities(judgement)?;
         let notice = judgement.objection.is_none().then(|| self.notice(warning)).flatten();
         Ok(Judgement { notice, ..judgement })
     }
@@ -102,36 +107,47 @@ impl<'a> Session<'a> {
         is_replay: bool,
     ) -> Result<Judgement> {
         let snapshot = manager.load()?;
-        let working_dir = env::current_dir().context("can't tell the working directory")?;
-        let context = (manager.context(Front::Hook))
-            .with_working_dir(working_dir.to_string_lossy())
-            .with_session_id(event.session_id())
-            .with_run_id(event.text(&["turn_id", "prompt_id", "generation_id"]))
-            .with_agent(self.dialect.profile().name);
-        let scope = Scope::new(context);
+        let scope = self.scope(manager)?;
         // Where the agent can put a question to its user, it is passed on. Elsewhere it denies.
         let scope = if self.abilities.asks { scope.deferring_questions() } else { scope };
-        let scope = if is_replay { scope.replay() } else { scope };
+        let scope = if is_replay { scope.replay().recording(Recorded::Everything) } else { scope };
         Judge { event, snapshot: &snapshot, scope: &scope, gateway: self.gateway }.judge(implied)
     }
 
+    fn scope(&self, manager: &PluginManager) -> Result<Scope> {
+        let working_dir = env::current_dir().context("can't tell the working directory")?;
+        let context = manager.context(Front::Hook).with_working_dir(working_dir.to_string_lossy());
+        Ok(Scope::new(self.event.describe(context, self.dialect.profile().name)))
+    }
+
     /// If the agent can't apply a plugin's change, the action is blocked instead.
-    fn within_abilities(&self, judgement: Judgement) -> Judgement {
+    fn within_abilities(&self, judgement: Judgement) -> Result<Judgement> {
         let agent = self.dialect.profile().name;
-        match &judgement {
-            _ if self.abilities.takes_edits || judgement.objection.is_some() => judgement,
-            // The old prompt may hold what was to be removed.
-            Judgement { prompt: Some(prompt), .. } => Judgement::objecting(format!(
-                "A plugin changed the prompt. To go on, send this:\n{prompt}"
-            )),
-            Judgement { input: Some(_), .. } => Judgement::objecting(format!(
-                "A plugin changed the arguments, which {agent} can't take."
-            )),
-            Judgement { output: Some(_), .. } => {
-                Judgement::objecting("A plugin changed the result, which can't be replaced here.")
+        let deny = |reason: &str| {
+            anyhow::Ok(refusal::denied(
+                &self.own.snapshot(),
+                &self.scope(&self.own)?,
+                self.event,
+                reason,
+            ))
+        };
+        let objection = match &judgement {
+            _ if self.abilities.takes_edits || judgement.objection.is_some() => {
+                return Ok(judgement);
             }
-            _ => judgement,
-        }
+            // The old prompt may hold what was to be removed.
+            Judgement { prompt: Some(prompt), .. } => {
+                format!("{} To go on, send this:\n{prompt}", deny("A plugin changed the prompt.")?)
+            }
+            Judgement { input: Some(_), .. } => {
+                deny(&format!("A plugin changed the arguments, which {agent} can't take."))?
+            }
+            Judgement { output: Some(_), .. } => {
+                deny("A plugin changed the result, which can't be replaced here.")?
+            }
+            _ => return Ok(judgement),
+        };
+        Ok(Judgement::objecting(objection))
     }
 
     /// All warnings are shown as a session starts. Those about trust, with `visited` for another

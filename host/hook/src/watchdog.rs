@@ -12,13 +12,14 @@ use std::{process, thread};
 use anyhow::{Result, anyhow};
 use praisonai_host::Builder;
 use praisonai_host::config::Environment;
+use praisonai_host::journal::RecordId;
 use praisonai_host_base::text::plain;
 
 use crate::agent::Agent;
 use crate::answer::{Answer, Judgement};
 use crate::event::{self, Event};
-use crate::logs;
 use crate::session::Session;
+use crate::{logs, refusal};
 
 /// As much as a main thread usually has, which is what plugins are tried on.
 const STACK_BYTES: usize = 8 << 20;
@@ -39,15 +40,16 @@ pub struct Options {
 pub fn answer(
     input: File,
     options: Options,
-    plugins: impl Fn() -> Builder + Send + 'static,
+    plugins: impl Fn() -> Builder + Send + Sync + 'static,
 ) -> Answer {
     let (timeout, user_dir) = (options.timeout, Environment::from_process().user_dir());
     let (deadline, heard) = (Instant::now() + timeout, Arc::new(OnceLock::new()));
     let (sender, judged) = mpsc::channel();
-    let shared = Arc::clone(&heard);
+    let (has_gateway, plugins) = (options.gateway.is_some(), Arc::new(plugins));
+    let (shared, builder) = (Arc::clone(&heard), Arc::clone(&plugins));
     let work = move || {
         WORKING.with(|working| working.0.set(true));
-        let consult = || consult(input, &options, &plugins, &shared, &sender);
+        let consult = || consult(input, &options, &*builder, &shared, &sender);
         let done = panic::catch_unwind(AssertUnwindSafe(consult));
         if let Err(error) = done.unwrap_or_else(|_| Err(anyhow!("it panicked"))) {
             let _ = sender.send(Err(error));
@@ -68,7 +70,9 @@ pub fn answer(
     if matches!(next(), Err(RecvTimeoutError::Timeout)) {
         praisonai_host_bundle::kill_commands();
     }
-    let answer = in_their_terms(heard.get(), judgement);
+    let record =
+        |reason: &str| refusal::failed(&plugins().build(), heard.get(), has_gateway, reason);
+    let answer = in_their_terms(heard.get(), judgement, record);
     let _ = match (logs::release(), &answer.block, user_dir) {
         (Some(mut held), None, _) => io::copy(&mut held, &mut io::stderr()).map(drop),
         (Some(held), Some(_), Some(dir)) => logs::keep(held, &dir),
@@ -95,13 +99,20 @@ fn consult(
     Ok(())
 }
 
-fn in_their_terms(heard: Option<&(Agent, Event)>, judgement: Result<Judgement>) -> Answer {
+fn in_their_terms(
+    heard: Option<&(Agent, Event)>,
+    judgement: Result<Judgement>,
+    record_failure: impl FnOnce(&str) -> Option<RecordId>,
+) -> Answer {
     let judgement = judgement.unwrap_or_else(|error| {
         let reason = format!("praisonai hook failed: {error:#}");
         // To block a stop is to go on, so a failure that lasts must not do it twice.
         match heard.is_some_and(|(_, event)| event.is_repeated_stop()) {
             true => Judgement { notice: Some(reason), ..Judgement::default() },
-            false => Judgement::objecting(reason),
+            false => {
+                let id = record_failure(&reason);
+                Judgement::objecting(reason + &RecordId::mention(id))
+            }
         }
     });
     let plain = |text: Option<String>| text.map(|text| plain(&text).into_owned());

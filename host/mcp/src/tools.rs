@@ -35,9 +35,14 @@ pub(super) fn call(
     arguments: Map,
     cancelled: &CancellationToken,
 ) -> Result<CallToolResult, ErrorData> {
-    let admitted = snapshot
-        .tool(name)
-        .and_then(|tool| Ok((tool, snapshot.admit_tool(scope, tool, new_id(), arguments)?)));
+    let admitted = match snapshot.tool(name) {
+        Ok(tool) => snapshot.admit_tool(scope, tool, new_id(), arguments).map(|call| (tool, call)),
+        // The plugins are not running. This denies the call too, and records that.
+        Err(error @ ToolError::Denied(_)) => {
+            Err(snapshot.call_tool(scope, name, arguments).err().unwrap_or(error))
+        }
+        Err(error) => Err(error),
+    };
     if cancelled.is_cancelled() {
         return Err(ErrorData::internal_error("The call was cancelled.", None));
     }

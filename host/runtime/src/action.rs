@@ -9,6 +9,7 @@ use std::ptr;
 
 use praisonai_plugin_api::{Text, Value, View};
 
+use crate::recording::Trail;
 use crate::registry::Registry;
 use crate::scope::Scope;
 
@@ -31,6 +32,7 @@ struct Notes {
     sent: Option<View>,
     /// The effects that were last worked out, and of which call.
     effects: Option<(View, Value)>,
+    trail: Trail,
 }
 
 impl<'a> Action<'a> {
@@ -70,11 +72,15 @@ impl<'a> Action<'a> {
         }
     }
 
+    pub(crate) fn trail<T>(&self, change: impl FnOnce(&mut Trail) -> T) -> T {
+        change(&mut self.notes.borrow_mut().get_or_insert_default().trail)
+    }
+
     /// The effects of the call that a hook sees as `shown`. They are worked out again only if an
     /// editor has changed the call.
     pub(crate) fn effects(&self, shown: View, work_out: impl FnOnce(&View) -> Value) -> Value {
         let mut notes = self.notes.borrow_mut();
-        let Notes { sent, effects } = &mut **notes.get_or_insert_default();
+        let Notes { sent, effects, .. } = &mut **notes.get_or_insert_default();
         // A hook that is shown no arguments, as the observer of a denial is, learns none from this.
         let call = sent.clone().filter(|_| !shown.input.is_empty()).unwrap_or(shown);
         effects.take_if(|(earlier, _)| *earlier != call);

@@ -12,6 +12,8 @@ use crate::running::Running;
 
 /// The position of the tool's name in an event about a tool call, and of a phase's name.
 pub(crate) const SUBJECT: usize = 0;
+/// The position of the call's id in an event about a tool call.
+pub(crate) const CALL_ID: usize = 1;
 /// The position of the arguments in an event about a tool call.
 pub(crate) const TOOL_INPUT: usize = 2;
 
@@ -24,6 +26,12 @@ pub struct Chain {
     pub(crate) holds_call: bool,
     /// Whether a matcher names a tool as some agent does, and not as we do.
     pub(crate) matches_other_names: bool,
+    /// Whether it has an editor or a guard that does more than watch.
+    can_deny: bool,
+    /// Whether a recorder wants each of its events.
+    pub(crate) keeps_events: bool,
+    /// Whether a recorder needs its fields as they were before any edit.
+    pub(crate) keeps_original: bool,
     pub(crate) editors: Vec<WiredHook>,
     pub(crate) guards: Vec<WiredHook>,
     pub(crate) observers: Vec<WiredHook>,
@@ -40,6 +48,8 @@ pub struct WiredHook {
     pub(crate) role: Role,
     pub(crate) once: bool,
     pub(crate) knows_views: bool,
+    /// Whether its replies are only recorded.
+    pub(crate) watch_only: bool,
     /// Whether the action goes on if it fails.
     pub fails_open: bool,
     /// Whether it is an editor that does a guard's work too. It may approve a tool call, and it is
@@ -60,6 +70,7 @@ impl WiredHook {
             role: hook.role,
             once: hook.once,
             knows_views: plugin.knows_views(),
+            watch_only: false,
             fails_open: false,
             also_guards: false,
             matches_itself: false,
@@ -80,6 +91,9 @@ impl Chain {
             spec,
             holds_call: spec.position("tool_input") == Some(TOOL_INPUT),
             matches_other_names: false,
+            can_deny: false,
+            keeps_events: false,
+            keeps_original: false,
             editors: Vec::new(),
             guards: Vec::new(),
             observers: Vec::new(),
@@ -89,6 +103,7 @@ impl Chain {
 
     /// Adds a hook after the others of its role.
     pub fn push(&mut self, hook: WiredHook) {
+        self.can_deny |= matches!(hook.role, Role::Editor | Role::Guard) && !hook.watch_only;
         match hook.role {
             Role::Editor => self.editors.push(hook),
             Role::Guard => self.guards.push(hook),
@@ -113,10 +128,15 @@ impl Chain {
 
     /// Whether any hook can change or stop the action.
     pub(crate) fn can_deny(&self) -> bool {
-        !(self.editors.is_empty() && self.guards.is_empty())
+        self.can_deny
+    }
+
+    /// Whether the event holds a conversation or a tool's result.
+    pub(crate) fn is_private(&self) -> bool {
+        self.spec.conversation || self.spec.position("tool_output").is_some()
     }
 
     pub(crate) fn is_wired(&self) -> bool {
-        self.can_deny() || !self.observers.is_empty()
+        self.can_deny || self.keeps_events || self.hooks().next().is_some()
     }
 }

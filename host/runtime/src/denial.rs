@@ -6,6 +6,8 @@ use std::time::Duration;
 use praisonai_plugin_api::Text;
 use praisonai_plugin_api::events::Ending;
 
+use crate::record::RecordId;
+
 /// Why an action may not go on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -22,6 +24,8 @@ pub struct Denial {
     pub retry_after: Option<Duration>,
     /// Whether the plugin wants the whole run to end, and not only this action.
     pub ends_run: bool,
+    /// The id of its record in the journal, if it has one.
+    pub record: Option<RecordId>,
 }
 
 /// How a [`Denial`] came about.
@@ -52,6 +56,7 @@ impl Denial {
             reason: reason.into(),
             retry_after: None,
             ends_run: false,
+            record: None,
         }
     }
 
@@ -73,7 +78,8 @@ impl fmt::Display for Denial {
             DenialKind::NotRunning => {
                 write!(f, "Denied, because the plugins are not running: {reason}")
             }
-        }
+        }?;
+        f.write_str(&RecordId::mention(self.record))
     }
 }
 

@@ -12,6 +12,8 @@ use crate::action::Action;
 use crate::chain::{Chain, SUBJECT, TOOL_INPUT, WiredHook};
 use crate::denial::{Denial, DenialKind};
 use crate::failure::{host_failure, withhold_cause};
+use crate::record::{self, Entry};
+use crate::recording::{Recording, rule_of};
 use crate::trace::{Decision, Tracing};
 use crate::views::Views;
 
@@ -83,6 +85,9 @@ impl<'a> Dispatch<'a> {
     pub(crate) fn run_observers(&self, ending: Option<Ending<'_>>) {
         if !self.chain.observers.is_empty() && !self.action.scope.context().is_replay() {
             self.notify(&self.chain.observers, ending);
+        }
+        if self.chain.keeps_events && ending.is_none() {
+            self.recording().passed(self.answer.is_some());
         }
         if self.action.scope.is_traced() {
             self.tracing().unwired();
@@ -167,6 +172,10 @@ impl<'a> Dispatch<'a> {
     #[inline(never)]
     fn apply(&mut self, replied: Replied<'_>, may_edit: bool) -> Result<bool, Denial> {
         let (hook, mut reply, elapsed) = replied;
+        if hook.watch_only {
+            self.watch((hook, reply, elapsed), may_edit);
+            return Ok(false);
+        }
         if !may_edit && !reply.edits.is_empty() {
             // An approval was for the edited value.
             if reply.status == Status::APPROVE {
@@ -193,11 +202,22 @@ impl<'a> Dispatch<'a> {
             }
             _ => return Ok(changed_input),
         };
-        Err(Denial {
+        let rule = rule_of(&reply);
+        let denial = Denial {
             retry_after: reply.value["retry_after_ms"].as_u64().map(Duration::from_millis),
             ends_run: reply.value["ends_run"].as_bool() == Some(true),
             ..Denial::new(kind, &hook.plugin, &self.chain.name, reply.message)
-        })
+        };
+        Err(self.recording().denied(denial, &rule))
+    }
+
+    #[cold]
+    fn watch(&self, (hook, mut reply, elapsed): Replied<'_>, may_edit: bool) {
+        if reply.status == Status::FAILED {
+            withhold_cause(self.chain, &hook.plugin, &mut reply);
+        }
+        self.tracing().replied(hook, &reply, elapsed);
+        self.recording().watched(&hook.plugin, &reply, may_edit);
     }
 
     /// Does what a reply asks, if the hook's role and event permit all of it. Returns whether that
@@ -218,10 +238,21 @@ impl<'a> Dispatch<'a> {
         }
         let changed_input = !reply.edits.is_empty() && self.apply_edits(hook, reply)?;
         match reply.status {
-            Status::ASK => self.questions.push((hook.plugin.clone(), reply.message.clone())),
-            Status::APPROVE => self.approved = true,
+            Status::ASK => {
+                if self.questions.is_empty() {
+                    self.action.trail(|trail| trail.question_rule = rule_of(reply));
+                }
+                self.questions.push((hook.plugin.clone(), reply.message.clone()));
+            }
+            Status::APPROVE => {
+                self.action.trail(|trail| trail.approver = hook.plugin.clone());
+                self.approved = true;
+            }
             Status::ANSWER if self.answer.is_none() => {
-                self.answer = Some((hook.plugin.clone(), reply.value.clone()))
+                self.answer = Some((hook.plugin.clone(), reply.value.clone()));
+                if self.chain.holds_call {
+                    self.record(record::Decision::Answer, hook, reply, true);
+                }
             }
             _ => {}
         }
@@ -232,8 +263,12 @@ impl<'a> Dispatch<'a> {
     fn apply_edits(&mut self, hook: &WiredHook, reply: &Reply) -> Result<bool, String> {
         // With `on_error: continue`, keep a copy so that a failed edit can be rolled back.
         let original = (hook.fails_open && reply.edits.len() > 1).then(|| self.fields.to_vec());
-        // Only these hooks set the arguments to what they were, and comparing costs a copy.
-        let old_input = self.fields.get(TOOL_INPUT).filter(|_| hook.also_guards).cloned();
+        // A hook may set the arguments to what they were. To find that out costs a copy.
+        let compares = hook.also_guards || self.chain.keeps_original;
+        let old_input = self.fields.get(TOOL_INPUT).filter(|_| compares).cloned();
+        if self.chain.keeps_original {
+            self.recording().keep_original();
+        }
         let spec = self.chain.spec;
         let applied = reply.edits.iter().try_for_each(|edit| spec.apply(self.fields, edit));
         if let (Err(_), Some(original)) = (&applied, original) {
@@ -241,9 +276,13 @@ impl<'a> Dispatch<'a> {
         }
         applied?;
         self.edited = true;
-        let changed_input = self.chain.holds_call
-            && reply.edits.iter().any(|edit| edit.field as usize == TOOL_INPUT)
-            && old_input.is_none_or(|old| old != self.fields[TOOL_INPUT]);
+        let sets_input = self.chain.holds_call
+            && reply.edits.iter().any(|edit| edit.field as usize == TOOL_INPUT);
+        let differs = sets_input && old_input.is_none_or(|old| old != self.fields[TOOL_INPUT]);
+        if differs && self.chain.keeps_original {
+            self.record(record::Decision::Edit, hook, reply, true);
+        }
+        let changed_input = if hook.also_guards { differs } else { sets_input };
         if changed_input {
             self.approved = false;
             self.action.note_sent(None);
@@ -256,6 +295,19 @@ impl<'a> Dispatch<'a> {
     fn log_failure(&self, hook: &WiredHook, reply: &Reply) {
         let (plugin, event, cause) = (&hook.plugin, &self.chain.name, &reply.message);
         tracing::warn!("Plugin '{plugin}' failed in {event}, and the action goes on: {cause}");
+        self.record(record::Decision::Fail, hook, reply, false);
+    }
+
+    #[cold]
+    fn record(&self, decision: record::Decision, hook: &WiredHook, reply: &Reply, enforced: bool) {
+        if self.action.registry.is_recording() {
+            let recording = self.recording();
+            recording.submit(&Entry { enforced, ..recording.reply(decision, &hook.plugin, reply) });
+        }
+    }
+
+    pub(crate) fn recording(&self) -> Recording<'_> {
+        Recording { action: self.action, chain: self.chain, fields: self.fields }
     }
 
     #[inline]

@@ -88,7 +88,8 @@ impl Registry {
         fields: &mut [Value],
         edited: bool,
     ) -> Result<Passed, Denial> {
-        self.check_running(&chain.name)?;
+        self.check_running(&chain.name)
+            .map_err(|denial| self.record_unjudged(scope, chain, fields, denial))?;
         let action = Action::new(self, scope, None);
         let mut hooks = Dispatch::new(&action, chain, fields);
         hooks.edited = edited;
@@ -96,7 +97,7 @@ impl Registry {
             let judged = hooks.run_editors().and_then(|()| hooks.run_guards()).and_then(|()| {
                 match hooks.questions.is_empty() {
                     true => Ok(()),
-                    false => Asking::of(&hooks, &chain.name).ask_user(scope, None),
+                    false => Asking::of(&hooks, &chain.name).ask_user(hooks.recording(), None),
                 }
             });
             hooks.run_observers(judged.as_ref().err().map(Denial::ending));

@@ -32,8 +32,7 @@ pub fn host_failure(message: impl Into<Text>) -> Reply {
 /// result. The place of a panic is kept.
 #[cold]
 pub(crate) fn withhold_cause(chain: &Chain, plugin: &str, failure: &mut Reply) {
-    let is_private = chain.spec.conversation || chain.spec.position("tool_output").is_some();
-    if !is_private || failure.value[FROM_HOST].as_bool() == Some(true) {
+    if !chain.is_private() || failure.value[FROM_HOST].as_bool() == Some(true) {
         return;
     }
     tracing::debug!("Plugin '{plugin}' failed in {}: {}", chain.name, failure.message);

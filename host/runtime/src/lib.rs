@@ -20,6 +20,8 @@ mod model;
 mod offer;
 mod permission;
 mod progress;
+pub mod record;
+mod recording;
 mod registry;
 mod running;
 mod scope;
@@ -30,6 +32,7 @@ mod tool_call;
 mod tool_error;
 mod trace;
 mod views;
+mod watch;
 
 pub use chain::{Chain, WiredHook};
 pub use denial::{Denial, DenialKind};

@@ -68,7 +68,9 @@ impl Registry {
         let mut call = ModelCall::new(self, scope, request);
         let judged = passed.and_then(|passed| {
             call.edited = passed.edited;
-            passed.answer.map(|(plugin, answer)| read_answer(&plugin, &answer)).transpose()
+            let answer = passed.answer.map(|(plugin, answer)| read_answer(&plugin, &answer));
+            let chain = self.chain::<BeforeLlm>();
+            answer.transpose().map_err(|denial| self.record_unjudged(scope, chain, &[], denial))
         });
         call.answer = judged.inspect_err(|denial| call.conclude(denial.ending()))?;
         Ok(call)

@@ -7,6 +7,8 @@ use praisonai_plugin_api::{Map, Text};
 use crate::action::Action;
 use crate::denial::{Denial, DenialKind};
 use crate::dispatch::Dispatch;
+use crate::record::{Decision, Entry, Recorded};
+use crate::recording::Recording;
 use crate::registry::Registry;
 use crate::scope::{Question, Scope};
 
@@ -38,21 +40,33 @@ impl Registry {
         tool_input: Map,
         reason: Text,
     ) -> Result<Permission, Denial> {
-        self.check_running("on_permission_ask")?;
         let request =
             OnPermissionAsk { tool_name, call_id, tool_input, reason, ..Default::default() };
         let OnPermissionAsk { tool_name, call_id, tool_input, .. } = request.clone();
         let mut fields = BeforeTool { tool_name, call_id, tool_input, ..Default::default() }.lend();
         let (replay, chain) = (scope.replay(), self.chain::<BeforeTool>());
+        self.check_running("on_permission_ask")
+            .map_err(|denial| self.record_unjudged(scope, chain, &fields, denial))?;
         let action = Action::new(self, &replay, Some(&request.call_id));
         let mut guards = Dispatch::new(&action, chain, &mut fields);
         action.enter(|| guards.judge(&chain.editors).and_then(|()| guards.run_guards()))?;
         // The agent has its own reasons to ask, which only `on_permission_ask` may answer.
         guards.approved = false;
 
+        // If a plugin asks about this call, `before_tool` has led to all of this once already.
+        let news =
+            if guards.questions.is_empty() { Recorded::Decisions } else { Recorded::Denials };
+        let scope = &scope.clone().recording(news.min(scope.recorded()));
         let action = Action::new(self, scope, Some(&request.call_id));
+        let pass_on = |asking: &Asking, recording: Recording<'_>| {
+            // The agent's own question is no decision of ours.
+            if !asking.plugin.is_empty() {
+                asking.record(recording);
+            }
+            Ok(())
+        };
         let asking =
-            action.enter(|| consult_plugins(&action, &guards, request.clone(), |_| Ok(())))?;
+            action.enter(|| consult_plugins(&action, &guards, request.clone(), pass_on))?;
         Ok(if asking.is_some() { Permission::AskUser } else { Permission::Approved })
     }
 }
@@ -65,11 +79,13 @@ pub(crate) fn approve_call(
     request: OnPermissionAsk,
 ) -> Result<Option<Text>, Denial> {
     let (scope, call) = (action.scope, (request.tool_name.clone(), request.tool_input.clone()));
-    let asking =
-        consult_plugins(action, guards, request, |asking| match scope.defers_questions() {
-            true => Ok(()),
-            false => asking.ask_user(scope, Some((&call.0, &call.1))),
-        })?;
+    let asking = consult_plugins(action, guards, request, |asking, recording| {
+        if scope.defers_questions() {
+            asking.record(recording);
+            return Ok(());
+        }
+        asking.ask_user(recording, Some((&call.0, &call.1)))
+    })?;
     Ok(asking.filter(|_| scope.defers_questions()).map(|asking| asking.reason))
 }
 
@@ -78,7 +94,7 @@ fn consult_plugins(
     action: &Action<'_>,
     guards: &Dispatch<'_>,
     mut request: OnPermissionAsk,
-    ask: impl FnOnce(&Asking) -> Result<(), Denial>,
+    ask: impl FnOnce(&Asking, Recording<'_>) -> Result<(), Denial>,
 ) -> Result<Option<Asking>, Denial> {
     let mut asking = Asking::of(guards, "before_tool");
     if guards.questions.is_empty() {
@@ -97,9 +113,11 @@ fn consult_plugins(
             asking =
                 Asking { reason: format!("{}; {}", asking.reason, more.reason).into(), ..more };
         } else if hooks.approved {
+            let (recording, approver) = (hooks.recording(), action.trail(|it| it.approver.clone()));
+            recording.submit(&recording.entry(Decision::Approve, &approver, &asking.reason));
             return Ok(None);
         }
-        ask(&asking).map(|()| Some(asking))
+        ask(&asking, hooks.recording()).map(|()| Some(asking))
     });
     hooks.run_observers(decided.as_ref().err().map(Denial::ending));
     decided
@@ -120,13 +138,31 @@ impl Asking {
     #[cold]
     pub(crate) fn ask_user(
         &self,
-        scope: &Scope,
+        recording: Recording<'_>,
         call: Option<(&Text, &Map)>,
     ) -> Result<(), Denial> {
         let Self { plugin, hook, reason } = self;
+        let scope = recording.action.scope;
+        if scope.has_user() {
+            self.record(recording);
+        }
         if scope.approves(&Question { hook, reason, call }) {
+            let approval = self.entry(recording, Decision::Approve);
+            recording.submit(&Entry { reason: "the user approved", may_quote: false, ..approval });
             return Ok(());
         }
-        Err(Denial::new(DenialKind::Unapproved, plugin, hook, reason))
+        let rule = recording.action.trail(|trail| trail.question_rule.clone());
+        Err(recording.denied(Denial::new(DenialKind::Unapproved, plugin, hook, reason), &rule))
+    }
+
+    /// Records that the user is being asked.
+    fn record(&self, recording: Recording<'_>) {
+        let event = recording.event(Decision::Ask);
+        recording.submit(&Entry { event, ..self.entry(recording, Decision::Ask) });
+    }
+
+    fn entry<'a>(&'a self, recording: Recording<'a>, decision: Decision) -> Entry<'a> {
+        let rule = recording.action.trail(|trail| trail.question_rule.clone());
+        Entry { hook: &self.hook, rule, ..recording.entry(decision, &self.plugin, &self.reason) }
     }
 }

@@ -12,6 +12,8 @@ use praisonai_plugin_api::events::{HOOKS, Payload};
 
 use crate::chain::Chain;
 use crate::denial::{Denial, DenialKind};
+use crate::record::Recorder;
+use crate::recording::Recorders;
 use crate::running::{Link, Running};
 use crate::tool::Tool;
 use crate::tool_error::ToolError;
@@ -36,6 +38,8 @@ pub struct Wiring {
     pub home: String,
     /// The model that the config names for plugins' questions.
     pub configured_model: Option<Text>,
+    /// Who is told of each decision.
+    pub recorders: Vec<Arc<dyn Recorder>>,
 }
 
 #[derive(Clone)]
@@ -50,6 +54,7 @@ pub(crate) struct Contents {
     /// Why everything is denied, if the plugins are not running.
     refusal: Option<Text>,
     plugins: Plugins,
+    pub(crate) recorders: Arc<Recorders>,
 }
 
 /// A plugin's tool.
@@ -79,8 +84,13 @@ impl Registry {
 
     /// A registry that denies everything: with no plugins running, no guard can be consulted.
     pub fn refusing(reason: impl Into<Text>) -> Self {
+        Self::refusing_recorded(reason, Vec::new())
+    }
+
+    /// The same, with recorders for its denials.
+    pub fn refusing_recorded(reason: impl Into<Text>, recorders: Vec<Arc<dyn Recorder>>) -> Self {
         let chains = HOOKS.iter().map(|spec| Chain::new(spec.name, spec)).collect();
-        let empty = Contents::new(Wiring { chains, ..Wiring::default() });
+        let empty = Contents::new(Wiring { chains, recorders, ..Wiring::default() });
         Self(Contents { wired: u64::MAX, refusal: Some(reason.into()), ..empty }.into())
     }
 
@@ -151,6 +161,10 @@ impl Registry {
         self.0.tools.contains_key(name)
     }
 
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = &Running> {
+        self.0.plugins.0.iter().map(Arc::as_ref)
+    }
+
     /// Whether the plugin at the other end of `link` is one of these.
     pub(crate) fn holds(&self, link: &Arc<Link>) -> bool {
         self.0.plugins.0.iter().any(|plugin| Arc::ptr_eq(plugin.link(), link))
@@ -171,7 +185,9 @@ impl Registry {
 }
 
 impl Contents {
-    fn new(Wiring { mut chains, plugins, vocabulary, home, configured_model }: Wiring) -> Self {
+    fn new(
+        Wiring { mut chains, plugins, vocabulary, home, configured_model, recorders }: Wiring,
+    ) -> Self {
         let mut tools = BTreeMap::<_, Vec<_>>::new();
         for (plugin, _) in plugins.iter().filter(|(_, is_on)| *is_on) {
             for (tool, handler) in &plugin.tools {
@@ -187,10 +203,25 @@ impl Contents {
             let found = matchers.flat_map(|it| it.literals()).any(|name| vocabulary.knows(name));
             chain.matches_other_names = found;
         }
+        for chain in chains.iter_mut().take(HOOKS.len()).filter(|_| !recorders.is_empty()) {
+            chain.keeps_events = recorders.iter().any(|it| it.keeps_event(chain.spec));
+            chain.keeps_original = chain.keeps_events || chain.name == "before_tool";
+        }
         let bits = chains.iter().take(HOOKS.len()).map(|chain| u64::from(chain.is_wired()));
         let wired = bits.enumerate().map(|(index, bit)| bit << index).sum();
         let plugins = Plugins(plugins.into_iter().map(|(plugin, _)| plugin).collect());
-        Self { chains, wired, tools, vocabulary, home, configured_model, refusal: None, plugins }
+        let recorders = Recorders::new(recorders).into();
+        Self {
+            chains,
+            wired,
+            tools,
+            vocabulary,
+            home,
+            configured_model,
+            refusal: None,
+            plugins,
+            recorders,
+        }
     }
 }
 

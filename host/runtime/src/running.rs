@@ -106,6 +106,10 @@ impl Running {
         &self.link
     }
 
+    pub(crate) fn has_query(&self, query: &str) -> bool {
+        self.queries.iter().any(|(name, _)| name == query)
+    }
+
     /// Asks the plugin one of its queries.
     pub fn query(&self, query: &str, arguments: Value) -> Result<Value, String> {
         let plugin = &self.name;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use praisonai_plugin_api::{Context, List, Map, Text};
 
+use crate::record::Recorded;
 use crate::registry::Registry;
 use crate::trace::{Step, Tracer};
 
@@ -22,6 +23,7 @@ pub struct Scope {
     watcher: Option<Watcher>,
     is_cancelled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     offer: Offer,
+    recorded: Option<Recorded>,
 }
 
 #[derive(Clone, Default)]
@@ -140,7 +142,24 @@ impl Scope {
     /// Editors and guards judge it again, and observers are not called.
     #[must_use]
     pub fn replay(&self) -> Self {
-        self.clone().with_context(self.context.clone().with_replay(true))
+        let context = self.context.clone().with_replay(true);
+        Self { context, recorded: None, ..self.clone() }
+    }
+
+    /// Sets which decisions are recorded, in place of the default. A [replay](Self::replay) of this
+    /// scope has its own default again.
+    #[must_use]
+    pub fn recording(self, recorded: Recorded) -> Self {
+        Self { recorded: Some(recorded), ..self }
+    }
+
+    pub(crate) fn recorded(&self) -> Recorded {
+        let usual = if self.context.is_replay() { Recorded::Denials } else { Recorded::Everything };
+        self.recorded.unwrap_or(usual)
+    }
+
+    pub(crate) fn has_user(&self) -> bool {
+        matches!(self.approver, Approver::User(_))
     }
 
     /// This scope for a call that a plugin makes. No model chose it, and it runs at once, so
@@ -148,7 +167,14 @@ impl Scope {
     pub(crate) fn nested(&self, context: Context) -> Self {
         let approver =
             if self.defers_questions() { Approver::Nobody } else { self.approver.clone() };
-        Self { context, approver, offer: Offer::Everything, watcher: None, ..self.clone() }
+        Self {
+            context,
+            approver,
+            offer: Offer::Everything,
+            watcher: None,
+            recorded: None,
+            ..self.clone()
+        }
     }
 
     /// Sets who is told of each hook's turn. Turns are timed only when somebody is.

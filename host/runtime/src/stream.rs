@@ -25,9 +25,34 @@ pub struct TextStream {
     denial: Option<Denial>,
     /// Whether a hook may be waiting for the last piece.
     open: bool,
-    /// What was fed and what came out differ if this is not empty, or if `diverged` is set.
+    difference: Difference,
+}
+
+/// How the text that has come out of a stream differs from what was fed.
+#[derive(Debug, Default)]
+pub(crate) struct Difference {
+    /// What has been fed, and is yet to come out.
     held: String,
     diverged: bool,
+}
+
+impl Difference {
+    pub(crate) fn add(&mut self, fed: &str, passed: &str) {
+        if !self.diverged {
+            self.held.push_str(fed);
+            self.diverged = !self.held.starts_with(passed);
+            self.held.drain(..if self.diverged { self.held.len() } else { passed.len() });
+        }
+    }
+
+    /// Whether they differ in a way that no later piece can make up for.
+    pub(crate) fn has_diverged(&self) -> bool {
+        self.diverged
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.diverged || !self.held.is_empty()
+    }
 }
 
 impl Registry {
@@ -42,8 +67,7 @@ impl Registry {
             signed: false,
             denial: None,
             open: false,
-            held: String::new(),
-            diverged: false,
+            difference: Difference::default(),
         }
     }
 }
@@ -66,7 +90,7 @@ impl TextStream {
 
     /// Whether what has come out differs from what was fed. Holding text back is no change.
     pub fn was_edited(&self) -> bool {
-        self.diverged || !self.held.is_empty()
+        self.difference.exists()
     }
 
     fn chunk(&self, text: Text, last: bool) -> LlmChunk {
@@ -82,10 +106,8 @@ impl TextStream {
         let passed = self.registry.emit(&self.scope, &mut chunk);
         let passed = passed.inspect_err(|denial| self.denial = Some(denial.clone()))?;
         self.open = !last;
-        if !self.diverged && (passed.edited || !self.held.is_empty()) {
-            self.held.push_str(&text);
-            self.diverged = !self.held.starts_with(&*chunk.text);
-            self.held.drain(..if self.diverged { self.held.len() } else { chunk.text.len() });
+        if passed.edited || self.difference.exists() {
+            self.difference.add(&text, &chunk.text);
         }
         Ok(chunk.text)
     }

@@ -48,7 +48,12 @@ impl Registry {
         name: &str,
         arguments: Map,
     ) -> Result<AfterTool, ToolError> {
-        let provided = self.provided(name)?;
+        let provided = match self.provided(name) {
+            Ok(provided) => provided,
+            Err(error) => {
+                return Err(self.unadmitted(scope, name, Text::empty(), &arguments, error));
+            }
+        };
         let mut admitted = self.admit(scope, &provided.tool, new_id(), arguments)?;
         let result = match admitted.answer.take() {
             Some(answer) => Ok(answer),
@@ -84,8 +89,10 @@ impl Registry {
         call_id: Text,
         tool_input: Map,
     ) -> Result<Admitted, ToolError> {
-        self.check_running("before_tool")?;
-        self.check_offered(scope, tool, &tool_input)?;
+        if let Err(denial) = self.check_running("before_tool") {
+            return Err(self.unadmitted(scope, tool.name(), &call_id, &tool_input, denial.into()));
+        }
+        self.check_offered(scope, tool, &call_id, &tool_input)?;
         let (tool_name, id) = (tool.name().clone(), call_id.clone());
         let mut asked = BeforeTool { tool_name, call_id, tool_input, added_context: List::new() };
         let action = Action::new(self, scope, Some(&id));
@@ -104,6 +111,21 @@ impl Registry {
         let (answer, question) =
             judged.inspect_err(|error| self.conclude(scope, &mut record, error.ending()))?;
         Ok(Admitted { record, answer, question, started: Instant::now() })
+    }
+
+    /// Records `error` if it is a denial, which no hook has made.
+    #[cold]
+    fn unadmitted(
+        &self,
+        scope: &Scope,
+        name: &str,
+        call_id: &Text,
+        input: &Map,
+        error: ToolError,
+    ) -> ToolError {
+        let ToolError::Denied(denial) = error else { return error };
+        let fields = [name.into(), call_id.into(), input.clone().into()];
+        self.record_unjudged(scope, self.chain::<BeforeTool>(), &fields, denial).into()
     }
 
     fn run_tool(

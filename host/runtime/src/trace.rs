@@ -28,6 +28,8 @@ pub struct Step<'a> {
     pub changed: Vec<String>,
     /// How long it took.
     pub elapsed: Duration,
+    /// Whether its plugin only watches, so that this had no effect.
+    pub watch_only: bool,
 }
 
 /// What a hook decided, with its reason if it gave one.
@@ -112,13 +114,14 @@ impl<'a> Tracing<'a> {
     }
 
     pub(crate) fn decided(self, hook: &WiredHook, decision: Decision<'_>, elapsed: Duration) {
-        self.report(&hook.plugin, hook.role, decision, Vec::new(), elapsed);
+        self.report((&hook.plugin, hook.role, hook.watch_only), decision, Vec::new(), elapsed);
     }
 
     pub(crate) fn replied(self, hook: &WiredHook, reply: &Reply, elapsed: Duration) {
         let applied = reply.edits.iter().filter(|_| reply.status != Status::DENY);
         let changed = applied.map(|edit| changed_field(self.chain.spec, edit)).collect();
-        self.report(&hook.plugin, hook.role, Decision::of(reply), changed, elapsed);
+        let who = (hook.plugin.as_str(), hook.role, hook.watch_only);
+        self.report(who, Decision::of(reply), changed, elapsed);
     }
 
     #[cold]
@@ -130,14 +133,18 @@ impl<'a> Tracing<'a> {
     #[cold]
     pub(crate) fn unwired(self) {
         for (plugin, role, reason) in &self.chain.skipped {
-            self.report(plugin, *role, Decision::Skipped(reason), Vec::new(), Duration::ZERO);
+            self.report(
+                (plugin, *role, false),
+                Decision::Skipped(reason),
+                Vec::new(),
+                Duration::ZERO,
+            );
         }
     }
 
     fn report(
         self,
-        plugin: &str,
-        role: Role,
+        (plugin, role, watch_only): (&str, Role, bool),
         decision: Decision<'_>,
         changed: Vec<String>,
         elapsed: Duration,
@@ -145,12 +152,20 @@ impl<'a> Tracing<'a> {
         let Some(tracer) = self.tracer else { return };
         let is_private = self.chain.spec.conversation;
         let decision = if is_private { decision.without_reason() } else { decision };
-        tracer(&Step { hook: &self.chain.name, plugin, role, decision, changed, elapsed });
+        tracer(&Step {
+            hook: &self.chain.name,
+            plugin,
+            role,
+            decision,
+            changed,
+            elapsed,
+            watch_only,
+        });
     }
 }
 
 /// The path of the field that an edit changed.
-fn changed_field(spec: &HookSpec, edit: &Edit) -> String {
+pub(crate) fn changed_field(spec: &HookSpec, edit: &Edit) -> String {
     let field = spec.fields.get(edit.field as usize).map_or("?", |field| field.name);
     edit.path.iter().fold(field.to_owned(), |path, step| match step.as_str() {
         Some(key) => format!("{path}.{key}"),
@@ -161,13 +176,16 @@ fn changed_field(spec: &HookSpec, edit: &Edit) -> String {
 /// One line of a trace.
 impl fmt::Display for Step<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { hook, plugin, role, decision, changed, elapsed } = self;
+        let Self { hook, plugin, role, decision, changed, elapsed, watch_only } = self;
         let time = if matches!(decision, Decision::Skipped(_)) {
             "-".into()
         } else {
             format!("{elapsed:.1?}")
         };
         write!(f, "{hook:<17} {plugin:<16} {role:<8} {time:>8}  {}", decision.name())?;
+        if *watch_only {
+            f.write_str(" (watch only)")?;
+        }
         if !changed.is_empty() {
             write!(f, ", changed {}", changed.join(", "))?;
         }

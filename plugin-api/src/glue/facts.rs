@@ -30,7 +30,8 @@ pub(crate) fn for_every_name(facts: &Map, reply: Option<Reply>) -> Option<Reply>
     }
     let mut reply = reply.unwrap_or_else(|| Reply::new(Status::PROCEED, ""));
     if matches!(reply.status, Status::PROCEED | Status::ASK | Status::APPROVE) {
-        reply.value = Map::from([("for_every_name", true)]).into();
+        let details = reply.value.as_object().cloned().unwrap_or_default();
+        reply.value = details.with("for_every_name", true).into();
     }
     Some(reply)
 }

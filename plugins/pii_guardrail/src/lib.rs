@@ -76,6 +76,15 @@ impl PiiGuardrail {
         found
     }
 
+    /// `text`, which is from the call `call_id`, with the name of its kind in place of each value.
+    /// The host asks this before it writes a call to the journal.
+    #[query]
+    pub fn mask_for_journal(&self, tenant: &str, call_id: &str, text: &str) -> String {
+        let context = Context::new().with_tenant(tenant);
+        self.shared
+            .redact(&context, Origin::Client, |it| it.within_call(call_id, |it| it.mask(text)))
+    }
+
     /// How many replacements of each kind have been made.
     #[query]
     pub fn redactions(&self) -> BTreeMap<Kind, u64> {

@@ -138,6 +138,17 @@ impl Redactor<'_> {
             .map(Text::from)
     }
 
+    /// `text` with its values hidden for good. Nothing is stored or counted.
+    pub fn mask(self, text: &str) -> String {
+        let rules = &self.shared.rules;
+        let also = |plain: &str| self.restored.iter().flat_map(|it| it.find(plain)).collect();
+        let masked = scan::replace(rules, text, also, &mut |class, value, out| match class {
+            Class::Label => out.push_str(value),
+            _ => out.extend(["[", class.name(&rules.patterns), "]"]),
+        });
+        masked.unwrap_or_else(|| text.into())
+    }
+
     /// What may be passed on of a stream, once it has this piece.
     pub fn piece(self, stream: &mut Stream, text: &str, last: bool) -> String {
         self.shared.scanned.fetch_add(text.len() as u64, Ordering::Relaxed);

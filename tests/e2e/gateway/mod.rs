@@ -15,6 +15,6 @@ mod resilience;
 mod responses;
 pub mod rig;
 mod routes;
-mod talk;
+pub mod talk;
 
 pub use rig::{Api, Client};

@@ -62,7 +62,7 @@ fn the_context_has_the_sessions_project_and_the_events_folder() {
     scratch.write("project/lib/.praisonai/config.yaml", "");
     let (project, lib) = (scratch.path("project"), scratch.path("project/lib"));
     for agent in ["claude-code", "codex"] {
-        let folders = format!("not in {} of {}\n", lib.display(), project.display());
+        let folders = format!("not in {} of {} (record", lib.display(), project.display());
         run_in(&scratch, agent, "project/lib", "deny").exits(2, &[&folders]);
     }
 }

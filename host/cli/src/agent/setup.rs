@@ -51,7 +51,7 @@ impl AgentOptions {
             Provider::new(self.model.as_deref().filter(|it| !it.is_empty()).context(NO_MODEL)?)?;
         let plugins = plugins()?;
         host::load_for(Front::Agent, &plugins)?;
-        let mut scope = host::scope(&plugins, self.trace);
+        let mut scope = host::scope(Front::Agent, &plugins, self.trace);
         if host::can_ask() {
             let interrupt = interrupt.clone();
             scope = scope.with_approver(move |question| terminal::approve(question, &interrupt));

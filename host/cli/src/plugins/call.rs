@@ -53,7 +53,7 @@ pub fn run(options: &Options) -> Result<()> {
     let manager = options.plugins.manager()?;
     let snapshot = host::load_for(Front::Call, &manager)?;
     let (tool, lines) = (options.tool.clone(), Mutex::new(ProgressLines::default()));
-    let scope = host::scope(&manager, options.trace).with_progress(move |report| {
+    let scope = host::scope(Front::Call, &manager, options.trace).with_progress(move |report| {
         lines.lock().next(&tool, report).into_iter().for_each(output::note)
     });
     let ran = snapshot.call_tool(&scope, &options.tool, arguments)?;

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use anyhow::{Error, Result};
 use praisonai_host::api::manifest::Role;
 use praisonai_host::api::{Map, Value};
-use praisonai_host::dispatch::Step;
+use praisonai_host::dispatch::{Front, Step};
 use praisonai_host_base::name;
 use serde::Serialize;
 
@@ -52,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut fields = call::object(&options.fields)?;
     let manager = options.plugins.manager()?;
     let (sender, steps) = mpsc::channel();
-    let scope = host::scope(&manager, false)
+    let scope = host::scope(Front::Call, &manager, false)
         .with_tracer(move |step| drop(sender.send(TraceLine::of(step))));
     let fired = manager.load()?.emit_named(&scope, &name::key(&options.hook), &mut fields);
     let outcome = fired.map_err(Error::msg)?;

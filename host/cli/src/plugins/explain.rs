@@ -29,6 +29,8 @@ struct Row<'a> {
     priority: i32,
     matcher: Option<&'a str>,
     runs: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    watch_only: bool,
     reason: Option<&'static str>,
 }
 
@@ -71,6 +73,7 @@ impl<'a> Row<'a> {
             priority: hook.priority,
             matcher: hook.matcher.as_deref(),
             runs: skipped.is_none(),
+            watch_only: plugin.settings.watch_only,
             reason: skipped,
         }
     }
@@ -81,6 +84,7 @@ impl<'a> Row<'a> {
             (None, Some(matcher)) => (place.to_string(), format!("for {}", one_line(matcher))),
             (None, None) => (place.to_string(), "yes".to_owned()),
         };
+        let runs = if self.watch_only && self.runs { runs + ", watch only" } else { runs };
         [place, one_line(self.plugin), self.role.to_string(), self.priority.to_string(), runs]
     }
 }

@@ -10,8 +10,10 @@ use std::cell::LazyCell;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use praisonai_host::PluginManager;
 use praisonai_host_hook::Agent;
+use praisonai_host_journal::heard;
 use serde::Serialize;
 
 use crate::adapter::Adapter;
@@ -50,6 +52,8 @@ pub struct AgentStatus {
     pub hooks: Vec<PathBuf>,
     /// The gateway that it was connected to.
     pub gateway: Option<String>,
+    /// When its hook last ran, unless that was in pure mode or with no journal.
+    pub last_heard: Option<Timestamp>,
     /// What stands in the plugins' way, each with its fix.
     pub problems: Vec<String>,
     /// What the enabled plugins can't see there without the gateway.
@@ -77,6 +81,7 @@ pub fn status(
     manager: &PluginManager,
 ) -> Result<Vec<AgentStatus>> {
     let plugins = LazyCell::new(|| Plugins::of(manager));
+    let environment = manager.environment();
     let check = |agent: &Agent| {
         let adapter = adapter(*agent)?;
         let HookCheck { files, gateway, problems, notes } = HookCheck::of(machine, *agent)?;
@@ -87,6 +92,7 @@ pub fn status(
             state: State::NotConnected,
             hooks: files,
             gateway,
+            last_heard: heard::last(&environment, agent.name()),
             problems,
             unseen: Vec::new(),
             notes,
@@ -111,6 +117,7 @@ fn judge(
     let gateway_works = gateway_problems.as_ref().map(Vec::is_empty);
 
     status.problems.extend(plugins.problems.iter().cloned());
+    status.notes.extend(plugins.notes.iter().cloned());
     // A gateway on another machine has plugins of its own.
     let is_remote =
         url.and_then(|url| url.parse().ok()).is_some_and(|it: GatewayUrl| !it.is_local());

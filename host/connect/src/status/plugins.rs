@@ -13,6 +13,7 @@ const TEXT_HOOKS: [&str; 3] = ["user_prompt_submit", "before_agent", "after_tool
 #[derive(Default)]
 pub struct Plugins {
     pub problems: Vec<String>,
+    pub notes: Vec<String>,
     /// Whether none is enabled, and no problem is the cause.
     pub is_empty: bool,
     /// A sentence for each plugin with guards that no hook event fires.
@@ -45,7 +46,14 @@ impl Plugins {
                     hook.role != Role::Observer && TEXT_HOOKS.contains(&hook.name.as_str())
                 })
             });
+        let watching = loaded().filter(|plugin| plugin.settings.watch_only).map(|plugin| {
+            let name = plugin.name();
+            format!(
+                "Plugin '{name}' only watches, and stops nothing. See `praisonai log --summary`."
+            )
+        });
         Self {
+            notes: watching.collect(),
             is_empty: problems.is_empty() && loaded().next().is_none(),
             problems,
             uncalled: snapshot.uncalled_guards(Front::Hook),

@@ -38,7 +38,7 @@ pub(super) fn report_missing(inventory: &mut Inventory, config: &Config, wanted:
             }
         };
         let message = format!("Plugin '{missing}' is enabled, but {cause}");
-        let fatal = !config.settings(missing).optional;
+        let fatal = !config.settings(missing).may_be_absent();
         inventory.problems.push(Problem { fatal, ..Problem::warning(missing, kind, message) });
     }
 }

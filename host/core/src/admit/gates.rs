@@ -133,7 +133,7 @@ fn missing_grant(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> 
         hooks.join(", "),
         name::shell_word(name),
     );
-    let fatal = (guards || plugin.required) && !plugin.settings.optional;
+    let fatal = (guards || plugin.required) && !plugin.settings.may_be_absent();
     (!hooks.is_empty())
         .then(|| Problem { fatal, ..Problem::warning(name, ProblemKind::MissingGrant, message) })
 }

@@ -131,7 +131,7 @@ impl Inventory {
         plugin.status = Status::Failed;
         let essential =
             plugin.required || plugin.may_guard || (plugin.named && plugin.code.is_err());
-        let fatal = essential && !plugin.settings.optional;
+        let fatal = essential && !plugin.settings.may_be_absent();
         self.problems.push(Problem { fatal, ..Problem::warning(plugin.name(), kind, message) });
     }
 }

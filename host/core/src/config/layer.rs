@@ -18,6 +18,7 @@ pub(crate) const KEYS: &[&str] = &[
     "auto_discover",
     "directories",
     "model",
+    "journal",
     "store",
     "tool_aliases",
 ];
@@ -37,6 +38,7 @@ pub(super) struct Layer<'a> {
     pub aliases: Vec<(String, Value)>,
     pub model: Option<Text>,
     pub store: Option<Field<'a>>,
+    pub journal: Option<Field<'a>>,
     /// Each plugin's block.
     pub blocks: Vec<Field<'a>>,
     /// Each `NAME: {enabled: ...}`.
@@ -77,6 +79,7 @@ impl<'a> Layer<'a> {
                 }
             }
             ("model", _) => self.model = Some(model(&field)?),
+            ("journal", _) => self.journal = Some(field),
             ("store", _) => self.store = Some(field),
             (plugin, Value::Object(_)) => {
                 for setting in field.entries("a map of settings")? {

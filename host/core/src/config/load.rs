@@ -18,7 +18,7 @@ use praisonai_host_base::name;
 
 pub(super) const PLUGINS_VAR: &str = "PRAISONAI_PLUGINS";
 const PURE_VAR: &str = "PRAISONAI_NO_PLUGINS";
-pub(super) const TRUST_VAR: &str = "PRAISONAI_ALLOW_PROJECT_PLUGINS";
+pub(crate) const TRUST_VAR: &str = "PRAISONAI_ALLOW_PROJECT_PLUGINS";
 
 impl Config {
     /// Reads the config, and writes nothing. A broken file is an error, unless it is an untrusted
@@ -82,6 +82,8 @@ pub(super) fn load(
     }
     merge.add_variables();
     merge.config.store.file = places.user_dir.as_ref().map(|dir| dir.join(super::store::FILE));
+    merge.config.journal.settings =
+        super::locate_journal(merge.config.journal().clone(), environment);
     merge.warn_of_missing_directories();
 
     let project_trusted = trusted(&places.project);
@@ -168,6 +170,13 @@ impl<'a> Merge<'a> {
         self.aliases.extend(layer.aliases);
         layer.store.iter().try_for_each(|block| self.config.store.apply(block))?;
         self.config.model = layer.model.or(self.config.model.take());
+        match (&layer.journal, &mut self.config.journal) {
+            (Some(block), journal) if origin == Origin::Project => {
+                self.config.warnings.extend(journal.apply_of_project(block, home)?);
+            }
+            (Some(block), journal) => journal.apply(block, home)?,
+            (None, _) => {}
+        }
         self.auto_discover = layer.auto_discover.unwrap_or(self.auto_discover);
         // These add up like the `enabled` lists, or a project would hide the user's guards.
         self.directories.splice(..0, layer.directories.unwrap_or_default());

@@ -7,6 +7,7 @@ mod block;
 mod document;
 mod edit;
 mod error;
+mod journal;
 mod layer;
 mod load;
 mod options;
@@ -27,9 +28,10 @@ pub(crate) use block::Block;
 pub(crate) use document::Document;
 pub use edit::{Edit, EditError, Switch, disable, enable, forget, trust, untrust};
 pub use error::ConfigError;
+pub(crate) use journal::located as locate_journal;
 pub(crate) use layer::KEYS;
 pub use layer::is_reserved;
-pub(crate) use load::asks_for_pure_mode;
+pub(crate) use load::{TRUST_VAR, asks_for_pure_mode};
 pub(crate) use places::user_dir_fault;
 pub use praisonai_host_base::Environment;
 pub use praisonai_host_loader::{Isolation, SandboxGrants};
@@ -98,6 +100,7 @@ pub struct Config {
     store: StoreSettings,
     /// The model for plugins' questions.
     pub(crate) model: Option<Text>,
+    journal: journal::JournalBlock,
 }
 
 /// The nearest folder that has our config, or else the working directory.
@@ -131,6 +134,16 @@ impl Config {
     /// Where plugins' own keys are kept. Pure mode writes nothing, so there it is memory.
     pub(crate) fn store(&self, is_pure: bool) -> StoreSettings {
         if is_pure { StoreSettings::default() } else { self.store.clone() }
+    }
+
+    /// What the journal holds, and where.
+    pub fn journal(&self) -> &praisonai_host_journal::Settings {
+        &self.journal.settings
+    }
+
+    /// The same, to change in this value. No file changes.
+    pub fn journal_mut(&mut self) -> &mut praisonai_host_journal::Settings {
+        &mut self.journal.settings
     }
 
     /// The names that tools go by, with those of `tool_aliases`.

@@ -78,6 +78,8 @@ pub struct PluginSettings {
     pub on_error: OnError,
     /// Whether the host may start without it.
     pub optional: bool,
+    /// Whether its hooks' decisions are only recorded, and have no effect.
+    pub watch_only: bool,
     /// Every key of its block that is not the host's, in order.
     pub options: Map,
 }
@@ -93,6 +95,7 @@ impl Default for PluginSettings {
             sandbox: SandboxGrants::default(),
             on_error: OnError::Deny,
             optional: false,
+            watch_only: false,
             options: Map::new(),
         }
     }
@@ -109,8 +112,14 @@ impl PluginSettings {
         "sandbox",
         "on_error",
         "optional",
+        "watch_only",
         "enabled",
     ];
+
+    /// Whether the host starts even if it does not load.
+    pub(crate) fn may_be_absent(&self) -> bool {
+        self.optional || self.watch_only
+    }
 
     pub(crate) fn for_worker(&self) -> WorkerSettings {
         let Self { isolation, sandbox, hook_timeout, tool_timeout, options, .. } = self.clone();
@@ -142,6 +151,7 @@ impl PluginSettings {
                         .choice(&[("deny", OnError::Deny), ("continue", OnError::Continue)])?;
                 }
                 "optional" => self.optional = field.flag()?,
+                "watch_only" => self.watch_only = field.flag()?,
                 // `enabled` is part of the selection.
                 _ => {}
             }

@@ -32,6 +32,7 @@ impl Waiting {
             || layer.directories.as_ref().is_some_and(|directories| !directories.is_empty())
             || !layer.aliases.is_empty()
             || layer.store.is_some()
+            || layer.journal.is_some()
             || !layer.blocks.is_empty()
     }
 

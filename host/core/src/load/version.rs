@@ -46,10 +46,10 @@ impl Version {
             Ok(Code::Bundle(bundle)) => CodeVersion::Bundle(bundle.clone()),
             Ok(Code::Linked(_)) | Err(_) => CodeVersion::Linked,
         };
-        // These three say how a plugin is wired, not how it is started.
+        // These say how a plugin is wired, not how it is started.
         let mut settings = plugin.settings.clone();
-        (settings.allow_conversation, settings.optional, settings.on_error) =
-            (false, false, OnError::Deny);
+        (settings.allow_conversation, settings.optional, settings.watch_only) = Default::default();
+        settings.on_error = OnError::Deny;
         Self {
             path: plugin.path.clone(),
             manifest: plugin.manifest.clone(),

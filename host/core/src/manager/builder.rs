@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use praisonai_host_runtime::record::Recorder;
 use praisonai_host_runtime::{HookModel, HookPrompt};
 use praisonai_plugin_api::Plugin;
 
@@ -23,6 +24,8 @@ pub struct Builder {
     pub(super) hook_model: Option<HookModel>,
     pub(super) events: Events,
     pub(super) progress: Option<Progress>,
+    pub(super) has_journal: bool,
+    pub(super) recorders: Vec<Arc<dyn Recorder>>,
 }
 
 type Progress = Arc<dyn Fn(&str) + Send + Sync>;

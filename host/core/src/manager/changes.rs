@@ -140,7 +140,7 @@ impl PluginManager {
             return Ok(current.clone());
         }
         let started = self.0.commit(plan, current, |_, _| Ok(Change::default()));
-        started.inspect_err(|error| self.0.publish(Snapshot::refusing(error.to_string()).into()))
+        started.inspect_err(|error| self.0.refuse(error))
     }
 
     fn choose(&self, name: &str, choice: Choice) -> Result<(), Error> {

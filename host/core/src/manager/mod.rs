@@ -6,6 +6,7 @@ mod disk_state;
 mod dry_run;
 mod plan;
 mod preview;
+mod recorders;
 mod reload;
 mod shared;
 mod watch;

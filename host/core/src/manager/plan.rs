@@ -127,7 +127,8 @@ impl Plan {
         change.check(&inventory, current)?;
         loaded.rebind();
         admit::report_misplaced_keys(&mut inventory, &disk.config);
-        Ok(Snapshot::new(inventory, loaded, &disk.environment, &disk.config))
+        let recorders = setup.recorders(&disk.environment, &disk.config);
+        Ok(Snapshot::new(inventory, loaded, &disk.environment, &disk.config, recorders))
     }
 }
 

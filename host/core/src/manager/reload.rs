@@ -57,7 +57,7 @@ impl PluginManager {
         };
         let error = Error::TrustWithdrawn { project, obstacle: obstacle.to_string() };
         plan.disk = None;
-        self.0.publish(Snapshot::refusing(error.to_string()).into());
+        self.0.refuse(&error);
         Err(error)
     }
 }

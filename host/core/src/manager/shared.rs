@@ -84,6 +84,14 @@ impl Shared {
         self.pending.store(false, Ordering::SeqCst);
     }
 
+    /// Denies every event from now on, and records that.
+    pub(super) fn refuse(&self, error: &Error) {
+        let recorders = self.setup.recorders_of_refusals();
+        self.publish(
+            Snapshot::of_hooks(Registry::refusing_recorded(error.to_string(), recorders)).into(),
+        );
+    }
+
     fn latest(self: &Arc<Self>) -> LatestRegistry {
         let shared = Arc::downgrade(self);
         Arc::new(move || {

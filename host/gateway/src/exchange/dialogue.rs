@@ -138,8 +138,9 @@ impl Dialogue {
                 Ok(Step::Answered(response))
             }
             Some(_) => {
-                let message = "Denied, because a plugin answered in place of the model, \
-                               and this request is not for a reply.";
+                let reason =
+                    "a plugin answered in place of the model, and this request is not for a reply";
+                let message = self.caller.deny("before_llm", None, reason);
                 Err(Refusal::new(StatusCode::FORBIDDEN, "plugin_denied", message))
             }
             None => {

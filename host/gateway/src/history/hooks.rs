@@ -41,7 +41,10 @@ pub(super) fn wants_results(snapshot: &Snapshot) -> bool {
 pub(super) fn need_tool_names(snapshot: &Snapshot) -> bool {
     snapshot.inventory().explain("after_tool").iter().any(|it| {
         let may_match = it.hook.matcher.is_some() || it.plugin.source == Source::Bundle;
-        it.skipped.is_none() && it.hook.role.can_deny() && may_match
+        it.skipped.is_none()
+            && it.hook.role.can_deny()
+            && !it.plugin.settings.watch_only
+            && may_match
     })
 }
 

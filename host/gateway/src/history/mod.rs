@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use praisonai_host::dispatch::DenialKind;
+use praisonai_host::journal::Recorded;
 use praisonai_host::payload::BeforeLlm;
 use praisonai_host::{Denial, Scope, ToolError};
 use praisonai_plugin_api::{List, Text, Value};
@@ -312,7 +313,11 @@ impl<'a> History<'a> {
     }
 
     fn scope(&self, age: Age) -> Scope {
-        if age == Age::Old { self.caller.scope.replay() } else { self.caller.scope.clone() }
+        match age {
+            // If it is denied, that was recorded when it was new.
+            Age::Old => self.caller.scope.replay().recording(Recorded::Failures),
+            _ => self.caller.scope.clone(),
+        }
     }
 
     /// A new prompt that is only being counted is not remembered, as observers are yet to see it.

@@ -3,7 +3,7 @@
 use praisonai_host::dispatch::{DenialKind, ToolCall};
 use praisonai_host::payload::{BeforeTool, BeforeToolDefinitions};
 use praisonai_host::{Denial, Snapshot, Tool, ToolError};
-use praisonai_plugin_api::{List, Map, Text, Value};
+use praisonai_plugin_api::{List, Map, Text, Value, View};
 
 use crate::caller::Caller;
 use crate::json::{fields, may_repeat_keys, spelled, text};
@@ -90,7 +90,7 @@ impl Judged {
         let ran = match caller.snapshot.admit_tool(&scope, &tool, id, input.clone()) {
             Ok(admitted) => match admitted.answer().cloned() {
                 Some(answer) => admitted.finish(Ok(answer)),
-                None => return Ok(self.send(call, &input, admitted)),
+                None => return Ok(self.send(caller, call, &input, admitted)),
             },
             Err(error) => Err(error),
         };
@@ -107,12 +107,12 @@ impl Judged {
         }
     }
 
-    fn send(&mut self, call: &Value, input: &Map, admitted: ToolCall) -> Call {
+    fn send(&mut self, caller: &Caller, call: &Value, input: &Map, admitted: ToolCall) -> Call {
         let passed = admitted.input().clone();
         if passed != *input && call["type"] == calls::APPROVAL {
-            let reason =
-                "Denied, because a plugin changed the call, and this tool can't take a change.";
-            return answered(call, reason.into(), true);
+            let reason = "a plugin changed the call, and this tool can't take a change";
+            let sent = (text(&call["id"]), &View::new(calls::name(call), input.clone()));
+            return answered(call, caller.deny("before_tool", Some(sent), reason).into(), true);
         }
         let json = text(&call["function"]["arguments"]).as_bytes();
         let is_intact = passed == *input && !may_repeat_keys(json, &passed.clone().into());

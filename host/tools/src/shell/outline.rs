@@ -13,6 +13,7 @@ pub struct Outline {
     quoting: Vec<(usize, Quoting)>,
     programs: Vec<String>,
     evaluates: bool,
+    is_parsed: bool,
 }
 
 impl Outline {
@@ -29,7 +30,12 @@ impl Outline {
         // `ssh` gives its arguments to a shell on the other side.
         let has_ssh = effects.commands.iter().any(|command| command.name() == "ssh");
         let evaluates = evaluates || has_ssh || notes.has_arithmetic || is_unread;
-        Self { quoting: notes.quoting, programs, evaluates }
+        Self { quoting: notes.quoting, programs, evaluates, is_parsed: node.is_some() }
+    }
+
+    /// Whether it parses. If not, its quoting is known only up to the fault.
+    pub fn is_parsed(&self) -> bool {
+        self.is_parsed
     }
 
     /// The quoting at a byte's offset.

@@ -20,6 +20,8 @@ pub struct Entry<'a> {
     source: String,
     enabled: bool,
     status: &'static str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    watch_only: bool,
     hooks: Option<Vec<&'a str>>,
     tools: Option<Vec<&'a str>>,
     requests_conversation: Option<bool>,
@@ -81,6 +83,7 @@ impl<'a> Entry<'a> {
             source: plugin.source.to_string(),
             enabled: is_enabled(plugin),
             status: plugin.status.name(),
+            watch_only: plugin.settings.watch_only,
             hooks: (plugin.complete || !hooks.is_empty()).then_some(hooks),
             tools: plugin.complete.then(|| tools.collect()),
             requests_conversation: inventory.requests_conversation(plugin),

@@ -1,6 +1,7 @@
 //! A plugin as text for a person.
 
 use anyhow::Result;
+use praisonai_host::admit::Status;
 use praisonai_host::api::manifest::{HookInfo, Role};
 use praisonai_host::{DryRun, Inventory, PluginInfo, Tool};
 
@@ -18,14 +19,16 @@ pub fn table<'a>(plugins: impl Iterator<Item = &'a PluginInfo>) -> Result<()> {
             Ok(_) => shortened(&one_line(&plugin.manifest.description)),
             Err(cause) => format!("can't be read: {}", one_line(cause)),
         };
-        [
-            one_line(plugin.name()),
-            plugin.source.to_string(),
-            plugin.status.name().into(),
-            description,
-        ]
+        [one_line(plugin.name()), plugin.source.to_string(), status(plugin).into(), description]
     });
     output::table(["Name", "Source", "Status", "Description"], rows)
+}
+
+fn status(plugin: &PluginInfo) -> &'static str {
+    match plugin.status {
+        Status::Ready | Status::Loaded if plugin.settings.watch_only => "watch only",
+        status => status.name(),
+    }
 }
 
 fn shortened(text: &str) -> String {
@@ -42,7 +45,7 @@ pub fn details(inventory: &Inventory, plugin: &PluginInfo, dry_run: Option<&DryR
     let mut sheet = Sheet(one_line(plugin.name()));
     sheet.field("ID", plugin.name());
     sheet.field("Source", &plugin.source.to_string());
-    sheet.field("Status", plugin.status.name());
+    sheet.field("Status", status(plugin));
     sheet.field("Description", &manifest.description);
     sheet.field("Version", &manifest.version);
     sheet.field("Author", &manifest.author);

@@ -1,0 +1,72 @@
+//! Who is told of the decisions.
+
+use std::sync::Arc;
+
+use praisonai_host_journal::{Journal, Settings};
+use praisonai_host_runtime::Registry;
+use praisonai_host_runtime::record::Recorder;
+
+use super::{Builder, PluginManager};
+use crate::config::{self, Config, Environment};
+
+impl Builder {
+    /// Writes decisions to the journal that `plugins.journal` describes, as the command does.
+    pub fn journal(mut self, on: bool) -> Self {
+        self.has_journal = on;
+        self
+    }
+
+    /// Tells `recorder` of each decision, whatever the config says of the journal.
+    pub fn recorder(mut self, recorder: Arc<dyn Recorder>) -> Self {
+        self.recorders.push(recorder);
+        self
+    }
+
+    pub(super) fn recorders(&self, environment: &Environment, config: &Config) -> Recorders {
+        self.with_journal(config.journal(), environment, config.pure())
+    }
+
+    /// The recorders for when the plugins don't load, which a broken config may be the cause of.
+    pub(super) fn recorders_of_refusals(&self) -> Recorders {
+        let environment = self.read_environment();
+        let is_pure = config::asks_for_pure_mode(&environment);
+        self.with_journal(&self.journal_settings(), &environment, is_pure)
+    }
+
+    fn with_journal(
+        &self,
+        settings: &Settings,
+        environment: &Environment,
+        is_pure: bool,
+    ) -> Recorders {
+        let is_wanted = self.has_journal && !self.pure.unwrap_or(is_pure);
+        let journal = || Journal::new(&config::locate_journal(settings.clone(), environment));
+        let journal = is_wanted.then(journal).flatten().map(|it| Arc::new(it) as Arc<dyn Recorder>);
+        journal.into_iter().chain(self.recorders.iter().cloned()).collect()
+    }
+
+    fn journal_settings(&self) -> Settings {
+        let environment = self.read_environment();
+        let without_projects =
+            || Config::load(&environment.clone().with_var(config::TRUST_VAR, "false"));
+        let config = self.read_config().map(|(_, config)| config).or_else(|_| without_projects());
+        config::locate_journal(config.unwrap_or_default().journal().clone(), &environment)
+    }
+}
+
+type Recorders = Vec<Arc<dyn Recorder>>;
+
+impl PluginManager {
+    /// Where the journal is, and what it holds. If the config is broken, these are the user's own
+    /// settings, or else the defaults: the refusals that follow from it are recorded there.
+    pub fn journal_settings(&self) -> Settings {
+        self.0.setup.journal_settings()
+    }
+
+    /// A registry that denies everything and has this manager's recorders, for a front that must
+    /// record a refusal without its plugins. Loads nothing.
+    #[doc(hidden)]
+    pub fn without_plugins(&self) -> Registry {
+        Registry::refusing_recorded("they were left out", self.0.setup.recorders_of_refusals())
+    }
+}

@@ -1,0 +1,104 @@
+//! Takes the content of files out of a shell command.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use praisonai_host_tools::shell::{Outline, Quoting};
+use regex::bytes::Regex;
+
+use crate::quotes::{HIDDEN, replace_all};
+
+/// The text of a here-string, and what `echo` or `printf` sends to a file.
+static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
+    let to_a_file = r"\s*(?:>>?\s*[^&\s]|\|\s*(?:sudo\s+)?tee\b)";
+    let printed = format!(r"\b(?:echo|printf)\s+([^;&|<>\n]*[^;&|<>\s]){to_a_file}");
+    Regex::new(&format!(r"(?-u)<<<\s*([^;&|<>)\s]+)|{printed}")).expect("the pattern is valid")
+});
+
+/// `script` without its here-documents, its here-strings, what it prints to a file, and all but the
+/// first line of each quoted text.
+pub(crate) fn without_content(script: &str) -> String {
+    let prints = ["echo", "printf", "<<<"].iter().any(|word| script.contains(word));
+    if !prints && !script.contains('\n') {
+        return script.into();
+    }
+    let (outline, mut hidden) = (Outline::new(script), Vec::new());
+    // The script with `_` for each byte that is no syntax.
+    let mut syntax = script.as_bytes().to_vec();
+    for (range, quoting) in stretches(script, &outline) {
+        let (text, end) = (&script[range.clone()], range.end);
+        match quoting {
+            Quoting::Bare => continue,
+            Quoting::Document | Quoting::Verbatim => {
+                hidden.push(range.start..end - usize::from(text.ends_with('\n')));
+            }
+            Quoting::Single | Quoting::Double => {
+                let end = end - usize::from(text.ends_with(['\'', '"']));
+                hidden.extend(text.find('\n').map(|at| range.start + at..end));
+            }
+            Quoting::Comment => {}
+        }
+        syntax[range].fill(b'_');
+    }
+    // The script itself is searched too, for one that it passes to another shell.
+    for text in [&syntax, script.as_bytes()].into_iter().filter(|_| prints) {
+        let found = WRITTEN.captures_iter(text).filter_map(|it| it.get(1).or(it.get(2)));
+        hidden.extend(found.map(|it| it.range()));
+    }
+    // Where the quoting is not known, any later line may be content.
+    if !outline.is_parsed() || script.contains("$'") {
+        hidden.extend(script.find('\n').map(|at| at + 1..script.len()));
+    }
+    replace_all(script, hidden, HIDDEN)
+}
+
+/// The stretches of a script that are quoted alike.
+fn stretches(script: &str, outline: &Outline) -> Vec<(Range<usize>, Quoting)> {
+    let mut stretches: Vec<(Range<usize>, Quoting)> = Vec::new();
+    for (at, character) in script.char_indices() {
+        let (end, quoting) = (at + character.len_utf8(), outline.quoting(at));
+        match stretches.last_mut().filter(|(_, last)| *last == quoting) {
+            Some((range, _)) => range.end = end,
+            None => stretches.push((at..end, quoting)),
+        }
+    }
+    stretches
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_content;
+
+    #[test]
+    fn content_is_taken_out_and_the_commands_stay() {
+        for (script, expected) in [
+            ("git push -f", "git push -f"),
+            ("echo one\nrm -r 'é x'", "echo one\nrm -r 'é x'"),
+            ("echo oops >&2", "echo oops >&2"),
+            ("cat >a <<EOF\none\ntwo\nEOF\nrm b", "cat >a <<EOF\n[hidden]\nrm b"),
+            ("cat >a <<'EOF'\n\"one\n$(two)\nEOF", "cat >a <<'EOF'\n[hidden]"),
+            ("cat >a <<-EOF\n\tnever closed", "cat >a <<-EOF\n[hidden]"),
+            ("echo 'a; b' > f && rm g", "echo [hidden] > f && rm g"),
+            ("printf '%s\\n' é | sudo tee -a f", "printf [hidden] | sudo tee -a f"),
+            ("sh -c 'echo text >> f'", "sh -c 'echo [hidden] >> f'"),
+            ("cat <<< \"a b\" > f", "cat <<< [hidden] > f"),
+            ("git commit -m 'one\n\ntwo' && ls", "git commit -m 'one[hidden]' && ls"),
+            ("cat <<EOF ) \none\nEOF", "cat <<EOF ) \n[hidden]"),
+        ] {
+            assert_eq!(without_content(script), expected, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_document_stays_hidden_around_a_substitution_and_inside_one() {
+        for script in [
+            "cat >a <<EOF\nprivate $(date) private\nprivate `id` ${x:-private}\nEOF",
+            "git commit -m \"$(cat <<'EOF'\nprivate\nEOF\n)\"",
+            "bash -c \"cat >a <<EOF\nprivate\nEOF\"",
+            "python3 -c $'one\nprivate'",
+        ] {
+            let shown = without_content(script);
+            assert!(!shown.contains("private"), "{shown}");
+        }
+    }
+}
