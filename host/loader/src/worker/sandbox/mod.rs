@@ -15,8 +15,8 @@ cfg_select! {
                     .into());
             }
             limits::apply(grants).map_err(|error| unenforced(error.to_string()))?;
-            files::restrict(grants, own_files).map_err(|error| error.to_string())?;
-            syscalls::restrict(grants).map_err(|error| unenforced(error.to_string()))
+            let judged = files::restrict(grants, own_files).map_err(|error| error.to_string())?;
+            syscalls::restrict(grants, judged).map_err(|error| unenforced(error.to_string()))
         }
     }
     _ => {

@@ -9,6 +9,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule,
 };
 
+use super::files::Judged;
 use crate::isolation::SandboxGrants;
 
 /// These act on the process itself, on what it has open, or on paths that Landlock judges. Those
@@ -37,8 +38,7 @@ const ALWAYS: &[c_long] = &[
     SYS_sendmsg, SYS_sendto, SYS_setsockopt, SYS_shutdown, SYS_splice, SYS_write, SYS_writev,
     // Paths.
     SYS_chdir, SYS_faccessat, SYS_faccessat2, SYS_fchdir, SYS_linkat, SYS_mkdirat, SYS_newfstatat,
-    SYS_openat, SYS_readlinkat, SYS_renameat2, SYS_statfs, SYS_statx, SYS_symlinkat,
-    SYS_truncate, SYS_umask, SYS_unlinkat,
+    SYS_readlinkat, SYS_renameat2, SYS_statfs, SYS_statx, SYS_symlinkat, SYS_umask, SYS_unlinkat,
     // The second filter answers this one.
     SYS_clone3,
 ];
@@ -48,7 +48,7 @@ const ALWAYS: &[c_long] = &[
 const OLDER: &[c_long] = cfg_select! {
     target_arch = "x86_64" => &[
         SYS_access, SYS_alarm, SYS_arch_prctl, SYS_creat, SYS_dup2, SYS_epoll_wait, SYS_fadvise64,
-        SYS_getpgrp, SYS_getrlimit, SYS_link, SYS_lstat, SYS_mkdir, SYS_open, SYS_pause, SYS_pipe,
+        SYS_getpgrp, SYS_getrlimit, SYS_link, SYS_lstat, SYS_mkdir, SYS_pause, SYS_pipe,
         SYS_poll, SYS_readlink, SYS_rename, SYS_rmdir, SYS_select, SYS_sendfile, SYS_stat,
         SYS_renameat, SYS_symlink, SYS_time, SYS_unlink,
     ],
@@ -56,13 +56,20 @@ const OLDER: &[c_long] = cfg_select! {
     _ => &[38],
 };
 
+/// The calls that open a file, each with the position of its flags.
+const OPENS: &[(c_long, u8)] = &[
+    (SYS_openat, 2),
+    #[cfg(target_arch = "x86_64")]
+    (SYS_open, 1),
+];
+
 const NETWORK: &[c_long] =
     &[SYS_accept, SYS_accept4, SYS_bind, SYS_connect, SYS_listen, SYS_recvmmsg, SYS_sendmmsg];
 
 /// `setsid` and `setpgid` are left out, so that no program leaves the group that the host kills.
 #[rustfmt::skip]
 const PROCESSES: &[c_long] = &[
-    SYS_execve, SYS_execveat, SYS_kill, SYS_tgkill, SYS_tkill, SYS_wait4, SYS_waitid,
+    SYS_execve, SYS_execveat, SYS_wait4, SYS_waitid,
     #[cfg(target_arch = "x86_64")] SYS_fork,
     #[cfg(target_arch = "x86_64")] SYS_vfork,
 ];
@@ -86,15 +93,15 @@ const NAMESPACES: c_int = CLONE_NEWCGROUP
 #[derive(Default)]
 struct Rules(BTreeMap<c_long, Vec<SeccompRule>>);
 
-pub(super) fn restrict(grants: &SandboxGrants) -> Result<(), seccompiler::Error> {
+pub(super) fn restrict(grants: &SandboxGrants, judged: Judged) -> Result<(), seccompiler::Error> {
     // A filter can't read the flags of `clone3`. Told that there is none, libc uses `clone`.
     let mut missing = Rules::default();
     missing.add(&[SYS_clone3]);
     missing.apply(SeccompAction::Errno(ENOSYS as u32), SeccompAction::Allow)?;
-    allowed(grants)?.apply(SeccompAction::Allow, SeccompAction::Errno(EPERM as u32))
+    allowed(grants, judged)?.apply(SeccompAction::Allow, SeccompAction::Errno(EPERM as u32))
 }
 
-fn allowed(grants: &SandboxGrants) -> Result<Rules, BackendError> {
+fn allowed(grants: &SandboxGrants, judged: Judged) -> Result<Rules, BackendError> {
     const WHOLE: c_int = !0;
     const SOCKET_TYPE: c_int = 0xf;
     let ioctls = [FIOCLEX, FIONBIO, FIONREAD, TCGETS, TIOCGWINSZ].map(|request| request as c_int);
@@ -109,6 +116,18 @@ fn allowed(grants: &SandboxGrants) -> Result<Rules, BackendError> {
     rules.add_if(SYS_prlimit64, 0, WHOLE, &[0])?;
     // One of a pair of datagram sockets could still send to any Unix socket.
     rules.add_if(SYS_socketpair, 1, SOCKET_TYPE, &[SOCK_STREAM, SOCK_SEQPACKET])?;
+    if judged.truncation {
+        rules.add(&[SYS_truncate]);
+    }
+    for &(call, flags) in OPENS {
+        if judged.truncation {
+            rules.add(&[call]);
+        } else {
+            // `O_TRUNC` empties even a file that is opened for reading.
+            rules.add_if(call, flags, O_TRUNC, &[0])?;
+            rules.add_if(call, flags, O_WRONLY | O_RDWR, &[O_WRONLY, O_RDWR])?;
+        }
+    }
     if grants.network {
         rules.add(NETWORK);
         rules.add_if(SYS_socket, 0, WHOLE, &[AF_INET, AF_INET6])?;
@@ -118,6 +137,11 @@ fn allowed(grants: &SandboxGrants) -> Result<Rules, BackendError> {
         rules.add_if(SYS_clone, 0, NAMESPACES | CLONE_PARENT, &[0])?;
     } else {
         rules.add_if(SYS_clone, 0, NAMESPACES | CLONE_THREAD, &[CLONE_THREAD])?;
+    }
+    if judged.signals {
+        rules.add(&[SYS_kill, SYS_tgkill, SYS_tkill]);
+    } else {
+        // A filter can't tell a child from a stranger. It knows only the worker and its group.
         rules.add_if(SYS_kill, 0, WHOLE, &[this_process, -this_process])?;
         rules.add_if(SYS_tgkill, 0, WHOLE, &[this_process])?;
     }
@@ -129,7 +153,7 @@ impl Rules {
         self.0.extend(calls.iter().map(|&call| (call, Vec::new())));
     }
 
-    /// Adds `call` where the bits `mask` of one argument are among `values`.
+    /// Allows `call` also where the bits `mask` of one argument are among `values`.
     fn add_if(
         &mut self,
         call: c_long,
@@ -142,7 +166,7 @@ impl Rules {
             let (len, test) = (SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(bits(mask)));
             SeccompRule::new(vec![SeccompCondition::new(argument, len, test, bits(value))?])
         });
-        self.0.insert(call, rules.collect::<Result<_, _>>()?);
+        self.0.entry(call).or_default().extend(rules.collect::<Result<Vec<_>, _>>()?);
         Ok(())
     }
 
