@@ -85,17 +85,87 @@ fn grants_without_a_sandbox_get_a_warning() {
 
 #[cfg(target_env = "gnu")]
 #[test]
-fn a_library_beside_the_plugin_comes_along() {
-    let scratch = Scratch::new();
+fn the_libraries_on_a_plugins_run_path_come_along() {
     let bytes = fs::read(libraries::newer().library()).unwrap();
-    let plugin =
-        scratch.write("plugin.so", libraries::patched(bytes, "libgcc_s.so.1", "libbesid.so.1"));
-    let maps = fs::read_to_string("/proc/self/maps").unwrap();
-    let real = maps.split_whitespace().find(|word| word.ends_with("libgcc_s.so.1")).unwrap();
-    fs::copy(real, scratch.path("libbesid.so.1")).unwrap();
-    let plugin = Harness::library(plugin).worker_program(built::binary());
-    let plugin = plugin.settings(|it| it.isolation = Isolation::Sandbox);
-    assert_eq!(plugin.load().unwrap().loaded_names().len(), 1);
+    let bytes = libraries::patched(bytes, "libgcc_s.so.1", "libbesid.so.1");
+    for (index, folder) in ["plugin", "plugin/lib", "above"].into_iter().enumerate() {
+        // The helper stands in for libgcc, and needs a library of its own from yet another folder.
+        let (scratch, deep) = (Scratch::new(), format!("{folder}/more/libdeep{index}.so"));
+        libraries::from_c(
+            &scratch,
+            &deep,
+            "int deep;",
+            &[&format!("-Wl,-soname,libdeep{index}.so")],
+        );
+        scratch.write("versions", "GCC_3.0 {}; GCC_3.3 {}; GCC_4.2.0 {};");
+        let linking = "-Wl,--version-script=versions,--no-as-needed,-rpath,$ORIGIN/more";
+        let helper = format!("{folder}/libbesid.so.1");
+        libraries::from_c(&scratch, &helper, "", &[linking, "-lgcc_s", &deep]);
+        let plugin = scratch.write("plugin/plugin.so", &bytes);
+        let load = |isolation| {
+            let plugin = Harness::library(&plugin).worker_program(built::binary());
+            plugin.settings(|it| it.isolation = isolation).load().map(|it| it.loaded_names())
+        };
+        assert_eq!(load(Isolation::Sandbox).unwrap(), ["newer"], "{folder}");
+        fs::remove_file(scratch.path(deep)).unwrap();
+        assert_mentions(load(Isolation::Process).unwrap_err(), &["libdeep"]);
+    }
+}
+
+/// Makes a worker believe that the kernel's Landlock is no newer than `VERSION`.
+#[cfg(target_env = "gnu")]
+const OLDER_LANDLOCK: &str = r#"
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <errno.h>
+    long syscall(long call, long a, long b, long c, long d, long e, long f) {
+        long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
+        long result = real(call, a, b, c, d, e, f);
+        if (call != 444 || a != 0 || (int)c != 1 || result <= VERSION) return result;
+        return VERSION ? VERSION : (errno = ENOSYS, -1);
+    }"#;
+
+#[cfg(target_env = "gnu")]
+#[test]
+fn each_version_of_landlock_keeps_the_same_promises() {
+    for version in [0, 1, 2, 3, 5, 6] {
+        let scratch = Scratch::new();
+        let shim = libraries::from_c(
+            &scratch,
+            "shim.so",
+            OLDER_LANDLOCK,
+            &[&format!("-DVERSION={version}")],
+        );
+        let [read, write, other] = ["read", "write", "other"].map(|it| scratch.write(it, "text"));
+        let grants =
+            json!({ "read": [read], "write": [write], "processes": true, "env": ["LD_PRELOAD"] });
+        scratch.install("hazard");
+        scratch.configure(&format!(
+            "hazard: {{enabled: true, isolation: sandbox, sandbox: {grants}}}"
+        ));
+        let reach = |how: &str, target: &Path| {
+            let arguments = json!({ "how": how, "target": target }).to_string();
+            let mut command = scratch.command();
+            Ran::of(command.env("LD_PRELOAD", &shim).args(["plugins", "call", "reach", &arguments]))
+        };
+        if version == 0 {
+            reach("read", &read).exits(1, &["can't enforce the sandbox", "Linux 5.13"]);
+            continue;
+        }
+        let refusal = |since| if version < since { NOT_PERMITTED } else { DENIED };
+        for how in ["truncate", "open_truncating", "open_truncating_with_no_access"] {
+            for file in [&read, &other] {
+                assert_mentions(format!("{:?}", reach(how, file)), refusal(3));
+            }
+        }
+        assert_mentions(format!("{:?}", reach("write", &read)), DENIED);
+        assert_mentions(format!("{:?}", reach("run", &other)), DENIED);
+        assert_mentions(format!("{:?}", reach("host_signal", &other)), NOT_PERMITTED);
+        assert_mentions(reach("run", &read).success(), &["text"]);
+        reach("write", &write).success();
+        let texts = [read, write, other].map(|it| fs::read_to_string(it).unwrap());
+        assert_eq!(texts, ["text", "written", "text"], "version {version}");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use praisonai_host::template::Template;
 use praisonai_host_loader::single_file::cargo;
 
 use crate::built;
-use crate::scratch::Ran;
+use crate::scratch::{Ran, Scratch};
 
 const MODULE: &str = "abi/src/module.rs";
 const EXPORT: &str = "src/export/mod.rs";
@@ -90,12 +90,12 @@ impl Fork {
 }
 
 /// The plugin `newer`, whose root module has the field `appended`. Its crate also has a host with
-/// that field, and its library looks for others in its own folder.
+/// that field, and its library looks for others in its own folder, in `lib` and in `../above`.
 pub fn newer() -> &'static Fork {
     static NEWER: LazyLock<Fork> = LazyLock::new(|| {
         let loader = "[dependencies]\nabi_stable = { version = \"0.11\", default-features = false }\n\
                       libloading = \"0.9\"\npraisonai-plugin-abi = { path = \"newer/abi\" }";
-        let rpath = r#"fn main() { println!("cargo::rustc-link-arg=-Wl,-rpath,$ORIGIN"); }"#;
+        let rpath = r#"fn main() { println!("cargo::rustc-link-arg=-Wl,-rpath,$ORIGIN:$ORIGIN/lib:${{ORIGIN}}/../above"); }"#;
         let fork = Fork::with_own_sdk("newer")
             .replace_in_sdk(MODULE, "Reply>,\n}", "Reply>,\n    pub appended: u32,\n}")
             .replace_in_sdk(EXPORT, "PluginModule { ", "PluginModule { appended: 7, ")
@@ -107,6 +107,15 @@ pub fn newer() -> &'static Fork {
         fork
     });
     &NEWER
+}
+
+/// Compiles a library from C, with more arguments for the compiler.
+pub fn from_c(scratch: &Scratch, file: &str, source: &str, arguments: &[&str]) -> PathBuf {
+    let (library, source) = (scratch.write(file, ""), scratch.write("library.c", source));
+    let mut cc = Command::new("cc");
+    cc.current_dir(scratch.path("")).args(["-shared", "-fPIC", "-o"]).arg(&library).arg(source);
+    Ran::of(cc.args(arguments)).success();
+    library
 }
 
 /// The plugin `reshaped`, in whose ABI the fields of `Export` have changed places.

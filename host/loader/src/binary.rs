@@ -5,9 +5,11 @@ use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 
-use object::read::macho::{FatArch, MachOFatFile32};
+use object::elf::{DT_NEEDED, DT_RPATH, DT_RUNPATH};
+use object::read::elf::{Dyn, ElfFile, FileHeader, SectionHeader};
+use object::read::macho::{FatArch, LoadCommandVariant, MachOFatFile32};
 use object::{Architecture, BinaryFormat, FileKind, ObjectKind, ReadCache, ReadRef};
-use object::{Object, ObjectSection, ObjectSegment};
+use object::{Import, Object, ObjectSection, ObjectSegment, StringTable};
 use praisonai_host_base::{file, name};
 use praisonai_plugin_api::manifest::{MACH_O_SECTION, Manifest, ManifestError, SECTION};
 
@@ -113,23 +115,62 @@ impl<'a> Binary<'a> {
         Ok(self.0.exports()?.iter().any(|export| export.name().ends_with(symbol.as_bytes())))
     }
 
-    /// The file names of the libraries that it would look for in its own folder.
-    pub(crate) fn local_dependencies(&self) -> Result<Vec<String>, BinaryError> {
-        let names: Vec<&[u8]> = match self.0.section_by_name(".dynstr") {
-            Some(section) => {
-                let strings = section.data()?.split(|byte| *byte == 0);
-                let has = |text: &[u8], part: &[u8]| text.windows(part.len()).any(|at| at == part);
-                let looks_here = strings.clone().any(|text| has(text, b"ORIGIN"));
-                strings.filter(|text| looks_here && has(text, b".so")).collect()
+    /// The libraries that it needs, and where it tells the system's loader to look for them.
+    pub(crate) fn links(&self) -> Result<Links, BinaryError> {
+        let mut links = Links::default();
+        match &self.0 {
+            object::File::Elf32(elf) => links.read_elf(elf)?,
+            object::File::Elf64(elf) => links.read_elf(elf)?,
+            object::File::MachO64(library) => {
+                let (endian, mut commands) = (library.endian(), library.macho_load_commands()?);
+                while let Some(command) = commands.next()? {
+                    let (list, text) = match command.variant()? {
+                        LoadCommandVariant::Dylib(it) => (&mut links.needed, it.dylib.name),
+                        LoadCommandVariant::Rpath(it) => (&mut links.run_path, it.path),
+                        _ => continue,
+                    };
+                    list.push(String::from_utf8_lossy(command.string(endian, text)?).into());
+                }
             }
-            None => self.0.imports()?.iter().map(|import| import.library()).collect(),
-        };
-        let names = names.into_iter().filter_map(|name| str::from_utf8(name).ok());
-        let names = names.map(|name| name.trim_start_matches("@loader_path/"));
-        let names = names.map(|name| name.trim_start_matches("@rpath/"));
-        let mut names: Vec<_> = names.filter(|name| !name.contains(['/', '\\', ':'])).collect();
-        names.dedup();
-        Ok(names.into_iter().map(String::from).collect())
+            // Windows always looks beside the library.
+            other => {
+                let name = |import: &Import<'_>| String::from_utf8_lossy(import.library()).into();
+                links.needed.extend(other.imports()?.iter().map(name));
+                links.needed.dedup();
+                links.run_path.push("$ORIGIN".into());
+            }
+        }
+        Ok(links)
+    }
+}
+
+/// What a library asks of the system's loader, as it is written there.
+#[derive(Default)]
+pub(crate) struct Links {
+    pub needed: Vec<String>,
+    pub run_path: Vec<String>,
+}
+
+impl Links {
+    fn read_elf<'a, H: FileHeader>(
+        &mut self,
+        elf: &ElfFile<'a, H, Window<'a>>,
+    ) -> object::Result<()> {
+        let (endian, sections) = (elf.endian(), elf.elf_section_table());
+        let Some((entries, strings)) = sections.dynamic(endian, elf.data())? else { return Ok(()) };
+        let strings = sections.section(strings)?.data(endian, elf.data())?;
+        let strings = StringTable::new(strings, 0, strings.len() as u64);
+        for entry in entries {
+            let text = || entry.string(endian, strings).map(String::from_utf8_lossy);
+            match entry.tag32(endian) {
+                Some(DT_NEEDED) => self.needed.push(text()?.into()),
+                Some(DT_RPATH | DT_RUNPATH) => {
+                    self.run_path.extend(text()?.split(':').map(From::from))
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }
 

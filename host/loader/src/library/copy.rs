@@ -1,9 +1,8 @@
 //! A copy of a library that nobody else writes to.
 
-use std::collections::BTreeSet;
 use std::env::consts::DLL_SUFFIX;
 use std::fmt::Display;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,8 +11,7 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use super::LibraryError;
-use crate::binary::{self, MAX_LIBRARY};
+use crate::binary::MAX_LIBRARY;
 use praisonai_host_base::file;
 
 const FOLDER_PREFIX: &str = "praisonai-image-";
@@ -24,8 +22,14 @@ const FOLDER_PREFIX: &str = "praisonai-image-";
 pub(super) struct PrivateCopy {
     file: Arc<File>,
     len: u64,
-    folder: Option<TempDir>,
+    folder: Option<Folder>,
     has_dependencies: bool,
+}
+
+#[derive(Debug)]
+struct Folder {
+    root: TempDir,
+    library: PathBuf,
 }
 
 /// The bytes of a copy, kept for comparison, so that a load need not hash them.
@@ -66,7 +70,7 @@ impl PrivateCopy {
             memory::seal(&file)?;
             return Ok(Self::new(file, len, None));
         }
-        Self::in_folder(source, len)
+        Self::in_folder(source, len, 0)
     }
 
     /// A copy from an earlier run. Like one in memory, it is reached by its descriptor.
@@ -75,57 +79,39 @@ impl PrivateCopy {
         Self::new(file, len, None)
     }
 
-    fn new(file: File, len: u64, folder: Option<TempDir>) -> Self {
+    fn new(file: File, len: u64, folder: Option<Folder>) -> Self {
         Self { file: file.into(), len, folder, has_dependencies: false }
     }
 
-    fn in_folder(mut source: &File, len: u64) -> io::Result<Self> {
+    /// A copy that lies `levels` folders deep in a folder of its own.
+    fn in_folder(mut source: &File, len: u64, levels: usize) -> io::Result<Self> {
         #[cfg(windows)]
         remove_old_folders();
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix(FOLDER_PREFIX).tempdir()?;
-        let path = library_in(&folder);
+        let root = builder.prefix(FOLDER_PREFIX).tempdir()?;
+        let dir = root.path().join(PathBuf::from_iter(std::iter::repeat_n("_", levels)));
+        fs::create_dir_all(&dir)?;
+        let library = dir.join(format!("praisonai-plugin{DLL_SUFFIX}"));
         source.rewind()?;
-        let len = io::copy(&mut source.take(len), &mut File::create_new(&path)?)?;
+        let len = io::copy(&mut source.take(len), &mut File::create_new(&library)?)?;
         // Windows maps no file that is open for writing.
-        Ok(Self::new(File::open(path)?, len, Some(folder)))
+        Ok(Self::new(File::open(&library)?, len, Some(Folder { root, library })))
     }
 
-    /// Puts beside the copy those of `needed` that lie in `dir`, and what they need in turn.
-    pub(super) fn add_dependencies(
-        &mut self,
-        dir: &Path,
-        mut needed: Vec<String>,
-    ) -> Result<(), LibraryError> {
-        let mut seen = BTreeSet::new();
-        while let Some(name) = needed.pop() {
-            if !dir.join(&name).is_file() || !seen.insert(name.clone()) {
-                continue;
-            }
-            let (source, len) = file::open(&dir.join(&name), MAX_LIBRARY)?;
-            let mut copy = File::create_new(self.folder()?.join(&name))?;
-            let len = io::copy(&mut source.take(len), &mut copy)?;
-            self.has_dependencies = true;
-            let more = binary::inspect(&copy, len, |binary| binary.local_dependencies());
-            needed.extend(more.map_err(|error| LibraryError::Refused(format!("{name}: {error}")))?);
+    /// The folder beside which its dependencies go. For the first, the copy moves `levels` deep.
+    pub(super) fn make_room(&mut self, levels: usize) -> io::Result<PathBuf> {
+        if !self.has_dependencies {
+            *self =
+                Self { has_dependencies: true, ..Self::in_folder(&self.file, self.len, levels)? };
         }
-        Ok(())
-    }
-
-    /// The copy's folder. A copy in memory moves into one.
-    fn folder(&mut self) -> io::Result<PathBuf> {
-        if let Some(folder) = &self.folder {
-            return Ok(folder.path().into());
-        }
-        *self = Self::in_folder(&self.file, self.len)?;
-        self.folder()
+        Ok(self.path_from("self").with_file_name(""))
     }
 
     #[cfg(unix)]
-    pub(super) fn has_folder(&self) -> bool {
-        self.folder.is_some()
+    pub(super) fn folder(&self) -> Option<&Path> {
+        self.folder.as_ref().map(|folder| folder.root.path())
     }
 
     pub(super) fn file(&self) -> &File {
@@ -149,7 +135,7 @@ impl PrivateCopy {
 
     /// The copy's path. `process` is this one, as `/proc` names it.
     pub(super) fn path_from(&self, process: impl Display) -> PathBuf {
-        self.folder.as_ref().map(library_in).unwrap_or_else(|| {
+        self.folder.as_ref().map(|folder| folder.library.clone()).unwrap_or_else(|| {
             cfg_select! {
                 target_os = "linux" => {
                     let descriptor = std::os::fd::AsRawFd::as_raw_fd(self.file());
@@ -172,10 +158,6 @@ impl PrivateCopy {
     }
 }
 
-fn library_in(folder: &TempDir) -> PathBuf {
-    folder.path().join(format!("praisonai-plugin{DLL_SUFFIX}"))
-}
-
 /// Grows the table of descriptors in one step. Once a process has threads, Linux makes each
 /// growth wait for milliseconds.
 #[cfg(target_os = "linux")]
@@ -190,11 +172,11 @@ fn remove_old_folders() {
     const DAY: std::time::Duration = std::time::Duration::from_secs(24 * 60 * 60);
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
-        for entry in std::fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
             let made = entry.metadata().and_then(|metadata| metadata.modified());
             let is_old = made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > DAY));
             if is_old && entry.file_name().to_string_lossy().starts_with(FOLDER_PREFIX) {
-                let _ = std::fs::remove_dir_all(entry.path());
+                let _ = fs::remove_dir_all(entry.path());
             }
         }
     });

@@ -5,6 +5,7 @@
 //! copy instead, and checks the very bytes that it maps.
 
 mod copy;
+mod dependencies;
 mod error;
 #[cfg(target_os = "linux")]
 mod kept;
@@ -41,16 +42,16 @@ impl Image {
     }
 
     fn check(mut copy: PrivateCopy, path: &Path) -> Result<Self, LibraryError> {
-        let (manifest, needed) = binary::inspect(copy.file(), copy.len(), |binary| {
+        let (manifest, links) = binary::inspect(copy.file(), copy.len(), |binary| {
             binary.check_platform()?;
             let manifest = binary.manifest()?;
             if !binary.exports(ROOT_MODULE_LOADER_NAME)? {
                 return Err(LibraryError::NotExported);
             }
-            Ok((manifest, binary.local_dependencies()?))
+            Ok((manifest, binary.links()?))
         })?;
         if let Some(dir) = path.parent() {
-            copy.add_dependencies(dir, needed)?;
+            dependencies::add(&mut copy, dir, links)?;
         }
         Ok(Self { copy, manifest })
     }
@@ -102,10 +103,10 @@ impl Image {
         self.copy.path_from(std::process::id())
     }
 
-    /// Whether the copy lies in a folder, with the libraries that it needs.
+    /// The folder that holds the copy and the libraries that it needs, if it lies in one.
     #[cfg(unix)]
-    pub(crate) fn has_folder(&self) -> bool {
-        self.copy.has_folder()
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        self.copy.folder()
     }
 
     /// Maps the library, which runs its constructors, and checks its layout against the host's.

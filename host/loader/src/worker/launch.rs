@@ -57,8 +57,8 @@ pub(super) fn offer_this_program() {
 /// What a worker is told before it opens the library.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Setup {
-    /// The library's path, if it lies in a folder and isn't reached by its descriptor alone.
-    pub(super) path: Option<PathBuf>,
+    /// The library's folder and its path, unless it is reached by its descriptor alone.
+    pub(super) place: Option<(PathBuf, PathBuf)>,
     pub(super) sandbox: Option<SandboxGrants>,
 }
 
@@ -108,7 +108,7 @@ impl Launch {
 
     pub(super) fn setup(&self) -> Setup {
         Setup {
-            path: self.image.has_folder().then(|| self.image.path()),
+            place: self.image.folder().map(|folder| (folder.into(), self.image.path())),
             sandbox: self.is_sandboxed().then(|| self.settings.sandbox.clone()),
         }
     }

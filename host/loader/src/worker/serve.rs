@@ -84,10 +84,9 @@ fn serve() -> io::Result<()> {
 
     let setup: Setup = start.call().field(0).decode().map_err(io::Error::other)?;
     let by_descriptor = || PathBuf::from(format!("/proc/self/fd/{}", library.as_raw_fd()));
-    let path = setup.path.clone().unwrap_or_else(by_descriptor);
-    let own_files = setup.path.as_deref().and_then(Path::parent).unwrap_or(&path);
+    let (own_files, path) = setup.place.unwrap_or_else(|| (by_descriptor(), by_descriptor()));
     // A sandbox binds the thread that enters it and those that it starts, so this comes first.
-    let confined = setup.sandbox.map_or(Ok(()), |grants| sandbox::enter(&grants, own_files));
+    let confined = setup.sandbox.map_or(Ok(()), |grants| sandbox::enter(&grants, &own_files));
 
     let (exports, callbacks, lane_is_free) = Default::default();
     let server: &Server = Box::leak(Box::new(Server { control, exports, callbacks, lane_is_free }));
