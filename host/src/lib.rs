@@ -50,8 +50,9 @@ pub mod bundle {
 /// Reads and edits the user's and the project's config.
 pub mod config {
     pub use praisonai_host_core::config::{
-        Config, ConfigError, Edit, EditError, Environment, Isolation, OnError, Origin, PluginDir,
-        PluginSettings, SandboxGrants, Selection, Switch, disable, enable, trust, untrust,
+        Authority, Config, ConfigError, Edit, EditError, Environment, Isolation, OnError, Origin,
+        PluginDir, PluginSettings, SandboxGrants, Selection, Setting, Switch, disable, enable,
+        trust, untrust,
     };
 }
 

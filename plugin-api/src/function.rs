@@ -78,6 +78,12 @@ impl FunctionPlugin {
         self
     }
 
+    /// Names a list option that users may add to when an administrator has enabled the plugin.
+    pub fn restrictive_option(mut self, option: impl Into<String>) -> Self {
+        self.header.restrictive_options.push(option.into());
+        self
+    }
+
     /// Adds a hook. The closure's argument says which, and its return type says in what role.
     pub fn hook<E: Hook, R: HookReturn>(
         self,

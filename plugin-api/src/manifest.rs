@@ -51,6 +51,11 @@ pub struct Manifest {
     /// file's. An item is an option's name, or a path with dots, as in `rules.deny`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub additive_options: Vec<String>,
+    /// The list options that a longer list can only make stricter. Users may add to these, and to no
+    /// others, when an administrator has enabled the plugin. An item is an option's name, and may
+    /// go on with a condition on the administrator's options, as in `ask unless default: deny`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub restrictive_options: Vec<String>,
     /// Its hooks.
     pub hooks: Vec<HookInfo>,
     /// Its tools.

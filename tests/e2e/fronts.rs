@@ -103,30 +103,31 @@ const AGENTS: &[(&str, Tools)] = &[
     ("an application, by tool_aliases", &[(Run, "run_it", r#"{"script": "$"}"#)]),
 ];
 
-/// Sends each call through a front, and returns whether each was allowed.
-type Front = fn(&Scratch, &[Call]) -> Vec<bool>;
+/// Sends each call through a front that has these flags, and returns whether each was allowed.
+type Front = fn(&Scratch, &[&str], &[Call]) -> Vec<bool>;
 
-const FRONTS: &[(&str, Front)] = &[
+#[rustfmt::skip]
+pub const FRONTS: &[(&str, Front)] = &[
     ("run", agent),
     ("plugins call", plugins_call),
     ("mcp", mcp),
-    ("hook, from Claude Code", |scratch, calls| hook(scratch, calls, "claude-code", USUAL)),
-    ("hook, from Codex", |scratch, calls| hook(scratch, calls, "codex", USUAL)),
-    ("hook, from opencode", |scratch, calls| hook(scratch, calls, "opencode", USUAL)),
-    ("hook, from OpenHands", |scratch, calls| hook(scratch, calls, "openhands", OPENHANDS)),
-    ("hook, from Gemini CLI", |scratch, calls| hook(scratch, calls, "gemini", GEMINI_CLI)),
-    ("hook, from Copilot CLI", |scratch, calls| hook(scratch, calls, "copilot", COPILOT)),
-    ("hook, from Cursor", |scratch, calls| hook(scratch, calls, "claude-code", CURSOR)),
-    ("serve, Chat Completions", |scratch, calls| gateway(scratch, calls, &CHAT)),
-    ("serve, Messages", |scratch, calls| gateway(scratch, calls, &MESSAGES)),
-    ("serve, Responses", |scratch, calls| gateway(scratch, calls, &RESPONSES)),
-    ("serve, Gemini", |scratch, calls| gateway(scratch, calls, &GEMINI)),
+    ("hook, from Claude Code", |user, flags, calls| hook(user, flags, calls, "claude-code", USUAL)),
+    ("hook, from Codex", |user, flags, calls| hook(user, flags, calls, "codex", USUAL)),
+    ("hook, from opencode", |user, flags, calls| hook(user, flags, calls, "opencode", USUAL)),
+    ("hook, from OpenHands", |user, flags, calls| hook(user, flags, calls, "openhands", OPENHANDS)),
+    ("hook, from Gemini CLI", |user, flags, calls| hook(user, flags, calls, "gemini", GEMINI_CLI)),
+    ("hook, from Copilot CLI", |user, flags, calls| hook(user, flags, calls, "copilot", COPILOT)),
+    ("hook, from Cursor", |user, flags, calls| hook(user, flags, calls, "claude-code", CURSOR)),
+    ("serve, Chat Completions", |user, flags, calls| gateway(user, flags, calls, &CHAT)),
+    ("serve, Messages", |user, flags, calls| gateway(user, flags, calls, &MESSAGES)),
+    ("serve, Responses", |user, flags, calls| gateway(user, flags, calls, &RESPONSES)),
+    ("serve, Gemini", |user, flags, calls| gateway(user, flags, calls, &GEMINI)),
 ];
 
 #[derive(Clone, Debug)]
-struct Call {
-    tool: &'static str,
-    arguments: String,
+pub struct Call {
+    pub tool: &'static str,
+    pub arguments: String,
 }
 
 #[test]
@@ -145,7 +146,7 @@ fn every_front_gives_every_agent_the_same_decisions() {
     }
     let mut wrong = Vec::new();
     for (front, send) in FRONTS {
-        let decisions = send(&scratch, &calls);
+        let decisions = send(&scratch, &[], &calls);
         assert_eq!(decisions.len(), calls.len(), "{front}");
         for ((call, (agent, expected)), allowed) in calls.iter().zip(&expected).zip(decisions) {
             if allowed != *expected {
@@ -159,17 +160,19 @@ fn every_front_gives_every_agent_the_same_decisions() {
 /// Whether a tool ran. Anything but that or a denial is a fault of the test.
 #[track_caller]
 fn ran(result: &str) -> bool {
-    assert!(result.contains("it ran") != result.contains("Denied by plugin"), "{result}");
+    assert!(result.contains("it ran") != result.contains("Denied"), "{result}");
     result.contains("it ran")
 }
 
-fn agent(scratch: &Scratch, calls: &[Call]) -> Vec<bool> {
+fn agent(scratch: &Scratch, flags: &[&str], calls: &[Call]) -> Vec<bool> {
     let replies = calls.chunks(50).map(|calls| {
         calls.iter().fold(Reply::text(""), |reply, call| reply.and_call(call.tool, &call.arguments))
     });
-    let model = ModelServer::start(replies.chain([Reply::text("Done.")]));
+    let model =
+        ModelServer::start(replies.chain([Reply::text("Done."), Reply::text("Still done.")]));
     let mut run = scratch.command();
-    Ran::of(run.envs(model.variables()).args(["run", "--model", "anthropic/m", "Go."])).success();
+    run.envs(model.variables()).args(["run", "--model", "anthropic/m", "Go."]).args(flags);
+    Ran::of(&mut run).success();
     let last = model.requests().pop().unwrap();
     let blocks = last.body["messages"].as_array().unwrap().iter();
     let blocks = blocks.filter_map(|message| message["content"].as_array()).flatten();
@@ -177,14 +180,15 @@ fn agent(scratch: &Scratch, calls: &[Call]) -> Vec<bool> {
     results.map(|result| ran(&result["content"].to_string())).collect()
 }
 
-fn plugins_call(scratch: &Scratch, calls: &[Call]) -> Vec<bool> {
-    let runs =
-        calls.iter().map(|call| scratch.run(["plugins", "call", call.tool, &call.arguments]));
+fn plugins_call(scratch: &Scratch, flags: &[&str], calls: &[Call]) -> Vec<bool> {
+    let runs = calls.iter().map(|call| {
+        scratch.run(["plugins", "call", call.tool, &call.arguments].iter().chain(flags))
+    });
     runs.map(|run| ran(&(run.stdout + &run.stderr))).collect()
 }
 
-fn mcp(scratch: &Scratch, calls: &[Call]) -> Vec<bool> {
-    let mut server = McpClient::start(scratch.command().arg("mcp"));
+fn mcp(scratch: &Scratch, flags: &[&str], calls: &[Call]) -> Vec<bool> {
+    let mut server = McpClient::start(scratch.command().arg("mcp").args(flags));
     let results = calls.iter().map(|call| server.call(call.tool, &call.arguments));
     results.map(|result| ran(&result.unwrap_or_else(|denial| denial))).collect()
 }
@@ -197,15 +201,16 @@ const GEMINI_CLI: &str =
 const COPILOT: &str = r#"{"sessionId": "s", "toolName": "$1", "toolArgs": $2}"#;
 const CURSOR: &str = r#"{"cursor_version": "2", "hook_event_name": "preToolUse", "tool_name": "$1", "tool_input": $2}"#;
 
-fn hook(scratch: &Scratch, calls: &[Call], agent: &str, event: &str) -> Vec<bool> {
+fn hook(scratch: &Scratch, flags: &[&str], calls: &[Call], agent: &str, event: &str) -> Vec<bool> {
     let decide = |call: &Call| {
         let event = event.replace("$1", call.tool).replace("$2", &call.arguments);
         let mut hook = scratch.command();
         hook.stdin(File::open(scratch.write("event", event)).unwrap());
-        let Ran { code, stdout, stderr } = Ran::of(hook.args(["hook", "--agent", agent]));
+        let Ran { code, stdout, stderr } =
+            Ran::of(hook.args(["hook", "--agent", agent]).args(flags));
         let said = stdout + &stderr;
         assert!(code == 0 || said.contains("Denied by plugin"), "{said}");
-        !said.contains("Denied by plugin")
+        !said.contains("Denied by plugin") && !said.contains("asks: ")
     };
     calls.iter().map(decide).collect()
 }
@@ -251,13 +256,13 @@ const GEMINI: Api = Api {
     called: "/candidates/0/content/parts/0/functionCall/name",
 };
 
-fn gateway(scratch: &Scratch, calls: &[Call], api: &Api) -> Vec<bool> {
+fn gateway(scratch: &Scratch, flags: &[&str], calls: &[Call], api: &Api) -> Vec<bool> {
     let mut script = Vec::from(calls).into_iter();
     let model = ModelServer::answering(move |request| match request.text().contains("Denied") {
         true => Reply::text("Denied by plugin, so I stop."),
         false => script.next().map(|call| Reply::call(call.tool, call.arguments)).unwrap(),
     });
-    let gateway = serve(scratch, &model.url(), |_| {});
+    let gateway = serve(scratch, &model.url(), |command| _ = command.args(flags));
     let (runtime, url) = (tokio::runtime::Runtime::new().unwrap(), gateway.url(api.path));
     let decide = |call: &Call| {
         let sending = client().post(&url).body((api.request)(call.tool).to_string());

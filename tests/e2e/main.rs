@@ -35,6 +35,7 @@ mod isolation;
 #[cfg(unix)]
 mod journal;
 mod limits;
+mod managed;
 mod manager;
 mod mcp;
 mod misuse;
@@ -47,6 +48,7 @@ mod reload;
 mod sandbox;
 mod schemas;
 mod sdk;
+mod secrets;
 mod services;
 mod store;
 mod surrogates;

@@ -14,6 +14,8 @@ use crate::built;
 pub struct Scratch {
     root: PathBuf,
     _removed_on_drop: TempDir,
+    /// The variables that each of its commands gets.
+    pub variables: Vec<(&'static str, String)>,
 }
 
 /// What a run of the binary printed, and how it ended.
@@ -37,7 +39,8 @@ impl Scratch {
     /// Empty folders.
     pub fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let scratch = Self { root: dir.path().canonicalize().unwrap(), _removed_on_drop: dir };
+        let root = dir.path().canonicalize().unwrap();
+        let scratch = Self { root, _removed_on_drop: dir, variables: Vec::new() };
         fs::create_dir_all(scratch.user_plugins()).unwrap();
         fs::create_dir_all(scratch.project_plugins()).unwrap();
         scratch
@@ -68,9 +71,20 @@ impl Scratch {
 
     /// Writes the user's `config.yaml`, with `plugins` as the YAML under that key.
     pub fn configure(&self, plugins: &str) -> &Self {
-        let indented: String = plugins.lines().map(|line| format!("  {line}\n")).collect();
-        self.write("home/.praisonai/config.yaml", format!("plugins:\n{indented}"));
+        self.write_config("home/.praisonai/config.yaml", plugins);
         self
+    }
+
+    /// The same for a config at any path.
+    pub fn write_config(&self, relative: &str, plugins: &str) -> PathBuf {
+        let indented: String = plugins.lines().map(|line| format!("  {line}\n")).collect();
+        self.write(relative, format!("plugins:\n{indented}"))
+    }
+
+    /// The same for `admin/config.yaml`, which it makes the managed file.
+    pub fn manage(&mut self, plugins: &str) {
+        let file = self.write_config("admin/config.yaml", plugins);
+        self.variables.push((Environment::MANAGED_VAR, file.display().to_string()));
     }
 
     /// Copies a built library into the user's plugin folder.
@@ -88,9 +102,10 @@ impl Scratch {
 
     /// The environment of a host that runs in the project.
     pub fn environment(&self) -> Environment {
-        Environment::new(self.path("home"), self.path("project"))
+        let environment = Environment::new(self.path("home"), self.path("project"))
             .with_cache_dir(shared_cache())
-            .with_worker_program(built::binary())
+            .with_worker_program(built::binary());
+        self.variables.iter().fold(environment, |it, (name, value)| it.with_var(*name, value))
     }
 
     /// The binary, set to run in the project with none of the caller's settings.
@@ -106,6 +121,7 @@ impl Scratch {
         let kept = ["PATH", "RUSTUP_TOOLCHAIN", "SSL_CERT_FILE", "CARGO_HTTP_CAINFO", "SYSTEMROOT"];
         command.envs(kept.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command.env("HOME", self.path("home")).env("XDG_CACHE_HOME", shared_cache());
+        command.envs(self.variables.iter().cloned());
         command
     }
 

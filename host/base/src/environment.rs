@@ -4,6 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const HOME_VAR: &str = "PRAISONAI_HOME";
+/// Only an administrator can make this folder, and no variable moves it. Any user may make a folder
+/// in `C:\ProgramData`, so that would not do.
+const SYSTEM_DIR: &str = if cfg!(windows) {
+    r"C:\Program Files\praisonai"
+} else if cfg!(target_os = "macos") {
+    "/Library/Application Support/praisonai"
+} else {
+    "/etc/praisonai"
+};
 
 /// The working directory, the user's folders and the `PRAISONAI_*` variables. A host reads these
 /// from here and nowhere else, so that two hosts in one process can differ.
@@ -14,9 +23,15 @@ pub struct Environment {
     cache_dir: Option<PathBuf>,
     vars: BTreeMap<String, String>,
     worker_program: Option<PathBuf>,
+    /// Whether a secret may come from any variable of this process.
+    is_of_process: bool,
+    is_managed: bool,
 }
 
 impl Environment {
+    /// The variable that names a second managed file.
+    pub const MANAGED_VAR: &str = "PRAISONAI_MANAGED_CONFIG";
+
     /// The environment of this process.
     pub fn from_process() -> Self {
         let vars = std::env::vars_os().filter_map(|(name, value)| {
@@ -29,6 +44,8 @@ impl Environment {
             cache_dir: dirs::cache_dir(),
             vars: vars.collect(),
             worker_program: None,
+            is_of_process: true,
+            is_managed: true,
         }
     }
 
@@ -41,6 +58,8 @@ impl Environment {
             home_dir: Some(home_dir),
             vars: BTreeMap::new(),
             worker_program: None,
+            is_of_process: false,
+            is_managed: true,
         }
     }
 
@@ -85,6 +104,28 @@ impl Environment {
     /// The value of a variable, unless it is blank.
     pub fn var(&self, name: &str) -> Option<&str> {
         self.vars.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// The value of a variable that an option refers to, unless it is blank.
+    pub fn secret(&self, name: &str) -> Option<String> {
+        let of_process = || {
+            let is_unseen = self.is_of_process && !name.starts_with("PRAISONAI_");
+            std::env::var(name).ok().filter(|_| is_unseen)
+        };
+        let value = self.vars.get(name).cloned().or_else(of_process)?;
+        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    /// The administrator's folder.
+    pub fn system_dir(&self) -> Option<&Path> {
+        self.is_managed.then_some(Path::new(SYSTEM_DIR))
+    }
+
+    /// The same without the administrator's policy, for an author's test of one plugin alone.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn unmanaged(self) -> Self {
+        Self { is_managed: false, ..self.without_var(Self::MANAGED_VAR) }
     }
 
     /// The working directory.

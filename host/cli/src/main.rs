@@ -7,6 +7,7 @@ mod connect;
 mod failure;
 mod hook;
 mod host;
+mod keys;
 mod live;
 mod log;
 mod log_queue;
@@ -51,6 +52,9 @@ enum Command {
     Plugins(plugins::Command),
     /// Put the plugins in front of any OpenAI, Anthropic or Gemini client
     Serve(serve::Options),
+    /// Give each person a token of their own for `serve`
+    #[command(subcommand)]
+    Keys(keys::Command),
     /// Print the completion script for a shell
     Completions(completions::Options),
     /// Serve the plugins' tools and commands to an MCP client, on stdin and stdout
@@ -79,6 +83,7 @@ fn main() -> ExitCode {
         Command::Log(options) => log::run(&options),
         Command::Plugins(command) => command.run(),
         Command::Serve(options) => serve::run(&options),
+        Command::Keys(command) => command.run(),
         Command::Completions(options) => completions::run(&options, Cli::command()),
     };
     done.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)

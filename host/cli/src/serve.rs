@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::env::{self, VarError};
 use std::io::{self, Write};
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::mpsc;
 
 use anyhow::{Result, anyhow, bail};
-use praisonai_host_gateway::{Gateway, Secrets, Settings, StartError};
+use praisonai_host_gateway::{Gateway, KeysFile, Secrets, Settings, StartError};
 
 use crate::live::Live;
 use crate::log_queue::Queue;
@@ -16,7 +17,7 @@ const ACCESS_TOKEN: &str = "PRAISONAI_GATEWAY_TOKEN";
 const UPSTREAM_KEY: &str = "PRAISONAI_UPSTREAM_KEY";
 const VARIABLES: &str = "\
 Environment:
-  PRAISONAI_GATEWAY_TOKEN     The access token that clients must send; needed off loopback
+  PRAISONAI_GATEWAY_TOKEN     One access token for all clients; off loopback, this or --keys is needed
   PRAISONAI_UPSTREAM_KEY      The API key to send upstream in place of each client's own
   PRAISONAI_UPSTREAM_KEY_API  The same for one API, as in PRAISONAI_UPSTREAM_KEY_GEMINI";
 
@@ -36,6 +37,9 @@ pub struct Options {
     /// A name other than loopback's that clients may reach it by
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
+    /// Admit only the people in this file, which `praisonai keys` writes
+    #[arg(long, value_name = "FILE")]
+    keys: Option<PathBuf>,
     /// Also serve the plugins' tools over MCP, at /mcp
     #[arg(long)]
     mcp: bool,
@@ -103,7 +107,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn serve(options: &Options) -> Result<()> {
-    let (settings, secrets) = (options.settings()?, secrets()?);
+    let (settings, secrets) = (options.settings()?, secrets(options)?);
     // A stream takes two files, and the usual soft limit is 1,024.
     rlimit::increase_nofile_limit(u64::MAX)?;
     let manager = options.live.start()?;
@@ -113,7 +117,7 @@ fn serve(options: &Options) -> Result<()> {
         Gateway::start(&manager, &settings, secrets, mcp.unwrap_or_default()).map_err(|error| {
             match error {
                 StartError::Unprotected(_) => {
-                    anyhow!("{error}. Set {ACCESS_TOKEN} to a long random text.")
+                    anyhow!("{error}. Set {ACCESS_TOKEN} to a long random text, or use --keys.")
                 }
                 error => error.into(),
             }
@@ -132,7 +136,7 @@ fn serve(options: &Options) -> Result<()> {
     Ok(manager.shutdown()?)
 }
 
-fn secrets() -> Result<Secrets> {
+fn secrets(options: &Options) -> Result<Secrets> {
     let mut upstream_keys = BTreeMap::new();
     for variable in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         if let Some(api) = variable.strip_prefix(UPSTREAM_KEY).and_then(|it| it.strip_prefix('_')) {
@@ -140,7 +144,8 @@ fn secrets() -> Result<Secrets> {
         }
     }
     let (access_token, upstream_key) = (secret(ACCESS_TOKEN)?, secret(UPSTREAM_KEY)?);
-    Ok(Secrets { access_token, upstream_key, upstream_keys })
+    let keys = options.keys.clone().map(KeysFile::new);
+    Ok(Secrets { access_token, keys, upstream_key, upstream_keys })
 }
 
 /// One that is set but empty is an error: a secret that failed to mount must not open the gateway.

@@ -60,7 +60,7 @@ impl PluginManager {
             let plugin = &inventory.plugins[index];
             let Ok(Code::Linked(linked)) = &plugin.code else { continue };
             let Manifest { name, queries, requires, .. } = &plugin.manifest;
-            if let Err(failure) = linked.check_options(&plugin.settings.options) {
+            if let Err(failure) = linked.check_options(&plugin.resolved.options) {
                 let message = load::failure_message(plugin, &load::explain(&failure));
                 inventory.fail(index, ProblemKind::Load, message);
             // What it requires would start with it, and may be a library.
@@ -138,7 +138,7 @@ impl Findings {
             (Status::Shadowed, _) if !plugin.enabled => {
                 self.general.notes.extend(plugin.warnings.iter().cloned());
             }
-            (Status::Disabled | Status::Paused | Status::Shadowed, _) => {}
+            (Status::Disabled | Status::Paused | Status::Shadowed | Status::Forbidden, _) => {}
             _ => self.about(plugin.name()).notes.extend(notes(plugin)),
         }
     }

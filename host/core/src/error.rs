@@ -43,6 +43,16 @@ pub enum Error {
     /// A plugin with this name is registered or loaded already.
     #[error("Plugin '{0}' is already registered. Unregister or unload it first.")]
     Duplicate(String),
+    /// The application tried to switch off or replace a plugin of the administrator's.
+    #[error(
+        "Plugin '{name}' can't be switched off or replaced: the administrator enables it in {file}."
+    )]
+    Managed {
+        /// The plugin.
+        name: String,
+        /// The managed file.
+        file: PathBuf,
+    },
     /// A path holds no plugin, or several where one was expected.
     #[error("{path} holds {count} plugins, and exactly one was expected")]
     NotOnePlugin {

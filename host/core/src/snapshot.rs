@@ -1,5 +1,6 @@
 //! The last step: wires the running plugins into a registry.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::sync::Arc;
 use praisonai_host_base::{Environment, name};
 use praisonai_host_bundle::ActiveBundle;
 use praisonai_host_runtime::record::Recorder;
-use praisonai_host_runtime::{Chain, Registry, WiredHook, Wiring};
+use praisonai_host_runtime::{Chain, Registry, Unaliased, WiredHook, Wiring};
 use praisonai_plugin_api::events::HookSpec;
 use praisonai_plugin_api::{Map, Text, Value};
 
@@ -39,24 +40,39 @@ impl Snapshot {
         recorders: Vec<Arc<dyn Recorder>>,
     ) -> Self {
         let hooks = order::hooks_by_event(&inventory);
-        let chains = inventory.events.all().map(|(name, spec)| {
-            let mut chain = chain(name, spec, hooks.get(name).map_or(&[], Vec::as_slice), &loaded);
-            if name == "before_tool" && !recorders.is_empty() {
-                absent_watchers(&inventory, config).for_each(|hook| chain.push(hook));
-            }
-            chain
-        });
         let paused = inventory.plugins.iter().filter(|plugin| plugin.status == Status::Paused);
         let paused: Vec<_> = paused.filter_map(|plugin| loaded.get(&plugin.key)).collect();
         let is_on = |plugin| !paused.iter().any(|paused| Arc::ptr_eq(paused, plugin));
-        let registry = Registry::new(Wiring {
-            chains: chains.collect(),
-            plugins: loaded.iter().map(|plugin| (plugin.clone(), is_on(plugin))).collect(),
-            vocabulary: config.vocabulary().clone(),
-            home: environment.home_dir().unwrap_or(Path::new("")).to_string_lossy().into(),
-            configured_model: config.model.clone(),
-            recorders,
+        let wiring = |hooks: &HashMap<_, Vec<_>>, vocabulary, unaliased, recorders: Vec<_>| {
+            let chains = inventory.events.all().map(|(name, spec)| {
+                let mut chain =
+                    chain(name, spec, hooks.get(name).map_or(&[], Vec::as_slice), &loaded);
+                if name == "before_tool" && !recorders.is_empty() {
+                    absent_watchers(&inventory, config).for_each(|hook| chain.push(hook));
+                }
+                chain
+            });
+            Wiring {
+                chains: chains.collect(),
+                plugins: loaded.iter().map(|plugin| (plugin.clone(), is_on(plugin))).collect(),
+                home: environment.home_dir().unwrap_or(Path::new("")).to_string_lossy().into(),
+                configured_model: config.model.clone(),
+                vocabulary,
+                unaliased,
+                recorders,
+            }
+        };
+        let unaliased = config.unaliased().map(|(tools, vocabulary)| {
+            let mut managed = hooks.get("before_tool").cloned().unwrap_or_default();
+            managed.retain(|entry| entry.plugin.managed_by.is_some());
+            let managed = HashMap::from([("before_tool", managed)]);
+            Unaliased {
+                tools,
+                registry: Registry::new(wiring(&managed, vocabulary, None, Vec::new())),
+            }
         });
+        let registry =
+            Registry::new(wiring(&hooks, config.vocabulary().clone(), unaliased, recorders));
         let project_dir = config.project(environment);
         Self { registry, inventory, loaded, project_dir }
     }
@@ -88,7 +104,7 @@ impl Snapshot {
         let loaded = self.inventory.plugins.iter().filter(|plugin| plugin.status == Status::Loaded);
         let activate = |plugin: &PluginInfo| match &plugin.code {
             Ok(Code::Bundle(bundle)) => {
-                let options = &plugin.settings.options;
+                let options = &plugin.resolved.options;
                 ActiveBundle::new(bundle, environment, &self.project_dir, options).ok()
             }
             _ => None,
@@ -120,6 +136,7 @@ fn chain(name: &str, spec: &'static HookSpec, hooks: &[OrderedHook<'_>], loaded:
                 hook.fails_open = plugin.settings.on_error == OnError::Continue;
                 hook.also_guards = entry.also_guards();
                 hook.matches_itself = plugin.source == Source::Bundle;
+                hook.authority = plugin.authority;
                 chain.push(if plugin.settings.watch_only { hook.watching(spec) } else { hook });
             }
             (Some(reason), _) if plugin.status != Status::Disabled => {

@@ -15,6 +15,7 @@ mod exchange;
 mod history;
 mod intake;
 mod json;
+mod keys;
 mod metrics;
 mod parsers;
 mod parts;
@@ -27,5 +28,6 @@ mod turn;
 mod upstream;
 mod wire;
 
+pub use keys::{KeysError, KeysFile};
 pub use server::Gateway;
 pub use settings::{Secrets, Settings, StartError};

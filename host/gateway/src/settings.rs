@@ -7,6 +7,8 @@ use std::{fmt, io};
 use praisonai_host::Denial;
 use serde::{Deserialize, Serialize};
 
+use crate::keys::KeysFile;
+
 /// A gateway's settings. Editors of `gateway_start` see them under these names, and may change them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -67,6 +69,9 @@ impl Settings {
 pub struct Secrets {
     /// What clients must present, as their API key or in `X-Praisonai-Token`.
     pub access_token: Option<String>,
+    /// In place of one access token: a token for each person, whose name is then the `sender`.
+    /// The gateway follows changes to the file.
+    pub keys: Option<KeysFile>,
     /// The API key to send in place of each client's own, to [`Settings::upstream`] or to the only
     /// upstream that there is.
     pub upstream_key: Option<String>,

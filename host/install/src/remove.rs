@@ -48,6 +48,9 @@ impl Installer<'_> {
                 return Ok(removal);
             }
         }
+        if let Some(file) = inventory.get(wanted).and_then(|plugin| plugin.managed_by.clone()) {
+            return Err(Error::Managed { name: wanted.into(), file }.into());
+        }
         match inventory.get(wanted).map(|plugin| (plugin.name(), plugin.place())) {
             Some((name, place)) => refuse(format!(
                 "'{name}' ({place}) is not in a plugin folder of the user or the project; \

@@ -61,10 +61,16 @@ impl Session {
     /// there too, which may run `on_shutdown`.
     async fn with_plugins<T: Send + 'static>(
         &self,
+        request: &RequestContext<RoleServer>,
         work: impl FnOnce(&Arc<Snapshot>, &Scope) -> Result<T, ErrorData> + Send + 'static,
     ) -> Result<T, ErrorData> {
         let manager = self.0.manager.clone();
-        let scope = Scope::new(self.0.context.clone().with_run_id(new_id()));
+        // Over HTTP, the layer that checks tokens says who is calling.
+        let caller =
+            request.extensions.get::<Parts>().and_then(|it| it.extensions.get::<Context>());
+        let facts = caller.into_iter().flat_map(|caller| caller.as_map().iter());
+        let context = facts.fold(self.0.context.clone(), |all, (key, value)| all.with(key, value));
+        let scope = Scope::new(context.with_run_id(new_id()));
         let done = tokio::task::spawn_blocking(move || work(&manager.snapshot(), &scope)).await;
         done.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
     }
@@ -96,9 +102,10 @@ impl ServerHandler for Session {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let listed = self.with_plugins(|snapshot, scope| Ok(tools::list(snapshot, scope)));
+        let listed =
+            self.with_plugins(&context, |snapshot, scope| Ok(tools::list(snapshot, scope)));
         listed.await.map(ListToolsResult::with_all_items)
     }
 
@@ -113,17 +120,19 @@ impl ServerHandler for Session {
             arguments.expect("both transports take the arguments").0.map_err(|error| {
                 ErrorData::invalid_params(format!("The arguments can't be read: {error}"), None)
             })?;
-        let (name, cancelled) = (request.name, context.ct);
+        let (name, cancelled) = (request.name, context.ct.clone());
         let token = context.meta.get_progress_token();
         let (watcher, reports) = token.is_some().then(progress::channel).unzip();
-        let call = self.with_plugins(move |snapshot, scope| {
+        let call = self.with_plugins(&context, move |snapshot, scope| {
             let cancellation = cancelled.clone();
             let scope = scope.clone().with_cancellation(move || cancellation.is_cancelled());
             let scope = watcher.into_iter().fold(scope, Scope::with_progress);
             tools::call(snapshot, &scope, &name, arguments, &cancelled).map(Into::into)
         });
         match reports.zip(token) {
-            Some((reports, token)) => progress::relay(call, reports, token, context.peer).await,
+            Some((reports, token)) => {
+                progress::relay(call, reports, token, context.peer.clone()).await
+            }
             None => call.await,
         }
     }
@@ -131,21 +140,22 @@ impl ServerHandler for Session {
     async fn list_prompts(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
         let environment = self.0.manager.environment();
-        let listed = self
-            .with_plugins(move |snapshot, _| Ok(prompts::list(&snapshot.bundles(&environment))));
+        let listed = self.with_plugins(&context, move |snapshot, _| {
+            Ok(prompts::list(&snapshot.bundles(&environment)))
+        });
         listed.await.map(ListPromptsResult::with_all_items)
     }
 
     async fn get_prompt(
         &self,
         request: GetPromptRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
         let environment = self.0.manager.environment();
-        self.with_plugins(move |snapshot, scope| {
+        self.with_plugins(&context, move |snapshot, scope| {
             prompts::get(snapshot, &snapshot.bundles(&environment), scope, &request).map(Into::into)
         })
         .await

@@ -8,6 +8,7 @@ use praisonai_plugin_api::Text;
 use praisonai_plugin_api::events::HookSpec;
 use praisonai_plugin_api::manifest::Role;
 
+use crate::authority::Authority;
 use crate::running::Running;
 
 /// The position of the tool's name in an event about a tool call, and of a phase's name.
@@ -57,6 +58,8 @@ pub struct WiredHook {
     pub also_guards: bool,
     /// Whether it has a matcher of its own, and gives no reply to a tool name that does not fit it.
     pub matches_itself: bool,
+    /// Who enabled its plugin.
+    pub authority: Authority,
 }
 
 impl WiredHook {
@@ -74,6 +77,7 @@ impl WiredHook {
             fails_open: false,
             also_guards: false,
             matches_itself: false,
+            authority: Authority::User,
         }
     }
 

@@ -9,6 +9,7 @@ use praisonai_plugin_api::manifest::Role;
 use praisonai_plugin_api::{Map, Text, Value};
 
 use crate::action::Action;
+use crate::authority::Authority;
 use crate::chain::{Chain, SUBJECT, TOOL_INPUT, WiredHook};
 use crate::denial::{Denial, DenialKind};
 use crate::failure::{host_failure, withhold_cause};
@@ -26,6 +27,8 @@ pub(crate) struct Dispatch<'a> {
     pub(crate) edited: bool,
     /// Whether an editor has approved. An approval of a tool's arguments ends when they change.
     pub(crate) approved: bool,
+    /// The least authority whose approval counts.
+    pub(crate) approver: Authority,
     /// The first answer, and the plugin that gave it.
     pub(crate) answer: Option<(Text, Value)>,
     /// Each plugin that wants the user asked, and its question.
@@ -39,8 +42,9 @@ impl<'a> Dispatch<'a> {
     #[inline(always)]
     pub(crate) fn new(action: &'a Action<'a>, chain: &'a Chain, fields: &'a mut [Value]) -> Self {
         let views = Views::of(action, chain, fields);
+        let (edited, approved, approver) = (false, false, Authority::User);
         let (answer, questions) = (None, Vec::new());
-        Self { action, chain, fields, views, edited: false, approved: false, answer, questions }
+        Self { action, chain, fields, views, edited, approved, approver, answer, questions }
     }
 
     #[inline(always)]
@@ -244,6 +248,10 @@ impl<'a> Dispatch<'a> {
                 }
                 self.questions.push((hook.plugin.clone(), reply.message.clone()));
             }
+            Status::APPROVE if hook.authority < self.approver => tracing::warn!(
+                "Plugin '{}' approved, which has no effect: a plugin of the administrator's asks.",
+                hook.plugin
+            ),
             Status::APPROVE => {
                 self.action.trail(|trail| trail.approver = hook.plugin.clone());
                 self.approved = true;

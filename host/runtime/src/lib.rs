@@ -6,6 +6,7 @@
 
 mod action;
 mod ask_model;
+mod authority;
 mod chain;
 mod denial;
 mod dispatch;
@@ -31,9 +32,11 @@ mod tool;
 mod tool_call;
 mod tool_error;
 mod trace;
+mod unaliased;
 mod views;
 mod watch;
 
+pub use authority::Authority;
 pub use chain::{Chain, WiredHook};
 pub use denial::{Denial, DenialKind};
 pub use emit::Passed;
@@ -42,7 +45,7 @@ pub use front::Front;
 pub use id::new_id;
 pub use model::{Answer, Finished, ModelCall};
 pub use permission::Permission;
-pub use registry::{Registry, Wiring};
+pub use registry::{Registry, Unaliased, Wiring};
 pub use running::{Link, Running};
 pub use scope::{HookModel, HookPrompt, ProgressReport, Question, Scope};
 pub use services::{LatestRegistry, Services, StoreService, log_level};

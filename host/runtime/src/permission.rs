@@ -50,6 +50,7 @@ impl Registry {
         let action = Action::new(self, &replay, Some(&request.call_id));
         let mut guards = Dispatch::new(&action, chain, &mut fields);
         action.enter(|| guards.judge(&chain.editors).and_then(|()| guards.run_guards()))?;
+        guards.judge_unaliased(&action)?;
         // The agent has its own reasons to ask, which only `on_permission_ask` may answer.
         guards.approved = false;
 
@@ -107,6 +108,9 @@ fn consult_plugins(
     let mut hooks = Dispatch::new(action, action.registry.chain::<OnPermissionAsk>(), &mut fields);
     // An approval that came before any was asked for answers no plugin's question.
     hooks.approved = guards.approved && guards.questions.is_empty();
+    let askers = action.registry.chain::<BeforeTool>().hooks();
+    let askers = askers.filter(|hook| guards.questions.iter().any(|(it, _)| *it == hook.plugin));
+    hooks.approver = askers.map(|hook| hook.authority).max().unwrap_or_default();
     let decided = hooks.run_editors().and_then(|()| hooks.run_guards()).and_then(|()| {
         if !hooks.questions.is_empty() {
             let more = Asking::of(&hooks, "on_permission_ask");

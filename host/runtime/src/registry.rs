@@ -40,6 +40,20 @@ pub struct Wiring {
     pub configured_model: Option<Text>,
     /// Who is told of each decision.
     pub recorders: Vec<Arc<dyn Recorder>>,
+    /// Set if there are both managed guards and aliases of the user's.
+    pub unaliased: Option<Unaliased>,
+}
+
+/// The administrator's guards, with only the administrator's aliases.
+///
+/// A user's alias can make a tool look like a harmless command, which a list of allowed commands
+/// would let through. So a call of such a tool has to pass these guards without the alias too.
+#[derive(Clone)]
+pub struct Unaliased {
+    /// The tools that have an alias of the user's.
+    pub tools: Vec<Text>,
+    /// It has the hooks of `before_tool` alone.
+    pub registry: Registry,
 }
 
 #[derive(Clone)]
@@ -51,6 +65,7 @@ pub(crate) struct Contents {
     pub(crate) vocabulary: Vocabulary,
     pub(crate) home: String,
     pub(crate) configured_model: Option<Text>,
+    pub(crate) unaliased: Option<Unaliased>,
     /// Why everything is denied, if the plugins are not running.
     refusal: Option<Text>,
     plugins: Plugins,
@@ -186,7 +201,7 @@ impl Registry {
 
 impl Contents {
     fn new(
-        Wiring { mut chains, plugins, vocabulary, home, configured_model, recorders }: Wiring,
+        Wiring { mut chains, plugins, vocabulary, home, configured_model, recorders, unaliased }: Wiring,
     ) -> Self {
         let mut tools = BTreeMap::<_, Vec<_>>::new();
         for (plugin, _) in plugins.iter().filter(|(_, is_on)| *is_on) {
@@ -218,6 +233,7 @@ impl Contents {
             vocabulary,
             home,
             configured_model,
+            unaliased,
             refusal: None,
             plugins,
             recorders,

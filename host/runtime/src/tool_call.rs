@@ -182,6 +182,7 @@ fn judge(
         return Err(ToolError::Arguments { tool: tool.name().clone(), cause });
     }
     hooks.run_guards()?;
+    hooks.judge_unaliased(action)?;
     if hooks.questions.is_empty() && !(tool.needs_approval() && hooks.answer.is_none()) {
         return Ok(None);
     }

@@ -112,7 +112,7 @@ impl Harness {
         let mut config = Config::default();
         config.set_settings(&self.name(), self.settings.clone());
         let mut builder = PluginManager::builder()
-            .environment(self.environment.clone())
+            .environment(self.environment.clone().unmanaged())
             .config(config)
             .pure(false);
         if let Subject::Linked(plugin) = &self.subject {

@@ -11,7 +11,8 @@ use crate::item::refuse;
 use crate::json;
 
 const KEYS: &str = "`export_plugin!` takes the strings `name`, `version`, `description`, `author` and `core`, \
-                    and the lists `requires`, `conflicts`, `modifies` and `additive_options`";
+                    and the lists `requires`, `conflicts`, `modifies`, `additive_options` and \
+                    `restrictive_options`";
 
 pub fn expand(options: TokenStream) -> Result<TokenStream> {
     let package = |key: &str| std::env::var(format!("CARGO_PKG_{key}")).unwrap_or_default();
@@ -31,7 +32,7 @@ pub fn expand(options: TokenStream) -> Result<TokenStream> {
             "name" | "version" | "description" | "author" | "core" => {
                 text(&key, option.value()?.parse()?)?
             }
-            "requires" | "conflicts" | "modifies" | "additive_options" => {
+            "requires" | "conflicts" | "modifies" | "additive_options" | "restrictive_options" => {
                 let (input, items);
                 input = option.value()?;
                 syn::bracketed!(items in input);

@@ -73,8 +73,9 @@ pub fn plugin(options: TokenStream, block: TokenStream) -> TokenStream {
 ///
 /// `name`, `version`, `description` and `author` come from `Cargo.toml` unless given, as in
 /// `export_plugin!(name = "notes", core = ">=1.0, <2", requires = ["metrics >=1"])`. The other
-/// lists are `conflicts`, `modifies` and `additive_options`, which names the list options that add
-/// up across config files.
+/// lists are `conflicts`, `modifies`, `additive_options`, which names the list options that add
+/// up across config files, and `restrictive_options`, which names those that users may add to under
+/// a managed policy.
 #[proc_macro]
 pub fn export_plugin(options: TokenStream) -> TokenStream {
     header::expand(options.into()).unwrap_or_else(syn::Error::into_compile_error).into()

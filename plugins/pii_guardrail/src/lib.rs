@@ -24,7 +24,11 @@ pub use praisonai_scanner::Kind;
 use redact::{Origin, Redactor, Shared};
 use streams::Streams;
 
-export_plugin!(name = "pii_guardrail", additive_options = ["redact"]);
+export_plugin!(
+    name = "pii_guardrail",
+    additive_options = ["redact"],
+    restrictive_options = ["redact unless redact: null"]
+);
 
 /// Claude Code looks for an edit's old text in the file before it calls any hook.
 const EDIT_ADVICE: &str = "Each label in brackets stands for a hidden value, and becomes that value \

@@ -2,7 +2,10 @@
 
 use praisonai_plugin_api::prelude::*;
 
-export_plugin!(additive_options = ["blocked_words"]);
+export_plugin!(
+    additive_options = ["blocked_words"],
+    restrictive_options = ["blocked_words unless blocked_words: null"]
+);
 
 #[derive(serde::Deserialize)]
 #[serde(default)]

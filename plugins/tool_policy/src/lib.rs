@@ -25,7 +25,11 @@ pub use presets::Preset;
 use restriction::{Finding, Restriction};
 pub use rule::Rule;
 
-export_plugin!(name = "tool_policy", additive_options = ["allow", "ask", "deny", "presets"]);
+export_plugin!(
+    name = "tool_policy",
+    additive_options = ["allow", "ask", "deny", "presets"],
+    restrictive_options = ["deny", "presets", "ask unless default: deny"]
+);
 
 const UNREADABLE: &str = "the rules can't be checked, since it is not clear what the command would \
                           run; name each program plainly, and pipe no script into a shell";

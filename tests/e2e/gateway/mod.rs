@@ -9,6 +9,7 @@ mod gemini;
 pub mod got;
 mod hidden_text;
 mod history;
+mod keys;
 mod prompts;
 mod requests;
 mod resilience;

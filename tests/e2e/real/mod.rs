@@ -10,6 +10,8 @@ mod compilers;
 #[cfg(target_os = "linux")]
 mod editor;
 mod gateway;
+#[cfg(target_os = "linux")]
+mod managed;
 mod mcp;
 mod mcp_servers;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

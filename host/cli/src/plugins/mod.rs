@@ -2,6 +2,7 @@
 
 mod add;
 mod call;
+mod config;
 mod create;
 mod describe;
 mod develop;
@@ -35,6 +36,8 @@ pub enum Command {
     Load(load::Options),
     /// Check the enabled plugins, and say how to mend them
     Doctor(doctor::Options),
+    /// Print the merged config, with where each value comes from
+    Config(config::Options),
     /// Switch a plugin on in the config
     Enable(switch::EnableOptions),
     /// Switch a plugin off in the config
@@ -99,6 +102,7 @@ impl Command {
             Self::Discover(options) => scan::discover(&options),
             Self::Load(options) => load::run(&options),
             Self::Doctor(options) => doctor::run(&options),
+            Self::Config(options) => config::run(&options),
             Self::Enable(options) => switch::enable(&options),
             Self::Disable(options) => switch::disable(&options),
             Self::Trust => trust::trust(),

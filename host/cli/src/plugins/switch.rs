@@ -34,7 +34,11 @@ pub fn enable(options: &EnableOptions) -> Result<()> {
     let inventory = manager.prepare(&options.switch.name)?;
     let plugin = inventory.find(&options.switch.name)?;
     let (name, problems) = (plugin.name(), || inventory.problems_of(plugin.name()));
-    if let Some(problem) = problems().find(|problem| problem.kind == ProblemKind::Unreadable) {
+    let is_obstacle = |kind| match kind {
+        ProblemKind::Forbidden => plugin.status == Status::Forbidden,
+        kind => kind == ProblemKind::Unreadable,
+    };
+    if let Some(problem) = problems().find(|problem| is_obstacle(problem.kind)) {
         bail!("{}\nIt was not enabled.", problem.message);
     }
     describe::bundle(plugin).inspect(|bundle| show_programs(bundle));

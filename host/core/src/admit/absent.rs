@@ -20,6 +20,8 @@ pub(super) fn report_missing(inventory: &mut Inventory, config: &Config, wanted:
         return;
     }
     present.extend(python_stand_ins(inventory, config));
+    let forbidden = inventory.plugins.iter().filter(|plugin| plugin.status == Status::Forbidden);
+    present.extend(forbidden.map(|plugin| plugin.key.clone()));
     for missing in wanted.iter().filter(|wanted| present.insert(name::key(wanted))) {
         let disable = format!("`praisonai plugins disable {}`", name::shell_word(missing));
         let (kind, cause) = match inventory.get(missing) {
@@ -79,9 +81,14 @@ pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
         (false, Some(_)) => "plugin settings are",
         (true, Some(_)) => "plugins and their settings are",
     };
+    let fix = match config.policy.project_trust() {
+        Some((false, file)) => {
+            format!("The administrator trusts no project, in {}", file.display())
+        }
+        _ => "Run `praisonai plugins trust`, or set PRAISONAI_ALLOW_PROJECT_PLUGINS=true".into(),
+    };
     let message = format!(
-        "This project is not trusted, so its {waiting} ignored.{} \
-         Run `praisonai plugins trust`, or set PRAISONAI_ALLOW_PROJECT_PLUGINS=true.",
+        "This project is not trusted, so its {waiting} ignored.{} {fix}.",
         guards_sentence(&inventory.untrusted_guards)
     );
     inventory.problems.push(Problem::warning("", ProblemKind::Untrusted, message));
@@ -104,7 +111,7 @@ fn waits_for_trust(plugin: &PluginInfo, config: &Config) -> bool {
     };
     match plugin.status {
         Status::Untrusted => true,
-        Status::Shadowed => false,
+        Status::Shadowed | Status::Forbidden => false,
         _ => config.waiting.configures(&plugin.key) || would_be_enabled && !plugin.enabled,
     }
 }

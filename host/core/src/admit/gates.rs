@@ -127,13 +127,16 @@ fn missing_grant(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> 
     let mut hooks: Vec<_> = ungranted.iter().map(|hook| hook.name.as_str()).collect();
     hooks.dedup();
     let (name, guards) = (plugin.name(), ungranted.iter().any(|hook| hook.role.can_deny()));
-    let message = format!(
-        "Plugin '{name}' needs the conversation grant for {}. \
-         Run `praisonai plugins enable {} --allow-conversation`.",
-        hooks.join(", "),
-        name::shell_word(name),
-    );
+    let fix = match &plugin.managed_by {
+        Some(file) => format!("Give it `allow_conversation: true` in {}", file.display()),
+        None => format!(
+            "Run `praisonai plugins enable {} --allow-conversation`",
+            name::shell_word(name)
+        ),
+    };
+    let message =
+        format!("Plugin '{name}' needs the conversation grant for {}. {fix}.", hooks.join(", "));
     let fatal = (guards || plugin.required) && !plugin.settings.may_be_absent();
     (!hooks.is_empty())
-        .then(|| Problem { fatal, ..Problem::warning(name, ProblemKind::MissingGrant, message) })
+        .then(|| Problem { fatal, ..plugin.problem(ProblemKind::MissingGrant, message) })
 }

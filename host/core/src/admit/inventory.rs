@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use praisonai_plugin_api::manifest::{HookInfo, Manifest, Role};
 
 use super::{Events, Problem, ProblemKind};
-use crate::config::{Origin, PluginSettings};
+use crate::config::{Authority, Origin, PluginSettings, Resolved};
 use crate::discover::{Code, Source};
 use praisonai_host_base::name;
 
@@ -50,6 +50,11 @@ pub struct PluginInfo {
     pub status: Status,
     /// Its name, in the form in which names compare.
     pub key: String,
+    /// The managed file that enables it, if one does.
+    pub managed_by: Option<PathBuf>,
+    pub(crate) authority: Authority,
+    /// Its options with their secrets, once it has passed the gates.
+    pub(crate) resolved: Resolved,
     /// Whether it was asked for by name.
     pub(crate) named: bool,
     /// Whether it has, or for all we know may have, an editor or a guard.
@@ -80,6 +85,8 @@ pub enum Status {
     Loaded,
     /// It is loaded and keeps its state, but has been disabled.
     Paused,
+    /// The administrator's policy does not allow it.
+    Forbidden,
 }
 
 impl Inventory {
@@ -132,7 +139,7 @@ impl Inventory {
         let essential =
             plugin.required || plugin.may_guard || (plugin.named && plugin.code.is_err());
         let fatal = essential && !plugin.settings.may_be_absent();
-        self.problems.push(Problem { fatal, ..Problem::warning(plugin.name(), kind, message) });
+        self.problems.push(Problem { fatal, ..plugin.problem(kind, message) });
     }
 }
 
@@ -160,6 +167,12 @@ impl PluginInfo {
         &self.manifest.name
     }
 
+    /// A problem with it that is not fatal.
+    pub(crate) fn problem(&self, kind: ProblemKind, message: String) -> Problem {
+        let is_managed = self.managed_by.is_some();
+        Problem { is_managed, ..Problem::warning(self.name(), kind, message) }
+    }
+
     /// Whether its conversation hooks may be wired: it is linked into the host, or has the grant.
     pub fn conversation_granted(&self) -> bool {
         matches!(self.code, Ok(Code::Linked(_))) || self.settings.allow_conversation
@@ -167,7 +180,7 @@ impl PluginInfo {
 
     /// Whether its name means this plugin, and not a namesake.
     pub fn holds_its_name(&self) -> bool {
-        !matches!(self.status, Status::Untrusted | Status::Shadowed)
+        !matches!(self.status, Status::Untrusted | Status::Shadowed | Status::Forbidden)
     }
 
     /// Its path, or else the word for a plugin that has none, for messages.
@@ -184,6 +197,7 @@ impl Status {
             Self::Untrusted => "blocked",
             Self::Shadowed => "shadowed",
             Self::Suppressed => "suppressed",
+            Self::Forbidden => "forbidden",
             Self::Failed => "failed",
             Self::Ready | Self::Loaded => "enabled",
         }

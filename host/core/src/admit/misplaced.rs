@@ -18,6 +18,7 @@ use crate::discover::python;
 const DISTINCTIVE: [&str; 2] = ["allow_project_plugins", "tool_aliases"];
 const INDENT: &str = "Indent it under `plugins`.";
 const OUTDENT: &str = "Move it directly under `plugins`.";
+const NO_PLUGIN: &str = "No plugin has that name.";
 const NEST: &str = "Write it as nested keys, without the dots.";
 
 /// This comes last, since the options of a library are known only once it has loaded.
@@ -32,12 +33,16 @@ pub(crate) fn report_misplaced_keys(inventory: &mut Inventory, config: &Config) 
         python.chain(reported).chain(found).collect::<HashSet<_>>()
     });
     let mut problems = Vec::new();
-    for document in &config.documents {
+    let managed = config.policy.files.iter().map(|file| (&file.document, true));
+    for (document, is_managed) in managed.chain(config.documents.iter().map(|it| (it, false))) {
         let mut report = |keys: &[&str], advice: Option<String>| {
             let Some(advice) = advice else { return };
+            // A slip in a policy stops the host. A block for a plugin that only some users have is none.
+            let is_absent = advice.starts_with(NO_PLUGIN) && !known.is_a_slip(keys[1]);
+            let fatal = is_managed && !is_absent;
             let (file, keys) = (document.path.display(), keys.join("."));
             let message = format!("{file}: `{keys}` is ignored. {advice}");
-            problems.push(Problem::warning("", ProblemKind::Config, message));
+            problems.push(Problem { fatal, ..Problem::warning("", ProblemKind::Config, message) });
         };
         let root = entries(&document.root);
         for (key, value) in root.iter().filter(|(key, _)| *key != "plugins") {
@@ -179,7 +184,7 @@ impl<'a> Known<'a> {
             let names = self.plugins.values().map(|plugin| plugin.name());
             let suggestion = name::suggestion(name, names.chain(config::KEYS.iter().copied()));
             Some(format!(
-                "No plugin has that name.{suggestion} If it is not installed here on purpose, \
+                "{NO_PLUGIN}{suggestion} If it is not installed here on purpose, \
                  give it `optional: true`."
             ))
         })
@@ -219,6 +224,12 @@ impl<'a> Known<'a> {
         let items = value.as_array().map_or(std::slice::from_ref(value), |items| items);
         let names = items.iter().filter_map(Value::as_str).flat_map(|text| text.split(','));
         names.filter_map(|name| self.get(name))
+    }
+
+    /// Whether a block's name is at most two keystrokes from a plugin's, or from a key of the host's.
+    fn is_a_slip(&self, typed: &str) -> bool {
+        let is_near = |key: &&str| strsim::damerau_levenshtein(&name::key(typed), key) <= 2;
+        self.misspelled_plugin(typed).is_some() || config::KEYS.iter().any(is_near)
     }
 
     /// The plugin whose name is at most two keystrokes away.

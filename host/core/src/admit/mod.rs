@@ -5,8 +5,10 @@ mod absent;
 mod events;
 mod gates;
 mod inventory;
+mod managed;
 mod misplaced;
 mod problem;
+mod secrets;
 mod unranked;
 mod unused;
 
@@ -20,16 +22,18 @@ pub use gates::check_core;
 pub use inventory::{Inventory, PluginInfo, Status};
 pub(crate) use misplaced::report_misplaced_keys;
 pub use problem::{BLOCKED, Problem, ProblemKind};
+pub(crate) use secrets::read_secrets;
 pub(crate) use unranked::take_unranked_inventory;
 
-use crate::config::{Config, Origin, Selection};
+use crate::config::{Authority, Config, Origin, Resolved, Selection};
 use crate::discover::{Code, Found};
 use praisonai_host_base::name;
 
 /// What the user and the host application want.
 pub(crate) struct Wanted<'a> {
     pub(crate) config: &'a Config,
-    /// What the application has said of single plugins, by key. It beats the config.
+    /// What the application has said of single plugins, by key. It beats the config, but not the
+    /// policy.
     pub(crate) choices: &'a HashMap<String, Choice>,
     /// Whether whatever lies in the permitted folders is wanted.
     pub(crate) everything: bool,
@@ -52,8 +56,18 @@ impl Wanted<'_> {
         names.retain(|wanted| !self.choices.contains_key(&name::key(wanted)));
         let chosen = self.choices.iter().filter(|(_, choice)| **choice == Choice::On);
         names.extend(chosen.map(|(key, _)| key.clone()));
+        // What the policy enables or forbids is reported in its own words.
+        let policy = &config.policy;
+        names.retain(|it| {
+            policy.owner(&name::key(it)).or(policy.forbidder(&name::key(it))).is_none()
+        });
         names.sort();
         names
+    }
+
+    fn choice(&self, key: &str) -> Option<&Choice> {
+        let is_free = self.config.policy.owner(key).is_none();
+        self.choices.get(key).filter(|choice| is_free || **choice == Choice::Untried)
     }
 }
 
@@ -64,6 +78,8 @@ pub(crate) enum Choice {
     /// Unwired, but kept if it is loaded.
     Paused,
     Off,
+    /// Left out of a dry run, which fires no event and so needs no guard.
+    Untried,
 }
 
 /// Judges what was found, which is in order of precedence.
@@ -86,6 +102,8 @@ pub(crate) fn take_inventory<'a>(
                 continue;
             }
             inventory.problems.extend(shadow(&mut plugin, holder));
+        } else if let Some(objection) = wanted.config.policy.objection(&plugin.key, plugin.origin) {
+            inventory.problems.extend(managed::forbid(&mut plugin, &objection));
         } else {
             holders.insert(plugin.key.clone(), inventory.plugins.len());
             plugin.status = wanted_status(&plugin, wanted);
@@ -94,6 +112,7 @@ pub(crate) fn take_inventory<'a>(
         gates::pass(&mut inventory, found);
     }
     report_config(&mut inventory, wanted.config);
+    managed::report(&mut inventory, wanted.config, wanted.pure);
     unused::report(&mut inventory, wanted.config, |key| wanted.choices.contains_key(key));
     if !wanted.pure {
         absent::report_missing(&mut inventory, wanted.config, &wanted.names());
@@ -124,6 +143,7 @@ fn is_blocked(plugin: &PluginInfo, wanted: &Wanted<'_>) -> bool {
 fn wanted_status(plugin: &PluginInfo, wanted: &Wanted<'_>) -> Status {
     match plugin.enabled {
         false => Status::Disabled,
+        true if plugin.managed_by.is_some() => Status::Ready,
         true if wanted.pure && plugin.origin != Origin::Linked => Status::Suppressed,
         true => Status::Ready,
     }
@@ -147,8 +167,7 @@ fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
     let key = name::key(&manifest.name);
     let everything =
         wanted.everything || wanted.config.allows_discovery() || origin == Origin::Explicit;
-    let (enabled, named) = match (wanted.choices.get(&key), wanted.config.selection(&manifest.name))
-    {
+    let (enabled, named) = match (wanted.choice(&key), wanted.config.selection(&manifest.name)) {
         (Some(Choice::On), _) | (None, Selection::Named) => (true, true),
         (Some(_), _) | (None, Selection::Off) => (false, false),
         (None, _) if matches!(code, Ok(Code::Linked(_))) => (false, false),
@@ -159,13 +178,15 @@ fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
         Ok(Code::Linked(plugin)) => plugin.option_names(),
         _ => None,
     };
+    let policy = &wanted.config.policy;
+    let owner = policy.owner(&key).filter(|_| policy.objection(&key, origin).is_none());
+    let optional = wanted.config.blocks.get(&key).and_then(|block| block.stated.optional);
     Some(PluginInfo {
+        managed_by: owner.map(|file| file.path().to_owned()),
+        authority: owner.map_or(Authority::User, |file| file.authority),
+        resolved: Resolved::default(),
         option_names: option_names.map(|names| names.iter().map(|&name| name.into()).collect()),
-        required: wanted
-            .config
-            .blocks
-            .get(&key)
-            .is_some_and(|it| it.stated.optional == Some(false)),
+        required: owner.is_some() || optional == Some(false),
         settings: wanted.config.settings_for(&manifest),
         complete: candidate.is_some_and(|it| it.is_complete()),
         warnings: candidate.map(|it| it.warnings.clone()).unwrap_or_default(),

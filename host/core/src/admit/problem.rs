@@ -18,6 +18,8 @@ pub struct Problem {
     pub message: String,
     /// Whether the host refuses to start because of it.
     pub fatal: bool,
+    /// Whether it is about a plugin of the administrator's, which the user can't do without.
+    pub(crate) is_managed: bool,
 }
 
 /// A sort of [`Problem`].
@@ -56,18 +58,22 @@ pub enum ProblemKind {
     Overlap,
     /// It failed to load.
     Load,
+    /// The administrator's policy does not allow it.
+    Forbidden,
 }
 
 impl Problem {
     pub(crate) fn warning(plugin: &str, kind: ProblemKind, message: String) -> Self {
-        Self { plugin: plugin.to_owned(), kind, message, fatal: false }
+        Self { plugin: plugin.to_owned(), kind, message, fatal: false, is_managed: false }
     }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        if self.fatal && !self.plugin.is_empty() {
+        if self.fatal && self.is_managed {
+            f.write_str(" Only the administrator can let the host start without it.")?;
+        } else if self.fatal && !self.plugin.is_empty() {
             write!(
                 f,
                 " To go on without it, set `plugins.{}.optional: true`, or use --pure.",

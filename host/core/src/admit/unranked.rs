@@ -19,6 +19,8 @@ pub(crate) fn take_unranked_inventory<'a>(
         };
         plugin.status = if is_blocked(&plugin, wanted) {
             Status::Untrusted
+        } else if wanted.config.policy.objection(&plugin.key, plugin.origin).is_some() {
+            Status::Forbidden
         } else {
             wanted_status(&plugin, wanted)
         };

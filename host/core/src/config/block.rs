@@ -1,23 +1,33 @@
 //! What all the config files together say under one plugin's name.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use praisonai_host_loader::Isolation;
 use praisonai_plugin_api::{Map, Value};
 
 use super::settings::PluginSettings;
 use super::typed::{self, Field};
-use super::{ConfigError, options};
+use super::{ConfigError, options, secrets};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Block {
     /// The host's settings, merged. Its `options` are not used.
     pub(super) settings: PluginSettings,
     /// The plugin's own options in each file, the weakest first. Only its manifest can tell how
     /// they merge.
     options: Vec<Map>,
+    /// Each file with its whole block, in the same order, to tell where a value comes from.
+    pub(super) written: Vec<(PathBuf, Map)>,
     pub(crate) stated: Stated,
+}
+
+/// The options are left out, since they may be secrets.
+impl fmt::Debug for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Block").field("stated", &self.stated).finish_non_exhaustive()
+    }
 }
 
 /// The settings that were written down. Their values can't tell, since they may be the defaults.
@@ -36,7 +46,12 @@ pub(crate) struct Stated {
 impl Block {
     /// Lays a stronger file's block over this one.
     pub(super) fn apply(&mut self, block: &Field, home: Option<&Path>) -> Result<(), ConfigError> {
-        self.options.push(self.settings.apply(block, home)?);
+        let anchored = |map: &Map| -> Map {
+            map.iter().map(|(key, value)| (key, secrets::anchored(value, block.file()))).collect()
+        };
+        self.options.push(anchored(&self.settings.apply(block, home)?));
+        self.written
+            .extend(block.value.as_object().map(|map| (block.file().into(), anchored(map))));
         let (stated, value) = (&mut self.stated, block.value);
         stated.enabled = typed::flag(&value["enabled"]).or(stated.enabled);
         stated.optional = typed::flag(&value["optional"]).or(stated.optional);
@@ -93,6 +108,7 @@ impl From<PluginSettings> for Block {
             sandbox_env: !settings.sandbox.env.is_empty(),
             sandbox: settings.sandbox.needs_a_sandbox(),
         };
-        Self { options: vec![settings.options.clone()], settings, stated }
+        let written = vec![("the application".into(), settings.options.clone())];
+        Self { options: vec![settings.options.clone()], written, settings, stated }
     }
 }

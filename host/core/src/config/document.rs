@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use praisonai_plugin_api::Value;
 use serde_saphyr::options::NonFiniteFloatPolicy;
 
-use super::ConfigError;
+use super::{ConfigError, tags};
 use praisonai_host_base::{file, toml};
 
 /// The longest config or record file that is read.
@@ -93,7 +93,7 @@ impl fmt::Debug for Document {
 }
 
 pub(super) fn is_toml(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "toml")
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
@@ -107,11 +107,12 @@ fn parse_yaml(path: &Path, text: &str) -> Result<Value, ConfigError> {
         with_snippet: false,
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+    let root = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = error.location().map(|location| location.line() as usize);
         let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         ConfigError::new(path, line, format!("not valid YAML: {cause}"))
-    })
+    })?;
+    tags::refuse_unknown(path, text).map(|()| root)
 }
 
 fn parse_toml(path: &Path, text: &str) -> Result<Value, ConfigError> {

@@ -8,13 +8,14 @@ use praisonai_plugin_api::{Map, Text, Value};
 use super::ConfigError;
 use super::document::Document;
 use super::selection::Enabled;
-use super::typed::{self, Field};
+use super::typed::Field;
 use praisonai_host_base::name;
 
 /// The keys under `plugins` that are not plugins' names.
 pub(crate) const KEYS: &[&str] = &[
     "enabled",
     "allow_project_plugins",
+    "allowed_plugins",
     "auto_discover",
     "directories",
     "model",
@@ -22,6 +23,10 @@ pub(crate) const KEYS: &[&str] = &[
     "store",
     "tool_aliases",
 ];
+
+/// The keys whose values in several files all count. A managed file locks any other by stating it.
+pub(super) const ADDED_UP: &[&str] =
+    &["enabled", "allowed_plugins", "directories", "signing_keys", "tool_aliases"];
 
 /// Whether a plugin of this name could have no block, because the key is the host's.
 pub fn is_reserved(plugin: &str) -> bool {
@@ -32,6 +37,7 @@ pub fn is_reserved(plugin: &str) -> bool {
 pub(super) struct Layer<'a> {
     pub enabled: Option<Enabled>,
     pub allow_project_plugins: Option<bool>,
+    pub allowed_plugins: Option<Vec<String>>,
     pub auto_discover: Option<bool>,
     pub directories: Option<Vec<PathBuf>>,
     /// The entries of `tool_aliases`, each of them valid.
@@ -68,8 +74,12 @@ impl<'a> Layer<'a> {
         refuse_misspelling(&field, KEYS)?;
         match (field.key(), field.value) {
             (_, Value::Null) => {}
-            ("enabled", _) => self.enabled = Some(enabled(&field)?),
+            ("enabled", _) => self.enabled = Some(Enabled::read(&field)?),
             ("allow_project_plugins", _) => self.allow_project_plugins = Some(field.flag()?),
+            ("allowed_plugins", _) => match Enabled::read(&field)? {
+                Enabled::Names(names) => self.allowed_plugins = Some(names),
+                Enabled::Everything(_) => return Err(field.expected("a list of plugin names")),
+            },
             ("auto_discover", _) => self.auto_discover = Some(field.flag()?),
             ("directories", _) => self.directories = Some(field.paths(home)?),
             ("tool_aliases", _) => {
@@ -110,17 +120,6 @@ fn refuse_misspelling(field: &Field, keys: &[&str]) -> Result<(), ConfigError> {
         Some(key) => Err(field.error(format!("must be spelled `{key}`."))),
         None => Ok(()),
     }
-}
-
-fn enabled(field: &Field) -> Result<Enabled, ConfigError> {
-    if let Some(on) = typed::flag(field.value) {
-        return Ok(Enabled::Everything(on));
-    }
-    if let Some(text) = field.value.as_str() {
-        return Ok(Enabled::from_text(text));
-    }
-    let names = field.words("a list of plugin names, true or false")?;
-    Ok(Enabled::Names(names.into_iter().map(String::from).collect()))
 }
 
 fn model(field: &Field) -> Result<Text, ConfigError> {

@@ -1,11 +1,10 @@
 //! Merges the files that count, and the variables, into a [`Config`].
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::slice;
 
 use praisonai_host_tools::Vocabulary;
-use praisonai_plugin_api::Value;
 
 use super::document::{Document, Files};
 use super::layer::Layer;
@@ -13,7 +12,9 @@ use super::places::{Folder, Places, misnamed, real, user_dir_fault};
 use super::records::Records;
 use super::selection::Enabled;
 use super::typed::flag_word;
-use super::{Config, ConfigError, Environment, OnError, Origin, PluginDir};
+use super::{
+    Config, ConfigError, Environment, OnError, Origin, PluginDir, Policy, Selection, secrets,
+};
 use praisonai_host_base::name;
 
 pub(super) const PLUGINS_VAR: &str = "PRAISONAI_PLUGINS";
@@ -25,6 +26,19 @@ impl Config {
     /// project's: that one must not be able to stop the user's own guards.
     pub fn load(environment: &Environment) -> Result<Self, ConfigError> {
         load(environment, &Places::find(environment), &Files::default())
+    }
+
+    /// This config, which an application made or loaded earlier, under the policy as it is now.
+    pub(crate) fn under_policy(self, environment: &Environment) -> Result<Self, ConfigError> {
+        let policy = Policy::load(environment)?;
+        if policy.files.is_empty() || policy == self.policy {
+            return Ok(self);
+        }
+        let files = Files::default();
+        let mut merge = Merge::new(environment, &files, Self { policy, ..self });
+        merge.add_policy()?;
+        merge.finish();
+        Ok(merge.config)
     }
 
     /// A folder that is no longer trusted, of those whose config this holds, and the project if
@@ -51,7 +65,8 @@ pub(super) fn load(
     places: &Places,
     files: &Files,
 ) -> Result<Config, ConfigError> {
-    let mut merge = Merge::new(environment, files);
+    let policy = Policy::load(environment)?;
+    let mut merge = Merge::new(environment, files, Config { policy, ..Config::default() });
     merge.add_first_of(&places.user_candidates(), Origin::User)?;
     merge.warn_of_misnamed_files(&places.user_candidates());
     merge.config.switches.credit_to_user();
@@ -80,7 +95,12 @@ pub(super) fn load(
     for folder in places.inner.iter().filter(|folder| !trusted(folder)) {
         merge.add_untrusted(folder, &records);
     }
+    merge.add_policy()?;
     merge.add_variables();
+    merge.config.files =
+        [places.user_candidates(), records_path.into_iter().collect(), places.watched.clone()]
+            .concat();
+    merge.finish();
     merge.config.store.file = places.user_dir.as_ref().map(|dir| dir.join(super::store::FILE));
     merge.config.journal.settings =
         super::locate_journal(merge.config.journal().clone(), environment);
@@ -96,15 +116,7 @@ pub(super) fn load(
         user_dir_fault: user_dir_fault(environment),
         enabled_in_a_project: records.enabled.into_values().flatten().collect(),
         disabled_by_command: records.disabled,
-        vocabulary: Vocabulary::with_aliases(&merge.aliases.into_iter().collect())
-            .expect("each alias was checked in its own file"),
         plugin_dirs: plugin_dirs(places, project_trusted, merge.directories),
-        files: [
-            places.user_candidates(),
-            records_path.into_iter().collect(),
-            places.watched.clone(),
-        ]
-        .concat(),
         ..merge.config
     })
 }
@@ -116,7 +128,8 @@ fn trust_now(
     trusted_all: bool,
 ) -> Option<impl Fn(&Path) -> bool + use<>> {
     let (places, files) = (Places::find(environment), Files::default());
-    let mut merge = Merge::new(environment, &files);
+    let policy = Policy::load(environment).unwrap_or_default();
+    let mut merge = Merge::new(environment, &files, Config { policy, ..Config::default() });
     if merge.add_first_of(&places.user_candidates(), Origin::User).is_err() {
         merge.config.trusts_all = trusted_all;
     }
@@ -130,19 +143,21 @@ struct Merge<'a> {
     config: Config,
     directories: Vec<PathBuf>,
     auto_discover: bool,
-    /// A stronger file's alias replaces one of the same name whole.
-    aliases: BTreeMap<String, Value>,
 }
 
 impl<'a> Merge<'a> {
-    fn new(environment: &'a Environment, files: &'a Files) -> Self {
-        let (config, directories, aliases) = Default::default();
-        Self { environment, files, config, directories, aliases, auto_discover: true }
+    fn new(environment: &'a Environment, files: &'a Files, config: Config) -> Self {
+        Self { environment, files, config, directories: Vec::new(), auto_discover: true }
     }
 
     /// Tells whether a folder is trusted, once the user's config has been added.
     fn trust(&mut self, recorded: BTreeSet<PathBuf>) -> impl Fn(&Path) -> bool + use<> {
-        let (gate, trusts_all) = (self.flag(TRUST_VAR), self.config.trusts_all);
+        let (mut gate, mut trusts_all) = (self.flag(TRUST_VAR), self.config.trusts_all);
+        match self.config.policy.project_trust() {
+            Some((true, _)) => trusts_all = true,
+            Some((false, _)) => gate = Some(false),
+            None => {}
+        }
         move |folder| gate.unwrap_or(trusts_all || recorded.contains(folder))
     }
 
@@ -156,7 +171,8 @@ impl<'a> Merge<'a> {
                 self.warn(format!("{hidden} is ignored, because {first} comes first. Merge them."));
             }
         }
-        let document = files.document(first)?;
+        let mut document = files.document(first)?;
+        self.config.warnings.extend(self.config.policy.overrule(&mut document, origin));
         self.add(&document, origin)?;
         self.config.documents.push(document);
         Ok(())
@@ -167,8 +183,11 @@ impl<'a> Merge<'a> {
         let layer = Layer::read(document, home)?;
         self.config.warnings.extend(layer.warnings);
         self.config.switches.add_file(layer.enabled.as_ref(), &layer.switched);
-        self.aliases.extend(layer.aliases);
-        layer.store.iter().try_for_each(|block| self.config.store.apply(block))?;
+        self.config.aliases.extend(layer.aliases);
+        layer
+            .store
+            .iter()
+            .try_for_each(|block| self.config.store.apply(block, self.environment))?;
         self.config.model = layer.model.or(self.config.model.take());
         match (&layer.journal, &mut self.config.journal) {
             (Some(block), journal) if origin == Origin::Project => {
@@ -198,6 +217,35 @@ impl<'a> Merge<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Adds the managed files' settings of the host. Their plugins and blocks are not merged.
+    fn add_policy(&mut self) -> Result<(), ConfigError> {
+        let files = self.config.policy.files.iter().rev();
+        let files: Vec<_> = files.map(|file| (file.host_settings(), file.authority)).collect();
+        files.iter().try_for_each(|(document, by)| self.add(document, Origin::Managed(*by)))
+    }
+
+    /// Works out what follows from all the files and variables together.
+    fn finish(&mut self) {
+        let config = &mut self.config;
+        config.lock_blocks();
+        config.vocabulary = Vocabulary::with_aliases(&config.aliases.clone().into_iter().collect())
+            .expect("each alias was checked in its own file");
+        config.warnings.extend(config.policy.warnings.iter().cloned());
+        for (plugin, file) in config.policy.enabled() {
+            if config.switches.selection(plugin) == Selection::Off {
+                config.warnings.push(format!(
+                    "Plugin '{plugin}' stays on, whatever your config or {PLUGINS_VAR} says, \
+                     because the administrator enables it in {}.",
+                    file.path().display()
+                ));
+            }
+        }
+        let written = config.blocks.values().flat_map(|block| &block.written);
+        let values = written.flat_map(|(_, block)| block.values());
+        config.files.extend(values.flat_map(|value| secrets::files_of(value, self.environment)));
+        config.files.extend(config.policy.watched.iter().cloned());
     }
 
     /// Takes the names that the user enabled in the folder, whatever its file says by now. Returns

@@ -1,7 +1,8 @@
 //! The first step: what the user and a trusted project ask for.
 //!
 //! [`Config::load`] reads the user's file, then that of each trusted folder down to the project,
-//! then the variables. A file in any other folder decides nothing.
+//! then the variables. A file in any other folder decides nothing. The administrator's policy, in
+//! `managed`, binds them all.
 
 mod block;
 mod document;
@@ -9,13 +10,17 @@ mod edit;
 mod error;
 mod journal;
 mod layer;
+mod listing;
 mod load;
+mod managed;
 mod options;
 mod places;
 mod records;
+mod secrets;
 mod selection;
 mod settings;
 mod store;
+mod tags;
 #[cfg(test)]
 mod tests;
 mod typed;
@@ -31,19 +36,23 @@ pub use error::ConfigError;
 pub(crate) use journal::located as locate_journal;
 pub(crate) use layer::KEYS;
 pub use layer::is_reserved;
+pub use listing::Setting;
 pub(crate) use load::{TRUST_VAR, asks_for_pure_mode};
+pub(crate) use managed::Policy;
 pub(crate) use places::user_dir_fault;
 pub use praisonai_host_base::Environment;
 pub use praisonai_host_loader::{Isolation, SandboxGrants};
+pub use praisonai_host_runtime::Authority;
 use praisonai_host_tools::Vocabulary;
 pub use records::known_projects;
+pub(crate) use secrets::Resolved;
 pub use selection::Selection;
 pub use settings::{OnError, PluginSettings};
 pub(crate) use store::StoreSettings;
 
 use praisonai_host_base::name;
-use praisonai_plugin_api::Text;
 use praisonai_plugin_api::manifest::Manifest;
+use praisonai_plugin_api::{Text, Value};
 
 /// Where a plugin was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +67,8 @@ pub enum Origin {
     Configured,
     /// At a path that the caller gave.
     Explicit,
+    /// In a folder of the managed file that has this authority.
+    Managed(Authority),
 }
 
 /// A folder to search for plugins.
@@ -94,7 +105,12 @@ pub struct Config {
     switches: selection::Switches,
     /// By [`name::key`].
     pub(crate) blocks: BTreeMap<String, Block>,
+    /// The user's blocks, for the plugins whose entry in `blocks` the policy has a say in.
+    own_blocks: BTreeMap<String, Block>,
+    pub(crate) policy: Policy,
     warnings: Vec<String>,
+    /// A stronger file's alias replaces one of the same name whole.
+    aliases: BTreeMap<String, Value>,
     dropped: Vec<String>,
     vocabulary: Vocabulary,
     store: StoreSettings,
@@ -118,7 +134,12 @@ impl Config {
     /// The folders to search, the strongest first. The project's is there even if it is not
     /// trusted, so that its plugins can be listed.
     pub fn plugin_dirs(&self) -> Vec<PluginDir> {
-        self.plugin_dirs.clone()
+        let mut dirs: Vec<_> = self.policy.plugin_dirs().collect();
+        let managed: Vec<_> = dirs.iter().map(|dir| places::real(&dir.path)).collect();
+        let is_new =
+            |dir: &&PluginDir| managed.is_empty() || !managed.contains(&places::real(&dir.path));
+        dirs.extend(self.plugin_dirs.iter().filter(is_new).cloned());
+        dirs
     }
 
     /// The project's folder. Only the default config has none.
@@ -144,6 +165,21 @@ impl Config {
     /// The same, to change in this value. No file changes.
     pub fn journal_mut(&mut self) -> &mut praisonai_host_journal::Settings {
         &mut self.journal.settings
+    }
+
+    /// The store of a plugin that the policy enables, which neither the user nor pure mode moves.
+    pub(crate) fn managed_store(&self, key: &str) -> Option<&StoreSettings> {
+        self.policy.store(key)
+    }
+
+    /// The tools that have an alias of the user's, and the names that tools go by without those.
+    /// `None` unless there are such tools, and the policy enables a plugin.
+    pub(crate) fn unaliased(&self) -> Option<(Vec<Text>, Vocabulary)> {
+        let theirs = self.policy.aliases()?;
+        let own = self.aliases.keys().filter(|tool| theirs.get(tool).is_none());
+        let own: Vec<_> = own.map(Text::from).collect();
+        let vocabulary = Vocabulary::with_aliases(&theirs).expect("each alias was checked");
+        (!own.is_empty()).then_some((own, vocabulary))
     }
 
     /// The names that tools go by, with those of `tool_aliases`.
@@ -190,12 +226,17 @@ impl Config {
 
     /// Whether a plugin is enabled, and how.
     pub fn selection(&self, name: &str) -> Selection {
-        self.switches.selection(name)
+        match self.policy.owner(&name::key(name)) {
+            Some(_) => Selection::Named,
+            None => self.switches.selection(name),
+        }
     }
 
     /// Every name that is [`Selection::Named`], as it was written.
     pub fn named(&self) -> Vec<String> {
-        self.switches.named()
+        let mut own = self.switches.named();
+        own.retain(|plugin| self.policy.owner(&name::key(plugin)).is_none());
+        self.policy.enabled().map(|(plugin, _)| plugin.to_owned()).chain(own).collect()
     }
 
     /// Whether the user enabled this name, and not only a trusted project.
@@ -219,7 +260,7 @@ impl Config {
         &self.dropped
     }
 
-    /// A plugin's settings, or the defaults if it has none. Here a stronger file's list replaces a
+    /// A plugin's settings, or the defaults if it has none. A secret is still a reference. Here a stronger file's list replaces a
     /// weaker one's; a plugin is started with [`Config::settings_for`].
     pub fn settings(&self, name: &str) -> PluginSettings {
         self.settings_for(&Manifest::new(name))
@@ -228,11 +269,15 @@ impl Config {
     /// The settings of the plugin with this manifest, in which its additive options add up.
     pub fn settings_for(&self, manifest: &Manifest) -> PluginSettings {
         let block = self.blocks.get(&name::key(&manifest.name));
-        block.map(|block| block.merged(&manifest.additive_options)).unwrap_or_default()
+        let mut settings =
+            block.map(|it| it.merged(&manifest.additive_options)).unwrap_or_default();
+        self.add_restrictions(manifest, &mut settings);
+        settings
     }
 
-    /// Replaces a plugin's settings in this value. No file changes.
+    /// Replaces a plugin's settings in this value. No file changes, and the policy still holds.
     pub fn set_settings(&mut self, name: &str, settings: PluginSettings) {
-        self.blocks.insert(name::key(name), settings.into());
+        self.own_blocks.insert(name::key(name), settings.into());
+        self.lock_blocks();
     }
 }

@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use praisonai_plugin_api::{List, Map, Text, Value};
 
+use super::secrets::is_reference;
+
 /// The options of all `files`, which go from the weakest to the strongest. Maps merge, lists at or
 /// below the `additive` paths add up, and any other value replaces the weaker one.
 pub(super) fn merge(files: &[Map], additive: &[String]) -> Map {
@@ -33,7 +35,11 @@ fn step<'a>(paths: &[&'a [&'a str]], key: &Text) -> Vec<&'a [&'a str]> {
 fn merge_values(weak: &Value, strong: &Value, additive: &[&[&str]]) -> Value {
     let adds_up = additive.iter().any(|path| path.is_empty());
     match (weak, strong) {
-        (Value::Object(weak), Value::Object(strong)) => merge_maps(weak, strong, additive).into(),
+        (Value::Object(below), Value::Object(above))
+            if !is_reference(weak) && !is_reference(strong) =>
+        {
+            merge_maps(below, above, additive).into()
+        }
         // A key with nothing after it must not erase the rules of a weaker file.
         (_, Value::Null) if !additive.is_empty() => weak.clone(),
         (Value::Array(_), _) | (_, Value::Array(_)) if adds_up => {
@@ -45,8 +51,23 @@ fn merge_values(weak: &Value, strong: &Value, additive: &[&[&str]]) -> Value {
     }
 }
 
+/// Whether all that one file gives an option is in its `merged` value.
+pub(super) fn includes(merged: &Value, given: &Value) -> bool {
+    match (merged, given) {
+        (Value::Object(merged), Value::Object(given)) => {
+            given.iter().all(|(key, given)| includes(&merged[key.as_str()], given))
+        }
+        // An empty list is meant to empty it.
+        (Value::Array(merged), _) if !items(given).is_empty() => {
+            let merged: HashSet<_> = merged.iter().map(Value::to_json).collect();
+            items(given).iter().all(|item| merged.contains(&item.to_json()))
+        }
+        _ => items(merged) == items(given),
+    }
+}
+
 /// A single value counts as a list of one.
-fn items(value: &Value) -> &[Value] {
+pub(super) fn items(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],
         Value::Array(items) => items,

@@ -127,7 +127,7 @@ pub(super) fn misnamed(candidates: &[PathBuf]) -> Vec<(PathBuf, String)> {
     misnamed.collect()
 }
 
-fn spellings(stem: PathBuf) -> [PathBuf; 3] {
+pub(super) fn spellings(stem: PathBuf) -> [PathBuf; 3] {
     EXTENSIONS.map(|extension| stem.with_extension(extension))
 }
 

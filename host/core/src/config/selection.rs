@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::typed::flag_word;
+use super::ConfigError;
+use super::typed::{self, Field, flag_word};
 use praisonai_host_base::name;
 
 /// What the config says about loading one plugin.
@@ -27,6 +28,17 @@ pub(super) enum Enabled {
 }
 
 impl Enabled {
+    pub fn read(field: &Field) -> Result<Self, ConfigError> {
+        if let Some(on) = typed::flag(field.value) {
+            return Ok(Self::Everything(on));
+        }
+        if let Some(text) = field.value.as_str() {
+            return Ok(Self::from_text(text));
+        }
+        let names = field.words("a list of plugin names, true or false")?;
+        Ok(Self::Names(names.into_iter().map(String::from).collect()))
+    }
+
     /// A word for true or false, or else names with commas between them.
     pub fn from_text(text: &str) -> Self {
         let names = text.split(',').map(str::trim).filter(|name| !name.is_empty());

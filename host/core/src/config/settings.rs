@@ -121,8 +121,8 @@ impl PluginSettings {
         self.optional || self.watch_only
     }
 
-    pub(crate) fn for_worker(&self) -> WorkerSettings {
-        let Self { isolation, sandbox, hook_timeout, tool_timeout, options, .. } = self.clone();
+    pub(crate) fn for_worker(&self, options: Map) -> WorkerSettings {
+        let Self { isolation, sandbox, hook_timeout, tool_timeout, .. } = self.clone();
         WorkerSettings { isolation, sandbox, hook_timeout, tool_timeout, options }
     }
 

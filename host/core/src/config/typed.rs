@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use praisonai_plugin_api::{Map, Value};
 
-use super::ConfigError;
 use super::document::Document;
+use super::{ConfigError, secrets};
 use praisonai_host_base::resolve_path;
 
 /// The meaning of `yes`, `"false"`, `ON` and the like.
@@ -40,6 +40,10 @@ impl<'a> Field<'a> {
         Self { document, keys: Vec::new(), value: &document.root }
     }
 
+    pub fn file(&self) -> &'a Path {
+        &self.document.path
+    }
+
     pub fn key(&self) -> &'a str {
         self.keys.last().unwrap_or(&"")
     }
@@ -67,7 +71,7 @@ impl<'a> Field<'a> {
         let found = match self.value {
             Value::Array(_) => "this list".to_owned(),
             Value::Object(_) => "a map".to_owned(),
-            scalar => scalar.to_string().chars().take(60).collect(),
+            scalar => secrets::masked("", scalar).to_string().chars().take(60).collect(),
         };
         self.error(format!("must be {wanted}, not {found}."))
     }

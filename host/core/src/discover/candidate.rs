@@ -103,6 +103,17 @@ pub struct Unreadable {
     pub may_guard: bool,
 }
 
+impl Found {
+    /// Where it was found, if it is a plugin of ours.
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        match self {
+            Self::Plugin(candidate) => Some(candidate.origin),
+            Self::Unreadable(unreadable) => Some(unreadable.origin),
+            Self::Foreign(_) => None,
+        }
+    }
+}
+
 impl Candidate {
     /// A plugin that is linked into the host.
     pub fn linked(plugin: Plugin) -> Self {

@@ -9,7 +9,7 @@ use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 use super::Loaded;
 use super::version::Version;
 use crate::admit::{Inventory, PluginInfo, Problem, ProblemKind, Status};
-use crate::config::{Environment, Isolation, PluginSettings, StoreSettings};
+use crate::config::{Config, Environment, Isolation, PluginSettings, StoreSettings};
 use crate::discover::Code;
 use praisonai_host_base::name;
 use praisonai_host_bundle::ActiveBundle;
@@ -30,7 +30,9 @@ pub(crate) struct Loader<'a> {
     pub(crate) is_dry_run: bool,
     /// Whether a disabled plugin, by its key, is to stay loaded.
     pub(crate) is_paused: &'a dyn Fn(&str) -> bool,
+    /// The store of the plugins that the policy does not enable.
     pub(crate) store: &'a StoreSettings,
+    pub(crate) config: &'a Config,
     pub(crate) latest: &'a LatestRegistry,
     pub(crate) hook_model: Option<&'a HookModel>,
     pub(crate) project: &'a Path,
@@ -73,7 +75,7 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
             Ok(entry) => {
                 (plugin.status, plugin.manifest) = (Status::Loaded, entry.0.manifest().clone());
                 plugin.option_names = entry.0.about()["options"].decode().ok();
-                inventory.problems.extend(option_warnings(&entry.0));
+                inventory.problems.extend(option_warnings(plugin, &entry.0));
                 loaded.push(&plugin.key, entry);
             }
             Err(cause) => {
@@ -97,13 +99,14 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
 }
 
 pub(crate) fn failure_message(plugin: &PluginInfo, cause: &str) -> String {
+    let cause = plugin.resolved.hide_in_complaint(cause);
     let cause = cause.trim_end_matches('.');
     let stop = if cause.ends_with('?') { "" } else { "." };
     format!("Plugin '{}' ({}) failed to load: {cause}{stop}", plugin.name(), plugin.place())
 }
 
 /// What a plugin has to say about its own options.
-fn option_warnings(running: &Running) -> Vec<Problem> {
+fn option_warnings(plugin: &PluginInfo, running: &Running) -> Vec<Problem> {
     let Manifest { name, queries, .. } = running.manifest();
     if !queries.iter().any(|query| query == OPTION_WARNINGS) {
         return Vec::new();
@@ -111,15 +114,20 @@ fn option_warnings(running: &Running) -> Vec<Problem> {
     let warnings = running.query(OPTION_WARNINGS, Map::new().into()).and_then(|answer| {
         answer.decode().map_err(|_| format!("`{OPTION_WARNINGS}` must return a list of strings."))
     });
-    let problem = |warning| {
+    let problem = |warning: String| {
+        let warning = plugin.resolved.hide_in_complaint(&warning);
         Problem::warning(name, ProblemKind::Options, format!("Plugin '{name}': {warning}"))
     };
     warnings.unwrap_or_else(|failure| vec![failure]).into_iter().map(problem).collect()
 }
 
 impl<'a> Loader<'a> {
+    fn store(&self, plugin: &PluginInfo) -> &'a StoreSettings {
+        self.config.managed_store(&plugin.key).unwrap_or(self.store)
+    }
+
     fn step(&self, plugin: &PluginInfo) -> Step<'a> {
-        let version = || Version::of(plugin, self.environment, self.store);
+        let version = || Version::of(plugin, self.environment, self.store(plugin));
         match self.previous.entry(&plugin.key) {
             Some(entry)
                 if entry.1.is_from(plugin) && (!self.refresh || entry.1.is_still(&version())) =>
@@ -138,7 +146,7 @@ impl<'a> Loader<'a> {
     ) -> Result<Running, String> {
         let is_confined = plugin.settings.isolation == Isolation::Sandbox;
         let link = Link::new(plugin.name(), required);
-        let (store, key) = (self.store.store()?, plugin.key.clone());
+        let (store, key) = (self.store(plugin).store()?, plugin.key.clone());
         let services = Services {
             store: Box::new(move |operation, arguments| store.serve(&key, operation, arguments)),
             link: link.clone(),
@@ -160,7 +168,7 @@ impl<'a> Loader<'a> {
         let instance = instantiate(plugin, image, services.into_handler(), self);
         let instance =
             instance.inspect_err(|_| link.bind(Vec::new())).map_err(|failure| explain(&failure))?;
-        let running = Running::new(&plugin.manifest, instance, link);
+        let running = Running::new(&plugin.manifest, plugin.resolved.secrets.guard(instance), link);
         if is_library && *running.manifest() != plugin.manifest {
             return Err(MISREGISTERED.into());
         }
@@ -174,7 +182,7 @@ fn instantiate(
     host: Handler,
     &Loader { environment, project, .. }: &Loader<'_>,
 ) -> Result<Instance, Reply> {
-    let options = plugin.settings.options.clone();
+    let options = plugin.resolved.options.clone();
     match (&plugin.code, image, plugin.settings.isolation) {
         (Ok(Code::Linked(linked)), _, Isolation::None) => linked.instantiate(host, options),
         (_, Some(image), Isolation::None) => {
@@ -186,7 +194,7 @@ fn instantiate(
         }
         (_, Some(image), _) => worker::instantiate(
             plugin.name(),
-            &plugin.settings.for_worker(),
+            &plugin.settings.for_worker(options),
             image,
             host,
             environment,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use praisonai_plugin_abi::{Map, Reply, Status};
 
 use super::start::{MISREGISTERED, explain};
-use crate::config::{Environment, Isolation, PluginSettings};
+use crate::config::{Environment, Isolation, PluginSettings, Resolved};
 use praisonai_host_loader::library::Image;
 use praisonai_host_loader::worker;
 use praisonai_host_runtime::{Link, Running, Services};
@@ -32,9 +32,16 @@ pub fn verify(
         settings.sandbox.env =
             std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
     }
+    // A secret that is not there yet is for the plugin's first start to miss.
+    let resolved = Resolved::new(&settings.options, environment);
+    let (resolved, missing) =
+        resolved.map_or_else(|it| (Resolved::default(), Some(it)), |it| (it, None));
+    let explain = |failure: &Reply| resolved.hide_in_complaint(&explain(failure));
     let stands_alone = image.manifest().requires.is_empty() && settings.options.is_empty();
+    settings.options = resolved.options.clone();
     let failure = match start(name, image, &settings, environment) {
-        Ok(()) => return Ok(None),
+        Ok(()) => return Ok(missing),
+        Err(failure) if missing.is_some() && failure.status == Status::DENY => return Ok(missing),
         Err(failure) if failure.status == Status::DENY => failure,
         Err(failure) => return Err(explain(&failure)),
     };
@@ -69,8 +76,13 @@ fn start(
         may_ask_model: false,
         hook_model: None,
     };
-    let instance =
-        worker::instantiate(name, &settings.for_worker(), image, host.into_handler(), environment)?;
+    let instance = worker::instantiate(
+        name,
+        &settings.for_worker(settings.options.clone()),
+        image,
+        host.into_handler(),
+        environment,
+    )?;
     let running = Running::new(&manifest, instance, link);
     if *running.manifest() == manifest { Ok(()) } else { Err(Reply::failed(MISREGISTERED)) }
 }

@@ -46,8 +46,11 @@ impl Version {
             Ok(Code::Bundle(bundle)) => CodeVersion::Bundle(bundle.clone()),
             Ok(Code::Linked(_)) | Err(_) => CodeVersion::Linked,
         };
+        // A secret that has changed restarts the plugin. Those of a paused one are not read.
+        let options =
+            if plugin.enabled { &plugin.resolved.options } else { &plugin.settings.options };
         // These say how a plugin is wired, not how it is started.
-        let mut settings = plugin.settings.clone();
+        let mut settings = PluginSettings { options: options.clone(), ..plugin.settings.clone() };
         (settings.allow_conversation, settings.optional, settings.watch_only) = Default::default();
         settings.on_error = OnError::Deny;
         Self {

@@ -36,18 +36,19 @@ impl Builder {
         Self { environment: Some(environment), ..self }
     }
 
-    /// Uses this config, and reads no config file.
+    /// Uses this config, and reads no config file but the administrator's.
     pub fn config(self, config: Config) -> Self {
         Self { config: Some(config), ..self }
     }
 
-    /// Reads no config and searches no folder: there are only the plugins that are given in code.
+    /// Reads no config and searches no folder: there are only the plugins that are given in code,
+    /// and any that the administrator enables.
     pub fn without_config(self) -> Self {
         self.config(Config::default())
     }
 
     /// Switches pure mode on or off, whatever `PRAISONAI_NO_PLUGINS` says. In pure mode only linked
-    /// plugins load, and nothing is written.
+    /// plugins and the administrator's load, and only the latter write anything.
     pub fn pure(self, pure: bool) -> Self {
         Self { pure: Some(pure), ..self }
     }
@@ -101,7 +102,10 @@ impl Builder {
 
     pub(super) fn read_config(&self) -> Result<(Environment, Config), Error> {
         let environment = self.read_environment();
-        let config = self.config.clone().map_or_else(|| Config::load(&environment), Ok)?;
+        let config = match self.config.clone() {
+            Some(given) => given.under_policy(&environment)?,
+            None => Config::load(&environment)?,
+        };
         Ok((environment, config))
     }
 }

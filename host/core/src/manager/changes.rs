@@ -10,7 +10,7 @@ use super::PluginManager;
 use super::disk_state::{find_at, name_of};
 use super::plan::{Change, Plan};
 use crate::admit::{Choice, PluginInfo, Status};
-use crate::config::Origin;
+use crate::config::{Origin, Policy};
 use crate::discover::{Candidate, Found};
 use crate::{Error, Snapshot};
 use praisonai_host_base::name;
@@ -34,6 +34,7 @@ impl PluginManager {
     }
 
     fn add(&self, candidate: Candidate) -> Result<(), Error> {
+        self.refuse_if_managed(&candidate.manifest.name)?;
         let found = Found::Plugin(candidate);
         self.change_lazily(|plan, current| {
             let name = name_of(&found);
@@ -50,6 +51,7 @@ impl PluginManager {
 
     /// Shuts a plugin down, and forgets it if it was registered.
     pub fn unregister(&self, name: &str) -> Result<(), Error> {
+        self.refuse_if_managed(name)?;
         let key = self.key_of(name)?;
         self.change_lazily(|plan, _| {
             plan.registered.retain(|registered| !name::same(name_of(registered), &key));
@@ -143,7 +145,16 @@ impl PluginManager {
         started.inspect_err(|error| self.0.refuse(error))
     }
 
+    fn refuse_if_managed(&self, name: &str) -> Result<(), Error> {
+        let policy = Policy::load(&self.environment())?;
+        let refuse = |file: &Path| Err(Error::Managed { name: name.to_owned(), file: file.into() });
+        policy.owner(&name::key(name)).map_or(Ok(()), |file| refuse(file.path()))
+    }
+
     fn choose(&self, name: &str, choice: Choice) -> Result<(), Error> {
+        if choice != Choice::On {
+            self.refuse_if_managed(name)?;
+        }
         let key = self.key_of(name)?;
         self.change_lazily(|plan, _| Ok(plan.choose(key, choice)))
     }
@@ -184,6 +195,7 @@ impl PluginManager {
         {
             // It must neither take the place of a plugin that runs, nor be shadowed by a linked one.
             let name = name_of(found);
+            self.refuse_if_managed(name)?;
             let running = current.inventory().get(name).filter(|it| it.status == Status::Loaded);
             let runs_elsewhere = running
                 .is_some_and(|it| it.path.as_ref().is_none_or(|its| !its.starts_with(&path)));

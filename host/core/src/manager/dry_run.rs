@@ -61,7 +61,7 @@ impl PluginManager {
         let known = inventory.plugins.iter().map(|plugin| plugin.key.clone());
         for key in known.chain(disk.config.named().iter().map(|named| name::key(named))) {
             if !needed.contains(&key) && !matches!(subject, Subject::Enabled) {
-                plan.choices.insert(key, Choice::Off);
+                plan.choices.insert(key, Choice::Untried);
             }
         }
         plan.choices.extend(wanted.iter().map(|plugin| (plugin.key.clone(), Choice::On)));
@@ -137,7 +137,7 @@ impl DryRun {
             Status::Untrusted => BLOCKED.to_owned(),
             Status::Suppressed => "pure mode is on".to_owned(),
             Status::Disabled => "it is switched off".to_owned(),
-            Status::Shadowed => return Some(plugin.warnings.join("\n")),
+            Status::Shadowed | Status::Forbidden => return Some(plugin.warnings.join("\n")),
             _ => {
                 let problems = self.inventory().problems_of(plugin.name());
                 return Some(Vec::from_iter(problems.map(|it| it.message.as_str())).join("\n"));

@@ -12,12 +12,13 @@ mod shared;
 mod watch;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, LazyLock};
 use std::{fmt, fs, io};
 
 use praisonai_plugin_api::events::Payload;
 use praisonai_plugin_api::events::payload::AfterTool;
+use praisonai_plugin_api::manifest::Manifest;
 use praisonai_plugin_api::{Context, Map};
 
 pub use builder::Builder;
@@ -26,7 +27,7 @@ use shared::Shared;
 pub use watch::Follow;
 
 use crate::admit::{Inventory, PluginInfo};
-use crate::config::{self, Config, Environment};
+use crate::config::{self, Config, Environment, Setting};
 use crate::{Error, Snapshot};
 use praisonai_host_runtime::{Denial, Front, Passed, Scope, Tool, ToolError};
 
@@ -141,17 +142,33 @@ impl PluginManager {
         Ok(self.0.setup.read_config()?.1)
     }
 
+    /// Each value of the config that counts, with its source and without its secrets.
+    pub fn merged_config(&self) -> Result<Vec<Setting>, Error> {
+        let mut plan = self.draft()?;
+        let disk = plan.read_disk(&self.0.setup)?;
+        let inventory = plan.inventory(&self.0.setup, &disk);
+        let manifest_of = |key: &str| {
+            inventory.get(key).map_or_else(|| Manifest::new(key), |it| it.manifest.clone())
+        };
+        let mut settings = disk.config.listing(&disk.environment, manifest_of);
+        inventory.plugins.iter().for_each(|plugin| plugin.hide_sensitive(&mut settings));
+        Ok(settings)
+    }
+
     /// The working directory, folders and variables that this manager goes by.
     pub fn environment(&self) -> Environment {
         self.0.setup.read_environment()
     }
 
-    /// The context of a front that runs tools on this machine: the front's name, the working
-    /// folder and the project. Loads nothing.
+    /// The context of a front that runs tools on this machine: the front's name, the system's
+    /// user as the sender, the working folder and the project. Loads nothing.
     pub fn context(&self, front: Front) -> Context {
+        // It is the account that the process runs as, whatever `USER` says.
+        static USER: LazyLock<String> = LazyLock::new(|| whoami::username().unwrap_or_default());
         let environment = self.environment();
         Context::new()
             .with_front(front.name())
+            .with_sender(&*USER)
             .with_working_dir(environment.working_dir().to_string_lossy())
             .with_project_dir(config::project_of(&environment).to_string_lossy())
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Builder;
 use super::disk_state::{DiskState, name_of};
 use crate::admit::{self, Choice, Inventory, Problem, ProblemKind, Status, Wanted};
-use crate::config::Config;
+use crate::config::{Config, Origin};
 use crate::discover::{Found, PACKAGE_FILE};
 use crate::load::{self, Loader};
 use crate::{Error, Snapshot, order};
@@ -73,17 +73,21 @@ impl Plan {
 
     /// The gates and the load order. Nothing runs.
     fn pass_gates(&self, setup: &Builder, disk: &DiskState) -> (Inventory, Vec<usize>) {
-        // A value that the application registers stands in for the built-in of that name.
-        let registered = self.registered.iter().map(Arc::as_ref);
+        // A value that the application registers stands in for the built-in of that name, but
+        // not for one that the administrator enables.
+        let is_unmanaged =
+            |found: &&Found| disk.config.policy.owner(&name::key(name_of(found))).is_none();
+        let registered = self.registered.iter().map(Arc::as_ref).filter(is_unmanaged);
         let taken: HashSet<_> = registered.clone().map(|found| name::key(name_of(found))).collect();
         let is_free = |found: &&Found| !taken.contains(&name::key(name_of(found)));
         let (builtins, fallbacks) =
             (setup.builtins.iter().filter(is_free), setup.fallbacks.iter().filter(is_free));
         let wanted = self.wanted(setup, &disk.config);
-        let mut inventory = admit::take_inventory(
-            registered.chain(builtins).chain(&disk.found).chain(fallbacks),
-            &wanted,
-        );
+        let (managed, others): (Vec<_>, Vec<_>) =
+            disk.found.iter().partition(|found| matches!(found.origin(), Some(Origin::Managed(_))));
+        let found = registered.chain(managed).chain(builtins).chain(others).chain(fallbacks);
+        let mut inventory = admit::take_inventory(found, &wanted);
+        admit::read_secrets(&mut inventory, &disk.environment);
         let order = order::load_order(&mut inventory);
         (inventory, order)
     }
@@ -119,14 +123,15 @@ impl Plan {
             is_paused: &|key| self.choices.get(key) == Some(&Choice::Paused),
             latest,
             hook_model: setup.hook_model.as_ref(),
+            config: &disk.config,
             store: &disk.config.store(self.wanted(setup, &disk.config).pure),
             project: &disk.config.project(&disk.environment),
             environment: &disk.environment,
         };
         let loaded = load::load(&mut inventory, &order, &loader);
+        admit::report_misplaced_keys(&mut inventory, &disk.config);
         change.check(&inventory, current)?;
         loaded.rebind();
-        admit::report_misplaced_keys(&mut inventory, &disk.config);
         let recorders = setup.recorders(&disk.environment, &disk.config);
         Ok(Snapshot::new(inventory, loaded, &disk.environment, &disk.config, recorders))
     }
@@ -183,6 +188,9 @@ impl Change {
         match target.map(|plugin| (plugin.name(), plugin.status)) {
             Some((name, Status::Suppressed)) => {
                 object(name, ProblemKind::Suppressed, "pure mode is on")
+            }
+            Some((name, Status::Forbidden)) => {
+                object(name, ProblemKind::Forbidden, "the administrator does not allow it")
             }
             Some((name, Status::Untrusted)) if !inventory.problems_of(name).any(|it| it.fatal) => {
                 object(

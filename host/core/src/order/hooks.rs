@@ -6,6 +6,7 @@ use praisonai_plugin_api::manifest::{HookInfo, Role};
 
 use super::{Requirement, kahn};
 use crate::admit::{Inventory, PluginInfo, Status};
+use crate::config::Authority;
 use crate::discover::Source;
 
 /// One hook's place in an event.
@@ -29,8 +30,11 @@ impl OrderedHook<'_> {
         self.hook.role == Role::Editor && self.plugin.source == Source::Bundle
     }
 
-    fn stage(&self) -> (Role, bool) {
-        (self.hook.role, self.also_guards())
+    /// The administrator's editors run last, so that no other can undo their edits.
+    fn stage(&self) -> (Role, Authority, bool) {
+        let is_editor = self.hook.role == Role::Editor;
+        let authority = if is_editor { self.plugin.authority } else { Authority::User };
+        (self.hook.role, authority, self.also_guards())
     }
 }
 
@@ -75,6 +79,7 @@ fn absence(plugin: &PluginInfo) -> Option<&'static str> {
         Status::Untrusted => Some("the project is not trusted"),
         Status::Shadowed => Some("another plugin has its name"),
         Status::Suppressed => Some("pure mode is on"),
+        Status::Forbidden => Some("the administrator does not allow the plugin"),
         Status::Failed => Some("the plugin can't load"),
     }
 }

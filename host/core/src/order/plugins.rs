@@ -109,6 +109,7 @@ fn unmet(
 }
 
 /// Either side may declare a conflict, and neither loads, since we can't know which one matters.
+/// But a plugin of the administrator's does matter, so it wins against a user's.
 fn fail_conflicts(inventory: &mut Inventory, holders: &HashMap<String, usize>) {
     let mut rivals = BTreeMap::new();
     for index in inventory.positions(Status::Ready) {
@@ -120,13 +121,17 @@ fn fail_conflicts(inventory: &mut Inventory, holders: &HashMap<String, usize>) {
             };
             let rival = &inventory.plugins[other];
             if rival.status == Status::Ready && conflict.matches(rival) != Ok(false) {
-                rivals.extend([(index, other), (other, index)]);
+                let authority = |at: usize| inventory.plugins[at].authority;
+                let pairs = [(index, other), (other, index)].into_iter();
+                rivals.extend(pairs.filter(|&(one, other)| authority(one) <= authority(other)));
             }
         }
     }
     for (index, other) in rivals {
-        let [one, other] = [index, other].map(|index| inventory.plugins[index].name());
-        let message = format!("Plugin '{one}' conflicts with '{other}'. Disable one of them.");
+        let [one, other] = [index, other].map(|index| &inventory.plugins[index]);
+        let fix = if one.authority < other.authority { "the first" } else { "one of them" };
+        let message =
+            format!("Plugin '{}' conflicts with '{}'. Disable {fix}.", one.name(), other.name());
         inventory.fail(index, ProblemKind::Conflict, message);
     }
 }

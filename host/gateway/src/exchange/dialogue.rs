@@ -61,11 +61,10 @@ pub(super) fn context(
     headers: &HeaderMap,
     request: &Request,
 ) -> Context {
-    let address = Text::from(client.address.to_canonical().to_string());
     let context = Context::new().with_front(Front::Gateway.name());
     let context = context.with_agent("gateway").with_run_id(id);
-    let context = context.with_sender(request.user().unwrap_or(&address));
-    let context = context.with_address(&address).with("tenant", &client.tenant);
+    let context = client.identify(context, request.user().map(Text::as_str));
+    let context = context.with("tenant", &client.tenant);
     let context = agents::with_folders(context, &request.seen().messages);
     match SESSION_HEADERS.iter().find_map(|name| headers.get(*name)?.to_str().ok()) {
         Some(session) => context.with_session_id(session),

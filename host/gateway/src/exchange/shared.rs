@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use praisonai_host::{PluginManager, Scope};
-use praisonai_plugin_api::Text;
+use praisonai_plugin_api::{Context, Text};
 
 use crate::blocking::Blocking;
 use crate::document::Pieces;
@@ -38,6 +38,17 @@ pub(crate) struct Memory {
 pub(crate) struct Client {
     pub address: IpAddr,
     pub tenant: Text,
+    /// Whose token it has, if there is a keys file.
+    pub person: Option<Text>,
+}
+
+impl Client {
+    /// Says in `context` who is calling. The client's own word counts only without a keys file.
+    pub fn identify(&self, context: Context, claimed: Option<&str>) -> Context {
+        let address = self.address.to_canonical().to_string();
+        let sender = self.person.as_deref().or(claimed).unwrap_or(&address);
+        context.with_sender(sender).with_address(&address)
+    }
 }
 
 impl Memory {

@@ -1,15 +1,18 @@
 //! Who may use the gateway.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use subtle::ConstantTimeEq;
 
+use super::people::{People, Person};
 use crate::exchange::Client;
+use crate::keys;
 use crate::refusal::Refusal;
-use crate::settings::{Settings, StartError};
+use crate::settings::{Secrets, Settings, StartError};
 use crate::upstream::{KEY_HEADERS, tenant, without_key};
 
 const TOKEN: &str = "x-praisonai-token";
@@ -17,59 +20,75 @@ const TOKEN: &str = "x-praisonai-token";
 const MIN_TOKEN_BYTES: usize = 16;
 
 pub(super) struct Access {
-    token: Option<String>,
+    tokens: Tokens,
     /// The names other than loopback's that it goes by, or nothing if any name will do.
     hosts: Option<Vec<String>>,
 }
 
+enum Tokens {
+    NotNeeded,
+    Shared(String),
+    Personal(Arc<People>),
+}
+
 impl Access {
-    pub fn new(settings: &Settings, token: Option<String>) -> Result<Self, StartError> {
+    pub fn new(settings: &Settings, secrets: Secrets) -> Result<Self, StartError> {
         let is_local = settings.host.to_canonical().is_loopback();
         let is_sound = |token: &str| {
             token.len() >= MIN_TOKEN_BYTES && token.bytes().all(|byte| byte.is_ascii_graphic())
         };
-        match &token {
-            None if !is_local => return Err(StartError::Unprotected(settings.host)),
-            Some(token) if !is_sound(token) => {
+        let tokens = match (secrets.access_token, secrets.keys) {
+            (None, None) if is_local => Tokens::NotNeeded,
+            (None, None) => return Err(StartError::Unprotected(settings.host)),
+            (None, Some(file)) => Tokens::Personal(People::follow(file)?),
+            (Some(token), None) if is_sound(&token) => Tokens::Shared(token),
+            (Some(_), None) => {
                 return Err(StartError::Setting(format!(
                     "the access token must be at least {MIN_TOKEN_BYTES} ASCII characters, with no spaces"
                 )));
             }
-            _ => {}
-        }
+            (Some(_), Some(_)) => {
+                let fault = "there is both an access token and a keys file. Use only one, since \
+                             whoever has the shared token could pass for anybody";
+                return Err(StartError::Setting(fault.into()));
+            }
+        };
         let hosts = settings.allowed_hosts.iter().map(|host| {
             let fault = || StartError::Setting(format!("the allowed host '{host}' is not a name"));
             name_in(host).ok_or_else(fault)
         });
         let hosts: Vec<_> = hosts.collect::<Result<_, _>>()?;
-        Ok(Self { token, hosts: (is_local || !hosts.is_empty()).then_some(hosts) })
+        Ok(Self { tokens, hosts: (is_local || !hosts.is_empty()).then_some(hosts) })
     }
 
     /// Admits a request, and takes the access token out of it.
     pub fn admit(&self, request: &mut Parts, address: IpAddr) -> Result<Client, Refusal> {
         self.check_site(&request.headers)?;
-        let client = Client { address, tenant: tenant(request) };
-        let headers = &mut request.headers;
-        if let Some(token) = &self.token {
-            let is_token = |key: &str| key.as_bytes().ct_eq(token.as_bytes()).into();
-            let mut is_presented = without_key(&mut request.uri, is_token);
-            for name in KEY_HEADERS.into_iter().chain([TOKEN]) {
-                if headers.get_all(name).iter().any(|value| bears(value, token)) {
-                    is_presented = headers.remove(name).is_some();
-                }
+        let anonymous = |request: &Parts| Client { address, tenant: tenant(request), person: None };
+        let client = match &self.tokens {
+            Tokens::NotNeeded => Some(anonymous(request)),
+            Tokens::Shared(token) => {
+                let client = anonymous(request);
+                take_keys(request, |key| key.ct_eq(token.as_bytes()).into()).then_some(client)
             }
-            if !is_presented {
-                let message = "The gateway's access token is missing or wrong. \
-                               Send it as the API key, or in the header X-Praisonai-Token.";
-                return Err(Refusal::new(
-                    StatusCode::UNAUTHORIZED,
-                    "invalid_access_token",
-                    message,
-                ));
+            Tokens::Personal(people) => {
+                let mut first = None;
+                take_keys(request, |key| {
+                    let person = people.with_token(key);
+                    // A token that has been revoked is not for the upstream either.
+                    let is_ours = person.is_some() || key.starts_with(keys::PREFIX.as_bytes());
+                    first = first.take().or(person);
+                    is_ours
+                });
+                first.map(|Person { name, tenant }| Client { address, tenant, person: Some(name) })
             }
-        }
-        headers.remove(TOKEN);
-        Ok(client)
+        };
+        request.headers.remove(TOKEN);
+        client.ok_or_else(|| {
+            let message = "The gateway's access token is missing or wrong. \
+                           Send it as the API key, or in the header X-Praisonai-Token.";
+            Refusal::new(StatusCode::UNAUTHORIZED, "invalid_access_token", message)
+        })
     }
 
     /// A page from another site gives itself away by its `Origin`; one whose site has been pointed
@@ -106,7 +125,17 @@ fn is_loopback(name: &str) -> bool {
     name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
-fn bears(value: &HeaderValue, token: &str) -> bool {
-    let last_word = value.as_bytes().rsplit(|byte| *byte == b' ').next().unwrap_or_default();
-    last_word.ct_eq(token.as_bytes()).into()
+/// Takes out each key that `is_token`, wherever an API may have one, and returns whether there was any.
+fn take_keys(request: &mut Parts, mut is_token: impl FnMut(&[u8]) -> bool) -> bool {
+    let mut is_taken = without_key(&mut request.uri, |key| is_token(key.as_bytes()));
+    for name in KEY_HEADERS.into_iter().chain([TOKEN]) {
+        if request.headers.get_all(name).iter().any(|value| is_token(last_word(value))) {
+            is_taken = request.headers.remove(name).is_some();
+        }
+    }
+    is_taken
+}
+
+fn last_word(value: &HeaderValue) -> &[u8] {
+    value.as_bytes().rsplit(|byte| *byte == b' ').next().unwrap_or_default()
 }

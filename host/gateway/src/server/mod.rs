@@ -2,6 +2,7 @@
 
 mod access;
 mod listen;
+mod people;
 mod routes;
 
 use std::net::SocketAddr;
@@ -90,7 +91,7 @@ impl Gateway {
             return Err(StartError::Setting("a timeout must be at least one second".into()));
         }
         let upstreams = Upstreams::new(settings, &secrets)?;
-        let access = Access::new(settings, secrets.access_token)?;
+        let access = Access::new(settings, secrets)?;
 
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let runtime = runtime::Builder::new_multi_thread()

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures::StreamExt;
 use hyper::body::Incoming;
-use praisonai_plugin_api::Map;
+use praisonai_plugin_api::{Context, Map};
 use prometheus_client::encoding::prometheus_text;
 use tokio::sync::watch;
 use tower_service::Service;
@@ -75,7 +75,15 @@ impl Routes {
                 let status = StatusCode::UPGRADE_REQUIRED;
                 route.api.refuse(&Refusal::new(status, "websocket_not_served", message))
             }
-            _ => self.serve_other(head, body).await,
+            _ => {
+                // `/mcp` adds this to the context that plugins see.
+                let mut caller = client.identify(Context::new(), None);
+                if client.person.is_some() {
+                    caller = caller.with_tenant(client.tenant.as_str());
+                }
+                head.extensions.insert(caller);
+                self.serve_other(head, body).await
+            }
         }
     }
 

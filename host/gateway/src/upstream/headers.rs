@@ -25,13 +25,13 @@ pub(crate) fn is_stream(headers: &HeaderMap) -> bool {
 }
 
 /// Gemini also takes a key in the query. Takes out any that `is_it`, and returns whether there was one.
-pub(crate) fn without_key(uri: &mut Uri, is_it: impl Fn(&str) -> bool) -> bool {
+pub(crate) fn without_key(uri: &mut Uri, mut is_it: impl FnMut(&str) -> bool) -> bool {
     let pairs = uri.query().into_iter().flat_map(|query| query.split('&'));
-    let is_key = |pair: &&str| pair.strip_prefix("key=").is_some_and(&is_it);
-    if !pairs.clone().any(|pair| is_key(&pair)) {
+    let (keys, rest): (Vec<_>, Vec<_>) =
+        pairs.partition(|pair| pair.strip_prefix("key=").is_some_and(&mut is_it));
+    if keys.is_empty() {
         return false;
     }
-    let rest: Vec<_> = pairs.filter(|pair| !is_key(pair)).collect();
     let mark = if rest.is_empty() { "" } else { "?" };
     let shorter = format!("{}{mark}{}", uri.path(), rest.join("&"));
     *uri = shorter.try_into().expect("what is left of a URI is one");

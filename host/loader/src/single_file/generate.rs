@@ -105,6 +105,7 @@ fn wrapped(text: &str, header: &Manifest) -> String {
         conflicts,
         modifies,
         additive_options,
+        restrictive_options,
         ..
     } = header;
     format!(
@@ -113,7 +114,7 @@ fn wrapped(text: &str, header: &Manifest) -> String {
          ::praisonai_plugin_api::export_plugin!(name = {name:?}, version = {version:?}, \
          description = {description:?}, author = {author:?}, core = {core:?}, \
          requires = {requires:?}, conflicts = {conflicts:?}, modifies = {modifies:?}, \
-         additive_options = {additive_options:?});\n"
+         additive_options = {additive_options:?}, restrictive_options = {restrictive_options:?});\n"
     )
 }
 

@@ -7,7 +7,7 @@ use semver::VersionReq;
 
 use praisonai_host_base::name;
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "Plugin Name",
     "Description",
     "Version",
@@ -19,6 +19,7 @@ const KEYS: [&str; 11] = [
     "Conflicts",
     "Modifies",
     "Additive Options",
+    "Restrictive Options",
 ];
 
 /// In `Dependencies`, the Python product's name stands for the core.
@@ -78,6 +79,7 @@ impl Header {
         manifest.conflicts = list("Conflicts").collect();
         manifest.modifies = list("Modifies").collect();
         manifest.additive_options = list("Additive Options").collect();
+        manifest.restrictive_options = list("Restrictive Options").collect();
         let hook = |name: String| HookInfo::new(name::key(&name), Role::Unknown);
         manifest.hooks = list("Hooks").map(hook).collect();
         Ok(Self { manifest, dependencies, warnings })

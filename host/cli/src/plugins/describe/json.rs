@@ -27,6 +27,8 @@ pub struct Entry<'a> {
     requests_conversation: Option<bool>,
     conversation_granted: bool,
     path: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    managed_by: Option<Cow<'a, str>>,
     #[serde(flatten)]
     parts: Option<Parts<'a>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -89,6 +91,7 @@ impl<'a> Entry<'a> {
             requests_conversation: inventory.requests_conversation(plugin),
             conversation_granted: plugin.conversation_granted(),
             path: plugin.path.as_ref().map(|path| path.to_string_lossy()),
+            managed_by: plugin.managed_by.as_ref().map(|path| path.to_string_lossy()),
             parts: bundle(plugin).map(Parts::of),
             warnings: &plugin.warnings,
             error: plugin.code.as_ref().err(),

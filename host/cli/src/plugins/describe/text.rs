@@ -46,6 +46,7 @@ pub fn details(inventory: &Inventory, plugin: &PluginInfo, dry_run: Option<&DryR
     sheet.field("ID", plugin.name());
     sheet.field("Source", &plugin.source.to_string());
     sheet.field("Status", status(plugin));
+    sheet.field("Managed by", &plugin.managed_by.as_deref().map(output::path).unwrap_or_default());
     sheet.field("Description", &manifest.description);
     sheet.field("Version", &manifest.version);
     sheet.field("Author", &manifest.author);

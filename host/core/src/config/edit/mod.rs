@@ -36,10 +36,17 @@ fn set_trust(environment: &Environment, trusted: bool) -> Result<Edit, EditError
     let file = transaction.update_records(|records| {
         if trusted { records.trusted.insert(project) } else { records.trusted.remove(&project) }
     })?;
-    if transaction.config(environment)?.project_trusted() != trusted {
-        let reason = match environment.var(TRUST_VAR) {
-            Some(value) => format!("{TRUST_VAR} is {value:?}; unset it"),
-            None => {
+    let config = transaction.config(environment)?;
+    if config.project_trusted() != trusted {
+        let reason = match (config.policy.project_trust(), environment.var(TRUST_VAR)) {
+            (Some((all, file)), _) if all != trusted => {
+                format!(
+                    "the administrator has `allow_project_plugins: {all}` in {}",
+                    file.display()
+                )
+            }
+            (_, Some(value)) => format!("{TRUST_VAR} is {value:?}; unset it"),
+            (_, None) => {
                 let file = transaction.user_file();
                 format!("`allow_project_plugins` is true in {}; remove it", file.display())
             }

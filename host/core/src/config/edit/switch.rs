@@ -32,6 +32,9 @@ pub struct Switch {
 /// caller to check.
 pub fn enable(environment: &Environment, name: &str, how: Switch) -> Result<Edit, EditError> {
     let mut job = Job::begin(environment, name, how, true)?;
+    if let Some(file) = job.managed_file()? {
+        return job.transaction.commit(file, None);
+    }
     let file = job.enable()?;
     let grant_file = how.allow_conversation.then(|| job.grant()).transpose()?;
     job.finish(file, grant_file)
@@ -41,6 +44,7 @@ pub fn enable(environment: &Environment, name: &str, how: Switch) -> Result<Edit
 /// Its options and its grant stay.
 pub fn disable(environment: &Environment, name: &str, how: Switch) -> Result<Edit, EditError> {
     let mut job = Job::begin(environment, name, how, false)?;
+    job.managed_file()?;
     let file = job.disable()?;
     job.finish(file, None)
 }
@@ -99,6 +103,23 @@ impl<'a> Job<'a> {
             return Err(EditError::BadName(name.to_owned()));
         }
         Ok(Self { transaction: Transaction::begin(environment)?, environment, name, how, on })
+    }
+
+    /// The managed file that has enabled the plugin already. An error if the policy rules out
+    /// what is asked.
+    fn managed_file(&self) -> Result<Option<PathBuf>, EditError> {
+        let (config, key) = (self.stored_config()?, name::key(self.name));
+        let lacks_grant = self.how.allow_conversation && !config.settings(&key).allow_conversation;
+        let (verb, file) = match (config.policy.owner(&key), config.policy.forbidder(&key)) {
+            (Some(file), _) if !self.on => ("enables", file),
+            (Some(file), _) if lacks_grant => ("decides the grants of", file),
+            (Some(file), _) => return Ok(Some(file.path().to_owned())),
+            (None, Some(file)) if self.on => ("does not allow", file),
+            (None, _) => return Ok(None),
+        };
+        let reason =
+            format!("the administrator {verb} '{}' in {}", self.name, file.path().display());
+        Err(EditError::Overruled { reason })
     }
 
     fn enable(&mut self) -> Result<PathBuf, EditError> {

@@ -36,7 +36,9 @@ impl Watched {
         let permitted = config.plugin_dirs().into_iter();
         let permitted =
             permitted.filter(|dir| dir.origin != Origin::Project || config.project_trusted());
-        let plugins = permitted.map(|dir| dir.path).chain(paths).filter(|_| !is_pure);
+        let permitted =
+            permitted.filter(|dir| !is_pure || matches!(dir.origin, Origin::Managed(_)));
+        let plugins = permitted.map(|dir| dir.path).chain(paths.into_iter().filter(|_| !is_pure));
         Self { config: config.files().to_vec(), plugins: plugins.collect() }
     }
 
