@@ -218,6 +218,17 @@ fn servers_start_together_when_needed_and_end_with_the_agent() {
 }
 
 #[test]
+fn a_servers_image_reaches_the_model() {
+    let kit = with_servers(json!({"a": server(&["painter"])}));
+    let (agent, model) = kit.agent([mcp("where"), ok()]);
+    agent.build().run("Go.").wait().unwrap();
+    assert_mentions(
+        model.requests()[1].text(),
+        &["painter [", "data:image/png;base64,iVBORw0KGgo="],
+    );
+}
+
+#[test]
 fn a_server_may_stall_crash_and_change() {
     let mut slow = server(&["a"]);
     slow["tool_timeout_sec"] = 2.into();

@@ -48,6 +48,11 @@ impl Fork {
         self.add(file, &text.replace(old, new))
     }
 
+    /// Adds a line to its dependencies.
+    pub fn depending_on(self, line: &str) -> Self {
+        self.replace("Cargo.toml", "[dependencies]\n", &format!("[dependencies]\n{line}\n"))
+    }
+
     /// Adds or replaces a file.
     pub fn add(self, file: &str, text: &str) -> Self {
         write_if_changed(&self.draft.path().join(file), text.as_bytes());

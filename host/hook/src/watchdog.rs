@@ -63,7 +63,8 @@ pub fn answer(
         RecvTimeoutError::Disconnected => Err(anyhow!("it can't start a thread")),
         RecvTimeoutError::Timeout => Err(anyhow!(
             "there was no decision within {timeout:?}. \
-             If a `.rs` plugin is yet to be compiled, run `praisonai plugins doctor` first"
+             If a `.rs` plugin is yet to be compiled, run `praisonai plugins doctor` first. \
+             If a plugin asks a slow model, raise `--timeout`"
         )),
     });
     // The plugins have the rest of the time to shut down.

@@ -145,6 +145,14 @@ fn the_models_time_does_not_count_against_the_hooks() {
 }
 
 #[test]
+fn under_hook_a_silent_model_blocks_before_the_agent_stops_waiting() {
+    let model = ModelServer::answering(|_| Reply::stall());
+    let event = json!({"hook_event_name": "PreToolUse", "tool_name": "judged", "tool_input": {"question": "a"}});
+    let blocked = run(&user(GRANTED), &model, &["hook", "--timeout", "1"], &event.to_json());
+    blocked.exits(2, &["no decision within 1s", "slow model"]);
+}
+
+#[test]
 fn a_bundles_prompt_hook_works_without_our_agent() {
     let user = Scratch::new();
     user.configure("enabled: [kit]\nmodel: anthropic/judge");

@@ -1,11 +1,13 @@
 //! Images and structured results, and schemas that every client takes.
 
+use praisonai_host::FunctionPlugin;
 use praisonai_host::api::ImageError;
 use praisonai_host::api::prelude::*;
 use praisonai_tests::model_server::{ModelServer, Reply};
 use praisonai_tests::scratch::assert_mentions;
 
 use super::{everywhere, mcp, run, user};
+use crate::agent;
 
 const ENABLED: &str = "enabled: [studio]\nstudio: {allow_conversation: true}";
 const REDACTED: &str = "enabled: [studio, pii_guardrail]\nstudio: {allow_conversation: true}";
@@ -135,4 +137,31 @@ fn a_structured_result_is_an_object_for_gemini_and_json_text_for_the_others() {
         contact
     );
     assert_eq!(sent("openai/m")["messages"][2]["content"], contact.to_string());
+}
+
+#[test]
+fn a_model_gets_only_as_many_images_as_a_request_can_hold() {
+    let camera = FunctionPlugin::new("camera").tool_with_schema(
+        "shoot",
+        "Shoots.",
+        Value::Null,
+        |_, wanted| {
+            let [count, size] = ["count", "size"].map(|key| wanted[key].as_u64().unwrap() as usize);
+            let image = Image::new([&b"GIF89a"[..], &vec![0; size]].concat()).unwrap();
+            Ok(vec![Value::from(image); count].into())
+        },
+    );
+    for (count, size, sent, note) in
+        [(9, 0, 8, "Only the first 8"), (4, 3_500_000, 3, "older image")]
+    {
+        let call = Reply::call("shoot", json!({"count": count, "size": size}));
+        let model = ModelServer::start([call, Reply::text("Done.")]);
+        agent::build(agent::builder(&model, "anthropic/m"), [camera.clone()])
+            .run("Go.")
+            .wait()
+            .unwrap();
+        let request = model.requests().pop().unwrap();
+        assert_eq!(request.text().matches("image/gif").count(), sent);
+        assert!(request.text().contains(note));
+    }
 }

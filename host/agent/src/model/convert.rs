@@ -13,6 +13,9 @@ use rig_core::message::{
 use super::{Answer, ErrorKind, ModelError, Request, result};
 use crate::Usage;
 
+/// The most base64 in a request. Gemini takes 20 MB in all, and Anthropic 32 MB.
+const MAX_IMAGE_BYTES: usize = 16 << 20;
+
 /// `takes_json` says whether the API has a place for a tool's result that is not text.
 pub(super) fn request(
     request: &Request,
@@ -33,6 +36,8 @@ pub(super) fn request(
 fn messages(messages: &[Value], takes_json: bool) -> Result<Vec<Message>, ModelError> {
     let mut converted = Vec::with_capacity(messages.len());
     let mut calls = HashMap::new();
+    let mut image_bytes =
+        messages.iter().flat_map(result::images).map(|(_, data)| data.len()).sum();
     for entry in messages {
         let text = message::texts(entry).map(|text| text.as_str()).collect::<Vec<_>>().join("\n");
         match entry["role"].as_str().unwrap_or_default() {
@@ -57,7 +62,7 @@ fn messages(messages: &[Value], takes_json: bool) -> Result<Vec<Message>, ModelE
             "tool" => {
                 let id = entry["tool_call_id"].as_str().unwrap_or_default();
                 let name = calls.get(id).ok_or_else(|| malformed("a result of no call"))?.clone();
-                let content = result_content(entry, text, takes_json);
+                let content = result_content(entry, text, takes_json, &mut image_bytes);
                 let result = UserContent::tool_result(CallId::from_wire(id), name, content);
                 // The results of one reply go back as one message.
                 match converted.last_mut() {
@@ -76,12 +81,23 @@ fn messages(messages: &[Value], takes_json: bool) -> Result<Vec<Message>, ModelE
 }
 
 /// Where a model takes no image in a result, the client library moves it to a user message.
-fn result_content(message: &Value, text: String, takes_json: bool) -> Vec<ToolResultContent> {
+/// `image_bytes` counts the images from here on, of which only the newest that fit are sent.
+fn result_content(
+    message: &Value,
+    text: String,
+    takes_json: bool,
+    image_bytes: &mut usize,
+) -> Vec<ToolResultContent> {
     let is_json = takes_json && message[result::STRUCTURED].as_bool() == Some(true);
     let json = is_json.then(|| serde_json::from_str(&text).ok()).flatten();
     let text = json
         .map_or_else(|| ToolResultContent::text(text), |value| ToolResultContent::Json { value });
     let images = result::images(message).map(|(mime_type, base64)| {
+        let fits = *image_bytes <= MAX_IMAGE_BYTES;
+        *image_bytes -= base64.len();
+        if !fits {
+            return ToolResultContent::text("[An older image is left out, to make room.]");
+        }
         ToolResultContent::Image(Image {
             data: DocumentSourceKind::Base64(base64.into()),
             media_type: ImageMediaType::from_mime_type(mime_type),

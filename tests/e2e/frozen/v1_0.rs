@@ -9,18 +9,10 @@ use praisonai_host::api::prelude::*;
 use praisonai_host::config::{Config, Isolation, PluginSettings};
 use praisonai_host::dispatch::DenialKind;
 use praisonai_host::{Error, FunctionPlugin, PluginManager, Scope, ToolError, payload};
-use praisonai_host_loader::single_file::cargo;
-use praisonai_tests::built;
 use praisonai_tests::recorder::Recorder;
 use praisonai_tests::scratch::{Scratch, assert_mentions};
 
-static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-    let manifest = built::root().join("tests/fixtures/frozen/1.0/Cargo.toml");
-    let mut command = cargo::command(&manifest, &built::target_dir().join("frozen-1.0"), "dev");
-    cargo::run(command.arg("--locked").env("CARGO_PROFILE_DEV_DEBUG", "false"), &manifest)
-        .unwrap()
-        .library
-});
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| super::build("1.0"));
 
 fn load(isolation: Isolation, options: Map) -> Result<PluginManager, Error> {
     let mut config = Config::default();
@@ -67,7 +59,7 @@ fn sample(kind: FieldKind, field: &str, position: usize) -> Value {
 
 #[test]
 fn every_field_keeps_its_position_and_its_type() {
-    let records = include_str!("../fixtures/frozen/1.0/src/manifest.jsonl").lines();
+    let records = include_str!("../../fixtures/frozen/1.0/src/manifest.jsonl").lines();
     let hooks: Vec<Value> = records
         .map(|line| line.parse().unwrap())
         .filter(|it: &Value| it["role"] == "observer")
@@ -106,7 +98,7 @@ fn every_field_keeps_its_position_and_its_type() {
 
 #[test]
 fn every_hook_and_field_keeps_its_flags() {
-    let hooks = Vec::from_iter(include_str!("../fixtures/frozen/1.0/hooks.jsonl").lines());
+    let hooks = Vec::from_iter(include_str!("../../fixtures/frozen/1.0/hooks.jsonl").lines());
     assert_eq!(hooks.len(), 33);
     for frozen in hooks.into_iter().map(|line| line.parse::<Value>().unwrap()) {
         let spec = HookSpec::named(frozen["hook"].as_str().unwrap()).unwrap();
@@ -163,7 +155,7 @@ fn every_status_and_operation_keeps_its_meaning() {
 
 #[test]
 fn the_context_keeps_its_keys() {
-    let frozen: Value = include_str!("../fixtures/frozen/1.0/context.json").parse().unwrap();
+    let frozen: Value = include_str!("../../fixtures/frozen/1.0/context.json").parse().unwrap();
     let context = Context::new()
         .with_session_id("session_id")
         .with_run_id("run_id")
