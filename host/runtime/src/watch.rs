@@ -11,6 +11,7 @@ use praisonai_plugin_api::events::HookSpec;
 use praisonai_plugin_api::manifest::Role;
 use praisonai_plugin_api::{Text, Value};
 
+use crate::authority::Authority;
 use crate::chain::WiredHook;
 use crate::failure::host_failure;
 use crate::record::{Decision, Entry};
@@ -48,6 +49,7 @@ impl WiredHook {
             fails_open: true,
             also_guards: false,
             matches_itself: false,
+            authority: Authority::User,
         }
     }
 }
