@@ -72,8 +72,9 @@ pub mod dispatch {
 /// Installs plugins into the user's folder, and records where they came from.
 pub mod install {
     pub use praisonai_host_install::{
-        AddedMarketplace, Changed, Fetched, Hit, InstallError, Installed, Installer, LockFile,
-        Record, Removal, Source,
+        AddedMarketplace, Change, Changed, Download, Downloader, FetchOptions, Fetched, Hit, Index,
+        InstallError, Installed, Installer, KeyFiles, Library, LockFile, Packed, Pins, PublicKey,
+        Record, Removal, Review, SIGN_PASSWORD_VAR, SecretKey, Source, generate_keys,
     };
 }
 

@@ -3,6 +3,7 @@
 pub mod built;
 pub mod bundle_set;
 pub mod bundled;
+pub mod file_server;
 pub mod labels;
 pub mod libraries;
 #[cfg(doctest)]

@@ -40,7 +40,7 @@ pub use self::expand::{ExpandError, InlineShell, Piece, inline_scripts};
 use self::folder::Folder;
 pub use self::folder::MAX_FILE_BYTES;
 pub use self::hooks::{Action, Dialect, HookEvent, HookHandler, Matcher};
-pub use self::listing::LISTING_FILE;
+pub use self::listing::{LISTING_FILE, renamed_listing};
 pub use self::manifest::Layout;
 pub use self::manifest::{Author, BundleManifest, Dependency};
 pub use self::markdown::{Agent, Command, Document, Frontmatter, Invocation, Skill};

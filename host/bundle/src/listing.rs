@@ -28,6 +28,15 @@ pub(super) struct Listing {
     fields: Object,
 }
 
+/// The text of a [`LISTING_FILE`] that gives a bundle another name. `listing` is the text of the
+/// one that it has, if any.
+pub fn renamed_listing(listing: Option<&str>, name: &str) -> Result<String, String> {
+    let parsed = listing.map(|text| saved::parse(text, VERSION, "what its marketplace says"));
+    let mut listing = parsed.transpose()?.unwrap_or(Listing::new(true, false, Object::new()));
+    listing.fields.insert("name".into(), name.into());
+    Ok(serde_json::to_string_pretty(&listing).expect("its keys are strings"))
+}
+
 impl Listing {
     pub fn new(strict: bool, shares_root: bool, fields: Object) -> Self {
         Self { version: VERSION, strict, shares_root, fields }

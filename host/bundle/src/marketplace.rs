@@ -46,6 +46,8 @@ pub struct MarketplaceEntry {
     pub source: EntrySource,
     /// Whether the entry adds to the bundle's own manifest, rather than standing alone.
     pub strict: bool,
+    /// The minisign public key that its archive must be signed with.
+    pub key: Option<String>,
     fields: Object,
 }
 
@@ -75,7 +77,7 @@ pub enum EntrySource {
         /// The registry that has it.
         registry: Option<String>,
     },
-    /// A zip file.
+    /// An archive: a zip file, or a `.tar.gz` of `plugins pack`.
     Archive {
         /// Its address.
         url: String,
@@ -163,6 +165,7 @@ impl MarketplaceEntry {
                 _ => return Err("it has no `source`".to_owned()),
             },
             strict: value["strict"] != false,
+            key: value["source"]["key"].as_str().map(String::from),
             fields,
         })
     }

@@ -123,10 +123,15 @@ pub(super) fn file_name(plugin: &Candidate) -> String {
     let name = &plugin.manifest.name;
     safe_name(&match (plugin.package(), &plugin.code) {
         (Some(package), _) => package.name.clone(),
-        (_, Code::Library(_)) => format!("{DLL_PREFIX}{}{DLL_SUFFIX}", name::key(name)),
+        (_, Code::Library(_)) => library_file(name),
         (_, Code::SourceFile(_)) => format!("{}.rs", name::key(name)),
         _ => name.clone(),
     })
+}
+
+/// What to call a plugin's library on this platform.
+pub(super) fn library_file(plugin: &str) -> String {
+    safe_name(&format!("{DLL_PREFIX}{}{DLL_SUFFIX}", name::key(plugin)))
 }
 
 /// One part of a path, which discovery does not pass over and a shell needs no quotes for.

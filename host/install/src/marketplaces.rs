@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::fetch::{Tree, about, save_listing};
-use super::transaction::Transaction;
+use super::fetch::about;
+use super::transaction::{Old, Transaction};
+use super::tree::Tree;
 use super::{Installer, Source, kind};
 use praisonai_host_base::name;
 use praisonai_host_bundle::{BundleError, EntrySource, Marketplace, MarketplaceEntry};
@@ -33,6 +34,22 @@ pub struct Hit {
     pub entry: MarketplaceEntry,
 }
 
+/// A private copy of a marketplace.
+#[derive(Debug)]
+pub(super) struct Checkout {
+    tree: Tree,
+    record: Record,
+    pub catalogue: Marketplace,
+}
+
+impl Checkout {
+    /// As if the user had added it under `name`.
+    pub fn as_added(&self, name: &str) -> AddedMarketplace {
+        let (record, path) = (self.record.clone(), self.tree.path.clone());
+        AddedMarketplace { name: name.into(), record, path }
+    }
+}
+
 impl AddedMarketplace {
     /// Reads its catalogue.
     pub fn catalogue(&self) -> std::result::Result<Marketplace, BundleError> {
@@ -41,9 +58,13 @@ impl AddedMarketplace {
 }
 
 impl Hit {
-    /// Whether it comes from a folder or a git repository, as all that we can install do.
+    /// Whether it comes from a folder, a git repository or an archive of `plugins pack`.
     pub fn can_be_installed(&self) -> bool {
-        matches!(self.entry.source, EntrySource::Path(_) | EntrySource::Git { .. })
+        match &self.entry.source {
+            EntrySource::Path(_) | EntrySource::Git { .. } => true,
+            EntrySource::Archive { url, .. } => address::is_archive_url(url),
+            EntrySource::Npm { .. } | EntrySource::Command(_) => false,
+        }
     }
 }
 
@@ -121,7 +142,18 @@ impl Installer<'_> {
     }
 
     fn copy_marketplace(&self, source: &Source, name: Option<&str>) -> Result<AddedMarketplace> {
-        let mut tree = self.tree(source)?;
+        let checkout = self.check_out_marketplace(source, None)?;
+        let warnings = checkout.catalogue.warnings.iter();
+        warnings.for_each(|it| (self.progress)(&format!("warning: {it}")));
+        self.keep_marketplace(&checkout, name)
+    }
+
+    pub(super) fn check_out_marketplace(
+        &self,
+        source: &Source,
+        commit: Option<&str>,
+    ) -> Result<Checkout> {
+        let mut tree = self.tree_at(source, commit)?;
         let read = |tree: &Tree| {
             Marketplace::load(&tree.path).or_else(|error| {
                 match error.path.strip_prefix(&tree.path) {
@@ -136,10 +168,27 @@ impl Installer<'_> {
         read(&tree)?;
         tree.take(&tree.path.clone(), self.progress)?;
         let catalogue = read(&tree)?;
-        catalogue.warnings.iter().for_each(|it| (self.progress)(&format!("warning: {it}")));
+        let record = Record {
+            names: vec![catalogue.name.clone()],
+            source: tree.source.clone(),
+            commit: tree.commit.clone(),
+            sha256: digest::of(&tree.path)?.unwrap_or_default(),
+            archive_sha256: None,
+            key: None,
+            alias: None,
+            marketplace_commit: None,
+        };
+        Ok(Checkout { tree, record, catalogue })
+    }
 
+    /// Puts it into the user's folder, under `name` or else its own.
+    pub(super) fn keep_marketplace(
+        &self,
+        Checkout { tree, record, catalogue }: &Checkout,
+        name: Option<&str>,
+    ) -> Result<AddedMarketplace> {
         let transaction = Transaction::begin(&self.environment, Section::Marketplaces)?;
-        let mut name = name.map_or_else(|| kind::safe_name(&catalogue.name), String::from);
+        let mut name = kind::safe_name(name.unwrap_or(&catalogue.name));
         if let Ok(holder) = self.marketplace(&name) {
             if holder.record.source != tree.source {
                 return refuse(format!(
@@ -149,60 +198,10 @@ impl Installer<'_> {
             }
             name = holder.name;
         }
-        let record = Record {
-            names: vec![catalogue.name],
-            source: tree.source.clone(),
-            commit: tree.commit.clone(),
-            sha256: digest::of(&tree.path)?.unwrap_or_default(),
-        };
         let path = transaction.dir.join(&name);
-        transaction.put(&name, &tree.path, record.clone(), false)?;
-        Ok(AddedMarketplace { name, record, path })
+        transaction.put(&name, &tree.path, record.clone(), Old::Discard)?;
+        Ok(AddedMarketplace { name, record: record.clone(), path })
     }
-
-    /// A private copy of a marketplace's entry.
-    pub(super) fn listed(&self, wanted: &str, marketplace: &str) -> Result<Tree> {
-        let added = self.marketplace(marketplace)?;
-        let catalogue = added.catalogue().or_else(|error| refuse(damaged(&added, &error)))?;
-        let Some(entry) = catalogue.entry(wanted) else {
-            return refuse(unlisted(wanted, &catalogue));
-        };
-        let source = Source::Marketplace {
-            name: entry.manifest.name.clone(),
-            marketplace: added.name.clone(),
-        };
-        let mut tree = match &entry.source {
-            EntrySource::Path(path) => {
-                let mut tree = Tree::new(&source, added.path.clone(), added.path.clone())?;
-                tree.commit.clone_from(&added.record.commit);
-                tree.enter(path).map(|()| tree)?
-            }
-            EntrySource::Git { url, .. }
-                if address::is_local(url) && !is_local(&added.record.source) =>
-            {
-                return refuse("a remote marketplace can't list a repository on this machine");
-            }
-            EntrySource::Git { url, path, reference, sha } => self.tree(&Source::Git {
-                url: url.clone(),
-                revision: sha.clone().or(reference.clone()),
-                subfolder: Some(path.to_string_lossy().into()).filter(|_| path != ""),
-            })?,
-            EntrySource::Npm { .. } => return unsupported("npm"),
-            EntrySource::Archive { .. } => return unsupported("archive"),
-            EntrySource::Command(_) => return unsupported("command"),
-        };
-        tree.source = source;
-        tree.take(&tree.path.clone(), self.progress)?;
-        // No lock was held, so the copy could be of two versions.
-        if self.marketplace(marketplace)? != added {
-            return refuse("its marketplace was updated meanwhile; try again");
-        }
-        save_listing(&tree, &entry.listing()).map(|()| tree)
-    }
-}
-
-fn is_local(source: &Source) -> bool {
-    !matches!(source, Source::Git { url, .. } if !address::is_local(url))
 }
 
 fn text_of(entry: &MarketplaceEntry) -> String {
@@ -213,26 +212,6 @@ fn text_of(entry: &MarketplaceEntry) -> String {
     parts.fold(manifest.name.clone(), |text, part| text + "\n" + &part)
 }
 
-/// An entry that was skipped is known only by its warning.
-fn unlisted(wanted: &str, catalogue: &Marketplace) -> String {
-    let label = name::key(&format!("entry '{wanted}' "));
-    let skipped = catalogue.warnings.iter().find(|it| name::key(&it.cause).starts_with(&label));
-    let names = catalogue.entries.iter().map(|entry| entry.manifest.name.as_str());
-    skipped.map_or_else(
-        || {
-            format!(
-                "its marketplace does not list it.{} Try `praisonai plugins marketplace update`.",
-                name::suggestion(wanted, names)
-            )
-        },
-        |warning| warning.cause.clone(),
-    )
-}
-
-fn damaged(added: &AddedMarketplace, error: &BundleError) -> String {
+pub(super) fn damaged(added: &AddedMarketplace, error: &BundleError) -> String {
     format!("{error}; run `praisonai plugins marketplace update {}`", added.name)
-}
-
-fn unsupported<T>(kind: &str) -> Result<T> {
-    refuse(format!("its source is of the kind '{kind}'; get its folder yourself, and add that"))
 }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::copy::copy;
+use super::previous;
 use praisonai_host_base::saved::Lock;
 use praisonai_host_core::config::{EditError, Environment};
 use praisonai_host_core::installed::error::{At, Result};
@@ -19,6 +20,15 @@ const PARKED: &str = ".parked";
 
 /// Replaced entries that hold the user's own work.
 const REPLACED: &str = ".replaced";
+
+/// What becomes of an entry that is replaced.
+pub(super) enum Old {
+    Discard,
+    /// It is what this record says, and is kept for a rollback until the next upgrade.
+    KeepForRollback(Box<Record>),
+    /// It holds the user's own work, and is kept for good.
+    KeepForUser,
+}
 
 /// The sole right to change a folder of plugins or marketplaces.
 pub(super) struct Transaction {
@@ -43,28 +53,42 @@ impl Transaction {
         Ok(self)
     }
 
-    /// Makes a copy of `from` the entry `file`. With `keep`, returns where the old entry has gone.
+    /// Makes a copy of `from` the entry `file`. Returns where the old entry is kept for the user.
     pub fn put(
         mut self,
         file: &str,
         from: &Path,
         record: Record,
-        keep: bool,
+        old: Old,
     ) -> Result<Option<PathBuf>> {
-        let (place, mut slot) = (self.dir.join(file), self.dir.join(STAGING).join(file));
-        copy(from, &slot, from, &|_| {})?;
+        let (place, staged) = (self.dir.join(file), self.dir.join(STAGING).join(file));
+        copy(from, &staged, from, &|_| {})?;
+        let (digest, is_users) = (record.sha256.clone(), matches!(old, Old::KeepForUser));
         let change = self.announce(file, Some(record))?;
-        if keep {
-            let kept = self.free_place_for(file)?;
-            fs::rename(&slot, &kept).at(&kept)?;
-            slot = kept;
-        }
+        // The new entry waits where the old one is to end up.
+        let slot = match old {
+            Old::Discard => staged.clone(),
+            Old::KeepForRollback(record) => previous::prepare(&self.dir, file, *record, &digest)?,
+            Old::KeepForUser => self.free_place_for(file)?,
+        };
+        fs::rename(&staged, &slot).at(&slot)?;
         match place.symlink_metadata() {
             Ok(_) => exchange(&slot, &place, &self.dir.join(STAGING).join(PARKED)).at(&place)?,
             Err(_) => fs::rename(&slot, &place).at(&place)?,
         }
         self.settle(change);
-        Ok(keep.then_some(slot))
+        previous::prune(&self.dir, file, Some(&digest));
+        Ok(is_users.then_some(slot))
+    }
+
+    /// Changes the record of the entry `file`, and not the entry.
+    pub fn amend(mut self, file: &str, record: Record) -> Result<()> {
+        self.lock_file.apply(Change {
+            folder: self.section,
+            file: file.into(),
+            record: Some(record),
+        });
+        self.write()
     }
 
     /// Deletes the entry `file`, if it is there, and its record. `first` runs once nothing else is
@@ -74,6 +98,7 @@ impl Transaction {
         let done = first()?;
         discard(&self.dir, file)?;
         self.settle(change);
+        previous::prune(&self.dir, file, None);
         Ok(done)
     }
 
@@ -107,8 +132,8 @@ impl Transaction {
 
     fn write(&self) -> Result<()> {
         let path = self.lock_file.path();
-        let text = serde_json::to_string_pretty(&self.lock_file).map_err(io::Error::from);
-        text.and_then(|text| self.lock.write(&path, (text + "\n").as_bytes())).at(&path)
+        let text = self.lock_file.to_json().map_err(io::Error::from);
+        text.and_then(|text| self.lock.write(&path, text.as_bytes())).at(&path)
     }
 
     fn free_place_for(&self, file: &str) -> Result<PathBuf> {

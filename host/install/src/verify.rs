@@ -5,10 +5,13 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::fetch::about;
-use super::kind::{Crate, SDK};
-use super::{Fetched, Installer, Source};
+use super::fetch::{Fetched, Trial, about};
+use super::kind::{self, Crate, SDK};
+use super::{Installer, Source};
+use praisonai_host_bundle::ActiveBundle;
+use praisonai_host_core::config::{Environment, PluginSettings};
 use praisonai_host_core::discover::{Candidate, Code};
+use praisonai_host_core::installed::digest;
 use praisonai_host_core::installed::error::{At, Result, refuse};
 use praisonai_host_core::verify;
 use praisonai_host_loader::single_file::{self, BuildError, cargo, prune};
@@ -31,35 +34,63 @@ impl Installer<'_> {
         }
         if let Some(unbuilt) = fetched.unbuilt.take() {
             self.build_crate(&unbuilt, &mut fetched)?;
+            check_pinned_build(&fetched)?;
             fetched = self.inspect(fetched)?;
         }
-        let mut was_compiled = false;
-        for plugin in &fetched.plugins {
-            match &plugin.code {
-                Code::Library(path) => self.load(plugin, path)?,
-                Code::SourceFile(text) => {
-                    let shown = |said: &str| as_the_users(said, text.path(), fetched.source());
-                    let progress = |line: &str| (self.progress)(&shown(line));
-                    let built = single_file::build(text, &self.environment, &progress);
-                    self.load(plugin, &built.or_else(|error| refuse(shown(&error.to_string())))?)?;
-                    was_compiled = true;
-                }
-                Code::Bundle(_) | Code::Linked(_) => {}
-            }
+        if let [Candidate { code: Code::SourceFile(_), .. }] = &fetched.plugins[..] {
+            fetched = self.build_source_file(fetched)?;
         }
-        if was_compiled { self.inspect(fetched) } else { Ok(fetched) }
+        let (config, mut trials) = (self.manager.config()?, Vec::new());
+        for plugin in fetched.plugins.iter().filter(|it| !matches!(it.code, Code::Bundle(_))) {
+            let (name, settings) = (&plugin.manifest.name, config.settings_for(&plugin.manifest));
+            let refusal = self.try_starting(plugin, &settings, &self.environment);
+            let refusal =
+                refusal.or_else(|cause| refuse(format!("'{name}' does not register: {cause}")))?;
+            if let Some(cause) = &refusal {
+                (self.progress)(&format!(
+                    "warning: '{name}' may need options or another plugin before it can start: {cause}"
+                ));
+            }
+            trials.push(Trial { plugin: name.clone(), settings, refusal });
+        }
+        Ok(Fetched { trials: Some(trials), ..fetched })
     }
 
-    fn load(&self, plugin: &Candidate, library: &Path) -> Result<()> {
-        let name = &plugin.manifest.name;
-        match verify(name, library, self.manager.config()?.settings(name), &self.environment) {
-            Ok(None) => {}
-            Ok(Some(cause)) => (self.progress)(&format!(
-                "warning: '{name}' may need options or another plugin before it can start: {cause}"
-            )),
-            Err(cause) => return refuse(format!("'{name}' does not register: {cause}")),
+    /// Starts a native plugin in a worker, or checks a bundle's options. Returns why it declined to
+    /// start, if it did. An error means that it is broken.
+    pub(super) fn try_starting(
+        &self,
+        plugin: &Candidate,
+        settings: &PluginSettings,
+        environment: &Environment,
+    ) -> std::result::Result<Option<String>, String> {
+        let library = match &plugin.code {
+            Code::Library(path) => path.clone(),
+            Code::SourceFile(file) => file.library(environment).unwrap_or_default(),
+            Code::Bundle(bundle) => {
+                let project = environment.working_dir();
+                let active = ActiveBundle::new(bundle, environment, project, &settings.options);
+                return Ok(active.err().map(|failure| failure.message.to_string()));
+            }
+            Code::Linked(_) => return Ok(None),
+        };
+        verify(&plugin.manifest.name, &library, settings.clone(), environment)
+    }
+
+    /// It is built under the name that it will be installed as, so that the host finds the build.
+    fn build_source_file(&self, mut fetched: Fetched) -> Result<Fetched> {
+        let file = fetched.file.clone().unwrap_or_else(|| kind::file_name(&fetched.plugins[0]));
+        let path = fetched.tree.new_folder("source")?.join(file).with_extension("rs");
+        fs::rename(&fetched.tree.path, &path).at(&path)?;
+        fetched.tree.path = path;
+        let fetched = self.inspect(fetched)?;
+        if let Code::SourceFile(text) = &fetched.plugins[0].code {
+            let shown = |said: &str| as_the_users(said, text.path(), fetched.source());
+            let progress = |line: &str| (self.progress)(&shown(line));
+            let built = single_file::build(text, &self.environment, &progress);
+            built.or_else(|error| refuse(shown(&error.to_string())))?;
         }
-        Ok(())
+        self.inspect(fetched)
     }
 
     /// Each source has a target folder of its own in the cache, which makes an upgrade quick.
@@ -82,6 +113,17 @@ impl Installer<'_> {
             Ok(built) => fetched.tree.take(&built.library, self.progress),
             Err(error) => failed(error),
         }
+    }
+}
+
+fn check_pinned_build(fetched: &Fetched) -> Result<()> {
+    let Some(pinned) = &fetched.pinned_sha256 else { return Ok(()) };
+    match digest::of(&fetched.tree.path)? {
+        Some(built) if built.eq_ignore_ascii_case(pinned) => Ok(()),
+        _ => refuse(
+            "its build is not the one that is pinned, and a crate in a folder has no commit to go \
+             by; add it from git, or pack it",
+        ),
     }
 }
 

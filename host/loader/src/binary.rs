@@ -58,7 +58,7 @@ impl From<object::Error> for BinaryError {
 
 /// A library whose segments all lie within its file. The system's loader does not check that,
 /// and dies of SIGBUS when they don't.
-pub(crate) struct Binary<'a>(object::File<'a, Window<'a>>);
+pub(crate) struct Binary<'a>(pub(crate) object::File<'a, Window<'a>>);
 
 /// Parses `file`, which is `len` bytes long, and shows it to `look`.
 pub(crate) fn inspect<T, E: From<BinaryError>>(
@@ -174,14 +174,14 @@ impl Links {
     }
 }
 
-const NATIVE_FORMAT: BinaryFormat = cfg_select! {
+pub(crate) const NATIVE_FORMAT: BinaryFormat = cfg_select! {
     windows => BinaryFormat::Pe,
     target_vendor = "apple" => BinaryFormat::MachO,
     _ => BinaryFormat::Elf,
 };
 
 /// Where this is unknown, the system's loader is left to refuse a library.
-const NATIVE_ARCHITECTURE: Architecture = cfg_select! {
+pub(crate) const NATIVE_ARCHITECTURE: Architecture = cfg_select! {
     target_arch = "x86_64" => Architecture::X86_64,
     target_arch = "aarch64" => Architecture::Aarch64,
     target_arch = "x86" => Architecture::I386,
@@ -201,7 +201,7 @@ fn platform(format: BinaryFormat, architecture: Architecture) -> String {
 
 /// A part of a file, read on demand. It is never mapped: a `cp` over a mapped file kills its reader.
 #[derive(Clone, Copy)]
-struct Window<'a> {
+pub(crate) struct Window<'a> {
     cache: &'a ReadCache<&'a File>,
     start: u64,
     len: u64,

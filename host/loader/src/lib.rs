@@ -4,6 +4,7 @@
 pub mod binary;
 mod isolation;
 pub mod library;
+pub mod platform;
 pub mod sdk;
 pub mod single_file;
 pub mod worker;

@@ -42,10 +42,12 @@ fn a_kill_at_any_moment_leaves_one_whole_version() {
     let started = Instant::now();
     assert!(start(&scratch, &["add", "-U", "kit"]).wait().unwrap().success());
     let whole = started.elapsed();
+    let temp = scratch.path("temp");
+    fs::create_dir(&temp).unwrap();
     for step in 0..40 {
         bundle(&scratch, "project/kit", "kit", &step.to_string());
         let mut command = scratch.command();
-        command.args(["plugins", "add", "-U", "kit"]).env("TMPDIR", scratch.path("project"));
+        command.args(["plugins", "add", "-U", "kit"]).env("TMPDIR", &temp);
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         std::thread::sleep(whole * step / 40);
         child.kill().unwrap();
@@ -54,8 +56,16 @@ fn a_kill_at_any_moment_leaves_one_whole_version() {
         assert_eq!((lock_file.plugins().len(), lock_file.changed()), (1, vec![]));
     }
     bundle(&scratch, "project/kit", "kit", "last");
-    plugins(&scratch, "add -U kit").success();
-    assert_eq!(fs::read_dir(scratch.user_plugins()).unwrap().count(), 1);
+    let before = said(&scratch, "kit");
+    Ran::of(scratch.command().args(["plugins", "add", "-U", "kit"]).env("TMPDIR", &temp)).success();
+    assert_eq!(names_in(&scratch.user_plugins()), [".previous", "kit"]);
+    assert_eq!(names_in(&scratch.user_plugins().join(".previous/kit")).len(), 1);
+    // A kill just after a temporary folder is made leaves it with no data, for a day.
+    for left in names_in(&temp) {
+        assert!(names_in(&temp.join(left)).iter().all(|name| name == "lock.new"));
+    }
+    plugins(&scratch, "rollback kit").success();
+    assert_eq!(said(&scratch, "kit"), before);
 }
 
 #[test]
@@ -105,7 +115,7 @@ fn a_write_that_fails_changes_nothing() {
 fn a_lock_file_that_cannot_be_read_is_never_overwritten() {
     let scratch = with_upgrade();
     let clean = fs::read_to_string(scratch.path(LOCK)).unwrap();
-    for (text, cause) in [("{", "Repair it"), ("{\"version\": 2}", "Update the host")] {
+    for (text, cause) in [("{", "Repair it"), ("{\"version\": 3}", "Update the host")] {
         scratch.write(LOCK, text);
         refuses(&scratch, "add -U ./kit", &["plugins.lock", cause]);
     }

@@ -33,7 +33,7 @@ fn a_revision_is_a_branch_a_tag_or_a_commit() {
         assert_eq!(said(&scratch, "kit"), text, "{source}");
         assert_eq!(lock(&scratch)["plugins"]["kit"]["commit"], **commit, "{source}");
     }
-    assert_eq!(fs::read_dir(scratch.user_plugins()).unwrap().count(), 1);
+    assert_eq!(names_in(&scratch.user_plugins()).len(), 2, "the plugin and its last version");
     assert!(!scratch.user_plugins().join("kit/.git").exists());
     refuses(&scratch, "add -U o/r@v9", &["can't fetch", "v9"]);
     refuses(&scratch, "add -U o/r@abcdef", &["it has no commit abcdef"]);

@@ -1,11 +1,18 @@
 //! `add`, `install`, `remove`, `marketplace` and `search`, with real git repositories.
 
+mod archives;
 mod atomicity;
+mod downloads;
+mod gate;
 mod git;
 mod marketplaces;
 mod native;
 mod removing;
+mod shipping;
+mod signatures;
 mod sources;
+mod syncing;
+mod upgrades;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -74,6 +81,13 @@ fn lock(scratch: &Scratch) -> Value {
 
 fn lock_file(scratch: &Scratch) -> LockFile {
     LockFile::read(&scratch.environment()).unwrap()
+}
+
+fn names_in(dir: &Path) -> Vec<String> {
+    let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name());
+    let mut names: Vec<_> = entries.map(|name| name.into_string().unwrap()).collect();
+    names.sort();
+    names
 }
 
 /// Every file below the user's folder with its bytes, but for the empty ones that are locked.

@@ -117,7 +117,8 @@ fn a_package_comes_and_goes_whole() {
     for library in ["calculator", "path_guard"] {
         scratch.install_into(&scratch.path("project/next"), library);
     }
-    plugins(&scratch, "add -U next").success();
+    refuses(&scratch, "add -U next", &["safety_guardrail: the plugin is gone"]);
+    plugins(&scratch, "add -U next --yes").success();
     plugins(&scratch, "remove examples -f").success();
     plugins(&scratch, "doctor").success();
     assert_eq!(fs::read_dir(scratch.user_plugins()).unwrap().count(), 0);

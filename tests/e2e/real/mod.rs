@@ -17,6 +17,8 @@ mod mcp_servers;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod platforms;
 mod redis;
+#[cfg(target_os = "linux")]
+mod shipping;
 mod stress;
 mod tools;
 #[cfg(target_os = "linux")]

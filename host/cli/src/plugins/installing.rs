@@ -1,8 +1,11 @@
 //! What the commands that install and remove have in common.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, bail};
 use praisonai_host::PluginManager;
 use praisonai_host::install::{Installer, Source};
+use praisonai_host_download::Https;
 
 use crate::output::{self, ClosedPipe};
 
@@ -29,7 +32,8 @@ impl Narrowing {
 }
 
 pub fn installer(manager: &PluginManager) -> Installer<'_> {
-    Installer::new(manager).progress(&|line| output::note(line))
+    static HTTPS: LazyLock<Https> = LazyLock::new(Https::default);
+    Installer::new(manager).progress(&|line| output::note(line)).downloader(&*HTTPS)
 }
 
 /// A person's no is an answer. A script that does not say yes has failed.

@@ -11,13 +11,18 @@ mod emit;
 mod explain;
 mod info;
 mod installing;
+mod keygen;
 mod list;
 mod load;
 mod marketplace;
+mod pack;
+mod put;
 mod reload;
 mod remove;
+mod rollback;
 mod scan;
 mod switch;
+mod sync;
 mod trust;
 
 use anyhow::Result;
@@ -46,10 +51,18 @@ pub enum Command {
     Trust,
     /// Take that trust back
     Untrust,
-    /// Install a plugin into the user's folder, once it is seen to register
+    /// Install a plugin, after checking that it loads
     Add(add::Options),
     /// Copy one plugin file into the user's folder, without building or running it
     Install(add::InstallOptions),
+    /// Go back to the version that the last upgrade replaced
+    Rollback(rollback::Options),
+    /// Install exactly what a team's lock file pins
+    Sync(sync::Options),
+    /// Make an archive that installs without Rust, with a library for each platform
+    Pack(pack::Options),
+    /// Make a pair of keys for signing archives
+    Keygen(keygen::Options),
     /// Delete a plugin, and take its name out of the config
     Remove(remove::Options),
     /// Manage the catalogues that plugins are added from
@@ -109,6 +122,10 @@ impl Command {
             Self::Untrust => trust::untrust(),
             Self::Add(options) => add::run(&options),
             Self::Install(options) => add::install(&options),
+            Self::Rollback(options) => rollback::run(&options),
+            Self::Sync(options) => sync::run(&options),
+            Self::Pack(options) => pack::run(&options),
+            Self::Keygen(options) => keygen::run(&options),
             Self::Remove(options) => remove::run(&options),
             Self::Marketplace(command) => marketplace::run(&command),
             Self::Search(options) => marketplace::search(&options),

@@ -7,6 +7,7 @@ use praisonai_plugin_api::manifest::{HookInfo, Manifest, Role};
 use super::{Events, Problem, ProblemKind};
 use crate::config::{Authority, Origin, PluginSettings, Resolved};
 use crate::discover::{Code, Source};
+use crate::installed::signed::RequiredSignature;
 use praisonai_host_base::name;
 
 /// Every plugin that was found, and every problem with those that are enabled.
@@ -63,6 +64,8 @@ pub struct PluginInfo {
     pub(crate) required: bool,
     /// Its options, if they are known: it is linked or has loaded, and does not take any key.
     pub(crate) option_names: Option<Vec<String>>,
+    /// The signature that its library must have when it is loaded.
+    pub(crate) signature: Option<RequiredSignature>,
 }
 
 /// What became of a plugin.
@@ -110,10 +113,13 @@ impl Inventory {
 
     /// Whether one of a plugin's hooks holds conversation text, if that is known yet.
     pub fn requests_conversation(&self, plugin: &PluginInfo) -> Option<bool> {
-        let holds =
-            |hook: &HookInfo| self.events.spec(&hook.name).is_some_and(|it| it.conversation);
-        let requests = plugin.manifest.hooks.iter().any(holds);
+        let requests = plugin.manifest.hooks.iter().any(|it| self.holds_conversation(&it.name));
         (requests || plugin.complete).then_some(requests)
+    }
+
+    /// Whether the event of this name holds conversation text.
+    pub fn holds_conversation(&self, event: &str) -> bool {
+        self.events.spec(event).is_some_and(|spec| spec.conversation)
     }
 
     /// Why a hook of a plugin is left unwired even when the plugin loads, if it is.

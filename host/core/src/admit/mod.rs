@@ -9,6 +9,7 @@ mod managed;
 mod misplaced;
 mod problem;
 mod secrets;
+mod signed;
 mod unranked;
 mod unused;
 
@@ -23,6 +24,7 @@ pub use inventory::{Inventory, PluginInfo, Status};
 pub(crate) use misplaced::report_misplaced_keys;
 pub use problem::{BLOCKED, Problem, ProblemKind};
 pub(crate) use secrets::read_secrets;
+pub(crate) use signed::require_signatures;
 pub(crate) use unranked::take_unranked_inventory;
 
 use crate::config::{Authority, Config, Origin, Resolved, Selection};
@@ -193,6 +195,7 @@ fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
         path: path_of(found).map(Path::to_owned),
         source: source.clone(),
         status: Status::Disabled,
+        signature: None,
         manifest,
         origin,
         code,
@@ -203,7 +206,7 @@ fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
     })
 }
 
-fn path_of(found: &Found) -> Option<&Path> {
+pub(crate) fn path_of(found: &Found) -> Option<&Path> {
     match found {
         Found::Plugin(candidate) => candidate.path.as_deref(),
         Found::Unreadable(unreadable) => Some(&unreadable.path),

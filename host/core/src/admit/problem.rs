@@ -56,6 +56,8 @@ pub enum ProblemKind {
     Conflict,
     /// It modifies what another plugin does.
     Overlap,
+    /// It lacks a signature that its pinned key or `signing_keys` requires.
+    Signature,
     /// It failed to load.
     Load,
     /// The administrator's policy does not allow it.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use praisonai_host_archive::PublicKey;
 use praisonai_host_tools::Vocabulary;
 use praisonai_plugin_api::{Map, Text, Value};
 
@@ -20,6 +21,7 @@ pub(crate) const KEYS: &[&str] = &[
     "directories",
     "model",
     "journal",
+    "signing_keys",
     "store",
     "tool_aliases",
 ];
@@ -43,6 +45,7 @@ pub(super) struct Layer<'a> {
     /// The entries of `tool_aliases`, each of them valid.
     pub aliases: Vec<(String, Value)>,
     pub model: Option<Text>,
+    pub signing_keys: Option<Vec<PublicKey>>,
     pub store: Option<Field<'a>>,
     pub journal: Option<Field<'a>>,
     /// Each plugin's block.
@@ -90,6 +93,7 @@ impl<'a> Layer<'a> {
             }
             ("model", _) => self.model = Some(model(&field)?),
             ("journal", _) => self.journal = Some(field),
+            ("signing_keys", _) => self.signing_keys = Some(signing_keys(&field)?),
             ("store", _) => self.store = Some(field),
             (plugin, Value::Object(_)) => {
                 for setting in field.entries("a map of settings")? {
@@ -126,6 +130,12 @@ fn model(field: &Field) -> Result<Text, ConfigError> {
     let is_named = |model: &&str| model.trim_matches('/').contains('/');
     let model = field.value.as_str().map(str::trim).filter(is_named);
     model.map(Text::from).ok_or_else(|| field.expected("provider/name, such as openai/gpt-4o-mini"))
+}
+
+fn signing_keys(field: &Field) -> Result<Vec<PublicKey>, ConfigError> {
+    let keys = field.words("a list of minisign public keys")?.into_iter().map(str::parse);
+    keys.collect::<Result<_, _>>()
+        .map_err(|cause| field.error(format!("has an item that can't be used: {cause}.")))
 }
 
 fn check_alias(alias: &Field) -> Result<(), ConfigError> {

@@ -188,6 +188,11 @@ impl<'a> Merge<'a> {
             .store
             .iter()
             .try_for_each(|block| self.config.store.apply(block, self.environment))?;
+        // Each file's list must hold, so no file can widen another's.
+        if let Some(keys) = layer.signing_keys {
+            let allowed = self.config.signing_keys.get_or_insert_with(|| keys.clone());
+            allowed.retain(|key| keys.contains(key));
+        }
         self.config.model = layer.model.or(self.config.model.take());
         match (&layer.journal, &mut self.config.journal) {
             (Some(block), journal) if origin == Origin::Project => {

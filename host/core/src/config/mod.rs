@@ -50,6 +50,7 @@ pub use selection::Selection;
 pub use settings::{OnError, PluginSettings};
 pub(crate) use store::StoreSettings;
 
+use praisonai_host_archive::PublicKey;
 use praisonai_host_base::name;
 use praisonai_plugin_api::manifest::Manifest;
 use praisonai_plugin_api::{Text, Value};
@@ -112,6 +113,7 @@ pub struct Config {
     /// A stronger file's alias replaces one of the same name whole.
     aliases: BTreeMap<String, Value>,
     dropped: Vec<String>,
+    signing_keys: Option<Vec<PublicKey>>,
     vocabulary: Vocabulary,
     store: StoreSettings,
     /// The model for plugins' questions.
@@ -185,6 +187,11 @@ impl Config {
     /// The names that tools go by, with those of `tool_aliases`.
     pub(crate) fn vocabulary(&self) -> &Vocabulary {
         &self.vocabulary
+    }
+
+    /// The keys of which one must have signed each external plugin, if any config lists some.
+    pub fn signing_keys(&self) -> Option<&[PublicKey]> {
+        self.signing_keys.as_deref()
     }
 
     /// Whether it holds the config of a trusted project, and not only the user's.

@@ -1,4 +1,4 @@
-//! Checks the parts of a git source, so that each can mean only what it should.
+//! Checks the parts of a remote source, so that each can mean only what it should.
 
 use super::error::{Result, refuse};
 
@@ -21,6 +21,17 @@ pub fn path_start(text: &str) -> Option<usize> {
 
 pub fn is_local(url: &str) -> bool {
     url.starts_with("file:") || path_start(url).is_none()
+}
+
+pub fn has_archive_suffix(name: &str) -> bool {
+    [".tar.gz", ".tgz"].iter().any(|suffix| name.to_ascii_lowercase().ends_with(suffix))
+}
+
+/// Whether `text` is a web address whose path ends like an archive's name.
+pub fn is_archive_url(text: &str) -> bool {
+    text.split_once("://").is_some_and(|(scheme, rest)| {
+        is_web(scheme) && rest.split(['?', '#']).next().is_some_and(has_archive_suffix)
+    })
 }
 
 pub fn check_url(url: &str) -> Result<()> {
@@ -56,13 +67,17 @@ pub fn subfolder(text: &str) -> Result<String> {
     Ok(parts.join("/"))
 }
 
+fn is_web(scheme: &str) -> bool {
+    ["https", "http"].iter().any(|web| scheme.eq_ignore_ascii_case(web))
+}
+
 fn is_plain(text: &str) -> bool {
     (1..=MAX_LEN).contains(&text.len()) && !text.contains(char::is_control)
 }
 
 /// The `user:password@` of a web address. A token is often given as the user.
 pub fn credentials(url: &str) -> Option<&str> {
-    let rest = url.strip_prefix("https://").or(url.strip_prefix("http://"))?;
+    let (_, rest) = url.split_once("://").filter(|(scheme, _)| is_web(scheme))?;
     let host = rest.split('/').next()?;
     Some(&host[..=host.rfind('@')?])
 }

@@ -13,13 +13,17 @@ pub enum InstallError {
     #[error("{0}")]
     Refused(String),
     /// Something else has the new plugin's name or place.
-    #[error("'{name}' is installed already, as {}; use --upgrade to replace it", path.display())]
+    #[error("'{name}' is installed already, as {}; use --upgrade to replace it, or --as NAME to have both", path.display())]
     Exists {
         /// The new plugin.
         name: String,
         /// What is in its way.
         path: PathBuf,
     },
+    /// The new version weakens a guard, sees more of the conversation or is older, and nobody has
+    /// confirmed that. Each item is one such change.
+    #[error("nothing was changed, because this needs confirmation: {}", .0.join("; "))]
+    Unconfirmed(Vec<String>),
     /// Git is missing, or could not get the repository.
     #[error("{0}")]
     Git(String),

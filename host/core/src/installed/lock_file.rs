@@ -9,9 +9,14 @@ use serde::{Deserialize, Serialize};
 use super::error::{At, InstallError, Result};
 use super::{Source, digest};
 use crate::config::{EditError, Environment};
+use praisonai_host_archive::PublicKey;
 use praisonai_host_base::{file, name, saved};
 
-const VERSION: u32 = 1;
+/// Version 2 adds archives, keys and aliases. A host that knows only version 1 would drop those
+/// when it rewrites the file, so the number keeps it out. A file without them stays at 1.
+const VERSION: u32 = 2;
+const FIRST_VERSION: u32 = 1;
+
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
 /// The record of what was installed into the user's folder.
@@ -41,6 +46,29 @@ pub struct Record {
     pub commit: Option<String>,
     /// The digest of the installed copy, in hex.
     pub sha256: String,
+    /// The digest of the archive that it came in, which is the same on every platform.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archive_sha256: Option<String>,
+    /// The key that signed it, and that must sign each later version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<PublicKey>,
+    /// The name that the user gave it in place of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
+    /// The commit of the marketplace that listed it, if that is not `commit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub marketplace_commit: Option<String>,
+}
+
+impl Record {
+    /// Whether it holds a plugin of this name.
+    pub fn holds(&self, plugin: &str) -> bool {
+        self.names.iter().any(|name| name::same(name, plugin))
+    }
+
+    fn needs_version_2(&self) -> bool {
+        self.archive_sha256.is_some() || self.key.is_some() || self.alias.is_some()
+    }
 }
 
 /// An installed plugin whose bytes are not those that were installed.
@@ -94,8 +122,38 @@ impl LockFile {
         Ok(lock_file)
     }
 
+    /// Reads a copy of someone's lock file. It must exist, and a change that was under way in it
+    /// does not count.
+    #[doc(hidden)]
+    pub fn read_copy(path: &Path) -> Result<Self> {
+        let text = file::read_text(path, MAX_FILE_BYTES).at(path)?;
+        let is_blank = text.trim().is_empty();
+        let parsed =
+            if is_blank { Err("it is empty; copy it again".into()) } else { Self::parse(&text) };
+        let parsed = parsed.map_err(|cause| InstallError::LockFile { path: path.into(), cause })?;
+        Ok(Self { pending: None, ..parsed })
+    }
+
+    /// The file's text, in the oldest version that can hold it.
+    #[doc(hidden)]
+    pub fn to_json(&self) -> serde_json::Result<String> {
+        let pending = self.pending.iter().filter_map(|change| change.record.as_ref());
+        let is_new = self.plugins.values().chain(pending).any(Record::needs_version_2);
+        let version = if is_new { VERSION } else { FIRST_VERSION };
+        serde_json::to_string_pretty(&Self { version, ..self.clone() }).map(|text| text + "\n")
+    }
+
     fn parse(text: &str) -> std::result::Result<Self, String> {
-        let parsed: Self = saved::parse(text, VERSION, "where the installed plugins came from")?;
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
+        let stated = serde_json::from_str(text).map(|it: Versioned| it.version);
+        let version =
+            if stated.is_ok_and(|it| it == FIRST_VERSION) { FIRST_VERSION } else { VERSION };
+        let holds = "where the installed plugins came from, and their keys";
+        let parsed: Self = saved::parse(text, version, holds)?;
         let pending = parsed.pending.iter().map(|change| &change.file);
         let mut files = parsed.plugins.keys().chain(parsed.marketplaces.keys()).chain(pending);
         match files.find(|file| Path::new(file).file_name().is_none_or(|name| name != &***file)) {
@@ -111,9 +169,8 @@ impl LockFile {
 
     /// The file or folder that holds the plugin of this name, or has this name itself.
     pub fn find(&self, wanted: &str) -> Option<(&str, &Record)> {
-        let is_wanted = |name: &String| name::same(name, wanted);
-        let by_name = self.plugins.iter().find(|(_, record)| record.names.iter().any(is_wanted));
-        let found = by_name.or_else(|| self.plugins.iter().find(|(file, _)| is_wanted(file)));
+        let by_name = self.plugins.iter().find(|(_, record)| record.holds(wanted));
+        let found = by_name.or_else(|| self.plugins.iter().find(|it| name::same(it.0, wanted)));
         found.map(|(file, record)| (file.as_str(), record))
     }
 

@@ -9,6 +9,8 @@ pub mod digest;
 pub mod error;
 #[doc(hidden)]
 pub mod lock_file;
+#[doc(hidden)]
+pub mod signed;
 mod source;
 
 pub use error::InstallError;

@@ -31,6 +31,11 @@ pub enum Source {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         subfolder: Option<String>,
     },
+    /// An archive on the web.
+    Url {
+        /// Its address.
+        url: String,
+    },
     /// An entry of a marketplace that the user has added.
     Marketplace {
         /// The entry.
@@ -41,8 +46,9 @@ pub enum Source {
 }
 
 impl Source {
-    /// Reads a path, a git address, `owner/repo[/subfolder]` or `NAME@MARKETPLACE`. A repository
-    /// may be followed by `@REVISION` or `#REVISION`, and by `#subdirectory=FOLDER`.
+    /// Reads a path, an archive's URL, a git address, `owner/repo[/subfolder]` or
+    /// `NAME@MARKETPLACE`. A repository may be followed by `@REVISION` or `#REVISION`, and by
+    /// `#subdirectory=FOLDER`.
     pub fn parse(text: &str, environment: &Environment) -> Result<Self> {
         let text = text.trim();
         let here = environment.working_dir();
@@ -51,6 +57,9 @@ impl Source {
         }
         if here.join(text).exists() {
             return Self::local(&here.join(text));
+        }
+        if address::is_archive_url(text) {
+            return Ok(Self::Url { url: text.split('#').next().unwrap_or(text).into() });
         }
         let text = text.strip_prefix("git+").unwrap_or(text);
         let (text, fragment) = text.split_once('#').unwrap_or((text, ""));
@@ -98,6 +107,7 @@ impl Source {
             (Self::Git { url, revision, subfolder }, at, part) => {
                 Ok(Self::Git { url, revision: revision.or(at), subfolder: subfolder.or(part) })
             }
+            (Self::Url { .. }, ..) => refuse("an archive has no revisions and no subfolders"),
             (source, ..) => {
                 refuse(format!("{source} takes its revision and subfolder from its marketplace"))
             }
@@ -108,7 +118,7 @@ impl Source {
     #[doc(hidden)]
     pub fn without_credentials(&self) -> Self {
         let mut source = self.clone();
-        if let Self::Git { url, .. } = &mut source {
+        if let Self::Git { url, .. } | Self::Url { url } = &mut source {
             *url = address::without_credentials(url);
         }
         source
@@ -165,6 +175,7 @@ fn split_revision(path: &str) -> (&str, Option<&str>) {
 /// A mistyped path must not fetch a stranger's repository.
 fn is_meant_as_path(text: &str, here: &Path) -> bool {
     let is_file = [".rs", ".so", ".dll", ".dylib", ".py"].iter().any(|end| text.ends_with(end));
+    let is_file = is_file || address::has_archive_suffix(text);
     text.starts_with(['.', '/', '~'])
         || text.contains('\\')
         || text.split_once('/').is_some_and(|(first, _)| here.join(first).is_dir())
@@ -180,6 +191,7 @@ impl fmt::Display for Source {
                 revision.iter().try_for_each(|revision| write!(f, "@{revision}"))?;
                 subfolder.iter().try_for_each(|folder| write!(f, "#subdirectory={folder}"))
             }
+            Self::Url { url } => f.write_str(&address::without_credentials(url)),
             Self::Marketplace { name, marketplace } => write!(f, "{name}@{marketplace}"),
         }
     }

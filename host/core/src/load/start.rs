@@ -158,6 +158,9 @@ impl<'a> Loader<'a> {
                 || matches!(plugin.code, Ok(Code::Bundle(_) | Code::Linked(_))),
         };
         let image = image.transpose().map_err(|error| error.to_string())?;
+        if let Some((signature, image)) = plugin.signature.as_ref().zip(image.as_ref()) {
+            signature.check(image)?;
+        }
         let is_library = image.is_some();
         if image
             .as_ref()

@@ -8,6 +8,7 @@ use praisonai_plugin_api::manifest::Manifest;
 use crate::admit::PluginInfo;
 use crate::config::{Environment, OnError, PluginSettings, StoreSettings};
 use crate::discover::Code;
+use crate::installed::signed::RequiredSignature;
 use praisonai_host_base::file::Stamp;
 use praisonai_host_bundle::Bundle;
 use praisonai_host_loader::library::{Contents, Image};
@@ -20,6 +21,7 @@ pub(super) struct Version {
     code: CodeVersion,
     settings: PluginSettings,
     store: StoreSettings,
+    signature: Option<RequiredSignature>,
     /// The library as it was loaded.
     contents: Option<Contents>,
 }
@@ -59,6 +61,7 @@ impl Version {
             code,
             settings,
             store: store.clone(),
+            signature: plugin.signature.clone(),
             contents: None,
         }
     }
@@ -76,6 +79,7 @@ impl Version {
         };
         (&self.path, &self.manifest, &self.settings, &self.store)
             == (&wanted.path, &wanted.manifest, &wanted.settings, &wanted.store)
+            && self.signature == wanted.signature
             && (self.code == wanted.code || has_the_same_bytes())
     }
 

@@ -87,6 +87,7 @@ impl Plan {
             disk.found.iter().partition(|found| matches!(found.origin(), Some(Origin::Managed(_))));
         let found = registered.chain(managed).chain(builtins).chain(others).chain(fallbacks);
         let mut inventory = admit::take_inventory(found, &wanted);
+        admit::require_signatures(&mut inventory, &disk.config, &disk.environment);
         admit::read_secrets(&mut inventory, &disk.environment);
         let order = order::load_order(&mut inventory);
         (inventory, order)

@@ -1,12 +1,13 @@
 //! Looks at plugins without running them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::PluginManager;
-use super::disk_state::origin_of;
+use super::disk_state::{DiskState, origin_of};
 use super::plan::Plan;
 use crate::admit::{self, Choice, Inventory, Status};
-use crate::config::Origin;
+use crate::config::{Environment, Origin};
+use crate::discover::{Candidate, Found};
 use crate::{Error, discover};
 use praisonai_host_base::{name, parallel};
 
@@ -54,6 +55,26 @@ impl PluginManager {
         let disk = plan.read_disk(setup)?;
         let inventory = plan.inventory(&setup.clone().pure(false), &disk);
         Ok((inventory, plan.wanted(setup, &disk.config).pure))
+    }
+
+    /// The plugins as they are judged in `environment`, and as they would be with `new` in place of
+    /// those at `old`. Pure mode is left out of it.
+    #[doc(hidden)]
+    pub fn preview_replacement(
+        &self,
+        environment: &Environment,
+        old: &Path,
+        new: &[Candidate],
+    ) -> Result<(Inventory, Inventory), Error> {
+        let setup = self.0.setup.clone().environment(environment.clone()).pure(false);
+        let (plan, (environment, config)) = (self.draft()?, setup.read_config()?);
+        let mut disk = DiskState::read(environment, config, &plan.paths);
+        let before = plan.inventory(&setup, &disk);
+        let is_old = |found: &Found| admit::path_of(found).is_some_and(|it| it.starts_with(old));
+        let at = disk.found.iter().position(is_old).unwrap_or(disk.found.len());
+        disk.found.retain(|found| !is_old(found));
+        disk.found.splice(at..at, new.iter().cloned().map(Found::Plugin));
+        Ok((before, plan.inventory(&setup, &disk)))
     }
 
     /// Whether pure mode is on.

@@ -47,6 +47,16 @@ pub(super) fn add(copy: &mut PrivateCopy, dir: &Path, links: Links) -> Result<()
     Ok(())
 }
 
+/// The first library that the one at `path` would load from its own folder, on whichever platform
+/// it is for.
+pub fn first_dependency(path: &Path) -> Result<Option<PathBuf>, LibraryError> {
+    let (file, len) = file::open(path, MAX_LIBRARY)?;
+    let (links, own) = (binary::inspect(&file, len, |binary| binary.links())?, Path::new(""));
+    let searched = Vec::from_iter(links.run_path.iter().filter_map(|it| from_own_folder(own, it)));
+    let mut places = links.needed.iter().flat_map(|name| places(own, &searched, name));
+    Ok(places.find(|place| path.with_file_name("").join(place).is_file()))
+}
+
 /// Where the loader may look for the library `name`, apart from the system's folders.
 fn places(own: &Path, searched: &[PathBuf], name: &str) -> Vec<PathBuf> {
     match (from_own_folder(own, name), name.strip_prefix("@rpath/")) {

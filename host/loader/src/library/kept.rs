@@ -46,8 +46,8 @@ impl Cache {
         (is_private && can_map).then(|| Self { dir, boot, has_grown: false.into() })
     }
 
-    /// The copy of the library at `path`, as that is now.
-    pub(super) fn take(&self, path: &Path) -> Option<(File, u64)> {
+    /// The copy of the library at `path`, as that is now, with its length and its place.
+    pub(super) fn take(&self, path: &Path) -> Option<(File, u64, PathBuf)> {
         /// The system's loader maps a file once, and each load needs a mapping of its own.
         static TAKEN: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
@@ -56,7 +56,7 @@ impl Cache {
         let copy = self.place(path, &metadata);
         TAKEN.lock().insert(copy.file_name()?.into()).then_some(())?;
         let open = || file::open(&copy, MAX_COPY).ok().filter(|kept| kept.1 == len);
-        open().or_else(|| {
+        let (file, len) = open().or_else(|| {
             let mut partial = tempfile::NamedTempFile::new_in(&self.dir).ok()?;
             io::copy(&mut (&source).take(len), partial.as_file_mut()).ok()?;
             (self.place(path, &source.metadata().ok()?) == copy).then_some(())?;
@@ -64,7 +64,8 @@ impl Cache {
             partial.persist(&copy).ok()?;
             self.has_grown.store(true, Ordering::Relaxed);
             open()
-        })
+        })?;
+        Some((file, len, copy))
     }
 
     /// Every write changes a file's `ctime`, which no program can set back. The boot is in the name
@@ -74,6 +75,31 @@ impl Cache {
         let (path, state) = (path.as_os_str().as_encoded_bytes(), format!("{state:?}"));
         self.dir.join(format!("{:.32x}.{:.32x}", Sha256::digest(path), Sha256::digest(state)))
     }
+}
+
+/// Notes a passed check in an empty file, whose name depends on the claim and on the state of the
+/// copy, so that a write to the copy voids it. A copy that fails is not used again.
+pub(super) fn check_once<E>(
+    place: &Path,
+    copy: &File,
+    claim: &str,
+    check: impl FnOnce() -> Result<(), E>,
+) -> Result<(), E> {
+    let note = copy.metadata().ok().filter(has_settled).map(|of| {
+        let state = (place, of.dev(), of.ino(), of.len(), of.ctime(), of.ctime_nsec(), claim);
+        let (library, state) = (place.file_stem().unwrap_or_default(), format!("{state:?}"));
+        place.with_file_name(format!(
+            "{}-checked.{:.32x}",
+            library.display(),
+            Sha256::digest(state)
+        ))
+    });
+    if note.as_ref().is_some_and(|note| note.exists()) {
+        return Ok(());
+    }
+    check().inspect_err(|_| drop(fs::remove_file(place)))?;
+    drop(note.map(File::create));
+    Ok(())
 }
 
 /// Whether a further write would change the file's `ctime`, which moves in ticks: of a few

@@ -21,6 +21,7 @@ use praisonai_plugin_api::manifest::Manifest;
 
 pub use self::copy::Contents;
 use self::copy::PrivateCopy;
+pub use self::dependencies::first_dependency;
 pub use self::error::LibraryError;
 pub use crate::binary::BinaryError;
 use crate::binary::{self, MAX_LIBRARY};
@@ -32,6 +33,9 @@ use praisonai_host_base::{file, parallel};
 pub struct Image {
     copy: PrivateCopy,
     manifest: Manifest,
+    /// Where the copy lies, if it is kept in the cache.
+    #[cfg(target_os = "linux")]
+    kept_at: Option<PathBuf>,
 }
 
 impl Image {
@@ -53,7 +57,12 @@ impl Image {
         if let Some(dir) = path.parent() {
             dependencies::add(&mut copy, dir, links)?;
         }
-        Ok(Self { copy, manifest })
+        Ok(Self {
+            copy,
+            manifest,
+            #[cfg(target_os = "linux")]
+            kept_at: None,
+        })
     }
 
     /// [`Image::read`] for each path, on all cores. On Linux, the copies are kept in the
@@ -67,7 +76,10 @@ impl Image {
             copy::reserve_descriptors(paths.len());
             if let Some(cache) = kept::Cache::open(environment) {
                 return parallel::map(paths, |path| match cache.take(path.as_ref()) {
-                    Some((file, len)) => Self::check(PrivateCopy::kept(file, len), path.as_ref()),
+                    Some((file, len, at)) => {
+                        let image = Self::check(PrivateCopy::kept(file, len), path.as_ref())?;
+                        Ok(Self { kept_at: Some(at), ..image })
+                    }
                     None => Self::read(path.as_ref()),
                 });
             }
@@ -90,6 +102,26 @@ impl Image {
     /// The SHA-256 of the copied bytes.
     pub fn sha256(&self) -> io::Result<[u8; 32]> {
         self.copy.sha256()
+    }
+
+    /// Runs a slow check of the copied bytes, unless this is a kept copy that passed it in an
+    /// earlier run and has not been written since. `claim` says all that the check proves.
+    pub fn check_once<E>(
+        &self,
+        claim: &str,
+        check: impl FnOnce() -> Result<(), E>,
+    ) -> Result<(), E> {
+        #[cfg(target_os = "linux")]
+        if let Some(at) = &self.kept_at {
+            return kept::check_once(at, self.file(), claim, check);
+        }
+        let _ = claim;
+        check()
+    }
+
+    /// Whether libraries from its folder would be mapped with it.
+    pub fn has_dependencies(&self) -> bool {
+        self.contents().is_none()
     }
 
     /// The copy, to hand to a worker process. Its position is unspecified.

@@ -1,12 +1,15 @@
 //! Runs the user's cargo on a plugin crate.
 
-use std::env::consts::DLL_EXTENSION;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
 use super::BuildError;
+
+/// What cargo calls this machine's target.
+pub const HOST: &str = "host-tuple";
 
 /// The options with which cargo builds a crate's library, and reports as [`run`] expects.
 pub const LIBRARY: [&str; 4] =
@@ -45,15 +48,30 @@ struct Target {
 /// Give each crate its own `target`: cargo takes two path dependencies with the same name and
 /// relative path, such as two crates' copies of the SDK, for one.
 pub fn command(manifest: &Path, target: &Path, profile: &str) -> Command {
-    subcommand("build", manifest, target, profile)
+    command_for(HOST, manifest, target, profile)
+}
+
+/// The same for another `platform`, which is a target's name.
+pub fn command_for(platform: &str, manifest: &Path, target: &Path, profile: &str) -> Command {
+    on_platform("build", platform, manifest, target, profile)
 }
 
 pub(super) fn subcommand(name: &str, manifest: &Path, target: &Path, profile: &str) -> Command {
+    on_platform(name, HOST, manifest, target, profile)
+}
+
+fn on_platform(
+    name: &str,
+    platform: &str,
+    manifest: &Path,
+    target: &Path,
+    profile: &str,
+) -> Command {
     let mut cargo = Command::new("cargo");
     // Cargo and rustup take settings from the working directory and every folder above it. From
     // the root, no project has a say, even one that holds the cache.
     cargo.current_dir(target.ancestors().last().unwrap_or(target));
-    cargo.arg(name).args(LIBRARY).args(["--target=host-tuple", "--profile", profile]);
+    cargo.arg(name).args(LIBRARY).args([&format!("--target={platform}"), "--profile", profile]);
     cargo.arg("--manifest-path").arg(manifest).arg("--target-dir").arg(target);
     cargo.env("CARGO_BUILD_BUILD_DIR", target).stdin(Stdio::null());
     cargo
@@ -65,7 +83,9 @@ pub fn run(command: &mut Command, manifest: &Path) -> Result<Built, BuildError> 
     let library = (artifacts.into_iter())
         .filter(|artifact| artifact.target.kind.iter().any(|kind| kind == "cdylib"))
         .flat_map(|artifact| artifact.filenames)
-        .find(|file| file.extension().is_some_and(|extension| extension == DLL_EXTENSION));
+        .find(|file| {
+            file.extension().is_some_and(|it| ["so", "dll", "dylib"].map(OsStr::new).contains(&it))
+        });
     Ok(Built { library: library.ok_or(BuildError::NoLibrary)?, warnings })
 }
 

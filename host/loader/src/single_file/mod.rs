@@ -10,6 +10,7 @@ mod header;
 mod lock_files;
 pub mod prune;
 mod source;
+pub mod standalone;
 
 use std::fs::{self, File, TryLockError};
 use std::io;
