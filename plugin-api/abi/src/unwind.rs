@@ -50,7 +50,8 @@ pub fn report_panics_once(has_symbols: bool) {
     }));
 }
 
-/// Shows the plugin's own frames: those between the panic machinery and the boundary.
+/// Shows the plugin's own frames: those between the panic machinery and the code that our
+/// macros wrote, which lies in an item of `inventory`.
 fn print_backtrace(place: &str) {
     let backtrace = Backtrace::capture();
     if backtrace.status() != BacktraceStatus::Captured {
@@ -59,8 +60,7 @@ fn print_backtrace(place: &str) {
     let text = backtrace.to_string();
     let lines: Vec<_> = text.lines().collect();
     let start = lines.iter().rposition(|line| line.contains("rust_begin_unwind")).unwrap_or(0);
-    let frames =
-        lines[start..].iter().take_while(|line| !line.contains(": praisonai_plugin_abi::handler"));
+    let frames = lines[start..].iter().take_while(|line| !line.contains("::__INVENTORY::"));
     let frames = Vec::from_iter(frames.copied()).join("\n");
     let _ = writeln!(std::io::stderr(), "backtrace of the panic{place}:\n{frames}");
 }

@@ -17,12 +17,12 @@ use crate::{Context, Host, List, Map, Plugin, Value, logs};
 #[derive(Clone)]
 pub(super) struct Setup {
     /// Each with its options. The first is the one under test.
-    pub plugins: Vec<(Plugin, Map)>,
-    pub builtins: Map,
-    pub context: Context,
-    pub approver: Option<Arc<Approver>>,
-    pub model: Option<Arc<Model>>,
-    pub cancels_after: Option<usize>,
+    pub(super) plugins: Vec<(Plugin, Map)>,
+    pub(super) builtins: Map,
+    pub(super) context: Context,
+    pub(super) approver: Option<Arc<Approver>>,
+    pub(super) model: Option<Arc<Model>>,
+    pub(super) cancels_after: Option<usize>,
 }
 
 type Approver = dyn Fn(&str) -> bool + Send + Sync;
@@ -32,15 +32,15 @@ type Lines = Arc<Mutex<Vec<String>>>;
 /// What the plugins have done.
 #[derive(Default)]
 pub(super) struct Seen {
-    pub host: OnceLock<Host>,
-    pub reports: Mutex<Vec<Report>>,
-    pub logs: Lines,
+    pub(super) host: OnceLock<Host>,
+    pub(super) reports: Mutex<Vec<Report>>,
+    pub(super) logs: Lines,
 }
 
 pub(super) struct Session {
     pipe: Arc<Pipe>,
     child: Child,
-    pub seen: Arc<Seen>,
+    pub(super) seen: Arc<Seen>,
 }
 
 thread_local! {
@@ -49,7 +49,7 @@ thread_local! {
 }
 
 impl Session {
-    pub fn start(program: &Path, setup: &Setup) -> Result<Self, String> {
+    pub(super) fn start(program: &Path, setup: &Setup) -> Result<Self, String> {
         let mut command = Command::new(program);
         command.args(["plugins", "harness"]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.spawn().map_err(|error| {
@@ -74,7 +74,7 @@ impl Session {
         Ok(session)
     }
 
-    pub fn request(&self, name: &str, arguments: Map) -> Result<Value, String> {
+    pub(super) fn request(&self, name: &str, arguments: Map) -> Result<Value, String> {
         collect_logs();
         let outer = LOGS.replace(Some(self.seen.logs.clone()));
         let answer = self.pipe.request(name, arguments);

@@ -34,7 +34,7 @@ fn items(source: &str) -> Vec<Item> {
     let opening =
         pattern(r"^\s*(?:impl(?:<.*?>)? |(?:pub(?:\(.*\))? )?(struct|enum|trait) )(\$?\w+).*\{");
     let public = pattern(
-        r"^\s*pub (?:(?:const |async )?fn|struct|enum|trait|type|const|static)? ?(\w+)[(<:; ]",
+        r"^\s*pub (?:(?:const |async )?fn |struct |enum |trait |type |const )?(\w+)(?:[(<:;]| [{=])",
     );
     let (variant, context_key) = (pattern(r"^    ([A-Z]\w*)\b"), pattern(r"^ +(\w+), with_\w+;"));
     let (mut items, mut is_hidden, mut block) = (Vec::new(), false, None::<(String, bool, String)>);

@@ -78,6 +78,7 @@ fn a_file_goes_from_create_through_dev_and_test_to_a_library() {
     edit(&path, "name.shout()", "name[9..].into()");
     let (panic, place) = (dev.round(), format!("panicked at notes.rs:{line}"));
     assert_mentions(&panic, &[&place, "backtrace of the panic", "::greet_notes"]);
+    assert!(!panic.contains("catch_unwind") && !panic.contains("shadowed"), "{panic}");
     if cfg!(target_os = "linux") {
         assert_mentions(&panic, &[&format!("at {}:{line}:", path.display())]);
     }

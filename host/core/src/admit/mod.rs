@@ -223,5 +223,8 @@ fn shadow(loser: &mut PluginInfo, holder: &PluginInfo) -> Option<Problem> {
         holder.place(),
     );
     loser.warnings.push(message.clone());
-    loser.enabled.then(|| Problem::warning(loser.name(), ProblemKind::Shadowed, message))
+    // A file that is named takes the place of its installed copy, which is no fault.
+    let is_replaced = holder.origin == Origin::Explicit && loser.origin != Origin::Explicit;
+    (loser.enabled && !is_replaced)
+        .then(|| Problem::warning(loser.name(), ProblemKind::Shadowed, message))
 }

@@ -84,7 +84,8 @@ pub(super) fn command(
         Purpose::Debugging => {
             command.env(cargo::DEBUG_VARIABLE, "1");
             // A backtrace then leads to the author's file. The option has no way to escape `=`.
-            let folders = manifest.parent().zip(source.path().parent().and_then(Path::to_str));
+            let copy = manifest.parent().and_then(|dir| dunce::canonicalize(dir).ok());
+            let folders = copy.zip(source.path().parent().and_then(Path::to_str));
             if let Some((copy, folder)) = folders.filter(|(_, folder)| !folder.contains('=')) {
                 command.arg("--").arg(format!("--remap-path-prefix={}={folder}", copy.display()));
             }
