@@ -13,7 +13,7 @@ use praisonai_plugin_api::testing::pipe::{FORMAT, Pipe};
 use praisonai_plugin_api::{Context, List, Map, Plugin, Value, json};
 
 use super::with_every_grant;
-use crate::config::{Config, PluginSettings};
+use crate::config::{Config, Environment, PluginSettings};
 use crate::dispatch::{DenialKind, ProgressReport, new_id};
 use crate::{Denial, PluginManager, Scope, Tool, ToolError};
 
@@ -101,7 +101,8 @@ impl Server {
         }
         let subject =
             plugins.first().ok_or("there is no plugin to test")?.0.manifest().name.clone();
-        let manager = builder.config(config).build();
+        let environment = Environment::from_process().unmanaged();
+        let manager = builder.environment(environment).config(config).build();
         let registered = plugins.into_iter().try_for_each(|(plugin, _)| manager.register(plugin));
         registered.and_then(|()| manager.load_one(&subject)).map_err(|error| error.to_string())?;
         self.loaded.set((manager, subject)).map_err(|_| "a plugin is loaded already".into())
