@@ -24,8 +24,10 @@ impl Dispatch<'_> {
         let (replay, chain) = (first.scope.replay(), registry.chain::<BeforeTool>());
         let action = Action::new(registry, &replay, first.call_id);
         let mut again = Dispatch::new(&action, chain, self.fields);
-        action.enter(|| again.judge(&chain.editors).and_then(|()| again.run_guards()))?;
+        let judged = action.enter(|| again.judge(&chain.editors).and_then(|()| again.run_guards()));
         let mut questions = again.questions;
+        // That registry has no recorders, or each question would be recorded twice.
+        judged.map_err(|denial| self.recording().denied(denial, ""))?;
         questions.retain(|(plugin, _)| self.questions.iter().all(|(asker, _)| asker != plugin));
         self.questions.extend(questions);
         Ok(())

@@ -2,7 +2,7 @@
 
 use praisonai_tests::scratch::{Scratch, assert_mentions};
 
-use super::{PROJECT, managed, namesake};
+use super::{PROJECT, emit, managed, namesake};
 use crate::fronts::{Call, FRONTS};
 
 const POLICY: &str = r#"
@@ -149,4 +149,38 @@ fn a_limit_counts_on_whatever_the_store_or_pure_mode() {
     let calls = vec![Call { tool: "Bash", arguments: r#"{"command": "ls"}"#.into() }; 3];
     assert_eq!(send(&scratch, &["--pure"], &calls), [true, true, false]);
     scratch.run(["plugins", "list"]).exits(0, &["Your `store` does not hold for 'rate_limit'"]);
+}
+
+/// The plugin and the decision of each record in the journal, and whether it was enforced.
+fn journal(scratch: &Scratch) -> Vec<String> {
+    let log = scratch.run(["log", "--json"]).success();
+    let records = log.lines().map(|line| line.parse::<serde_json::Value>().unwrap());
+    records.map(|it| format!("{} {} {}", it["plugin"], it["decision"], it["enforced"])).collect()
+}
+
+#[test]
+fn each_denial_is_recorded_once_whatever_the_users_journal_or_pure_mode() {
+    let (scratch, _) = prepare(&[User(
+        "journal: {record: none}\ntool_aliases: {echo: {as: terminal, args: {command: text}}}",
+    )]);
+    for (tool, arguments) in [CALLS[1], CALLS[7]] {
+        let ran = scratch.run(["plugins", "call", "--pure", tool, arguments]);
+        ran.exits(3, &["`plugins.journal.record` has no effect", "(record "]);
+    }
+    assert_eq!(journal(&scratch), [r#""tool_policy" "deny" true"#; 2]);
+}
+
+#[test]
+fn a_watching_plugin_records_in_the_administrators_journal_and_the_user_is_warned() {
+    let scratch = managed(
+        "enabled: [tool_policy]\njournal: {path: records}\n\
+         tool_policy: {watch_only: true, deny: [{run: git push}]}",
+    );
+    scratch
+        .configure("enabled: [tool_policy]\njournal: {path: own}\ntool_policy: {deny: [{rnu: x}]}");
+    let told =
+        ["stops nothing", "tool_policy.deny` has no effect", "plugins.journal` has no effect"];
+    scratch.run(emit("git push")).exits(0, &told);
+    assert_eq!(journal(&scratch), [r#""tool_policy" "deny" false"#]);
+    assert!(scratch.path("admin/records").is_dir());
 }

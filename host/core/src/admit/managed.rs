@@ -27,7 +27,7 @@ pub(super) fn report(inventory: &mut Inventory, config: &Config, is_pure: bool) 
                 file.folder().display()
             );
             let problem = Problem::warning(name, ProblemKind::Missing, message);
-            let fatal = !config.settings(name).optional;
+            let fatal = !config.settings(name).may_be_absent();
             inventory.problems.push(Problem { fatal, is_managed: true, ..problem });
             continue;
         };

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use praisonai_host_base::name;
+use praisonai_host_journal::Level;
 use praisonai_plugin_api::Value;
 use praisonai_plugin_api::manifest::Manifest;
 use serde::Serialize;
@@ -107,6 +108,11 @@ impl Config {
                         .map(|(name, alias)| (vec![key, name.as_str()], alias))
                         .collect(),
                     ("allow_project_plugins", _) if is_projects => Vec::new(),
+                    ("journal", _) if is_projects => {
+                        let counts =
+                            value["record"] == "events" && self.journal().record == Level::Events;
+                        Vec::from_iter(counts.then(|| (vec![key, "record"], &value["record"])))
+                    }
                     _ => leaves(vec![key], value),
                 };
                 for (keys, value) in leaves {

@@ -246,10 +246,24 @@ impl<'a> Merge<'a> {
                     file.path().display()
                 ));
             }
+            let key = name::key(plugin);
+            if config.switches.selection(plugin) == Selection::Named
+                && config.blocks[&key].settings.watch_only
+                && !config.own_blocks[&key].settings.watch_only
+            {
+                config.warnings.push(format!(
+                    "Plugin '{plugin}' stops nothing, although you enable it, because the \
+                     administrator gives it `watch_only` in {}.",
+                    file.path().display()
+                ));
+            }
         }
         let written = config.blocks.values().flat_map(|block| &block.written);
-        let values = written.flat_map(|(_, block)| block.values());
-        config.files.extend(values.flat_map(|value| secrets::files_of(value, self.environment)));
+        let options = written.flat_map(|(_, block)| block.values().cloned());
+        let documents = config.policy.files.iter().map(|it| &it.document).chain(&config.documents);
+        let stores = documents.map(|it| secrets::anchored(&it.root["plugins"]["store"], &it.path));
+        let values = options.chain(stores);
+        config.files.extend(values.flat_map(|value| secrets::files_of(&value, self.environment)));
         config.files.extend(config.policy.watched.iter().cloned());
     }
 

@@ -23,34 +23,37 @@ impl Builder {
     }
 
     pub(super) fn recorders(&self, environment: &Environment, config: &Config) -> Recorders {
-        self.with_journal(config.journal(), environment, config.pure())
+        self.with_journal(config, environment, config.pure())
     }
 
     /// The recorders for when the plugins don't load, which a broken config may be the cause of.
     pub(super) fn recorders_of_refusals(&self) -> Recorders {
         let environment = self.read_environment();
         let is_pure = config::asks_for_pure_mode(&environment);
-        self.with_journal(&self.journal_settings(), &environment, is_pure)
+        self.with_journal(&self.last_resort_config(&environment), &environment, is_pure)
     }
 
-    fn with_journal(
-        &self,
-        settings: &Settings,
-        environment: &Environment,
-        is_pure: bool,
-    ) -> Recorders {
-        let is_wanted = self.has_journal && !self.pure.unwrap_or(is_pure);
-        let journal = || Journal::new(&config::locate_journal(settings.clone(), environment));
+    fn with_journal(&self, config: &Config, environment: &Environment, is_pure: bool) -> Recorders {
+        let is_wanted =
+            self.has_journal && (!self.pure.unwrap_or(is_pure) || config.policy.keeps_journal());
+        let journal =
+            || Journal::new(&config::locate_journal(config.journal().clone(), environment));
         let journal = is_wanted.then(journal).flatten().map(|it| Arc::new(it) as Arc<dyn Recorder>);
         journal.into_iter().chain(self.recorders.iter().cloned()).collect()
     }
 
     fn journal_settings(&self) -> Settings {
         let environment = self.read_environment();
+        let config = self.last_resort_config(&environment);
+        config::locate_journal(config.journal().clone(), &environment)
+    }
+
+    /// As much of the config as loads: all of it, all but the projects', or the policy alone.
+    fn last_resort_config(&self, environment: &Environment) -> Config {
         let without_projects =
             || Config::load(&environment.clone().with_var(config::TRUST_VAR, "false"));
         let config = self.read_config().map(|(_, config)| config).or_else(|_| without_projects());
-        config::locate_journal(config.unwrap_or_default().journal().clone(), &environment)
+        config.or_else(|_| Config::default().under_policy(environment)).unwrap_or_default()
     }
 }
 
@@ -58,7 +61,7 @@ type Recorders = Vec<Arc<dyn Recorder>>;
 
 impl PluginManager {
     /// Where the journal is, and what it holds. If the config is broken, these are the user's own
-    /// settings, or else the defaults: the refusals that follow from it are recorded there.
+    /// settings, or else the administrator's or the defaults: the refusals that follow from it are recorded there.
     pub fn journal_settings(&self) -> Settings {
         self.0.setup.journal_settings()
     }

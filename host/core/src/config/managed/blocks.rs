@@ -44,7 +44,7 @@ impl Config {
         if self.policy.owner(&key).is_none() {
             return;
         }
-        let open: Vec<_> = open_lists(manifest, &settings.options).map(String::from).collect();
+        let open: Vec<_> = open_lists(manifest, settings).map(String::from).collect();
         let lists = self.weaker_blocks(&key).map(|(_, block)| {
             let lists = open.iter().map(|list| (list, options::items(&block[list.as_str()])));
             let lists = lists.filter(|(_, items)| !items.is_empty());
@@ -65,7 +65,7 @@ impl Config {
             return Vec::new();
         };
         let (owner, options) = (self.policy.owner(&key), self.settings_for(manifest).options);
-        let theirs = locked.merged(&manifest.additive_options).options;
+        let theirs = locked.merged(&manifest.additive_options);
         let open: Vec<_> = open_lists(manifest, &theirs).collect();
         let mut warnings = Vec::new();
         for (source, block) in self.weaker_blocks(&key) {
@@ -133,9 +133,14 @@ impl ManagedFile {
     }
 }
 
-/// The lists that a user may lengthen, given the administrator's `options`.
-fn open_lists<'a>(manifest: &'a Manifest, options: &Map) -> impl Iterator<Item = &'a str> {
-    manifest.restrictive_options.iter().filter_map(|declared| {
+/// The lists that a user may lengthen, given the administrator's `settings`. A plugin that only
+/// watches has none: the user would count on rules that stop nothing.
+fn open_lists<'a>(
+    manifest: &'a Manifest,
+    settings: &PluginSettings,
+) -> impl Iterator<Item = &'a str> {
+    let PluginSettings { options, watch_only, .. } = settings;
+    manifest.restrictive_options.iter().filter(|_| !*watch_only).filter_map(|declared| {
         let Some((list, condition)) = declared.split_once(" unless ") else {
             return Some(declared.trim());
         };

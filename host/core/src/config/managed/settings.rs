@@ -50,7 +50,20 @@ impl Policy {
                 }
             }
         }
+        let journal = section.get_mut("journal").and_then(Value::as_object_mut);
+        let is_off =
+            |journal: &&mut Map| journal["record"].to_text().trim().eq_ignore_ascii_case("none");
+        if let Some((journal, (_, file))) = journal.filter(is_off).zip(self.enabled().next()) {
+            journal.remove("record");
+            warnings.push(no_effect(path, "journal.record", file));
+        }
         warnings
+    }
+
+    /// Whether the journal is written in pure mode too. It is all that a watching plugin does.
+    pub(crate) fn keeps_journal(&self) -> bool {
+        self.enabled().next().is_some()
+            || self.files.iter().any(|it| it.stated("journal").is_some())
     }
 
     /// The store of a plugin that the policy enables. A user's `store` could empty or fill it, and
