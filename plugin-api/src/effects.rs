@@ -38,12 +38,38 @@ pub struct Effects {
     pub removals: Vec<Text>,
     /// Those of `reads` and `writes` that a shell would open itself, as for `>`.
     pub redirects: Vec<Text>,
+    /// The folders whose files it would go through, as `grep -r` and `find -exec` do.
+    pub walks: Vec<Walk>,
     /// The folder that `~` stands for.
     pub home: Text,
     /// Whether part of the call could not be read: a program, a file's name or the tool itself.
     pub is_opaque: bool,
     /// Whether it would run something that `commands` doesn't name. Such a call is opaque too.
     pub has_unknown_program: bool,
+}
+
+/// A pass over the files below a folder. Its filters are as far as they could be read, so it may
+/// reach fewer files than they allow.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Walk {
+    /// Where it starts.
+    pub folder: Text,
+    /// Whether it shows what the files hold. A copy does not.
+    pub prints: bool,
+    /// Whether it changes or removes the files. Otherwise it reads them.
+    pub writes: bool,
+    /// If there are any, it takes only the files in which one of these regular expressions matches.
+    pub queries: Vec<Text>,
+    /// If there are any, it takes only the files that one of these wildcards matches. One with a
+    /// slash is for the path from `folder`, and any other for the file's name.
+    pub include: Vec<Text>,
+    /// The files that it leaves out and, with a slash at their end, the folders.
+    pub exclude: Vec<Text>,
+    /// Whether it leaves out what starts with a dot, unless `include` names that.
+    pub skips_hidden: bool,
+    /// The same for what `.gitignore` names.
+    pub skips_ignored: bool,
 }
 
 /// One program that a tool call would run.
@@ -131,7 +157,18 @@ impl Effects {
                 .with("wrapper", command.is_wrapper)
                 .with("starts_next", command.starts_next)
         });
+        let walks = self.walks.iter().map(|walk| {
+            Map::from([("folder", &walk.folder)])
+                .with("prints", walk.prints)
+                .with("writes", walk.writes)
+                .with("queries", List::from_iter(&walk.queries))
+                .with("include", List::from_iter(&walk.include))
+                .with("exclude", List::from_iter(&walk.exclude))
+                .with("skips_hidden", walk.skips_hidden)
+                .with("skips_ignored", walk.skips_ignored)
+        });
         Map::from([("commands", List::from_iter(commands))])
+            .with("walks", List::from_iter(walks))
             .with("reads", List::from_iter(&self.reads))
             .with("writes", List::from_iter(&self.writes))
             .with("trees", List::from_iter(&self.trees))
@@ -160,8 +197,19 @@ impl Effects {
             is_wrapper: command["wrapper"].as_bool().unwrap_or(false),
             starts_next: command["starts_next"].as_bool().unwrap_or(false),
         });
+        let walks = items(&value["walks"]).map(|walk| Walk {
+            folder: text(&walk["folder"]),
+            prints: walk["prints"].as_bool().unwrap_or(true),
+            writes: walk["writes"].as_bool().unwrap_or(false),
+            queries: texts(&walk["queries"]),
+            include: texts(&walk["include"]),
+            exclude: texts(&walk["exclude"]),
+            skips_hidden: walk["skips_hidden"].as_bool().unwrap_or(false),
+            skips_ignored: walk["skips_ignored"].as_bool().unwrap_or(false),
+        });
         Self {
             commands: commands.collect(),
+            walks: walks.collect(),
             reads: texts(&value["reads"]),
             writes: texts(&value["writes"]),
             trees: texts(&value["trees"]),

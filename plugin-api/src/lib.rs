@@ -53,7 +53,7 @@ mod store;
 pub mod testing;
 
 pub use context::Context;
-pub use effects::{Command, Effects, View};
+pub use effects::{Command, Effects, View, Walk};
 pub use function::FunctionPlugin;
 pub use host::{Host, HostError};
 pub use image::{Image, ImageError};

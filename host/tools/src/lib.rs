@@ -8,6 +8,7 @@ pub mod pattern;
 mod result;
 pub mod shell;
 mod vocabulary;
+pub mod walk;
 
 pub use path::Folders;
 pub use result::{result_text, with_result_text};

@@ -11,8 +11,8 @@ const END: &str = "*** End Patch";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change {
     Add,
-    /// Changes or removes it.
     Update,
+    Delete,
     /// Takes it away, to the file that follows.
     Move,
 }
@@ -73,7 +73,11 @@ fn read(text: &str, span: Range<usize>, first: Option<File>) -> Vec<File> {
         next += whole.len();
         if let Some((verb, path)) = header(line) {
             let path_end = start + line.trim_end().len();
-            let change = if verb == "Add File" { Change::Add } else { Change::Update };
+            let change = match verb {
+                "Add File" => Change::Add,
+                "Delete File" => Change::Delete,
+                _ => Change::Update,
+            };
             files.push(File { change, path: path_end - path.len()..path_end, lines: Vec::new() });
             // Some agents take an indented header in a hunk as context, so it counts as both.
             let is_in_hunk = open.is_some_and(|open| files[open].change != Change::Add);

@@ -35,12 +35,23 @@ impl Allowance {
         let covers = |view| self.tools.iter().filter_map(move |tools| tools.covers(view, call));
         let covers_all = |view| covers(view).any(|cover| matches!(cover, Cover::All));
         let whole = if call.has_parts { &call.views[..1] } else { call.views };
+        // A patch shows a file that it removes as an edit. Copilot CLI even calls a patch `Edit`.
+        let is_removed = |part: &View| {
+            let path = part.input["path"].as_str().filter(|_| part.name == FILE_EDITOR);
+            call.has_parts && path.is_some_and(|path| call.removes(&call.file(path)))
+        };
+        let hides_removal = call.views[0].name == "Edit" && call.ours().iter().any(is_removed);
         if call.effects.has_unknown_program {
             return false;
-        } else if whole.iter().any(covers_all) {
+        } else if !hides_removal && whole.iter().any(covers_all) {
             return true;
         }
         let covers_part = |part| {
+            if is_removed(part) {
+                let mut rules = self.tools.iter().filter(|tools| tools.covers_removal());
+                return rules.any(|tools| tools.covers(part, call).is_some())
+                    || self.covers_editor(part, call);
+            }
             covers_all(part)
                 || match part.name.as_str() {
                     FILE_EDITOR => self.covers_editor(part, call),

@@ -1,10 +1,13 @@
 //! One tool call, in the forms that rules are matched against.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use praisonai_host_tools::pattern::{Anchors, File, PathPattern, Script};
 use praisonai_host_tools::{Folders, TERMINAL, path};
 use praisonai_plugin_api::{Context, Effects, Text, Value, View};
+
+use crate::reach::Reach;
 
 /// How many words of a script that can't be read are tried as paths.
 const MAX_MENTIONS: usize = 10_000;
@@ -20,10 +23,12 @@ pub(crate) struct Call<'a> {
     pub reads: Vec<File>,
     pub writes: Vec<File>,
     trees: Vec<File>,
+    pub reach: Reach<'a>,
     /// Its shell scripts.
     pub text: &'a str,
     working_dir: &'a str,
     mentions: OnceCell<Vec<File>>,
+    removed: OnceCell<HashSet<Text>>,
 }
 
 /// Puts a call together, and lends it to `judge`.
@@ -54,9 +59,11 @@ pub(crate) fn with_call<T>(
         reads: files(&effects.reads),
         writes: files(&effects.writes),
         trees: files(&effects.trees),
+        reach: Reach::new(&effects.walks, anchors),
         text,
         working_dir,
         mentions: OnceCell::new(),
+        removed: OnceCell::new(),
     })
 }
 
@@ -93,6 +100,12 @@ impl Call<'_> {
         relative.filter(|rest| !rest.is_empty()).unwrap_or(file.path())
     }
 
+    /// Whether it would remove `file`, or move it away.
+    pub fn removes(&self, file: &File) -> bool {
+        let removed = self.removed.get_or_init(|| self.effects.trees.iter().cloned().collect());
+        removed.contains(file.path())
+    }
+
     /// The first file that it would read and that may match.
     pub fn read(&self, pattern: &PathPattern) -> Option<&File> {
         self.reads.iter().find(|file| pattern.may_match(file, self.anchors))
@@ -104,10 +117,15 @@ impl Call<'_> {
         files.chain(self.trees.iter().filter(|folder| pattern.may_lie_in(folder, self.anchors)))
     }
 
-    /// Whether it runs something that can't be read, and has a word that may match.
+    /// Whether it runs or opens something that can't be read, and has a word that may match.
     pub fn mentions(&self, pattern: &PathPattern) -> bool {
         let files = self.mentions.get_or_init(|| {
-            let text = if self.effects.has_unknown_program { self.text } else { "" };
+            let opens_unknown = self.reads.iter().chain(&self.writes).any(|file| {
+                let is_listing = file.path().ends_with("/$(...)") && !self.effects.walks.is_empty();
+                !is_listing && file.path().rsplit('/').next().is_some_and(|it| it.starts_with('$'))
+            });
+            let text =
+                if self.effects.has_unknown_program || opens_unknown { self.text } else { "" };
             let words = text.split(|c: char| c.is_whitespace() || "\"'`=;|&<>()".contains(c));
             let paths = words.filter(|word| word.contains(['/', '\\', '.']));
             paths.take(MAX_MENTIONS).map(|word| self.file(word)).collect()

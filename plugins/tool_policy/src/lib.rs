@@ -8,10 +8,13 @@ mod argument;
 mod call;
 mod flaws;
 mod presets;
+mod reach;
 mod restriction;
 mod rule;
+mod templates;
 mod tools;
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use praisonai_host_tools::{Folders, Translation, Vocabulary};
@@ -27,7 +30,7 @@ pub use rule::Rule;
 
 export_plugin!(
     name = "tool_policy",
-    additive_options = ["allow", "ask", "deny", "presets"],
+    additive_options = ["allow", "ask", "deny", "presets", "setup_paths"],
     restrictive_options = ["deny", "presets", "ask unless default: deny"]
 );
 
@@ -52,12 +55,23 @@ pub struct Options {
     pub opaque: Action,
     /// Whether the user must approve a change to our config or plugins, or to an agent's hooks.
     pub self_protection: bool,
+    /// More files and folders that it covers. The host adds those that the config names.
+    pub setup_paths: Vec<PathBuf>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (allow, ask, deny, presets, default) = Default::default();
-        Self { allow, ask, deny, presets, default, opaque: Action::Ask, self_protection: true }
+        let (allow, ask, deny, presets, default, setup_paths) = Default::default();
+        Self {
+            allow,
+            ask,
+            deny,
+            presets,
+            default,
+            opaque: Action::Ask,
+            self_protection: true,
+            setup_paths,
+        }
     }
 }
 
@@ -93,7 +107,8 @@ pub struct ToolPolicy {
 impl ToolPolicy {
     /// A policy. The error names the rule that is wrong.
     pub fn new(options: Options) -> Result<Self, String> {
-        let Options { allow, ask, deny, presets, default, opaque, self_protection } = options;
+        let Options { allow, ask, deny, presets, default, opaque, self_protection, setup_paths } =
+            options;
         [&allow, &ask, &deny].into_iter().flatten().try_for_each(Rule::check)?;
         if opaque == Action::Allow {
             return Err("`opaque` can be `ask`, `deny` or `pass`, but not `allow`".into());
@@ -105,7 +120,7 @@ impl ToolPolicy {
         let questions = ask.into_iter().map(|rule| (Action::Ask, Restriction::new(rule)));
         Ok(Self {
             restrictions: denials.map(|it| (Action::Deny, it)).chain(questions).collect(),
-            self_protection: self_protection.then(presets::self_protection),
+            self_protection: self_protection.then(|| presets::self_protection(&setup_paths)),
             allowance: Allowance::new(&allow),
             allow,
             default,
@@ -158,11 +173,11 @@ impl ToolPolicy {
         let (context, views) = (call.context(), Vec::from_iter(call.views()));
         match with_call(context, &views, call.has_parts(), call.effects(), |call| self.judge(call))
         {
-            (Action::Pass | Action::Allow, _) => Verdict::allow(),
-            (Action::Ask, reason) => Verdict::ask(reason),
-            (Action::Deny, reason) => {
+            (Action::Pass | Action::Allow, ..) => Verdict::allow(),
+            (Action::Ask, reason, rule) => Verdict::ask(reason).with_rule(rule),
+            (Action::Deny, reason, rule) => {
                 self.denied.fetch_add(u64::from(!context.is_replay()), Ordering::Relaxed);
-                Verdict::deny(reason)
+                Verdict::deny(reason).with_rule(rule)
             }
         }
     }
@@ -181,34 +196,40 @@ impl ToolPolicy {
         Outcome::approve()
     }
 
-    /// The action, and for `ask` or `deny` the reason.
-    fn judge(&self, call: &Call) -> (Action, String) {
+    /// The action, and for `ask` or `deny` the reason and the rule or option behind it.
+    fn judge(&self, call: &Call) -> (Action, String, String) {
         let mut is_unreadable = false;
         for (action, restriction) in &self.restrictions {
             match restriction.judge(call) {
                 Finding::Match(reason) if !is_unreadable || *action >= self.opaque => {
-                    return (*action, reason);
+                    return (*action, reason, restriction.name());
                 }
                 Finding::None => {}
                 Finding::Match(_) | Finding::Unknown => is_unreadable = true,
             }
         }
         let decided = if !is_unreadable && self.allowance.covers(call) {
-            (Action::Allow, String::new())
+            (Action::Allow, String::new(), String::new())
         } else if is_unreadable && self.opaque >= self.default {
-            (self.opaque, UNREADABLE.to_owned())
+            (self.opaque, UNREADABLE.to_owned(), "opaque".into())
         } else if self.default >= Action::Ask {
-            (self.default, format!("no rule allows this call of '{}'", call.views[0].name))
+            (
+                self.default,
+                format!("no rule allows this call of '{}'", call.views[0].name),
+                "default".into(),
+            )
         } else {
-            (self.default, String::new())
+            (self.default, String::new(), String::new())
         };
         let Some(protection) = &self.self_protection else { return decided };
         // It is on by default, so it asks about an unreadable command only if that names the setup.
         let is_mentioned = || call.text.contains("praisonai") || protection.is_mentioned(call);
         match protection.judge(call) {
-            Finding::Match(reason) if decided.0 != Action::Deny => (Action::Ask, reason),
+            Finding::Match(reason) if decided.0 != Action::Deny => {
+                (Action::Ask, reason, protection.name())
+            }
             Finding::Unknown if decided.0 < self.opaque && is_mentioned() => {
-                (self.opaque, UNREADABLE.to_owned())
+                (self.opaque, UNREADABLE.to_owned(), "opaque".into())
             }
             _ => decided,
         }

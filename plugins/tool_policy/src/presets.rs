@@ -1,15 +1,15 @@
 //! The rules that we ship.
 
 use std::env;
-use std::path::Path;
+use std::path::PathBuf;
 
 use praisonai_host_tools::path::{self, Folders};
-use praisonai_host_tools::pattern::File;
 use serde::Deserialize;
 
 use crate::call::Call;
 use crate::restriction::Restriction;
 use crate::rule::Rule;
+use crate::templates::loses_nothing;
 
 /// A ready-made list of `deny` rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -66,9 +66,12 @@ const DESTRUCTIVE_SQL: [&str; 3] = ["drop database", "drop schema", "drop table"
 /// Our config and plugins, and the files in which agents keep their hooks.
 const SETUP_FILES: &[&str] = &[
     ".praisonai/",
+    // So that it counts as lying in the home, which a call may move or lock.
+    "~/.praisonai/",
     "praisonai.{toml,yaml,yml}",
     "//etc/{praisonai,claude-code,codex,gemini-cli}/",
-    "//Library/Application Support/ClaudeCode/",
+    "//Library/Application Support/{praisonai,ClaudeCode}/",
+    "C:/Program Files/{praisonai,ClaudeCode}/",
     "**/.claude/settings{,.local}.json",
     "**/.codex/{hooks.json,config.toml}",
     "**/.gemini/{settings.json,trustedFolders.json,.env}",
@@ -79,6 +82,9 @@ const SETUP_FILES: &[&str] = &[
     "**/.copilot/{config,settings}.json",
     "**/{.opencode,.config/opencode}/plugin{,s}/",
     "opencode.json{,c}",
+    "**/.claude/skills/*/{.claude-plugin,hooks}/",
+    // As in `$(which praisonai)`.
+    "//(unknown)/praisonai{,-native}",
 ];
 /// Variables that move some of those, and the files below each.
 const SETUP_VARIABLES: [(&str, &str); 7] = [
@@ -117,7 +123,7 @@ impl Preset {
                     rule.reason("secrets are off limits; ask the user for what you need"),
                 )
                 .titled("the preset `secrets`")
-                .sparing(is_made_from_template)
+                .sparing(loses_nothing)
             }
             Self::Destructive => {
                 let mut run = Vec::from_iter(DESTRUCTIVE.iter().map(|it| it.to_string()));
@@ -142,12 +148,12 @@ impl Preset {
 }
 
 /// The rule that keeps an agent from switching off its guards.
-pub(crate) fn self_protection() -> Restriction {
+pub(crate) fn self_protection(more: &[PathBuf]) -> Restriction {
     let moved = SETUP_VARIABLES
         .iter()
         .filter_map(|(name, below)| Some((std::path::absolute(env::var_os(name)?).ok()?, *below)));
     let program = env::current_exe().ok().map(|program| (program, ""));
-    let line = |(path, below): (std::path::PathBuf, &str)| {
+    let line = |(path, below): (PathBuf, &str)| {
         let path = path::absolute(&path.to_string_lossy(), &Folders::default());
         // A second slash keeps the path from being tried in the project too.
         format!(
@@ -157,23 +163,17 @@ pub(crate) fn self_protection() -> Restriction {
         )
     };
     let write = SETUP_FILES.iter().map(|it| it.to_string()).chain(moved.chain(program).map(line));
+    // A path that the user gives may start from the project or the home.
+    let write = write.chain(more.iter().map(|path| match path.is_absolute() {
+        true => line((path.clone(), "")),
+        false => path.to_string_lossy().into_owned(),
+    }));
     let run = SETUP_COMMANDS
         .iter()
         .flat_map(|it| ["praisonai", "praisonai-native"].map(|program| format!("{program} {it}")));
     let rule = Rule { run: run.collect(), write: write.collect(), ..Rule::default() };
     Restriction::new(rule.reason("this would change the agent's guards"))
         .titled("`self_protection`")
-}
-
-/// Whether the call is like `cp .env.example .env`, where there is no `.env` yet.
-fn is_made_from_template(file: &File, call: &Call) -> bool {
-    let is_template = |it: &File| {
-        [".example", ".sample", ".template", ".dist"].iter().any(|end| it.path().ends_with(end))
-    };
-    let is_new = !path::is_unknown(file.path()) && !Path::new(file.path()).exists();
-    is_new
-        && call.reads.iter().any(is_template)
-        && !call.effects.redirects.iter().any(|it| it == file.path())
 }
 
 /// Whether a folder is the project, its history, or anything outside it but a temporary file.

@@ -1,6 +1,7 @@
 //! A rule of `ask` or `deny`. In doubt, it matches.
 
 use praisonai_host_tools::pattern::{CommandPattern, File, Match, PathPattern};
+use praisonai_plugin_api::Walk;
 
 use crate::call::Call;
 use crate::rule::Rule;
@@ -65,6 +66,11 @@ impl Restriction {
         Self { title: Some(title), ..self }
     }
 
+    /// What the journal counts its decisions under.
+    pub fn name(&self) -> String {
+        self.title.map_or_else(|| self.rule.to_string(), |title| title.replace('`', ""))
+    }
+
     pub fn is_ours(&self) -> bool {
         self.title.is_some()
     }
@@ -94,11 +100,36 @@ impl Restriction {
         } else if let Some(folder) = call.effects.removals.iter().find(|it| (self.keeps)(it, call))
         {
             Finding::Match(self.explain(&format!(", since it would remove {folder}")))
+        } else if let Some(cause) = self.reached(call) {
+            Finding::Match(self.explain_in_full(&cause))
         } else if found == Some(Match::Unknown) || self.is_mentioned(call) {
             Finding::Unknown
         } else {
             Finding::None
         }
+    }
+
+    /// Why the call matches, if it reaches one of the rule's files by going through a folder.
+    fn reached(&self, call: &Call) -> Option<String> {
+        if call.effects.walks.is_empty() {
+            return None;
+        }
+        let of_tools = self.tools.as_ref().map(Tools::paths).unwrap_or_default();
+        // A backup of the project is everyday work, and shows nothing.
+        let is_backup =
+            |walk: &Walk| !walk.prints && self.is_ours() && call.reach.is_in_project(&walk.folder);
+        let find = |pattern: Option<&PathPattern>, writes| {
+            let counts = |walk: &Walk| walk.writes == writes && (writes || !is_backup(walk));
+            call.reach.find(pattern?, counts, self.is_ours())
+        };
+        let read = find(self.reads.as_ref().or(of_tools[0]), false).map(|file| ("read", file));
+        let (verb, file) =
+            read.or_else(|| Some(("change", find(self.writes.as_ref().or(of_tools[1]), true)?)))?;
+        Some(format!(
+            ", since going through the folder would {verb} {}; exclude that, or name the folders or \
+             kinds of file that you need",
+            call.shown(file)
+        ))
     }
 
     /// Whether the call can't be read, and has one of the rule's paths in it.
@@ -111,6 +142,14 @@ impl Restriction {
             (Some(title), Some(reason)) => format!("{reason} (the call matches {title}{cause})"),
             (_, Some(reason)) => reason.clone(),
             (_, None) => format!("the call matches the rule `{}`{cause}", self.rule),
+        }
+    }
+
+    /// The same, with the cause even after the user's own reason, since the call does not show it.
+    fn explain_in_full(&self, cause: &str) -> String {
+        match (self.title, &self.rule.reason) {
+            (None, Some(reason)) => format!("{reason} (the call matches{cause})"),
+            _ => self.explain(cause),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use praisonai_host_tools::pattern::{CommandPattern, File, Match, Names};
+use praisonai_host_tools::pattern::{CommandPattern, File, Match, Names, PathPattern};
 use praisonai_host_tools::{FILE_EDITOR, TERMINAL, Vocabulary};
 use praisonai_plugin_api::{Map, View};
 
@@ -102,6 +102,14 @@ impl Tools {
         }
     }
 
+    /// The files that the rule is about reading, and those that it is about writing.
+    pub fn paths(&self) -> [Option<&PathPattern>; 2] {
+        if self.args.iter().all(|arg| arg.path.is_none()) {
+            return [None; 2];
+        }
+        self.file_args().map(|index| self.args[index?].path.as_ref())
+    }
+
     /// Tries the rule on a call that reads a file, and on calls that write one.
     fn file_args(&self) -> [Option<usize>; 2] {
         const FILE: &str = "/file";
@@ -122,6 +130,11 @@ impl Tools {
         *self.file_args.get_or_init(|| {
             [path_arg("view"), path_arg("create").or_else(|| path_arg("str_replace"))]
         })
+    }
+
+    /// Whether it is about all that can be done to a file, and not one operation such as an edit.
+    pub fn covers_removal(&self) -> bool {
+        self.names.matches(FILE_EDITOR) && self.args.iter().all(|arg| arg.name != "command")
     }
 
     /// For `allow`.

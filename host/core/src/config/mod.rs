@@ -19,6 +19,7 @@ mod records;
 mod secrets;
 mod selection;
 mod settings;
+mod setup_paths;
 mod store;
 mod tags;
 #[cfg(test)]
@@ -279,6 +280,7 @@ impl Config {
         let mut settings =
             block.map(|it| it.merged(&manifest.additive_options)).unwrap_or_default();
         self.add_restrictions(manifest, &mut settings);
+        self.add_setup_paths(manifest, &mut settings);
         settings
     }
 

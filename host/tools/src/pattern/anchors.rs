@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::path::{self, Folders};
+use crate::walk::Entry;
 
 /// The folders that a rule's paths start from.
 #[derive(Debug)]
@@ -35,6 +36,11 @@ impl Anchors {
     /// The file at an absolute path.
     pub fn file(&self, path: impl Into<String>) -> File {
         File::new(path.into(), self.project.is_local)
+    }
+
+    /// The same, for a file that a walk has reached.
+    pub fn entry(&self, entry: Entry) -> File {
+        File::new(entry.path, entry.is_link)
     }
 
     /// For a relative path.

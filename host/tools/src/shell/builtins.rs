@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use super::defaults::in_usual_place;
 use super::expand::forget_assigned;
 use super::options::{Options, is_in};
 use super::reader::{Input, Reader};
@@ -84,6 +85,14 @@ impl Reader<'_> {
                 if args.len() > 16 || args.iter().any(|arg| arg.is_unknown) {
                     state.forget(|_, _| true);
                 }
+                // In `find | while read file`, the variable stands for the files that are found.
+                if let (Input::Piped(lines), [variable]) =
+                    (input, &Options::new(args, "-d -n -p -t -u").operands[..])
+                    && name == "read"
+                    && self.listing(lines, &state).is_some()
+                {
+                    state.set(&variable.text, Some([Arg::clone(lines)].into()));
+                }
             }
         }
         Some(vec![state])
@@ -136,6 +145,8 @@ impl Reader<'_> {
         if !self.spend(folder.text.len() + 4 * state.folder.text.len()) {
             return;
         }
+        let usual = in_usual_place(folder, &self.home);
+        let folder = usual.as_ref().unwrap_or(folder);
         let mut found = self.locate(folder, state);
         if found.is_unknown && folder.text.starts_with('$') && !folder.text.contains('/') {
             found.text = path::UNKNOWN.to_owned();

@@ -141,8 +141,11 @@ impl Reader<'_> {
                     );
                 }
                 Part::Process(script) => {
-                    self.output_of(script, state, &Input::Unknown);
-                    fields.push(&Arg::known("/dev/fd/63"));
+                    let output = self.output_of(script, state, &Input::Unknown);
+                    // One whose text is known gets a name of its own, in case that is run.
+                    let number = 63 + output.as_ref().map_or(0, |_| self.written.len() + 1);
+                    self.remember(format!("/dev/fd/{number}"), output);
+                    fields.push(&Arg::known(format!("/dev/fd/{number}")));
                 }
                 Part::Array(items) => {
                     let items = self.nested(|it| it.expand(items, state)).unwrap_or_default();
@@ -206,6 +209,10 @@ impl Reader<'_> {
         let values = match (values, fallback) {
             (Some(_), Some(fallback)) => vec![fallback],
             (Some(values), None) => values,
+            // The fallback stays in the text, with its own variables replaced.
+            (None, Some(fallback)) if name != "@" => {
+                return fields.push(&Arg::unknown(format!("${{{name}:-{}}}", fallback.text)));
+            }
             (None, _) => return fields.push(&Arg::unknown(written)),
         };
         for (index, value) in values.iter().enumerate() {

@@ -45,6 +45,7 @@ impl Reader<'_> {
             Node::Command(words, redirects) => {
                 self.nested(|it| it.simple(words, redirects, state.clone(), input).output).flatten()
             }
+            Node::Pipeline(stages) => self.nested(|it| it.pipeline(stages, state, input)).flatten(),
             _ => {
                 self.node(node, vec![state.clone()], input);
                 None
@@ -52,6 +53,15 @@ impl Reader<'_> {
         };
         self.jumps = jumps;
         output
+    }
+
+    /// Gives the output of its last stage, if that is known.
+    fn pipeline(&mut self, stages: &[Node], state: &State, input: &Input) -> Option<Arg> {
+        let last = stages.iter().fold(input.clone(), |input, stage| {
+            let output = self.output_of(stage, state, &input);
+            output.map_or(Input::Unknown, |text| Input::Piped(Rc::new(text)))
+        });
+        if let Input::Piped(text) = last { Some(Rc::unwrap_or_clone(text)) } else { None }
     }
 
     pub fn node(&mut self, node: &Node, states: Vec<State>, input: &Input) -> Vec<State> {
@@ -95,12 +105,7 @@ impl Reader<'_> {
                 words.iter().for_each(|word| drop(self.expand_whole(word, &mut state)))
             }
             Node::Subshell(body) => drop(self.output_of(body, &state, input)),
-            Node::Pipeline(stages) => {
-                stages.iter().fold(input.clone(), |input, stage| {
-                    let output = self.output_of(stage, &state, &input);
-                    output.map_or(Input::Unknown, |text| Input::Piped(Rc::new(text)))
-                });
-            }
+            Node::Pipeline(stages) => drop(self.pipeline(stages, &state, input)),
             Node::Function(name, body) => {
                 state.set_defined(name, true);
                 let old = self.functions.insert(name.clone(), (Rc::clone(body), false));

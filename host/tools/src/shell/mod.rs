@@ -5,6 +5,7 @@
 //! can't be worked out, or lies past a limit, makes the effects opaque.
 
 mod builtins;
+mod defaults;
 mod expand;
 mod flow;
 mod options;
@@ -18,6 +19,7 @@ mod state;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod walks;
 
 use praisonai_plugin_api::Effects;
 

@@ -67,6 +67,11 @@ impl Options {
         self.options.iter().any(|(name, _)| is_in(name, names))
     }
 
+    /// How often one of `names` is given.
+    pub fn count(&self, names: &str) -> usize {
+        self.options.iter().filter(|(name, _)| is_in(name, names)).count()
+    }
+
     /// The values of the options called one of `names`.
     pub fn values(&self, names: &str) -> impl Iterator<Item = &Arg> {
         self.options.iter().filter(move |(name, _)| is_in(name, names)).flat_map(|(_, value)| value)

@@ -6,6 +6,7 @@ use std::path::Path;
 use gix_glob::wildmatch;
 use praisonai_plugin_api::Text;
 
+use super::defaults::{in_usual_place, with_defaults};
 use super::reader::{Reader, STEP};
 use super::state::{Arg, State};
 use crate::path::{self, Folders};
@@ -53,6 +54,23 @@ impl Reader<'_> {
 
     /// Notes the files that `arg` names, and gives their paths.
     pub fn access(&mut self, access: Access, arg: &Arg, state: &State) -> Vec<Text> {
+        let mut paths = self.access_one(access, arg, state);
+        for likely in [with_defaults(arg), in_usual_place(arg, &self.home)].iter().flatten() {
+            paths.extend(self.access_one(access, likely, state));
+        }
+        paths
+    }
+
+    /// Notes that any file in `folder` may be replaced. A folder that holds the project or the home
+    /// counts only by its own name, since otherwise every rule would match.
+    pub fn fill(&mut self, folder: &Arg, state: &State) {
+        let path = self.locate(folder, state).text;
+        let holds = |inner: &String| path::inside(inner, &path).is_some();
+        let is_wide = [&self.start, &self.home].into_iter().any(holds);
+        self.access(if is_wide { Access::Write } else { Access::Tree }, folder, state);
+    }
+
+    fn access_one(&mut self, access: Access, arg: &Arg, state: &State) -> Vec<Text> {
         if !self.spend(arg.text.len() + state.folder.text.len() + STEP) {
             return Vec::new();
         }
@@ -65,6 +83,9 @@ impl Reader<'_> {
             return Vec::new();
         }
         self.effects.is_opaque |= found.is_unknown;
+        if access != Access::Read {
+            self.walk_listed(arg, state, |walk| walk.writes = true);
+        }
         let mut paths =
             if found.is_glob && self.is_local { self.matches(&found.text) } else { Vec::new() };
         // After a link, `..` leads to the parent of the link's target.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use praisonai_plugin_api::{Command, Effects, Text};
+use praisonai_plugin_api::{Command, Effects, Text, Walk};
 
 use super::parse::MAX_DEPTH;
 use super::state::{Arg, State};
@@ -42,6 +42,10 @@ pub struct Reader<'a> {
     pub jumps: Vec<State>,
     /// The text that the script has put into files, by path, in case it goes on to run them.
     pub written: HashMap<String, Rc<Arg>>,
+    /// What each path that stands for the files of a `find` or the like stands for.
+    pub listings: HashMap<String, Walk>,
+    /// The folder that the script starts in.
+    pub start: String,
     /// The words that name a program or a script file.
     pub programs: Vec<String>,
     /// Whether some text is read as code a second time, as by `eval`.
@@ -60,6 +64,8 @@ impl<'a> Reader<'a> {
             locals: Vec::new(),
             jumps: Vec::new(),
             written: HashMap::new(),
+            listings: HashMap::new(),
+            start: path::absolute("", folders),
             programs: Vec::new(),
             evaluates: false,
             depth: 0,
@@ -126,7 +132,11 @@ impl<'a> Reader<'a> {
 
     /// Leaves each path in the effects once.
     pub fn drop_repeated_paths(&mut self) {
-        let Effects { reads, writes, trees, removals, redirects, .. } = &mut *self.effects;
+        let Effects { reads, writes, trees, removals, redirects, walks, .. } = &mut *self.effects;
+        if walks.len() > 1 {
+            let mut seen = HashSet::new();
+            walks.retain(|walk| seen.insert(walk.clone()));
+        }
         for paths in
             [reads, writes, trees, removals, redirects].into_iter().filter(|it| it.len() > 1)
         {

@@ -50,6 +50,10 @@ pub(super) fn of(call: &View, parts: &Parts<'_>, folders: &Folders<'_>) -> Effec
             _ => file_editor(part, folders, &mut effects),
         }
     }
+    for mut walk in parts.walks.iter().cloned() {
+        walk.folder = path::absolute(walk.folder.trim(), folders).into();
+        effects.walks.push(walk);
+    }
     for paths in [&mut effects.reads, &mut effects.writes] {
         let mut seen = std::collections::HashSet::new();
         paths.retain(|path| seen.insert(path.clone()));
@@ -103,6 +107,9 @@ fn file_editor(part: &Part<'_>, folders: &Folders<'_>, effects: &mut Effects) {
     }
     for path in paths.iter().map(|path| Text::from(path::absolute(path, folders))) {
         effects.reads.extend(reads.then(|| path.clone()));
+        effects
+            .trees
+            .extend(matches!(part.kind, Kind::Moved | Kind::Deleted).then(|| path.clone()));
         effects.writes.extend(writes.then_some(path));
     }
 }

@@ -2,15 +2,17 @@
 
 use std::rc::Rc;
 
-use praisonai_plugin_api::{Effects, Map, Text, Value, View};
+use praisonai_plugin_api::{Effects, Map, Text, Value, View, Walk};
 
 use super::aliases::Aliases;
 use super::row::{Action, Arg, Row, set, with_differences};
 use crate::patch::{self, Change};
-use crate::{FILE_EDITOR, Folders, javascript, path, shell};
+use crate::{FILE_EDITOR, Folders, javascript, path, shell, walk};
 
 /// Linux opens no longer path.
 const MAX_PATH_BYTES: usize = 4096;
+/// Each path of a search gets a copy of its query, so only this many are walked.
+const MAX_WALKS: usize = 64;
 
 /// Turns a part's edited arguments into those of the call that it came from.
 type WriteBack<'a> = Rc<dyn Fn(&Map) -> Option<Map> + 'a>;
@@ -36,6 +38,8 @@ pub(super) enum Kind {
     Piece,
     /// The same, for a file that is moved away.
     Moved,
+    /// The same, for a file that is deleted.
+    Deleted,
     /// A script's call of another tool, whose own parts follow.
     Nested,
     /// A script's call of a tool that we don't know.
@@ -46,6 +50,8 @@ pub(super) enum Kind {
 #[derive(Default)]
 pub(super) struct Parts<'a> {
     pub list: Vec<Part<'a>>,
+    /// Its searches, each with its folder as the call gives it.
+    pub walks: Vec<Walk>,
     /// Whether the call may do more than its parts.
     pub is_opaque: bool,
     /// Whether that may be to run a program.
@@ -152,6 +158,7 @@ impl<'a> Parts<'a> {
                 self.is_opaque = true;
                 continue;
             };
+            self.walks.extend(printed(row, input, path, filter).filter(|_| index < MAX_WALKS));
             let sent = input.clone();
             self.push(view(path), Kind::Piece, move |edited| {
                 Some(sent.clone().with(name, with_item(&sent[name], index, &edited["path"])))
@@ -186,6 +193,7 @@ impl<'a> Parts<'a> {
         let text = input[name].as_text().cloned().unwrap_or_default();
         let files = match (row.action, row.get(Arg::Operation, input).as_str()) {
             (Action::Diff, Some("create_file")) => patch::files_of_diff(&text, Change::Add),
+            (Action::Diff, Some("delete_file")) => patch::files_of_diff(&text, Change::Delete),
             (Action::Diff, _) => patch::files_of_diff(&text, Change::Update),
             _ => patch::files(&text, 0..text.len()),
         };
@@ -262,6 +270,7 @@ impl<'a> Parts<'a> {
                 parts.push(view, kind, |edited| Some(edited.clone()));
                 parts.is_opaque |= inner.is_opaque;
                 parts.list.extend(inner.list);
+                parts.walks.extend(inner.walks);
             };
             self.nest(read, move |new| Some(sent.clone().with(name, call.rewrite(&source, new)?)));
         }
@@ -282,8 +291,40 @@ fn with_patch(row: Row<'_>, sent: &Map, script: &str, old: &str, new: &str) -> O
     (syntax(old) == syntax(new)).then(|| row.with_changes(sent, &ours))
 }
 
+/// What a search of `path` prints, unless that is only names. Agents search with ripgrep, and in
+/// hidden files too.
+fn printed(row: Row<'_>, input: &Map, path: &str, filter: Option<&str>) -> Option<Walk> {
+    let mut walk = Walk::default();
+    (walk.folder, walk.prints) = (path.into(), true);
+    walk.skips_ignored = input["no_ignore"].as_bool() != Some(true);
+    // Gemini CLI's `read_many_files` takes wildcards, and prints all of each file.
+    if row.name(Arg::Path) == Some("include") {
+        if path.contains('*') {
+            walk.folder = ".".into();
+            walk::add_filter(&mut walk, path);
+        }
+        return Some(walk);
+    }
+    // Only a search of contents takes a filter. Claude Code's and Copilot's list names by default.
+    let usual_mode =
+        if row.name(Arg::Filter)? == "glob" { "files_with_matches" } else { "content" };
+    (input["output_mode"].as_str().unwrap_or(usual_mode) == "content").then_some(())?;
+    let flags = if input["multiline"].as_bool() == Some(true) { "(?is)" } else { "(?i)" };
+    walk.queries
+        .extend(row.get(Arg::Query, input).as_str().map(|it| format!("{flags}{it}").into()));
+    for filter in filter.into_iter().flat_map(str::split_whitespace) {
+        let is_list = !filter.contains('{');
+        filter.split(|c| is_list && c == ',').for_each(|it| walk::add_filter(&mut walk, it));
+    }
+    Some(walk)
+}
+
 fn kind_of(file: &patch::File) -> Kind {
-    if file.change == Change::Move { Kind::Moved } else { Kind::Piece }
+    match file.change {
+        Change::Move => Kind::Moved,
+        Change::Delete => Kind::Deleted,
+        Change::Add | Change::Update => Kind::Piece,
+    }
 }
 
 fn joined(folder: &str, path: &str) -> String {

@@ -1,5 +1,6 @@
 mod presets;
 mod rules;
+mod walks;
 
 use praisonai_host::Tool;
 use praisonai_host::dispatch::DenialKind;

@@ -197,3 +197,23 @@ fn doctor_names_the_rules_that_can_never_match() {
     }
     doctor("{presets: [secrets], ask: [{run: 'git push*'}, Bash2], deny: [{tool: Read, args: {file_path: a}}], allow: [{run: 'git *'}, terminal]}").success();
 }
+
+#[test]
+#[rustfmt::skip]
+fn to_allow_edits_is_not_to_allow_removals() {
+    let patch = |body: &str| json!({"input": format!("*** Begin Patch\n{body}\n*** End Patch\n")});
+    let removals = [
+        ("apply_patch", patch("*** Delete File: src/a")),
+        ("apply_patch", patch("*** Update File: src/a\n*** Move to: src/b\n@@\n-1\n+2")),
+        ("apply_patch", json!({"type": "delete_file", "path": "src/a"})),
+        ("Edit", patch("*** Delete File: src/a")),
+    ];
+    let edit = [("apply_patch", patch("*** Update File: src/a\n@@\n-1\n+2"))];
+    for rule in [json!("Edit|Write"), json!({"tool": "file_editor", "args": {"command": "str_replace"}})] {
+        Policy::new(json!({"allow": [rule]})).calls("passed", &removals).calls("allowed", &edit);
+    }
+    for rule in [json!({"write": "src/"}), json!("file_editor")] {
+        Policy::new(json!({"allow": [rule]})).calls("allowed", &removals);
+    }
+    Policy::new(json!({"deny": ["Edit"]})).calls("denied", &removals);
+}

@@ -1,5 +1,6 @@
 //! Reads `git`: the files that it shows or changes, and the commands that it runs.
 
+use super::search::GIT_GREP;
 use super::usage::Run;
 use crate::shell::options::Options;
 use crate::shell::paths::Access::{Read, Tree, Write};
@@ -66,11 +67,8 @@ impl Reader<'_> {
         if subcommand.text == "apply" && !options.has("--check --stat") {
             self.patched_files(run.input, &state);
         }
-        // All that is in a named folder may change. `.` would make every rule match.
         let restore = |reader: &mut Self, paths: &[Arg]| {
-            for path in paths {
-                reader.access(if path.file_name() == "." { Write } else { Tree }, path, &state);
-            }
+            paths.iter().for_each(|path| reader.fill(path, &state));
         };
         match &*subcommand.text {
             "add" | "apply" | "am" | "hash-object" => self.access_all(Read, &paths, &state),
@@ -78,7 +76,15 @@ impl Reader<'_> {
                 self.access_all(Read, &files(self), &state)
             }
             "grep" => {
-                self.access_all(Read, paths.iter().skip(usize::from(!options.has("-e"))), &state)
+                let count = usize::from(!options.has("-e")).min(options.operands.len());
+                let (patterns, files) = options.operands.split_at(count);
+                let files: Vec<_> = files.iter().filter(is_path).cloned().collect();
+                self.search(
+                    &Run { name: GIT_GREP, args, state: &state, ..*run },
+                    &options,
+                    patterns,
+                    &files,
+                );
             }
             "commit" | "tag" => self.access_all(Read, options.values("-F --file"), &state),
             "restore" if options.has("--staged -S") && !options.has("--worktree -W") => {}
@@ -92,7 +98,7 @@ impl Reader<'_> {
             }
             "clean" if !options.has("-n --dry-run") => restore(self, &paths),
             "mv" => self.copy("mv", &options, &state),
-            "clone" => self.access_all(Write, options.operands.get(1), &state),
+            "clone" => restore(self, options.operands.get(1..2).unwrap_or_default()),
             "config" if options.operands.len() > 1 => {
                 self.access_all(Write, options.values("-f --file"), &state);
             }

@@ -13,8 +13,8 @@ const WRITING_CODE: [&str; 11] = [
     "'w", "\"w", "'a'", "\"a\"", "write", "dump(", "remove", "unlink", "rename", "rmtree", "rmSync",
 ];
 
-/// An option with one of these in its name leaves a file out, or sets the program up with it.
-const SETTINGS: [&str; 7] = ["exclude", "ignore", "env", "config", "key", "cert", "identity"];
+/// An option with one of these in its name leaves a file out, or signs in with it and shows nothing.
+const UNREAD: [&str; 6] = ["exclude", "ignore", "kubeconfig", "key", "cert", "identity"];
 const PATCH_HEADINGS: [&str; 6] =
     ["+++ ", "--- ", "*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
@@ -28,10 +28,10 @@ impl Reader<'_> {
                 Some(pair) if arg.text.starts_with("--") => pair,
                 _ => (before, &*arg.text),
             };
-            let is_setting =
-                option.starts_with("--") && SETTINGS.iter().any(|it| option.contains(it));
+            let is_unread = option.starts_with("--") && UNREAD.iter().any(|it| option.contains(it));
+            let text = named_file(option, text);
             let file = arg.with_text(text);
-            if !looks_like_path(text) || is_setting {
+            if !looks_like_path(text) || is_unread {
                 continue;
             } else if is_in(option, "-o -out --out --output --outfile") {
                 self.access(Write, &file, state);
@@ -94,6 +94,17 @@ impl Reader<'_> {
             self.guess(&file, writes, state);
         }
     }
+}
+
+/// The file in a value such as `@file`, `id=a,src=file` or, after `--from-file`, `name=file`.
+fn named_file<'a>(option: &str, value: &'a str) -> &'a str {
+    let file = value.split(',').find_map(|setting| {
+        let (name, file) = setting.split_once('=')?;
+        let is_file = is_in(name, "src source") || name.to_ascii_lowercase().ends_with("file");
+        (is_file || option.ends_with("file") || file.starts_with('@')).then_some(file)
+    });
+    let file = file.unwrap_or(value);
+    file.strip_prefix('@').filter(|it| it.contains('.')).unwrap_or(file)
 }
 
 fn looks_like_path(text: &str) -> bool {

@@ -1,10 +1,14 @@
 //! What common programs do with their arguments.
 
+mod archives;
+mod copies;
 mod files;
 mod find;
 mod git;
 mod guesses;
 mod output;
+mod search;
+mod setups;
 mod shells;
 mod usage;
 mod wrappers;
@@ -54,9 +58,9 @@ impl Reader<'_> {
                 None
             }
             _ => {
-                self.files(&run);
+                let listing = self.files(&run);
                 self.written_program(&run);
-                self.output(&run)
+                listing.or_else(|| self.output(&run))
             }
         };
         Outcome { states: vec![state], output }

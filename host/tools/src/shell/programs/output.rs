@@ -1,5 +1,6 @@
 //! Works out what a few programs print, since a script may use that as words or as code.
 
+use super::setups::prints_settings;
 use super::usage::Run;
 use crate::shell::options::Options;
 use crate::shell::parse::unescape;
@@ -15,6 +16,7 @@ impl Reader<'_> {
             Input::Unknown | Input::File(_) => None,
         };
         match (run.name, run.args) {
+            _ if prints_settings(run) => Some(Arg::known("true")),
             _ if !run.is_installed() => None,
             ("echo", [option, words @ ..]) if option.text == "-n" => Some(Arg::joined(words)),
             ("echo", [option, words @ ..]) if option.text == "-e" => {
@@ -36,6 +38,14 @@ impl Reader<'_> {
             ("which", [name]) if !name.is_unknown => {
                 Some(Arg::unknown(format!("{OUTPUT}/{}", name.text)))
             }
+            ("ls" | "realpath" | "readlink", args) => listed(run.name, &Options::new(args, "")),
+            // They print some of the lines that they get, or all of them in another order.
+            ("sort" | "uniq" | "head" | "tail" | "tac", args)
+                if Options::new(args, "-n -k -t").operands.is_empty() =>
+            {
+                let text = input.filter(|it| it.is_unknown && self.spend(it.text.len()));
+                text.map(|text| Arg::clone(text))
+            }
             ("cat", []) => {
                 input.filter(|text| self.spend(text.text.len())).map(|text| Arg::clone(text))
             }
@@ -50,4 +60,21 @@ impl Reader<'_> {
             _ => None,
         }
     }
+}
+
+/// Words that stand for the names that `ls` or the like prints. They are not known for sure.
+fn listed(program: &str, options: &Options) -> Option<Arg> {
+    let mut names = options.operands.clone();
+    if program == "ls" && options.has("-l -R") || names.iter().any(|it| it.text.ends_with('/')) {
+        return None;
+    } else if names.iter().all(|it| it.text == ".") && program == "ls" {
+        let all = if options.has("-a -A --all --almost-all") { "* .[!.]*" } else { "*" };
+        names = vec![Arg { is_glob: true, ..Arg::known(all) }];
+    } else if names.iter().any(|it| it.is_unknown || it.file_name().trim_matches('.').is_empty()) {
+        return None;
+    }
+    // As a default, a name counts as a file but not as a program or a folder to enter.
+    let names = names.iter().flat_map(|it| it.text.split_whitespace());
+    Some(Arg::unknown(Vec::from_iter(names.map(|name| format!("${{_:-{name}}}"))).join(" ")))
+        .filter(|names| !names.text.is_empty())
 }

@@ -81,11 +81,14 @@ impl Reader<'_> {
         }
         self.programs.push(file.text.clone());
         self.access(Access::Read, file, &state);
-        if file.text.starts_with("/dev/") || file.is_unknown && file.file_name().contains('$') {
+        let script = self.written.get(&self.locate(file, &state).text).cloned();
+        let is_stream = file.text.starts_with("/dev/")
+            && !(file.text.starts_with("/dev/fd/") && script.is_some());
+        if is_stream || file.is_unknown && file.file_name().contains('$') {
             self.evaluates = true;
             self.unknown_program();
         }
-        match self.written.get(&self.locate(file, &state).text).cloned() {
+        match script {
             Some(script) => self.evaluate(&script, state, input),
             None => vec![state],
         }

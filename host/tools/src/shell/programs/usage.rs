@@ -5,6 +5,9 @@ use crate::shell::options::is_in;
 use crate::shell::reader::Input;
 use crate::shell::state::{Arg, State};
 
+/// Options whose value is a file that is read, whichever program takes them.
+pub const READING: &str = "--env-file --env-file-if-exists --files0-from";
+
 pub struct Run<'a> {
     /// The program in lower case, without its folder or `.exe`.
     pub name: &'a str,
@@ -91,7 +94,7 @@ static USAGES: &[Usage] = &[
     Usage::new("shuf iconv", Read, "-n -i -f -t").writing("-o --output"),
     Usage::new("uniq xxd", InputThenOutput, "-f -s -w -l -g"),
     Usage::new("grep egrep fgrep zgrep", PatternThenRead("-e -f --regexp --file"),
-               "-e -m -A -B -C -d -D --regexp --max-count --context --exclude --exclude-dir --label")
+               "-e -m -A -B -C -d -D --regexp --max-count --context --directories --exclude --exclude-dir --label")
         .reading("-f --file --include"),
     Usage::new("rg ag ack", PatternThenRead("-e -f --regexp --file --files"),
                "-e -m -A -B -C -t -T -r -j -M -E -d --regexp --type --type-not --replace --max-count \
@@ -103,9 +106,10 @@ static USAGES: &[Usage] = &[
     Usage::new("perl ruby", PatternThenRead("-e -E"), "-e -E -I -M -r"),
     Usage::new("python pypy node php lua", Script, "-c -m -e -p -r -W -X --eval --print"),
     Usage::new("tee sponge mkfifo", Written, ""),
-    Usage::new("touch truncate mkdir shred", Written, "-d -t -s -m -n --date --size --mode --reference"),
-    Usage::new("chmod chown chgrp chattr", ModeThenWritten, ""),
+    Usage::new("touch truncate mkdir", Written, "-d -t -s -m -n --date --size --mode --reference"),
+    Usage::new("chmod chown chgrp chattr chflags setfacl", ModeThenWritten, ""),
     Usage::new("rm rmdir unlink trash rimraf", Removed, ""),
+    Usage::new("shred", Removed, "-n -s --iterations --size"),
     Usage::new("cp mv ln", Copied, "-S -t --suffix --target-directory"),
     Usage::new("install", Copied, "-m -o -g -t --mode --owner --group --target-directory"),
     Usage::new("rsync", Copied, "-e -f --rsh --filter --exclude --include --exclude-from"),
@@ -115,12 +119,11 @@ static USAGES: &[Usage] = &[
     Usage::new("patch", Rewritten("--dry-run"), "-p -d").reading("-i --input").writing("-o --output"),
     Usage::new("curl", Text,
                "-d -F -H -X -u -A -e -m -w -x -b -E --data --data-binary --data-urlencode --data-raw --json \
-                --form --header --request --user --cert --key --cacert")
+                --form --header --request --user --cert --key --cacert --output-dir")
         .reading("-T -K --upload-file --config")
         .writing("-o -c -D --output --cookie-jar --dump-header"),
-    Usage::new("wget", Text, "--header --post-data")
+    Usage::new("wget", Text, "-P --directory-prefix --header --post-data")
         .reading("-i --input-file --post-file --body-file")
-        .writing("-O -o -a -P --output-document --output-file --directory-prefix"),
-    Usage::new("unzip", Read, "-x -P").writing("-d"),
+        .writing("-O -o -a --output-document --output-file"),
     Usage::new("cc gcc g++ c++ clang clang++ rustc", Read, "-I -L -l -D -x --edition").writing("-o"),
 ];

@@ -1,6 +1,6 @@
 //! Reads the programs that run the rest of their arguments as a command.
 
-use super::usage::Run;
+use super::usage::{READING, Run};
 use crate::shell::options::{Options, is_in};
 use crate::shell::paths::Access;
 use crate::shell::reader::{Input, Reader};
@@ -27,7 +27,7 @@ const WRAPPERS: &[(&str, &str, &str, usize)] = &[
     ("xargs", "", "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs", 0),
     ("parallel", "", "-j -n --jobs", 0),
     ("npx bunx uvx", "", "-p --package --from --with", 0),
-    ("uv poetry pipenv pdm hatch conda", "run", "-n -p --name --python --with --extra --group --project --env-file", 0),
+    ("uv poetry pipenv pdm hatch conda", "run", "-n -p --name --python --with --extra --group --project", 0),
     ("npm pnpm yarn bundle", "exec", "-p -w --package --workspace", 0),
 ];
 
@@ -44,7 +44,8 @@ impl Reader<'_> {
             Some((first, rest)) if first.text == *subcommand => rest,
             _ => return None,
         };
-        let options = Options::leading(rest, valued);
+        let options = Options::leading(rest, &format!("{valued} {READING}"));
+        self.access_all(Access::Read, options.values(READING), state);
         let mut inner = state.clone();
         let mut words = options.operands.get(*skipped..).unwrap_or_default();
         if is_in(name, "env cross-env sudo") {
