@@ -14,6 +14,11 @@ use crate::json::{fields, items, object, spelled, text};
 const ORIGIN: &str = "lifted_from";
 /// In a lifted part whose text came in base64, what stood before that, such as the start of a URL.
 const BASE64_AFTER: &str = "base64_after";
+/// Marks a lifted part whose text is an object, as JSON.
+const AS_JSON: &str = "as_json";
+/// Where a call that the provider runs has its arguments or its result. There, keys and numbers are
+/// data too, and a key says what its value is.
+const DATA_KEYS: [&str; 5] = ["input", "args", "arguments", "response", "structuredContent"];
 /// A part whose type has one of these in it has text only under [`PART_TEXTS`]. In a part of any
 /// other type, all that could be text is.
 const KNOWN_PARTS: [&str; 8] =
@@ -147,6 +152,17 @@ fn take_texts(
                     *child = "".into();
                     continue;
                 }
+                if texts == Texts::All
+                    && DATA_KEYS.contains(&key.as_str())
+                    && !fields(child).is_empty()
+                {
+                    let path = [&path[..], &[key.into()]].concat();
+                    *room = room.checked_sub(path.len())?;
+                    let part = fields(&text_part(spelled(child))).clone().with(ORIGIN, path);
+                    parts.push(part.with(AS_JSON, true).into());
+                    *child = "".into();
+                    continue;
+                }
                 let texts = match key.as_str() {
                     "name" | "tool_name" | "cache_control" if path.len() < 2 => continue,
                     key if texts == Texts::All && is_opaque(&parent, &object, key) => continue,
@@ -215,6 +231,12 @@ pub(crate) fn lower(message: &Value) -> Value {
         };
         let owner = parts.last_mut().unwrap_or(&mut message);
         match items(path).iter().try_fold(owner, child).filter(|place| **place == "") {
+            // An edit may have left no JSON, as a word in place of a number does.
+            Some(place) if part.get(AS_JSON).is_some() => {
+                let parsed =
+                    text(&part["text"]).parse().ok().filter(|it: &Value| it.as_object().is_some());
+                *place = parsed.unwrap_or_else(|| object! { "text": &part["text"] }.into());
+            }
             Some(place) => {
                 let encode =
                     |before| format!("{before}{}", STANDARD.encode(text(&part["text"]).as_bytes()));

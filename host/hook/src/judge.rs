@@ -41,9 +41,27 @@ impl Judge<'_> {
         };
         match judge() {
             Err(error) if error.is::<Denial>() || error.is::<ToolError>() => {
-                Ok(Judgement::objecting(error))
+                Ok(self.redacted(Judgement::objecting(error)))
             }
-            judged => judged,
+            judged => judged.map(|judgement| self.redacted(judgement)),
+        }
+    }
+
+    /// What plugins say about a call goes to the model, and they have seen its real values.
+    fn redacted(&self, judgement: Judgement) -> Judgement {
+        let is_of_call = matches!(
+            self.event.action,
+            Action::CallTool(_) | Action::AskPermission(_) | Action::ReturnResult { .. }
+        );
+        if !is_of_call || self.gateway == Gateway::InUse {
+            return judgement;
+        }
+        let redact =
+            |text: &str| self.snapshot.redact_for_model(self.scope, &self.event.call_id, text);
+        Judgement {
+            objection: judgement.objection.as_deref().map(redact),
+            context: judgement.context.iter().map(|text| redact(&text.to_text())).collect(),
+            ..judgement
         }
     }
 

@@ -35,8 +35,12 @@ pub(super) fn call(
     arguments: Map,
     cancelled: &CancellationToken,
 ) -> Result<CallToolResult, ErrorData> {
+    let id = new_id();
+    let redact = |text: &str| ContentBlock::text(snapshot.redact_for_model(scope, &id, text));
     let admitted = match snapshot.tool(name) {
-        Ok(tool) => snapshot.admit_tool(scope, tool, new_id(), arguments).map(|call| (tool, call)),
+        Ok(tool) => {
+            snapshot.admit_tool(scope, tool, id.clone(), arguments).map(|call| (tool, call))
+        }
         // The plugins are not running. This denies the call too, and records that.
         Err(error @ ToolError::Denied(_)) => {
             Err(snapshot.call_tool(scope, name, arguments).err().unwrap_or(error))
@@ -46,11 +50,11 @@ pub(super) fn call(
     if cancelled.is_cancelled() {
         return Err(ErrorData::internal_error("The call was cancelled.", None));
     }
-    match admitted.and_then(|(tool, call)| Ok(result(tool, &call.run()?))) {
+    match admitted.and_then(|(tool, call)| Ok(result(tool, &call.run()?, redact))) {
         Ok(result) => Ok(result),
         Err(ToolError::Unknown(message)) => Err(ErrorData::invalid_params(message, None)),
         // These are results, so that the model reads them and can try something else.
-        Err(error) => Ok(CallToolResult::error(vec![ContentBlock::text(error.to_string())])),
+        Err(error) => Ok(CallToolResult::error(vec![redact(&error.to_string())])),
     }
 }
 
@@ -72,10 +76,10 @@ fn object_schema(parameters: &Value) -> JsonObject {
 }
 
 /// A structured result goes as text too, in which a number keeps all its digits.
-fn result(tool: &Tool, ran: &AfterTool) -> CallToolResult {
+fn result(tool: &Tool, ran: &AfterTool, redact: impl Fn(&str) -> ContentBlock) -> CallToolResult {
     let (text, images) = Image::split(&ran.tool_output);
     let images = images.iter().map(|it| ContentBlock::image(it.base64().as_str(), it.mime_type()));
-    let added = ran.added_context.iter().map(|it| ContentBlock::text(it.to_text().as_str()));
+    let added = ran.added_context.iter().map(|it| redact(&it.to_text()));
     let is_only_an_image = Image::from_value(&ran.tool_output).is_some();
     let text = (!is_only_an_image).then(|| ContentBlock::text(text.as_str()));
     let mut content: Vec<_> = text.into_iter().chain(images).chain(added).collect();

@@ -23,6 +23,7 @@ mod permission;
 mod progress;
 pub mod record;
 mod recording;
+mod redaction;
 mod registry;
 mod running;
 mod scope;

@@ -15,6 +15,8 @@ const LOCAL_STARTS: &[u8; 4] = b"2345";
 const TENANT_STARTS: &[u8; 4] = b"6789";
 const ID_LENGTH: usize = 12;
 
+pub(crate) type Id = [u8; ID_LENGTH];
+
 pub(crate) struct Keys {
     for_ids: [u8; 32],
     for_values: [u8; 32],
@@ -28,14 +30,13 @@ impl Keys {
         }
     }
 
-    pub fn label(&self, tenant: &str, name: &str, value: &str) -> String {
+    pub fn id(&self, tenant: &str, name: &str, value: &str) -> Id {
         let hash = blake3::keyed_hash(&self.for_ids, &joined([tenant, name, value]));
         let starts = if tenant.is_empty() { LOCAL_STARTS } else { TENANT_STARTS };
-        let pick = |from: &[u8], byte: u8| char::from(from[usize::from(byte) % from.len()]);
-        let bytes = hash.as_bytes();
-        let rest = bytes[1..ID_LENGTH].iter().map(|byte| pick(ALPHABET, *byte));
-        let id = [pick(starts, bytes[0])].into_iter().chain(rest);
-        ['['].into_iter().chain(name.chars()).chain(['_']).chain(id).chain([']']).collect()
+        std::array::from_fn(|index| {
+            let from: &[u8] = if index == 0 { starts } else { ALPHABET };
+            from[usize::from(hash.as_bytes()[index]) % from.len()]
+        })
     }
 
     /// Encrypts `value` so that it opens only for this tenant and under this label.
@@ -52,6 +53,14 @@ impl Keys {
     fn cipher(&self) -> Aes128Siv {
         Aes128Siv::new(&self.for_values.into())
     }
+}
+
+pub(crate) fn push_label(name: &str, id: &Id, out: &mut String) {
+    out.push('[');
+    out.push_str(name);
+    out.push('_');
+    out.push_str(str::from_utf8(id).expect("the alphabet is ASCII"));
+    out.push(']');
 }
 
 /// A new key, as text.

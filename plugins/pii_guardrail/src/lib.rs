@@ -3,7 +3,10 @@
 //!
 //! Answers are edited in `llm_chunk` alone, so they still stream.
 
+mod ids;
 mod keys;
+mod known;
+mod mangled;
 mod memo;
 mod options;
 mod place;
@@ -30,9 +33,10 @@ export_plugin!(
     restrictive_options = ["redact unless redact: null"]
 );
 
-/// Claude Code looks for an edit's old text in the file before it calls any hook.
+/// Claude Code looks for an edit's old text in the file before it calls a hook. Our mod runs earlier,
+/// but Claude Code may have mods switched off.
 const EDIT_ADVICE: &str = "Each label in brackets stands for a hidden value, and becomes that value \
-    in what you write. The exception is Edit's old_string, where a label matches nothing: match the \
+    in what you write. If Edit does not find an old_string that holds a label, match only the \
     text before or after the label, or use Write.";
 
 /// The plugin's state.
@@ -63,13 +67,30 @@ impl PiiGuardrail {
         redacted.map_or_else(|| text.into(), String::from)
     }
 
+    /// The same for a text about a tool call, such as the reason for its denial, which may quote the
+    /// values that were restored in it. `praisonai hook` and the MCP server ask for this.
+    #[query]
+    pub fn redact_for_model(&self, tenant: &str, call_id: &str, text: &str) -> String {
+        let context = Context::new().with_tenant(tenant);
+        let redacted = self.shared.redact(&context, Origin::Client, |redactor| {
+            redactor.within_call(call_id, |it| it.scan(text, None))
+        });
+        redacted.map_or_else(|| text.into(), String::from)
+    }
+
+    /// The same with `[EMAIL]` and the like in place of labels. Nothing is stored or counted.
+    #[query]
+    pub fn mask_for_journal(&self, tenant: &str, call_id: &str, text: &str) -> String {
+        self.shared.mask(tenant, call_id, text)
+    }
+
     /// Where `text` has a value that would be replaced, and of which kind.
     pub fn find(&self, text: &str) -> Vec<(Range<usize>, Kind)> {
         let mut found = Vec::new();
         praisonai_scanner::replace(
             &self.shared.rules,
             text,
-            |_| Vec::new(),
+            |_, _| (),
             &mut |class, value, before| {
                 found.extend(
                     class.kind().map(|kind| (before.len()..before.len() + value.len(), kind)),
@@ -78,15 +99,6 @@ impl PiiGuardrail {
             },
         );
         found
-    }
-
-    /// `text`, which is from the call `call_id`, with the name of its kind in place of each value.
-    /// The host asks this before it writes a call to the journal.
-    #[query]
-    pub fn mask_for_journal(&self, tenant: &str, call_id: &str, text: &str) -> String {
-        let context = Context::new().with_tenant(tenant);
-        self.shared
-            .redact(&context, Origin::Client, |it| it.within_call(call_id, |it| it.mask(text)))
     }
 
     /// How many replacements of each kind have been made.

@@ -1,7 +1,8 @@
 //! Remembers what became of each text, so that a conversation is not scanned again at each request.
 
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::{BuildHasher, Hash};
 
+use foldhash::fast::RandomState;
 use lru::LruCache;
 use parking_lot::Mutex;
 use praisonai_plugin_api::Text;

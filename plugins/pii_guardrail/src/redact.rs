@@ -1,16 +1,16 @@
 //! Replaces the values in one event's texts with labels.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use praisonai_plugin_api::{Context, Text};
-use praisonai_scanner::{self as scan, Class, Kind, Match, Rules, Stream};
+use praisonai_scanner::{self as scan, Class, Kind, LookAlike, Match, Rules, Stream};
 
-use crate::keys;
 use crate::memo::Memo;
 use crate::options::Options;
-use crate::vault::{Meaning, Unsaved, Vault};
+use crate::vault::{Meaning, Secrets, Unsaved, Vault};
+use crate::{keys, mangled};
 
 /// A shorter text is as quick to scan as to look up.
 const SHORTEST_REMEMBERED: usize = 24;
@@ -40,12 +40,49 @@ impl Shared {
         origin: Origin,
         work: impl FnOnce(Redactor<'_>) -> T,
     ) -> T {
-        let unsaved = RefCell::default();
-        let done =
-            work(Redactor { shared: self, context, origin, restored: None, unsaved: &unsaved });
-        self.vault.save(unsaved.into_inner());
+        let tally = Tally::default();
+        let tenant = context.tenant();
+        let done = work(Redactor { shared: self, tenant, origin, restored: None, tally: &tally });
+        self.vault.save(tally.unsaved.into_inner());
+        if let Some(secrets) = tally.secrets.get().filter(|_| tally.has_new_secrets.get()) {
+            self.vault.save_secrets(tenant, secrets);
+        }
+        let counts = self.redactions.iter().zip(tally.counts.map(Cell::into_inner));
+        for (total, count) in counts.filter(|(_, count)| *count > 0 && !context.is_replay()) {
+            total.fetch_add(count, Ordering::Relaxed);
+        }
         done
     }
+
+    /// `text`, which is about the call `id`, with the name of each value's kind in its place. Nothing
+    /// is saved or counted.
+    pub fn mask(&self, tenant: &str, id: &str, text: &str) -> String {
+        let tally = Tally::default();
+        let redactor = Redactor {
+            shared: self,
+            tenant,
+            origin: Origin::Client,
+            restored: None,
+            tally: &tally,
+        };
+        let masked = redactor.within_call(id, |redactor| {
+            let also = |plain: &str, found: &mut Vec<Match>| redactor.find_again(plain, found);
+            scan::replace(&self.rules, text, also, &mut |class, value, out| match class {
+                Class::Label => out.push_str(value),
+                _ => out.extend(["[", class.name(&self.rules.patterns), "]"]),
+            })
+        });
+        masked.unwrap_or_else(|| text.into())
+    }
+}
+
+/// What the texts of one event have in common, and what is left to do once they are redacted.
+#[derive(Default)]
+struct Tally {
+    unsaved: RefCell<Unsaved>,
+    secrets: OnceCell<Secrets>,
+    has_new_secrets: Cell<bool>,
+    counts: [Cell<u64>; Kind::ALL.len()],
 }
 
 /// Where a text comes from. That decides what to make of a label in it.
@@ -70,10 +107,10 @@ pub(crate) struct Restored {
 #[derive(Clone, Copy)]
 pub(crate) struct Redactor<'a> {
     shared: &'a Shared,
-    context: &'a Context,
+    tenant: &'a str,
     origin: Origin,
     restored: Option<&'a Restored>,
-    unsaved: &'a RefCell<Unsaved>,
+    tally: &'a Tally,
 }
 
 impl Redactor<'_> {
@@ -84,7 +121,7 @@ impl Redactor<'_> {
     /// Lends `work` a redactor that also hides the values that were put into the call `id`.
     pub fn within_call<T>(self, id: &str, work: impl FnOnce(Redactor<'_>) -> T) -> T {
         let Shared { rules, vault, .. } = self.shared;
-        let labels = vault.restored(self.context.tenant(), id).into_iter();
+        let labels = vault.restored(self.tenant, id).into_iter();
         let values: Vec<_> = labels
             .filter_map(|(label, value)| Some((Class::of(&label, &rules.patterns)?, value)))
             .collect();
@@ -105,7 +142,7 @@ impl Redactor<'_> {
         text: &Text,
         work: impl FnOnce() -> Option<Text>,
     ) -> Option<Text> {
-        self.shared.memo.recall((self.context.tenant(), self.origin, Some(id)), text, work)
+        self.shared.memo.recall((self.tenant, self.origin, Some(id)), text, work)
     }
 
     /// `text` with labels in it, or `None` if it stays as it is.
@@ -113,7 +150,7 @@ impl Redactor<'_> {
         if self.restored.is_some() || text.len() < SHORTEST_REMEMBERED {
             return self.scan(text, None);
         }
-        let setting = (self.context.tenant(), self.origin, None::<&str>);
+        let setting = (self.tenant, self.origin, None::<&str>);
         self.shared.memo.recall(setting, text, || self.scan(text, None))
     }
 
@@ -128,25 +165,59 @@ impl Redactor<'_> {
 
     pub fn scan(self, text: &str, name: Option<&str>) -> Option<Text> {
         self.shared.scanned.fetch_add(text.len() as u64, Ordering::Relaxed);
-        let also = |plain: &str| {
-            let named = name.and_then(|name| scan::by_name(name, plain));
-            named.into_iter().chain(self.restored.iter().flat_map(|it| it.find(plain))).collect()
+        let also = |plain: &str, found: &mut Vec<Match>| {
+            found.extend(name.and_then(|name| scan::by_name(name, plain)));
+            self.learn_secrets(plain, found);
+            self.find_again(plain, found);
         };
         let mut replace = |class, value: &str, out: &mut String| self.replace(class, value, out);
-        scan::replace(&self.shared.rules, text, also, &mut replace)
-            .filter(|it| it != text)
-            .map(Text::from)
+        let redacted = scan::replace(&self.shared.rules, text, also, &mut replace);
+        self.note_look_alikes(text);
+        redacted.filter(|it| it != text).map(Text::from)
     }
 
-    /// `text` with its values hidden for good. Nothing is stored or counted.
-    pub fn mask(self, text: &str) -> String {
+    /// The tenant's secrets. The model has not seen those, so in its own text they are other words.
+    fn secrets(&self) -> Option<&Secrets> {
+        let read = || self.tally.secrets.get_or_init(|| self.shared.vault.secrets(self.tenant));
+        (self.origin != Origin::Model).then(read)
+    }
+
+    /// Keys are left out, since their format gives them away anywhere.
+    fn learn_secrets(self, text: &str, found: &[Match]) {
+        let patterns = &self.shared.rules.patterns;
+        for Match { range, class } in found {
+            let value = &text[range.clone()];
+            if class.is_secret(patterns)
+                && *class != Kind::Key.into()
+                && let Some(secrets) = self.secrets()
+                && secrets.read().lacks(value)
+                && self.shared.rules.labels.find(value).is_empty()
+            {
+                secrets.write().add(class.name(patterns), value);
+                self.tally.has_new_secrets.set(true);
+            }
+        }
+    }
+
+    /// Adds the values that have been found before, or restored in this call.
+    fn find_again(self, text: &str, found: &mut Vec<Match>) {
+        found.extend(self.restored.iter().flat_map(|it| it.find(text)));
+        let Some(secrets) = self.secrets() else { return };
         let rules = &self.shared.rules;
-        let also = |plain: &str| self.restored.iter().flat_map(|it| it.find(plain)).collect();
-        let masked = scan::replace(rules, text, also, &mut |class, value, out| match class {
-            Class::Label => out.push_str(value),
-            _ => out.extend(["[", class.name(&rules.patterns), "]"]),
-        });
-        masked.unwrap_or_else(|| text.into())
+        found.extend(secrets.read().find(text).into_iter().filter_map(|(range, name)| {
+            let class = Class::named(name, &rules.patterns).filter(|it| rules.wants(*it))?;
+            Some(Match { range, class })
+        }));
+    }
+
+    /// Text like a label that the model has been shown is not one that it has mangled.
+    fn note_look_alikes(self, text: &str) {
+        let Shared { rules, vault, .. } = self.shared;
+        if self.origin != Origin::Model {
+            for LookAlike { range, .. } in mangled::look_alikes(&rules.labels, text) {
+                vault.note_seen(self.tenant, &text[range], &mut self.tally.unsaved.borrow_mut());
+            }
+        }
     }
 
     /// What may be passed on of a stream, once it has this piece.
@@ -158,26 +229,21 @@ impl Redactor<'_> {
     }
 
     fn replace(self, class: Class, value: &str, out: &mut String) {
-        let Shared { rules, vault, redactions, .. } = self.shared;
+        let Shared { rules, vault, .. } = self.shared;
         if class == Class::Label && self.keeps_label(value) {
             return out.push_str(value);
         }
-        if let Some(kind) = class.kind().filter(|_| !self.context.is_replay()) {
-            redactions[kind as usize].fetch_add(1, Ordering::Relaxed);
+        if let Some(kind) = class.kind() {
+            self.tally.counts[kind as usize].update(|count| count + 1);
         }
         let name = class.name(&rules.patterns);
-        out.push_str(&vault.label(
-            self.context.tenant(),
-            name,
-            value,
-            &mut self.unsaved.borrow_mut(),
-        ));
+        vault.push_label(self.tenant, name, value, &mut self.tally.unsaved.borrow_mut(), out);
     }
 
     /// Whether text in the shape of a label stays. Otherwise it gets a label of its own, so that it
     /// comes back as it was.
     fn keeps_label(self, label: &str) -> bool {
-        let (vault, tenant) = (&self.shared.vault, self.context.tenant());
+        let (vault, tenant) = (&self.shared.vault, self.tenant);
         // A tenant's client may have a guardrail of its own, which will restore this one.
         let is_clients = !tenant.is_empty() && keys::is_local(label);
         let may_go_back = match self.origin {
@@ -190,7 +256,7 @@ impl Redactor<'_> {
             Origin::Model => false,
         };
         if may_go_back {
-            vault.note_seen(tenant, label, &mut self.unsaved.borrow_mut());
+            vault.note_seen(tenant, label, &mut self.tally.unsaved.borrow_mut());
         }
         true
     }

@@ -7,10 +7,15 @@ use std::ops::Range;
 use praisonai_plugin_api::prelude::*;
 use praisonai_scanner::Class;
 
+use crate::mangled;
 use crate::place::{self, Call, Place};
 use crate::redact::Shared;
 use crate::values::{entries, items, keys};
 use crate::vault::Meaning;
+
+const MANGLED: &str = "looks like part of a label, and stands for no known value. Copy the label \
+    exactly, with its name, its id and its brackets. If you mean this very text, write it another \
+    way, such as with a space after its bracket.";
 
 /// Why a label can't be replaced.
 #[derive(Clone, Copy)]
@@ -77,7 +82,18 @@ impl Restorer<'_> {
 
     fn text(&mut self, name: &str, text: &str) -> Option<Text> {
         let (mut restored, mut copied) = (String::new(), 0);
-        for range in self.shared.rules.labels.find(text) {
+        let Shared { rules, vault, .. } = self.shared;
+        let labels = rules.labels.find(text);
+        if !self.gateway_passed
+            && let Some(range) = mangled::find(&rules.labels, vault, self.tenant, text, &labels)
+            && (self.call)().place(name, &text[range.clone()]) != Place::Model
+        {
+            // As below, the text is not quoted whole.
+            let shown = text[range].trim_start_matches('[');
+            self.refusal.get_or_insert_with(|| format!("`{shown}` {MANGLED}"));
+            return None;
+        }
+        for range in labels {
             match self.replacement(name, text, range.clone()) {
                 Ok(Some(value)) => {
                     restored.extend([&text[copied..range.start], value]);
@@ -113,6 +129,7 @@ impl Restorer<'_> {
                 _ => {
                     // If the store has lost the value, reading it again must store it again.
                     memo.clear();
+                    vault.forget_saved();
                     return Err(Refusal::Unknown);
                 }
             };

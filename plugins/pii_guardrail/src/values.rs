@@ -72,13 +72,18 @@ fn named(name: &str, value: &Value, redactor: Redactor<'_>) -> Option<Value> {
         Value::Object(map) => {
             let is_media = matches!(map["type"].as_str(), Some("image" | "audio" | "base64"));
             let edited = entries(value, |key, value| match (key, value) {
-                ("data" | "base64", Value::String(_)) if is_media => None,
+                ("data" | "base64", Value::String(text)) if is_media && is_base64(text) => None,
                 _ => named(key, value, redactor),
             });
             keys(edited.as_ref().unwrap_or(value), |key| redactor.text(key)).or(edited)
         }
         _ => None,
     }
+}
+
+fn is_base64(text: &str) -> bool {
+    text.bytes()
+        .fold(true, |all, it| all & (it.is_ascii_alphanumeric() | b"+/=_-\r\n".contains(&it)))
 }
 
 pub(crate) fn keys(map: &Value, edit: impl FnMut(&Text) -> Option<Text>) -> Option<Value> {

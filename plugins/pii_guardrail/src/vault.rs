@@ -4,21 +4,25 @@
 //! |---|---|
 //! | `1:key` | The random key, where the config gives none |
 //! | `1:LABEL` | The label's value, encrypted for its tenant |
+//! | `1:secrets:DIGEST` | A tenant's latest secrets, encrypted together |
 //! | `1:seen:DIGEST` | Nothing. A tenant's tools or client have sent this text, which is no label of ours. |
 //! | `1:call:DIGEST` | The labels that were restored in a tenant's call with this id |
 //!
 //! The latest entries are also in memory. That saves writing them again, and keeps labels working
 //! in this process while the store does not.
 
-use std::sync::OnceLock;
+use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use lru::LruCache;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use praisonai_plugin_api::{HostError, Store, Text, tracing};
 
+use crate::ids::Ids;
 use crate::keys::{self, Keys};
+use crate::known::Known;
 use crate::options::{LabelKey, Options};
 
 /// The version of the keys and of what they hold.
@@ -32,6 +36,13 @@ const REFRESH: Duration = Duration::from_secs(3600);
 const BATCH: usize = 4096;
 /// How many labels of earlier calls are kept where a model gives several calls one id.
 const MAX_EARLIER_LABELS: usize = 256;
+/// How many tenants' secrets are in memory.
+const MAX_TENANTS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+/// After this long they are read again, for those that other processes have found.
+const SECRETS_REFRESH: Duration = Duration::from_secs(5);
+
+/// One tenant's secrets.
+pub(crate) type Secrets = Arc<RwLock<Known>>;
 
 pub(crate) struct Vault {
     given_key: Option<LabelKey>,
@@ -39,6 +50,9 @@ pub(crate) struct Vault {
     store: OnceLock<Store>,
     keys: OnceLock<Keys>,
     recent: Mutex<Recent>,
+    ids: RwLock<Ids>,
+    /// Each with when it was last read from the store.
+    secrets: Mutex<LruCache<Text, (Instant, Secrets)>>,
     has_failed: AtomicBool,
 }
 
@@ -49,7 +63,10 @@ struct Recent {
 
 /// Entries that are yet to be [saved](Vault::save).
 #[derive(Default)]
-pub(crate) struct Unsaved(Vec<(Text, Text)>);
+pub(crate) struct Unsaved {
+    entries: Vec<(Text, Text)>,
+    has_labels: bool,
+}
 
 /// What a label stands for.
 #[derive(PartialEq)]
@@ -68,6 +85,8 @@ impl Vault {
             store: OnceLock::new(),
             keys: OnceLock::new(),
             recent: Mutex::new(Recent { entries: LruCache::unbounded(), bytes: 0 }),
+            ids: RwLock::default(),
+            secrets: Mutex::new(LruCache::sparse(MAX_TENANTS)),
             has_failed: AtomicBool::new(false),
         }
     }
@@ -84,14 +103,64 @@ impl Vault {
         Ok(())
     }
 
-    /// The label of `value`, which is named `name`.
-    pub fn label(&self, tenant: &str, name: &str, value: &str, unsaved: &mut Unsaved) -> String {
-        let label = self.keys().label(tenant, name, value);
-        let key = format!("{FORMAT}:{label}");
-        if !self.is_fresh(&key) {
-            self.put(key, self.keys().seal(tenant, &label, value), unsaved);
+    /// Appends the label of `value`, which is named `name`.
+    pub fn push_label(
+        &self,
+        tenant: &str,
+        name: &str,
+        value: &str,
+        unsaved: &mut Unsaved,
+        out: &mut String,
+    ) {
+        if !std::mem::replace(&mut unsaved.has_labels, true) {
+            self.ids.write().expire(REFRESH);
         }
-        label
+        if let Some(id) = self.ids.read().get([tenant, name, value]) {
+            return keys::push_label(name, &id, out);
+        }
+        let (id, start) = (self.keys().id(tenant, name, value), out.len());
+        keys::push_label(name, &id, out);
+        let label = &out[start..];
+        self.put(format!("{FORMAT}:{label}"), self.keys().seal(tenant, label, value), unsaved);
+        self.ids.write().put([tenant, name, value], id);
+    }
+
+    /// Makes the next sight of each value write it again.
+    pub fn forget_saved(&self) {
+        *self.ids.write() = Ids::default();
+    }
+
+    /// The secrets that have been found for `tenant`.
+    pub fn secrets(&self, tenant: &str) -> Secrets {
+        let secrets = match self.secrets.lock().get(tenant) {
+            Some((read, secrets)) if read.elapsed() < SECRETS_REFRESH => {
+                return Arc::clone(secrets);
+            }
+            other => other.map(|(_, secrets)| Arc::clone(secrets)).unwrap_or_default(),
+        };
+        let key = secrets_key(tenant);
+        let stored = self.store.get().and_then(|store| self.checked(store.get(&key))?);
+        if let Some(lines) = stored.and_then(|it| self.keys().open(tenant, &key, it.as_str()?)) {
+            secrets.write().add_lines(&lines);
+        }
+        let mut all = self.secrets.lock();
+        let entry = all.get_or_insert_mut(tenant.into(), || (Instant::now(), secrets));
+        entry.0 = Instant::now();
+        Arc::clone(&entry.1)
+    }
+
+    /// Adds `secrets` to those of `tenant` in the store.
+    pub fn save_secrets(&self, tenant: &str, secrets: &Secrets) {
+        let Some(store) = self.store.get() else { return };
+        let (key, keys, ours) = (secrets_key(tenant), self.keys(), secrets.read().lines());
+        self.checked(store.clone().expiring(self.lifetime).update(&key, |stored| {
+            let mut all = Known::default();
+            all.add_lines(
+                &stored.and_then(|it| keys.open(tenant, &key, it.as_str()?)).unwrap_or_default(),
+            );
+            all.add_lines(&ours);
+            keys.seal(tenant, &key, &all.lines()).into()
+        }));
     }
 
     pub fn meaning(&self, tenant: &str, label: &str) -> Meaning {
@@ -138,7 +207,7 @@ impl Vault {
         labels.split_whitespace().filter_map(with_value).collect()
     }
 
-    pub fn save(&self, Unsaved(entries): Unsaved) {
+    pub fn save(&self, Unsaved { entries, .. }: Unsaved) {
         let Some(store) = self.store.get().filter(|_| !entries.is_empty()) else { return };
         let store = store.clone().expiring(self.lifetime);
         self.checked(
@@ -183,8 +252,12 @@ impl Vault {
             && let Some((key, (_, value))) = recent.entries.pop_lru()
         {
             recent.bytes -= bytes(&key, &value);
+            // Without the store, a value that has left memory must be put there again.
+            if self.store.get().is_none() || self.has_failed.load(Ordering::Relaxed) {
+                self.forget_saved();
+            }
         }
-        unsaved.0.push((key, value));
+        unsaved.entries.push((key, value));
     }
 
     /// Values stay hidden whatever becomes of the store, so its failure is only logged, once.
@@ -196,6 +269,10 @@ impl Vault {
         };
         result.inspect_err(warn).ok()
     }
+}
+
+fn secrets_key(tenant: &str) -> String {
+    format!("{FORMAT}:secrets:{}", keys::digest(tenant, ""))
 }
 
 fn seen_key(tenant: &str, text: &str) -> String {

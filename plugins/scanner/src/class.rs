@@ -28,7 +28,11 @@ impl Class {
 
     /// The class whose name `label` has.
     pub fn of(label: &str, patterns: &[Pattern]) -> Option<Self> {
-        let (name, _) = label.trim_start_matches('[').rsplit_once('_')?;
+        Self::named(label.trim_start_matches('[').rsplit_once('_')?.0, patterns)
+    }
+
+    /// The class whose labels have this name.
+    pub fn named(name: &str, patterns: &[Pattern]) -> Option<Self> {
         Self::all(patterns).find(|class| class.name(patterns) == name)
     }
 

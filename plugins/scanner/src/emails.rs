@@ -2,7 +2,7 @@
 
 use crate::found::Found;
 use crate::kind::Kind;
-use crate::view::{View, is_escape};
+use crate::view::{View, alphanumeric_or, is_escape};
 
 /// The limits of RFC 5321, in bytes.
 const MAX_LOCAL: usize = 64;
@@ -21,9 +21,14 @@ const KEYWORDS: [&str; 6] = ["git", "this", "super", "return", "break", "continu
 pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     let mut next = from;
     for at in memchr::memchr_iter(b'@', &view.text.as_bytes()[from..]).map(|at| from + at) {
+        // Most of those that are no address's have no domain, which is the quicker to tell.
+        let domain = domain_end(view, at + 1);
+        if domain.is_none() && !view.is_starved() {
+            continue;
+        }
         let run = local_run(view, next, at);
         let start = local_start(view, run, at);
-        match address_end(view, start, at) {
+        match domain.filter(|end| is_address(view, start, at, *end)) {
             _ if view.is_starved() => return run,
             Some(end) => {
                 found.add(view, start..end, Kind::Email);
@@ -38,14 +43,17 @@ pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
 
 /// Latin, Greek and Cyrillic only: scripts without spaces would run on into the sentence.
 fn is_letter_or_digit(c: char) -> bool {
-    c < '\u{530}' && (c.is_alphanumeric() || ('\u{300}'..'\u{370}').contains(&c))
+    c.is_ascii_alphanumeric()
+        || ('\u{80}'..'\u{530}').contains(&c)
+            && (c.is_alphanumeric() || ('\u{300}'..'\u{370}').contains(&c))
 }
 
 /// The start of the characters and escapes before `end` that a local part may hold.
 fn local_run(view: &View<'_>, from: usize, end: usize) -> usize {
     let earliest = view.text.ceil_char_boundary(end.saturating_sub(MAX_LOCAL)).max(from);
-    let is_local =
-        |c| is_letter_or_digit(c) || matches!(c, '.' | '_' | '%' | '+' | '-' | '\'' | '\\');
+    const ASCII: [bool; 256] = alphanumeric_or(b"._%+-'\\");
+    let end = view.run_back(end, end.saturating_sub(earliest), |byte| ASCII[usize::from(byte)]);
+    let is_local = |c: char| if c.is_ascii() { ASCII[c as usize] } else { is_letter_or_digit(c) };
     earliest + view.text[earliest..end].trim_end_matches(is_local).len()
 }
 
@@ -66,28 +74,29 @@ fn local_start(view: &View<'_>, run: usize, end: usize) -> usize {
     end - prefix.unwrap_or(local).trim_start_matches(['.', '\'', '-', '+']).len()
 }
 
-fn address_end(view: &View<'_>, start: usize, at: usize) -> Option<usize> {
+fn is_address(view: &View<'_>, start: usize, at: usize, end: usize) -> bool {
     let local = &view.text[start..at];
     // As in `curl -d@data.json`.
     let is_flag = matches!(view.before(start), [b' ', b'-']) && local.len() == 1;
     if local.is_empty() || is_flag || KEYWORDS.contains(&local) {
-        return None;
+        return false;
     }
-    let end = domain_end(view, at + 1)?;
     let domain = &view.text[at + 1..end];
-    let top = domain.rsplit('.').next().unwrap_or_default();
+    let is_ambiguous =
+        || AMBIGUOUS_DOMAINS.contains(&domain.rsplit('.').next().unwrap_or_default());
     // A product of matrices, a call or an index.
     let is_code = domain.starts_with("self.")
-        || (local.len() <= 2 && AMBIGUOUS_DOMAINS.contains(&top))
-        || (matches!(view.byte(end), b'(' | b'[' | b'_') && AMBIGUOUS_DOMAINS.contains(&top))
+        || (local.len() <= 2 && is_ambiguous())
+        || (matches!(view.byte(end), b'(' | b'[' | b'_') && is_ambiguous())
         || (local.len() <= 2 && view.byte(end) == b'(')
         || view.literal(end, "()").is_some();
-    (!is_code && !is_in_url(view, start)).then_some(end)
+    !is_code && !is_in_url(view, start)
 }
 
 /// Whether this is the user or the password of a URL, so that a host follows.
 fn is_in_url(view: &View<'_>, start: usize) -> bool {
-    let is_user = |byte: u8| byte.is_ascii_graphic() && !b"/?#\"'<>,;\\".contains(&byte);
+    let is_user =
+        |byte: u8| (const { &alphanumeric_or(b"!$%&()*+-.:=@[]^_`{|}~") })[usize::from(byte)];
     view.behind(view.run_back(start, MAX_LOCAL, is_user), 3) == b"://"
 }
 
@@ -95,6 +104,7 @@ fn is_in_url(view: &View<'_>, start: usize) -> bool {
 fn domain_end(view: &View<'_>, start: usize) -> Option<usize> {
     let (mut at, mut label, mut end) = (start, start, None);
     while at - start <= MAX_DOMAIN {
+        at = view.run(at, start + MAX_DOMAIN - at, |byte| byte.is_ascii_alphanumeric());
         let (c, next) = view.char(at);
         if !is_letter_or_digit(c) {
             let name = &view.text[label..at];
@@ -117,6 +127,11 @@ fn domain_end(view: &View<'_>, start: usize) -> Option<usize> {
 }
 
 fn is_top_level(name: &str) -> bool {
+    if name.bytes().all(|it| it.is_ascii_lowercase()) {
+        return name == "com"
+            || name.len() > 1 && tld::exist(name)
+            || PRIVATE_DOMAINS.contains(&name);
+    }
     let lower = name.to_lowercase();
     let is_listed = tld::exist(&lower) || PRIVATE_DOMAINS.contains(&lower.as_str());
     // The list has the international ones only in their encoded form.

@@ -5,10 +5,14 @@ use std::sync::LazyLock;
 use crate::found::Found;
 use crate::kind::Kind;
 use crate::needles::Needles;
-use crate::view::View;
+use crate::view::{View, alphanumeric_or};
 
 /// The most of a token that is replaced.
 const MAX_TOKEN: usize = 8 << 10;
+/// How much of a token tells it from a phrase.
+const HEAD: usize = 40;
+/// A phrase has shorter words.
+const PHRASE_WORD: usize = 16;
 
 #[derive(Clone, Copy)]
 enum Tail {
@@ -55,14 +59,13 @@ static PREFIXES: LazyLock<Needles> =
 
 pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     PREFIXES.search(view, from, |format, start, tail| {
-        let Some(end) = FORMATS[format].1.end(view, start, tail) else { return start + 1 };
-        found.add(view, start..end, Kind::Key);
-        end
+        let end = FORMATS[format].1.end(view, start, tail);
+        end.inspect(|end| found.add(view, start..*end, Kind::Key)).unwrap_or_else(|next| next)
     })
 }
 
 fn is_token(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_'
+    (const { &alphanumeric_or(b"-_") })[usize::from(byte)]
 }
 
 fn is_capital_or_digit(byte: u8) -> bool {
@@ -70,15 +73,18 @@ fn is_capital_or_digit(byte: u8) -> bool {
 }
 
 impl Tail {
-    /// The end of the key whose prefix is at `start..tail`. Whatever fails does so within a short
-    /// stretch, or within one that no other attempt reads.
-    fn end(self, view: &View<'_>, start: usize, tail: usize) -> Option<usize> {
-        match self {
+    /// The end of the key whose prefix is at `start..tail`, or else where to go on. Whatever fails does
+    /// so within a short stretch, or within one that no other attempt reads.
+    fn end(self, view: &View<'_>, start: usize, tail: usize) -> Result<usize, usize> {
+        let end = match self {
             _ if !view.starts_word(start) => None,
             Self::Token(least) => {
-                let head = &view.text[tail..view.run(tail, least.max(40), is_token)];
-                (head.len() >= least && !is_phrase(head))
-                    .then(|| view.run(tail, MAX_TOKEN, is_token))
+                let head = view.run(tail, least.max(HEAD), is_token);
+                if head >= tail + least && is_phrase(&view.text.as_bytes()[tail..head]) {
+                    // A key that starts well inside a phrase would be a phrase too.
+                    return Err((start + 1).max(head - PHRASE_WORD));
+                }
+                (head >= tail + least).then(|| view.run(tail, MAX_TOKEN, is_token))
             }
             Self::Dotted(least) => {
                 let head = view.run(tail, least, |byte| is_token(byte) || byte == b'.');
@@ -94,16 +100,20 @@ impl Tail {
                 let has_payload = view.byte(header) == b'.' && is_token(view.byte(header + 1));
                 (header >= tail + 12 && has_payload).then(|| dotted_end(view, header))
             }
-        }
+        };
+        end.ok_or(start + 1)
     }
 }
 
 /// A name such as `npm_config_fetch_retry_maxtimeout`: short words in lower case.
-fn is_phrase(text: &str) -> bool {
-    text.split(['-', '_']).all(|word| {
-        word.len() < 16
-            && !word.bytes().any(|it| it.is_ascii_uppercase())
-            && (word.len() < 5 || !word.bytes().any(|it| it.is_ascii_digit()))
+fn is_phrase(text: &[u8]) -> bool {
+    let (mut length, mut has_digit) = (0, false);
+    text.iter().all(|byte| {
+        (length, has_digit) = match byte {
+            b'-' | b'_' => (0, false),
+            _ => (length + 1, has_digit | byte.is_ascii_digit()),
+        };
+        length < if has_digit { 5 } else { PHRASE_WORD } && !byte.is_ascii_uppercase()
     })
 }
 

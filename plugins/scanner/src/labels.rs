@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::class::Class;
 use crate::found::Found;
+use crate::look_alikes::{self, LookAlike};
 use crate::needles::Needles;
 use crate::view::View;
 
@@ -34,6 +35,16 @@ impl Labels {
         found.0.into_iter().map(|it| it.range).collect()
     }
 
+    /// Each stretch that is less like a label, which may also be one that [`find`](Self::find) gives.
+    pub fn look_alikes<'a>(&'a self, text: &'a str) -> impl Iterator<Item = LookAlike> {
+        look_alikes::find(text, &self.names)
+    }
+
+    /// The names that labels have.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
     pub(crate) fn search(&self, view: &View<'_>, from: usize, found: &mut Found) -> usize {
         let mut next = from;
         let resume = self.joints.search(view, from, |_, joint, _| {
@@ -53,6 +64,9 @@ impl Labels {
     }
 
     fn label_at(&self, view: &View<'_>, from: usize, joint: usize) -> Option<Range<usize>> {
+        (view.run(joint + 1, SHORTEST_IN_BRACKETS, |it| it.is_ascii_alphanumeric())
+            > joint + SHORTEST_IN_BRACKETS)
+            .then_some(())?;
         self.in_brackets(view, from, joint).or_else(|| self.exact(view, from, joint))
     }
 

@@ -17,7 +17,7 @@ pub fn mask_secrets(text: &str) -> Cow<'_, str> {
 
 /// The same, for a text that stands under the key `name` of an object.
 pub fn mask_secret_field<'a>(name: &str, text: &'a str) -> Cow<'a, str> {
-    let named = |plain: &str| Vec::from_iter(by_name(name, plain));
+    let named = |plain: &str, found: &mut Vec<_>| found.extend(by_name(name, plain));
     let masked = replace(&SECRETS, text, named, &mut |class, value, out| match class {
         Class::Label => out.push_str(value),
         _ => out.extend(["[", class.name(&[]), "]"]),

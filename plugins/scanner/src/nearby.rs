@@ -44,9 +44,12 @@ const CARD_WORDS: [&str; 10] = [
     "amex",
 ];
 
+const SSN_WORDS: [&str; 3] = ["ssn", "social", "itin"];
+
 pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     let (text, mut next) = (view.text.as_bytes(), from);
-    while let Some(digit) = next_number(text, next) {
+    let mut digits = FirstDigits::default();
+    while let Some(digit) = digits.next(text, next) {
         let start = view.run_back(digit, (digit - next).min(2), is_opener);
         let is_in_row = matches!(view.before(start), [b'0'..=b'9', b' ']);
         let number = (!is_in_row && view.starts_word(start)).then(|| number_at(view, start, digit));
@@ -74,31 +77,60 @@ fn is_opener(byte: u8) -> bool {
     matches!(byte, b'+' | b'(')
 }
 
-/// The next digit that starts a number, and is not just the next of a row of them.
-fn next_number(text: &[u8], from: usize) -> Option<usize> {
+/// Finds the digits that may start a number, and are not just the next of a row or part of a word.
+#[derive(Default)]
+struct FirstDigits {
+    /// The places that were last tested, and a bit for each that passed.
+    tested: Range<usize>,
+    passed: u32,
+}
+
+impl FirstDigits {
     const BLOCK: usize = 32;
-    let starts = |earlier: u8, before: u8, byte: u8| {
-        byte.is_ascii_digit()
-            & !before.is_ascii_digit()
-            & (!earlier.is_ascii_digit() | (before == b'\n'))
-    };
-    let starts_at = |at: &usize| {
-        let back = |distance| at.checked_sub(distance).map_or(0, |at| text[at]);
-        starts(back(2), back(1), back(0))
-    };
-    let mut at = from;
-    while at < text.len() {
-        // With no early exit inside a block, the compiler tests all of it at once.
-        let block = text.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk::<{ BLOCK + 2 }>);
-        let may_hold_one = block.is_none_or(|it| {
-            (0..BLOCK).fold(false, |any, at| any | starts(it[at], it[at + 1], it[at + 2]))
-        });
-        if may_hold_one && let Some(found) = (at..text.len().min(at + BLOCK)).find(starts_at) {
-            return Some(found);
+
+    fn next(&mut self, text: &[u8], mut from: usize) -> Option<usize> {
+        while from < text.len() {
+            if from >= self.tested.end {
+                (self.tested, self.passed) = (from..from + Self::BLOCK, Self::test(text, from));
+            }
+            match self.passed >> (from - self.tested.start) {
+                0 => from = self.tested.end,
+                passed => return Some(from + passed.trailing_zeros() as usize),
+            }
         }
-        at += BLOCK;
+        None
     }
-    None
+
+    fn test(text: &[u8], start: usize) -> u32 {
+        // Each place is tested with the two bytes on either side.
+        let window: [u8; Self::BLOCK + 4] =
+            match text.get(start.wrapping_sub(2)..).and_then(<[u8]>::first_chunk) {
+                Some(window) => *window,
+                None => std::array::from_fn(|at| {
+                    text.get((start + at).wrapping_sub(2)).copied().unwrap_or(0)
+                }),
+            };
+        // With no branch, the compiler tests the whole block at once.
+        let is_letter = |byte: u8| (byte | 32).wrapping_sub(b'a') < 26;
+        let mut passed = [0; Self::BLOCK];
+        for (at, passed) in passed.iter_mut().enumerate() {
+            let (earlier, before) = (window[at], window[at + 1]);
+            *passed = u8::from(
+                window[at + 2].is_ascii_digit()
+                    & !before.is_ascii_digit()
+                    & (!is_letter(before) | (earlier == b'\\'))
+                    & (!earlier.is_ascii_digit() | (before == b'\n'))
+                    & !is_letter(window[at + 3])
+                    & !is_letter(window[at + 4]),
+            );
+        }
+        // The product has the low bit of each of eight bytes in its top byte.
+        let packed = |bytes: &[u8; 8]| {
+            (u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+        };
+        let (eights, _) = passed.as_chunks();
+        u32::from_le_bytes(std::array::from_fn(|index| packed(&eights[index])))
+    }
 }
 
 fn number_at(view: &View<'_>, start: usize, digit: usize) -> Option<(Range<usize>, Kind)> {
@@ -109,6 +141,7 @@ fn number_at(view: &View<'_>, start: usize, digit: usize) -> Option<(Range<usize
     }
     let number = Number::read(view, start, digit)?;
     let before = view.behind(number.start, REACH);
+    let before = if may_have_word(before) { before } else { &[] };
     let in_sentence = || number.follows_prose(before);
     let mut named = words(before).filter_map(|word| {
         noun(word)
@@ -116,13 +149,53 @@ fn number_at(view: &View<'_>, start: usize, digit: usize) -> Option<(Range<usize
     });
     let (end, kind) =
         named.find_map(|kind| Some((number.end_as(view, kind)?, kind))).or_else(|| {
-            let end = number.end_as(view, Kind::Phone)?;
+            let end = with_extension(view, number.groups.end);
             let word = view.run(end, 2, |byte| matches!(byte, b' ' | b'-' | b'('));
             let word =
                 &view.text.as_bytes()[word..view.run(word, 12, |it| it.is_ascii_alphabetic())];
-            (noun(word) == Some(Kind::Phone)).then_some((end, Kind::Phone))
+            (may_have_word(word) && noun(word) == Some(Kind::Phone)).then_some(())?;
+            Some((number.end_as(view, Kind::Phone)?, Kind::Phone))
         })?;
     Some((number.start..end, kind))
+}
+
+/// Each letter's place in the alphabet, and 0 for any other byte.
+static LETTERS: [u8; 256] = {
+    let (mut letters, mut byte) = ([0; 256], 0);
+    while byte < 256 {
+        letters[byte] = (byte as u8).is_ascii_alphabetic() as u8 * (byte as u8 & 31);
+        byte += 1;
+    }
+    letters
+};
+
+/// By the first two [`LETTERS`] of each word that counts, a bit for its third. `cc` ends there, or
+/// goes on as `ccNumber`.
+static WORD_STARTS: [u32; 1024] = {
+    let lists: [&[&str]; 4] = [&PHONE_NOUNS, &PHONE_VERBS, &CARD_WORDS, &SSN_WORDS];
+    let (mut starts, mut list) = ([0; 1024], 0);
+    while list < lists.len() {
+        let mut index = 0;
+        while index < lists[list].len() {
+            let word = lists[list][index].as_bytes();
+            let thirds = if word.len() > 2 { 1 << (word[2] & 31) } else { 1 | 1 << (b'n' & 31) };
+            starts[(word[0] as usize & 31) << 5 | word[1] as usize & 31] |= thirds;
+            index += 1;
+        }
+        list += 1;
+    }
+    starts
+};
+
+/// Rules out most text much sooner than a look at each of its words.
+fn may_have_word(text: &[u8]) -> bool {
+    let (mut pair, mut found) = (0, 0);
+    for byte in text {
+        let letter = LETTERS[usize::from(*byte)];
+        found |= WORD_STARTS[pair].wrapping_shr(letter.into());
+        pair = (pair << 5 | usize::from(letter)) & 1023;
+    }
+    (found | WORD_STARTS[pair]) & 1 != 0
 }
 
 fn noun(word: &[u8]) -> Option<Kind> {
@@ -131,7 +204,7 @@ fn noun(word: &[u8]) -> Option<Kind> {
     } else if is_among(word, &CARD_WORDS) {
         Some(Kind::Card)
     } else {
-        is_among(word, &["ssn", "social", "itin"]).then_some(Kind::Ssn)
+        is_among(word, &SSN_WORDS).then_some(Kind::Ssn)
     }
 }
 
@@ -146,9 +219,9 @@ impl Number {
             ["dddd-dd-dd", "dd-dd-dddd"].iter().any(|shape| view.shape(digit, shape, 0).is_some())
         };
         let groups =
-            (!is_date()).then(|| Groups::read(view, digit, 19)).filter(|it| it.digits >= 7)?;
+            Some(Groups::read(view, digit, 19)).filter(|it| it.digits >= 7 && !is_date())?;
         // A bracket that the number does not close belongs to the sentence.
-        let is_closed = view.text[digit..groups.end].contains(')');
+        let is_closed = groups.count > 1 && view.text[digit..groups.end].contains(')');
         let start = if is_closed || view.before(digit)[1] == b'+' { start } else { digit };
         let start = start + usize::from(!is_closed && view.byte(start) == b'(');
         Some(Self { start, groups })

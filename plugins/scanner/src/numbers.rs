@@ -162,29 +162,38 @@ impl Groups {
 
 fn card(view: &View<'_>, start: usize) -> Option<usize> {
     let prefix = &view.text.as_bytes()[start..view.shape(start, "dddd", 0)?];
-    // What follows the first four digits, for each length that the network issues.
-    let shapes: &[&str] = match prefix.iter().fold(0, |all, it| all * 10 + u16::from(it - b'0')) {
-        4000..=4999 | 6200..=6299 => &["_dddd_dddd_dddd", "_dddd_dddd_dddd_ddd"],
-        2200..=2720 | 3528..=3589 | 5000..=6999 => &["_dddd_dddd_dddd"],
-        3400..=3499 | 3700..=3799 => &["_dddddd_ddddd", "_dddd_dddd_ddd"],
-        3000..=3059 | 3600..=3699 | 3800..=3999 => &["_dddddd_dddd", "_dddd_dddd_dd"],
-        _ => return None,
-    };
-    let (rest, separator) = (start + 4, view.byte(start + 4));
-    let end_of = |shape: &&str| match separator {
-        b' ' | b'-' => view.shape(rest, shape, separator),
-        _ => {
-            let digits = shape.bytes().filter(|it| *it == b'd').count();
-            Some(view.run(rest, digits, |it| it.is_ascii_digit()))
-                .filter(|end| end - rest == digits)
+    // The groups after the first four digits, for each length that the network issues.
+    let layouts: &[&[usize]] =
+        match prefix.iter().fold(0, |all, it| all * 10 + u16::from(it - b'0')) {
+            4000..=4999 | 6200..=6299 => &[&[4, 4, 4], &[4, 4, 4, 3]],
+            2200..=2720 | 3528..=3589 | 5000..=6999 => &[&[4, 4, 4]],
+            3400..=3499 | 3700..=3799 => &[&[6, 5], &[4, 4, 3]],
+            3000..=3059 | 3600..=3699 | 3800..=3999 => &[&[6, 4], &[4, 4, 2]],
+            _ => return None,
+        };
+    let separator = view.byte(start + 4);
+    let gap = usize::from(matches!(separator, b' ' | b'-'));
+    let end_of = |groups: &&[usize]| {
+        // Most numbers have another length, which their end shows at once.
+        let end = start + 4 + groups.iter().map(|digits| gap + digits).sum::<usize>();
+        if view.text.as_bytes().get(end).is_some_and(u8::is_ascii_digit) {
+            return None;
         }
+        groups.iter().try_fold(start + 4, |at, digits| {
+            let end = view.run(at + gap, *digits, |it| it.is_ascii_digit());
+            ((gap == 0 || view.byte(at) == separator) && end == at + gap + digits).then_some(end)
+        })
     };
     let is_card = |&end: &usize| ends_number(view, end) && passes_luhn(&view.text[start..end]);
-    shapes.iter().filter_map(end_of).find(is_card)
+    layouts.iter().filter_map(end_of).find(is_card)
 }
 
 pub(crate) fn passes_luhn(written: &str) -> bool {
-    const WEIGHED: [[u8; 10]; 2] = [[0, 1, 2, 3, 4, 5, 6, 7, 8, 9], [0, 2, 4, 6, 8, 1, 3, 5, 7, 9]];
-    let digits = written.bytes().rev().filter(u8::is_ascii_digit).enumerate();
-    digits.map(|(at, digit)| WEIGHED[at % 2][usize::from(digit - b'0')]).sum::<u8>() % 10 == 0
+    const DOUBLED: [u8; 10] = [0, 2, 4, 6, 8, 1, 3, 5, 7, 9];
+    // The sum if the last digit so far is the last of all, and if one more follows.
+    let (mut sum, mut other) = (0, 0);
+    for digit in written.bytes().map(|it| it.wrapping_sub(b'0')).filter(|it| *it < 10) {
+        (sum, other) = (other + u32::from(digit), sum + u32::from(DOUBLED[usize::from(digit)]));
+    }
+    sum % 10 == 0
 }

@@ -4,11 +4,14 @@
 //! numbers or a diff's signs, then stays out of the values and is never written back.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::found::Found;
 use crate::kind::Kind;
 use crate::secret_names::looks_random;
-use crate::view::{View, is_escape};
+use crate::view::{View, alphanumeric_or, is_escape};
 use crate::words::words;
 
 /// The most of a key that is read. An RSA key of 16,384 bits has 13 KB, before line numbers.
@@ -21,10 +24,11 @@ const WIDTHS: [usize; 2] = [64, 70];
 const MAX_GAP: usize = 200;
 const BEGIN: &str = "-----BEGIN ";
 
+static MARKER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(BEGIN));
+
 pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     let text = view.text.as_bytes();
-    let marker_from =
-        |at: usize| memchr::memmem::find(&text[at..], BEGIN.as_bytes()).map(|it| at + it);
+    let marker_from = |at: usize| MARKER.find(&text[at..]).map(|it| at + it);
     let (mut next, mut marker) = (from, marker_from(from));
     loop {
         if marker.is_some_and(|marker| marker < next) {
@@ -49,7 +53,7 @@ pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
 }
 
 fn is_base64(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
+    (const { &alphanumeric_or(b"+/=") })[usize::from(byte)]
 }
 
 /// The start of the first run of base64 in `from..end` that is as long as a full line. It reads

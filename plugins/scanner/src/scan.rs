@@ -16,8 +16,15 @@ use crate::{custom, emails, keys, nearby, numbers, pem, secrets};
 /// that it finds later starts before that.
 type Search = fn(&View<'_>, usize, &mut Found) -> usize;
 
-const SEARCHES: [Search; 6] =
-    [keys::search, pem::search, secrets::search, emails::search, numbers::search, nearby::search];
+const SEARCHES: [Search; 7] = [
+    keys::search,
+    pem::search,
+    secrets::search,
+    secrets::search_pw,
+    emails::search,
+    numbers::search,
+    nearby::search,
+];
 
 /// What to look for.
 pub struct Rules {
@@ -35,7 +42,8 @@ impl Rules {
         Self { kinds, labels: Labels::new(names.collect()), patterns }
     }
 
-    fn wants(&self, class: Class) -> bool {
+    /// Whether values of this class are to be replaced.
+    pub fn wants(&self, class: Class) -> bool {
         !matches!(class, Class::Kind(kind) if !self.kinds.contains(&kind))
     }
 }
@@ -50,17 +58,18 @@ pub fn by_name(name: &str, value: &str) -> Option<Match> {
 /// Appends what is to stand in place of a value.
 pub type Replace<'a> = &'a mut dyn FnMut(Class, &str, &mut String);
 
-/// A whole text with its values replaced, or `None` if it has none. `also` finds more of them.
+/// A whole text with its values replaced, or `None` if it has none. `also` adds to what
+/// was found in the text, which it gets without its colour codes.
 pub fn replace(
     rules: &Rules,
     text: &str,
-    also: impl FnOnce(&str) -> Vec<Match>,
+    also: impl FnOnce(&str, &mut Vec<Match>),
     replace: Replace<'_>,
 ) -> Option<String> {
     let mut progress = Progress::default();
     let plain = progress.colours.strip(text, true);
-    progress.found.0 = also(&plain);
     let horizon = progress.search(rules, &plain, true);
+    also(&plain, &mut progress.found.0);
     (!progress.found.0.is_empty()).then(|| progress.release(&plain, horizon, replace))
 }
 
@@ -135,7 +144,7 @@ impl Progress {
         let ready = found.drain(..found.partition_point(|it| it.range.start < end));
         let (labels, values): (Vec<_>, Vec<_>) = ready.partition(|it| it.class == Class::Label);
 
-        let mut out = String::with_capacity(end - self.passed);
+        let mut out = String::with_capacity(end - self.passed + 8 * values.len());
         let mut labels = labels.into_iter().peekable();
         for Match { range, class } in values {
             while let Some(label) = labels.next_if(|label| label.range.start < range.end) {
@@ -159,6 +168,10 @@ impl Progress {
         replace: Replace<'_>,
     ) {
         let mut range = range.start.max(self.passed)..range.end;
+        // A password has taken all before the `@`, so what is left is a host.
+        if class == Kind::Email.into() && text[range.start..].starts_with('@') {
+            return;
+        }
         if class != Class::Label && !range.is_empty() {
             range = without_cut_escapes(text, range);
         }
@@ -187,6 +200,10 @@ impl Progress {
 
 /// `range` without the part of an escape that lies at either end, so that JSON stays valid.
 fn without_cut_escapes(text: &str, range: Range<usize>) -> Range<usize> {
+    let has_backslash = |end: usize| text.as_bytes()[end.saturating_sub(5)..end].contains(&b'\\');
+    if !has_backslash(range.start) && !has_backslash(range.end) {
+        return range;
+    }
     let view = View::new(&text[..range.end], true);
     // The start of the escape that has begun before `at`, and its length.
     let open_at = |at: usize| {

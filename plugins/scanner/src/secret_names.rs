@@ -163,6 +163,15 @@ impl<'a> Name<'a> {
         self.strength == Strength::Header
     }
 
+    pub fn is_password(&self) -> bool {
+        self.strength == Strength::Password
+    }
+
+    /// How many bytes its value has at least.
+    pub fn shortest_value(&self) -> usize {
+        if self.is_password() { 3 } else { 6 }
+    }
+
     pub fn is_capitals(&self) -> bool {
         is_capitals(self.text)
     }
@@ -267,10 +276,19 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
             || is_capitals(name) && !name.starts_with(|c: char| c.is_ascii_digit())
             || name.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_')
     });
+    let has_mark = |rest: &[u8]| {
+        matches!(
+            rest,
+            [b'$' | b'{' | b'#', b'{', ..]
+                | [b'%', b'(', ..]
+                | [b'.', b'.', b'.', ..]
+                | [b'*', b'*', b'*', ..]
+                | [b'x', b'x', b'x', b'x', ..]
+                | [b'X', b'X', b'X', b'X', ..]
+        )
+    };
     is_variable
-        || ["${", "{{", "#{", "%(", "...", "***", "xxxx", "XXXX"]
-            .iter()
-            .any(|it| value.contains(it))
+        || (0..value.len()).any(|at| has_mark(&value.as_bytes()[at..]))
         || [('<', '>'), ('{', '}'), ('[', ']'), ('%', '%')].iter().any(|it| is_enclosed(it.0, it.1))
         || value.starts_with(['<', '{'])
         || value.starts_with("%s")

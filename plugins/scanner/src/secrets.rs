@@ -1,5 +1,5 @@
-//! Secrets that have no format, found by their place: after a name that says so, in a URL, or in
-//! an `Authorization` header.
+//! Secrets that have no format, found by their place: after a name that says so, in a URL, in a
+//! login, or in an `Authorization` header.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -8,7 +8,8 @@ use crate::found::Found;
 use crate::kind::Kind;
 use crate::needles::Needles;
 use crate::secret_names::{Name, is_placeholder, looks_random};
-use crate::view::{View, is_escape};
+use crate::view::{View, alphanumeric_or, is_escape};
+use crate::{logins, urls};
 
 const MAX_NAME: usize = 64;
 const MAX_VALUE: usize = 4 << 10;
@@ -16,26 +17,59 @@ const MAX_VALUE: usize = 4 << 10;
 const MAX_JUDGED: usize = 128;
 /// What may follow a value that has no quotes.
 const CLOSERS: [char; 7] = [',', ';', ')', '}', ']', '.', ':'];
-/// Every name of a secret holds one of these.
-const STEMS: [&str; 7] = ["pass", "pw", "secret", "token", "key", "auth", "credential"];
+/// Every name of a secret holds one of these, or `pw`.
+const STEMS: [&str; 6] = ["pass", "secret", "token", "key", "auth", "credential"];
+
+/// What starts a URL's host, as it is and as some writers of JSON escape it.
+const URL_STARTS: [&str; 2] = ["://", r":\/\/"];
+const BEARER: &str = "Bearer ";
+/// A webhook that is often written without its scheme.
+const SLACK: &str = "hooks.slack";
+/// The usual port in a line of `.pgpass`.
+const PGPASS_PORT: &str = ":5432:";
 
 static ANCHORS: LazyLock<Needles> = LazyLock::new(|| {
     let cases =
         |stem: &str| [stem.into(), stem.to_uppercase(), stem[..1].to_uppercase() + &stem[1..]];
-    Needles::new(
-        ["://".into(), "Bearer ".into()].into_iter().chain(STEMS.into_iter().flat_map(cases)),
-    )
+    let others =
+        URL_STARTS.into_iter().chain([BEARER, PGPASS_PORT, SLACK]).chain(logins::programs());
+    Needles::new(others.map(String::from).chain(STEMS.into_iter().flat_map(cases)))
 });
 
 pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+    const FIRST_PROGRAM: usize = URL_STARTS.len() + 3;
+    const FIRST_STEM: usize = FIRST_PROGRAM + logins::PROGRAM_COUNT;
     ANCHORS.search(view, from, |anchor, start, end| {
-        let name_end = if anchor < 2 { end } else { view.run(end, MAX_NAME, is_in_name) };
+        let name_end = if anchor < FIRST_STEM { end } else { view.run(end, MAX_NAME, is_in_name) };
         let value = match anchor {
-            0 => url_password(view, end),
-            1 => Some(token(view, end)).filter(|token| looks_random(&view.text[token.clone()], 16)),
-            _ => named_value(view, view.run_back(start, MAX_NAME, is_in_name)..name_end),
+            0 | 1 => urls::secret(view, start, end),
+            2 => Some(token(view, end)).filter(|token| looks_random(&view.text[token.clone()], 16)),
+            3 => logins::in_pgpass(view, end),
+            4 => urls::secret(view, start, start),
+            FIRST_PROGRAM..FIRST_STEM => {
+                // Other secrets may stand before this one in the command.
+                if let Some(value) = logins::in_command(view, anchor - FIRST_PROGRAM, start..end) {
+                    found.add(view, value, Kind::Secret);
+                }
+                None
+            }
+            _ => {
+                let name = view.run_back(start, MAX_NAME, is_in_name)..name_end;
+                named_value(view, name.clone()).or_else(|| logins::in_netrc(view, name))
+            }
         };
         let Some(value) = value else { return name_end };
+        found.add(view, value.clone(), Kind::Secret);
+        value.end
+    })
+}
+
+/// A string of two bytes among the others would make their search several times slower.
+pub(crate) fn search_pw(view: &View<'_>, from: usize, found: &mut Found) -> usize {
+    static PW: LazyLock<Needles> = LazyLock::new(|| Needles::new(["pw", "PW", "Pw"]));
+    PW.search(view, from, |_, start, end| {
+        let name = view.run_back(start, MAX_NAME, is_in_name)..view.run(end, MAX_NAME, is_in_name);
+        let Some(value) = named_value(view, name.clone()) else { return name.end };
         found.add(view, value.clone(), Kind::Secret);
         value.end
     })
@@ -51,7 +85,7 @@ pub(crate) fn by_name(name: &str, value: &str) -> Option<Range<usize>> {
 }
 
 fn is_in_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+    (const { &alphanumeric_or(b"_-.") })[usize::from(byte)]
 }
 
 fn blanks(view: &View<'_>, start: usize) -> usize {
@@ -62,19 +96,6 @@ fn token(view: &View<'_>, start: usize) -> Range<usize> {
     let is_token = |byte| is_in_name(byte) || matches!(byte, b'+' | b'/' | b'=' | b'~' | b':');
     let end = view.run(start, MAX_VALUE, is_token);
     start..start + view.text[start..end].trim_end_matches(['.', ':']).len()
-}
-
-/// In `scheme://user:password@host`. A password may hold an `@` of its own.
-fn url_password(view: &View<'_>, start: usize) -> Option<Range<usize>> {
-    let end = view.run(start, 256, |byte| byte.is_ascii_graphic() && !b"/\"'`<>\\".contains(&byte));
-    let (user, password) = view.text[start..end].rsplit_once('@')?.0.split_once(':')?;
-    let is_port =
-        password.split(['?', '#', ',']).next().is_some_and(|it| it.parse::<u16>().is_ok())
-            && password.contains(['?', '#', ',']);
-    let is_sample =
-        ["pass", "passwd", "password"].iter().any(|it| password.eq_ignore_ascii_case(it));
-    let start = start + user.len() + 1;
-    (!is_port && !is_sample && !is_placeholder(password)).then_some(start..start + password.len())
 }
 
 /// What follows the scheme in the value of an `Authorization` header.
@@ -272,6 +293,12 @@ fn bare(
     };
     let is_in_value =
         |it: u8| it > b' ' && it != separator && !matches!(it, b'"' | b'\'' | b'`' | b'\\');
+    // A machine's token has no comma, and no secret is shorter than this.
+    let shortest = name.shortest_value();
+    let may_start_value = |it: u8| is_in_value(it) && (it != b',' || name.is_password());
+    if view.run(start, shortest, may_start_value) < start + shortest {
+        return None;
+    }
     let end = view.text.floor_char_boundary(view.run(start, MAX_JUDGED, is_in_value));
     let whole = &view.text[start..end];
     let value = whole.trim_end_matches(CLOSERS);

@@ -14,6 +14,8 @@ const SHAPES: [&[u8; WIDTH]; 7] = [
     b"^AAdd????",
 ];
 const WIDTH: usize = 9;
+/// How many bytes are tested for digits at once.
+const BLOCK: usize = 32;
 /// How many bytes of a number a shape covers.
 const COVERED: usize = WIDTH - 1;
 
@@ -69,13 +71,31 @@ impl Iterator for Starts<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<usize> {
+        let step = |matched: u64, byte: &u8| (matched << 1 | FIRST) & PLACES[usize::from(*byte)];
         let mut matched = self.matched;
-        let found = self.text[self.next..].iter().position(|&byte| {
-            matched = (matched << 1 | FIRST) & PLACES[usize::from(byte)];
-            matched & LAST != 0
-        });
-        self.matched = matched;
-        self.next = found.map_or(self.text.len(), |found| self.next + found + 1);
-        found.map(|_| self.next - COVERED)
+        loop {
+            let rest = &self.text[self.next..];
+            let block = &rest[..rest.len().min(BLOCK)];
+            let found = block.iter().position(|byte| {
+                matched = step(matched, byte);
+                matched & LAST != 0
+            });
+            self.next += found.map_or(block.len(), |found| found + 1);
+            if found.is_some() || block.is_empty() {
+                self.matched = matched;
+                return found.map(|_| self.next - COVERED);
+            }
+            // Each shape has a digit, so none ends in the blocks without one that follow this one.
+            let has_digit =
+                |it: &[u8; BLOCK]| it.iter().fold(false, |any, it| any | it.is_ascii_digit());
+            if block.first_chunk().is_some_and(|it| !has_digit(it)) {
+                let (blocks, _) = self.text[self.next..].as_chunks();
+                let skipped = blocks.iter().take_while(|it| !has_digit(it)).count() * BLOCK;
+                if skipped > 0 {
+                    self.next += skipped;
+                    matched = self.text[self.next - WIDTH..self.next].iter().fold(0, step);
+                }
+            }
+        }
     }
 }

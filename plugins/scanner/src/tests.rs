@@ -19,7 +19,7 @@ fn mark(rules: &Rules) -> impl FnMut(Class, &str, &mut String) {
 }
 
 fn marked(rules: &Rules, text: &str) -> String {
-    replace(rules, text, |_| Vec::new(), &mut mark(rules)).unwrap_or(text.into())
+    replace(rules, text, |_, _| (), &mut mark(rules)).unwrap_or(text.into())
 }
 
 fn unmarked(marked: &str) -> String {
@@ -154,8 +154,8 @@ fn json_stays_valid_and_no_value_spans_lines() {
             assert!(!value.contains('\n'), "{value}");
             out.push_str("[X]");
         };
-        replace(&rules, &text, |_| Vec::new(), &mut label);
-        let redacted = replace(&rules, &json, |_| Vec::new(), &mut label).unwrap_or(json);
+        replace(&rules, &text, |_, _| (), &mut label);
+        let redacted = replace(&rules, &json, |_, _| (), &mut label).unwrap_or(json);
         prop_assert!(redacted.parse::<serde_json::Value>().is_ok(), "{}", redacted);
         Ok(())
     });

@@ -32,7 +32,15 @@ impl<'a> View<'a> {
     }
 
     /// The character at `at`, which may be written as `\u00e9`, and its end. Past the end it is NUL.
+    #[inline]
     pub fn char(&self, at: usize) -> (char, usize) {
+        match self.byte(at) {
+            b'\\' | 0x80.. => self.unusual_char(at),
+            ascii => (ascii.into(), at + 1),
+        }
+    }
+
+    fn unusual_char(&self, at: usize) -> (char, usize) {
         if let Some(end) = self.shape(at, r"\uxxxx", 0) {
             let code = u32::from_str_radix(&self.text[at + 2..end], 16).ok();
             return (code.and_then(char::from_u32).unwrap_or_default(), end);
@@ -68,7 +76,14 @@ impl<'a> View<'a> {
     /// The end of the bytes from `start` that `belong`, of which at most `limit` are taken.
     #[inline]
     pub fn run(&self, start: usize, limit: usize, belongs: impl Fn(u8) -> bool) -> usize {
-        (start..start + limit).find(|&at| !belongs(self.byte(at))).unwrap_or(start + limit)
+        let known = self.text.as_bytes().get(start..).unwrap_or_default();
+        let known = &known[..known.len().min(limit)];
+        match known.iter().position(|byte| !belongs(*byte)) {
+            Some(length) => start + length,
+            None => (start + known.len()..start + limit)
+                .find(|&at| !belongs(self.byte(at)))
+                .unwrap_or(start + limit),
+        }
     }
 
     /// The start of the bytes before `end` that `belong`, of which at most `limit` are taken.
@@ -101,4 +116,19 @@ impl<'a> View<'a> {
 /// Whether these are a control character as JSON writes it.
 pub(crate) fn is_escape(bytes: [u8; 2]) -> bool {
     matches!(bytes, [b'\\', b'n' | b'r' | b't' | b'b' | b'f'])
+}
+
+/// A table of the letters, the digits and `others`. A look-up is quicker than several comparisons.
+pub(crate) const fn alphanumeric_or(others: &[u8]) -> [bool; 256] {
+    let (mut table, mut index) = ([false; 256], 0);
+    while index < 256 {
+        table[index] = (index as u8).is_ascii_alphanumeric();
+        index += 1;
+    }
+    index = 0;
+    while index < others.len() {
+        table[others[index] as usize] = true;
+        index += 1;
+    }
+    table
 }

@@ -155,3 +155,35 @@ fn what_guards_pass_arrives_whole() {
         }
     }
 }
+
+#[test]
+fn keys_and_numbers_of_a_call_or_a_result_are_text_too() {
+    let rig = redacting(Reply::text("Hi"));
+    for data in [
+        json!({MAIL: "owner"}),
+        json!({"password": "swordfish"}),
+        json!({"name": MAIL, "id": MAIL, "roles": {MAIL: 1}}),
+        json!({"card": 4111111111111111_u64}),
+    ] {
+        let said = |part: Json| json!({"model": "m", "messages": [{"role": "assistant", "content": [part]}]});
+        let call = |kind: &str| json!({"type": kind, "id": "c", "name": "f", "input": data});
+        let gemini = |part: Json| json!({"contents": [{"parts": [part]}]});
+        for (api, body) in [
+            (Api::Anthropic, said(call("mcp_tool_use"))),
+            (Api::Anthropic, said(call("server_tool_use"))),
+            (Api::Gemini, gemini(json!({"functionResponse": {"name": "f", "response": data}}))),
+            (Api::Gemini, gemini(json!({"toolCall": {"toolType": "f", "args": data}}))),
+        ] {
+            assert_eq!(rig.post(api, &body).status, 200);
+            let sent = rig.forwarded().to_string();
+            assert!(["ada@", "swordfish", "41111"].iter().all(|it| !sent.contains(it)), "{sent}");
+        }
+    }
+    let call =
+        |key: &str| json!({"type": "mcp_tool_use", "id": "c", "name": "f", "input": {key: 1.5}});
+    rig.post(
+        Api::Anthropic,
+        json!({"model": "m", "messages": [{"role": "assistant", "content": [call(MAIL)]}]}),
+    );
+    assert_eq!(rig.forwarded_without_ids()["messages"][0]["content"][0], call("[EMAIL]"));
+}

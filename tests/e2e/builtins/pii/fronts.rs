@@ -124,6 +124,54 @@ fn under_the_hook_with_a_process_for_each_event() {
 }
 
 #[test]
+fn a_denial_quotes_no_value_that_was_restored() {
+    let user = Scratch::new();
+    user.configure(
+        "enabled: [pii_guardrail, workspace, tool_policy]\ntool_policy: {default: allow, deny: [{write: 'mail/'}]}",
+    );
+    user.write("project/old", FILE);
+    let label = labels::first("EMAIL", read_by_hook(&user, &[]));
+    let path = format!("mail/{label}");
+    let by_hook =
+        hook(&user, &[], "PreToolUse", "Write", json!({"file_path": path, "content": ""}));
+    let call = json!({"command": "create", "path": path, "file_text": ""}).to_json();
+    let by_mcp = McpClient::start(user.command().arg("mcp")).call("file_editor", &call);
+    for reason in [by_hook.exits(2, &[]).stderr.clone(), by_mcp.unwrap_err()] {
+        assert_hidden(&reason);
+        assert_mentions(reason, &["tool_policy", &path]);
+    }
+}
+
+#[test]
+fn another_process_knows_a_secret_without_its_name() {
+    let user = user("");
+    read_by_hook(&user, &[]);
+    let call = r#"{"command": "sed -n s/^DB_PASSWORD=//p old"}"#;
+    let shown = user.run(["plugins", "call", "terminal", call]).success();
+    assert_eq!(without_ids(shown.trim()), "[SECRET]");
+}
+
+#[test]
+fn claude_codes_mod_gets_the_old_text_and_a_redacted_error() {
+    let user = user("");
+    let shown = read_by_hook(&user, &[]);
+    let ask = |name: &str| {
+        let input = json!({"file_path": "old", "old_string": shown, "new_string": ""});
+        let event = json!({
+            "hook_event_name": name, "from_mod": true, "tool_name": "Edit", "tool_input": input, "error": FILE,
+        });
+        let event = fs::File::open(user.write("event.json", event.to_json())).unwrap();
+        Ran::of(user.command().arg("hook").stdin(event)).success().parse::<Value>().unwrap()
+    };
+    assert_eq!(ask("PreToolUse")["input"]["old_string"], FILE);
+    assert_eq!(ask("PostToolUseFailure")["output"], *shown);
+
+    let settings: Value = user.run(["hook", "--print-config"]).success().parse().unwrap();
+    assert_eq!(settings["env"]["CLAUDE_CODE_PLUGIN_DIRS"], "~/.praisonai/claude-code");
+    assert!(user.path("home/.praisonai/claude-code/hooks/register.ts").exists());
+}
+
+#[test]
 fn with_no_store_to_write_to_values_stay_hidden_and_labels_are_refused() {
     let (pure, broken) = (user(""), user(""));
     fs::create_dir(broken.path("home/.praisonai/store.db")).unwrap();

@@ -108,7 +108,9 @@ fn any_text_comes_back_the_same_after_redaction_in_any_pieces() {
                 Some(piece).filter(|piece| !piece.is_empty())
             });
             let streamed = stream(&harness, pieces).concat();
-            prop_assert_eq!(&streamed, &local.read(&text));
+            prop_assert_eq!(&streamed, &stream(&harness, [&*text]).concat());
+            // What looks like a mangled label may be written once it has been read.
+            local.read(&text);
             prop_assert_eq!(local.write(&streamed), Ok(text.into_owned()));
             Ok(())
         });
@@ -259,6 +261,72 @@ fn a_label_that_can_not_be_restored_is_never_written() {
             assert_mentions(other.write(&label).unwrap_err(), &["no known value"]);
         }
         assert_eq!(ann.write(&label), Ok("ann@example.com".into()));
+    }
+}
+
+#[test]
+fn a_badly_mangled_label_is_not_written_either() {
+    for harness in both(plugin(), json!({"label_key": "k".repeat(32)})) {
+        let client = Client::new(&harness, "");
+        let label = client.read("ann@example.com");
+        let id = &label["[EMAIL_".len()..label.len() - 1];
+        let forms = ["[EMAIL-#]", "[EMAIL #]", "EMAIL#", "[MAIL_#]", "<email:#>", "[#]", "#"];
+        let idless = ["[EMAIL]", "[EMAIL_...]", "[EMAIL_xxxx]", "[EMAIL_1]", "[SECRET_REDACTED]"];
+        let cut = [
+            format!("[EMAIL_{}]", &id[1..]),
+            format!("[EMAIL_{}…]", &id[..4]),
+            "[EMAIL_3kq7".into(),
+        ];
+        let all = forms
+            .map(|it| it.replace('#', id))
+            .into_iter()
+            .chain(cut)
+            .chain(idless.map(String::from));
+        for mangled in all.chain([id.to_uppercase()]) {
+            for text in [format!("EMAIL = \"{mangled}\"\n"), format!("owner={mangled}")] {
+                let refusal = client.write(&text).expect_err(&text);
+                assert_mentions(&refusal, &["no known value"]);
+                client.shown("other", "call", &refusal);
+                client.run(&format!("echo '{text}' > a")).expect_err(&text);
+            }
+        }
+        for code in [
+            "row[EMAIL] = keys[KEY_1]",
+            "{[KEY]: 1}",
+            "KEY = 1\nall = [KEY]",
+            "[KEY_UP, KEY_DOWN] [KEYS] [EMAIL_FIELD] [KEY_F1] [email] [ EMAIL]",
+            "commit 3fa9c2d1b7e4, order 7kq7m2xw9fhd",
+        ] {
+            assert_eq!(client.write(code), Ok(code.into()));
+        }
+        let ini = "[CARD]\nnote = [PHONE_2ab]";
+        assert_eq!(client.write(&client.read(ini)), Ok(ini.into()));
+    }
+}
+
+#[test]
+fn a_secret_that_was_found_once_is_found_without_its_name() {
+    for harness in both(plugin(), json!({})) {
+        let [ann, bob] = ["ann", "bob"].map(|tenant| Client::new(&harness, tenant));
+        let shown = ann
+            .read("A_PASSWORD=hunter2\nB_PASSWORD=swordfish\nC_PASSWORD=postgres\nusing hunter2");
+        let label = labels::first("SECRET", &shown);
+        assert!(shown.ends_with(&format!("using {label}")), "{shown}");
+        for (text, hidden) in [
+            ("login failed for app/hunter2.", "login failed for app/[SECRET]."),
+            ("swordfish\n  2\t\"swordfish\"\r\n", "[SECRET]\n  2\t\"[SECRET]\"\r\n"),
+            ("\x1b[1mhunter2\x1b[m", "\x1b[1m[SECRET]\x1b[m"),
+        ] {
+            assert_eq!(without_ids(ann.read(text)), hidden);
+            assert_eq!(ann.write(&ann.read(text)), Ok(text.into()));
+            assert_eq!(bob.read(text), text);
+        }
+        let ordinary = "postgres\nsrc/swordfish/main.rs hunter23";
+        assert_eq!(ann.read(ordinary), ordinary);
+
+        // The oldest are forgotten, and the latest are kept.
+        ann.read(&String::from_iter((0..5000).map(|n| format!("PASSWORD=pw-{n:06}\n"))));
+        assert_eq!(without_ids(ann.read("pw-000000 pw-004999")), "pw-000000 [SECRET]");
     }
 }
 

@@ -12,8 +12,11 @@ use crate::parts::{self, item_in, item_part, message, text_part};
 
 /// Marks a user's message that came in the same content as the results before it.
 const BESIDE_RESULTS: &str = "beside_results";
-/// In a result whose response was one string, that string's key. Any other response is JSON text.
+/// In a result whose response was one string under a usual key, that key. Any other response is JSON text.
 const RESPONSE_KEY: &str = "response_key";
+/// The keys that only wrap a result. Any other may be data itself, or say what its value is.
+const USUAL_KEYS: [&str; 8] =
+    ["output", "error", "result", "content", "response", "return_value", "text", "message"];
 const JSON_SCHEMA: &str = "parametersJsonSchema";
 /// The usual name of each parameter, and its name in `generationConfig`.
 const PARAMS: [(&str, &str); 6] = [
@@ -76,7 +79,8 @@ impl Waiting {
 fn result(own: &Value, waiting: &mut Waiting) -> Map {
     let response = &own["response"];
     let only = fields(response).iter().next().filter(|_| fields(response).len() == 1);
-    let only = only.filter(|(_, output)| output.as_text().is_some());
+    let only = only
+        .filter(|(key, output)| USUAL_KEYS.contains(&key.as_str()) && output.as_text().is_some());
     let output = only.map_or_else(|| spelled(response), |(_, output)| text(output).clone());
     let content = match items(&own["parts"]) {
         [] => Value::from(output),
