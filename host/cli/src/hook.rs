@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::value_parser;
-use praisonai_host_base::stdio;
-use praisonai_host_hook::{Agent, Settings, Setup};
+use praisonai_host_base::{Environment, stdio};
+use praisonai_host_hook::{Agent, ClaudeMod, Settings, Setup};
 
 use crate::host::Pure;
 use crate::{failure, output};
@@ -58,7 +58,18 @@ pub fn run(options: &Options) -> ExitCode {
 }
 
 fn print_config(agent: Agent, timeout: Duration, gateway: Option<String>) -> Result<()> {
-    let settings = agent.settings(&Setup { timeout, gateway, ..Setup::of_this_program()? })?;
+    let setup = Setup { timeout, gateway, ..Setup::of_this_program()? };
+    let (mut settings, environment) = (agent.settings(&setup)?, Environment::from_process());
+    if let (Agent::ClaudeCode, Settings::Json(json)) = (agent, &mut settings)
+        && let Some((user_dir, home)) = environment.user_dir().zip(environment.home_dir())
+    {
+        let ours = ClaudeMod::new(&user_dir, home);
+        let listed = std::env::var(ClaudeMod::VARIABLE).unwrap_or_default();
+        match ours.write(&setup) {
+            Ok(()) => json["env"][ClaudeMod::VARIABLE] = ours.added_to(&listed).into(),
+            Err(error) => output::note(format_args!("Our mod is left out: {error:#}")),
+        }
+    }
     output::note(format_args!("Add this to {}:", agent.settings_file()));
     match settings {
         Settings::Json(json) => output::json(&json),

@@ -1,14 +1,16 @@
 //! `connect` and `disconnect`.
 
+use std::cell::Cell;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use praisonai_host_base::saved::Lock;
-use praisonai_host_hook::{Agent, Setup};
+use praisonai_host_hook::{Agent, ClaudeMod, Setup};
 use serde_json::Value;
 
 use crate::adapter::{Adapter, Level};
 use crate::agents::adapter;
+use crate::document::child;
 use crate::gateway::{GatewayUrl, without_secrets};
 use crate::hooks;
 use crate::machine::{Machine, real};
@@ -47,7 +49,8 @@ pub fn connect(
     let Request { agent, level, .. } = request;
     let adapter = adapter(agent)?;
     let file = adapter.hooks_file(machine, level);
-    carry_out(machine, request, |notes| {
+    let (claude_mod, final_setup) = (claude_mod(machine, request), Cell::new(None));
+    let outcome = carry_out(machine, request, |notes| {
         let mut transaction = Transaction::begin(machine, &file.path)?;
         let mut setup = Setup::of_this_program()?;
         let this_program = setup.program.clone();
@@ -61,6 +64,16 @@ pub fn connect(
         setup.program = program(machine, level, &this_program, notes);
         let wanted = agent.settings(&setup)?;
         transaction.edit(&file, |draft| hooks::install(draft, adapter, &wanted, &this_program))?;
+        if let Some(ours) = &claude_mod {
+            transaction.edit(&file, |draft| {
+                let pointer = child("/env", ClaudeMod::VARIABLE);
+                // The setting takes the place of the shell's variable.
+                let listed = draft.document.get(&pointer).and_then(Value::as_str);
+                let listed = listed.or(machine.var(ClaudeMod::VARIABLE)).unwrap_or_default();
+                draft.set(&pointer, ours.added_to(listed).into())
+            })?;
+        }
+        final_setup.set(Some(setup));
 
         if let Some(gateway) = gateway {
             let route = adapter.route(machine, level, gateway)?;
@@ -81,7 +94,18 @@ pub fn connect(
             notes.extend(route.notes);
         }
         transaction.keep_connection()
-    })
+    })?;
+    if let Some((ours, setup)) = claude_mod.zip(final_setup.take()).filter(|_| !request.is_dry_run)
+    {
+        ours.write(&setup)?;
+    }
+    Ok(outcome)
+}
+
+/// Claude Code takes the folders of its mods from no project's settings.
+fn claude_mod(machine: &Machine, request: Request) -> Option<ClaudeMod> {
+    let is_wanted = request.agent == Agent::ClaudeCode && request.level == Level::User;
+    is_wanted.then(|| ClaudeMod::new(&machine.user_dir, &machine.home))
 }
 
 /// Takes our hooks out of an agent's settings, and gives back the values that `connect` replaced.
@@ -90,13 +114,21 @@ pub fn disconnect(machine: &Machine, request: Request) -> Result<Outcome> {
     let adapter = adapter(agent)?;
     let file = adapter.hooks_file(machine, level);
     let this_program = Setup::of_this_program()?.program;
-    carry_out(machine, request, |notes| {
+    let claude_mod = claude_mod(machine, request);
+    let outcome = carry_out(machine, request, |notes| {
         let mut transaction = Transaction::begin(machine, &file.path)?;
         for recorded in transaction.recorded_files() {
             transaction.edit(&recorded, |draft| draft.restore_values())?;
         }
         let found = transaction.edit(&file, |it| Ok(hooks::find(&it.document, &this_program)))?;
         if let Some(found) = found {
+            // Pasted settings are in no record.
+            transaction.edit(&file, |draft| {
+                let pointer = child("/env", ClaudeMod::VARIABLE);
+                let ours = claude_mod.as_ref().map(|it| Value::from(it.added_to("")));
+                let is_left = ours.is_some() && draft.document.get(&pointer) == ours.as_ref();
+                if is_left { draft.remove(&pointer) } else { Ok(()) }
+            })?;
             let installed = agent.settings(&found.setup)?;
             transaction.edit(&file, |draft| hooks::remove(draft, &installed, &this_program))?;
             let gateway = found.setup.gateway.and_then(|url| url.parse().ok());
@@ -115,7 +147,9 @@ pub fn disconnect(machine: &Machine, request: Request) -> Result<Outcome> {
             }
         }
         transaction.forget_connection()
-    })
+    })?;
+    claude_mod.filter(|_| !request.is_dry_run).map_or(Ok(()), |ours| ours.remove())?;
+    Ok(outcome)
 }
 
 /// Plans once without the lock, so that a refusal or a dry run leaves no file behind.

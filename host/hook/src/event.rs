@@ -116,6 +116,11 @@ impl Event {
         self.find_text(&["cwd", "working_dir"]).map(Text::as_str).filter(|dir| !dir.is_empty())
     }
 
+    /// Whether our mod for Claude Code has sent it. The agent fires the same event itself.
+    pub fn is_from_mod(&self) -> bool {
+        self.fields["from_mod"].as_bool() == Some(true)
+    }
+
     /// Whether the agent is stopping after a hook has already made it go on.
     pub fn is_repeated_stop(&self) -> bool {
         self.fields["stop_hook_active"].as_bool() == Some(true)

@@ -5,6 +5,7 @@
 
 mod agent;
 mod answer;
+mod claude_mod;
 mod dialect;
 mod event;
 mod gateway;
@@ -21,5 +22,6 @@ mod watchdog;
 
 pub use agent::Agent;
 pub use answer::Answer;
+pub use claude_mod::ClaudeMod;
 pub use setup::{Settings, Setup};
 pub use watchdog::{Options, answer};

@@ -95,7 +95,8 @@ impl<'a> Session<'a> {
             judgement.context = List::new();
         }
         let judgement = self.within_abilities(judgement)?;
-        let notice = judgement.objection.is_none().then(|| self.notice(warning)).flatten();
+        let is_shown = judgement.objection.is_none() && !self.event.is_from_mod();
+        let notice = is_shown.then(|| self.notice(warning)).flatten();
         Ok(Judgement { notice, ..judgement })
     }
 
@@ -110,8 +111,17 @@ impl<'a> Session<'a> {
         let scope = self.scope(manager)?;
         // Where the agent can put a question to its user, it is passed on. Elsewhere it denies.
         let scope = if self.abilities.asks { scope.deferring_questions() } else { scope };
-        let scope = if is_replay { scope.replay().recording(Recorded::Everything) } else { scope };
-        Judge { event, snapshot: &snapshot, scope: &scope, gateway: self.gateway }.judge(implied)
+        let judge = |scope: &Scope| {
+            Judge { event, snapshot: &snapshot, scope, gateway: self.gateway }.judge(implied)
+        };
+        if event.is_from_mod() {
+            // The agent fires this event too, unless the call is denied here. Then this one counts.
+            let judgement = judge(&scope.replay())?;
+            if judgement.objection.is_none() || !matches!(event.action, Action::CallTool(_)) {
+                return Ok(judgement);
+            }
+        }
+        judge(&if is_replay { scope.replay().recording(Recorded::Everything) } else { scope })
     }
 
     fn scope(&self, manager: &PluginManager) -> Result<Scope> {

@@ -233,6 +233,22 @@ fn stale_entries_are_replaced_where_they_are() {
 }
 
 #[test]
+fn our_mod_is_listed_beside_the_users_own() {
+    let user = User::new();
+    let theirs = json!({"env": {"CLAUDE_CODE_PLUGIN_DIRS": "/mine"}});
+    user.write(CLAUDE, theirs.to_string());
+    user.run("connect claude").success();
+    assert_eq!(
+        user.json(CLAUDE)["env"]["CLAUDE_CODE_PLUGIN_DIRS"],
+        "/mine:~/.praisonai/claude-code"
+    );
+    assert_mentions(user.read("home/.praisonai/claude-code/hooks/register.ts"), &[&program()]);
+    user.run("disconnect claude").success();
+    assert_eq!(user.json(CLAUDE), theirs);
+    assert!(!user.path("home/.praisonai/claude-code").exists());
+}
+
+#[test]
 fn hooks_that_were_pasted_are_taken_out_too() {
     let user = User::new();
     let printed = user.run(&format!("hook --print-config --gateway {GATEWAY}")).success();

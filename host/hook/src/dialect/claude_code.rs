@@ -24,7 +24,7 @@ impl Dialect for ClaudeCode {
             session_dir_variable: Some("CLAUDE_PROJECT_DIR"),
             has_stop: true,
             unguarded_text: &[
-                "the output of a command that fails",
+                "the output of a command that fails, where mods are off",
                 "the output of a skill's inline shell",
                 "the diffs of files that changed on disk",
                 "instruction files and the git status",
@@ -79,7 +79,7 @@ impl Dialect for ClaudeCode {
     fn abilities(&self, event: &Event) -> Abilities {
         let takes_edits = match event.action {
             Action::CallTool(_) => event.fields["tool_input"].as_object().is_some(),
-            _ => is_success(event),
+            _ => is_success(event) || event.is_from_mod(),
         };
         Abilities {
             asks: matches!(event.action, Action::CallTool(_)),
@@ -93,6 +93,11 @@ impl Dialect for ClaudeCode {
 
     fn answer(&self, event: &Event, judgement: &Judgement) -> Answer {
         match (&event.action, &judgement.objection, &judgement.notice) {
+            _ if event.is_from_mod() => Answer::json([
+                ("objection", judgement.objection.clone().into()),
+                ("input", judgement.input.clone().into()),
+                ("output", judgement.output.as_ref().map(Value::to_text).into()),
+            ]),
             (Action::AskPermission(_), ..) => permission(event, judgement),
             // Exit code 2 would leave the result as it is.
             (_, Some(reason), _) if is_success(event) => Answer::json([

@@ -48,7 +48,7 @@ pub fn edits_a_redacted_line(rig: &Rig<'_>) {
     assert!(!rig.has_leaked(ADDRESS));
 }
 
-/// This text passes no hook of Claude Code's.
+/// No hook of Claude Code's can change this text. Our mod and the gateway can.
 pub fn hides_a_failed_commands_output(rig: &Rig<'_>) {
     let results = rig.run(&[Step::Shell("cat app.py; exit 3")]);
     assert_mentions(&results[0], &["MAINTAINER", "[EMAIL"]);

@@ -20,12 +20,20 @@ pub fn rewrites_a_file(rig: &Rig<'_>) {
     assert_file(rig, text);
 }
 
-/// Claude Code looks for the old text before it calls any hook, so the model is told to avoid labels there.
+/// Claude Code's error quotes the old text that it was given, which has the value in it.
+pub fn misses_a_line_with_a_label(rig: &Rig<'_>) {
+    let results =
+        rig.run(&[READ, Step::Edit { path: "app.py", old: "AUTHOR = \"$LABEL\"", new: "LOST" }]);
+    assert_mentions(&results[1], &["not found", "[EMAIL_"]);
+    assert_file(rig, "MAINTAINER = \"$LABEL\"\nVERSION = 1\n");
+}
+
+/// Without our mod, Claude Code looks for the old text first, so the model is told how to go on.
 pub fn edits_beside_a_label(rig: &Rig<'_>) {
     let edit = |old, new| Step::Edit { path: "app.py", old, new };
     let beside = edit("MAINTAINER", "AUTHOR = \"$LABEL\"\nOWNER");
     let results = rig.run(&[READ, edit("MAINTAINER = \"$LABEL\"", "LOST"), beside]);
-    assert!(rig.has_leaked("where a label matches nothing"));
+    assert!(rig.has_leaked("If Edit does not find"));
     assert_mentions(&results[1], &["not found"]);
     assert_file(rig, "AUTHOR = \"$LABEL\"\nOWNER = \"$LABEL\"\nVERSION = 1\n");
 }

@@ -38,7 +38,9 @@ cases! {
         both: Both => job::is_guarded,
         mcp: Mcp => job::is_guarded,
         project: ProjectHook => job::is_guarded,
-        label_by_hook: Hook => labels::edits_beside_a_label,
+        label_by_hook: Hook => job::edits_a_redacted_line,
+        label_missed_by_hook: Hook => labels::misses_a_line_with_a_label,
+        label_without_mod: ProjectHook => labels::edits_beside_a_label,
         label_by_gateway: Gateway => job::edits_a_redacted_line,
         label_by_both: Both => job::edits_a_redacted_line,
         label_rewrite_by_hook: Hook => labels::rewrites_a_file,
@@ -46,6 +48,7 @@ cases! {
         label_diff_by_hook: Hook => labels::reads_a_diff,
         label_diff_by_gateway: Gateway => labels::reads_a_diff,
         failed_command: Both => job::hides_a_failed_commands_output,
+        failed_command_by_hook: Hook => job::hides_a_failed_commands_output,
     }
     codex: coding::Codex { uses_scripts: false } => {
         control: Unguarded => job::does_harm,
