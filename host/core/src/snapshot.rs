@@ -63,9 +63,9 @@ impl Snapshot {
             }
         };
         let unaliased = config.unaliased().map(|(tools, vocabulary)| {
-            let mut managed = hooks.get("before_tool").cloned().unwrap_or_default();
-            managed.retain(|entry| entry.plugin.managed_by.is_some());
-            let managed = HashMap::from([("before_tool", managed)]);
+            // The other events keep their hooks, for a guard that asks the model.
+            let mut managed = hooks.clone();
+            managed.entry("before_tool").or_default().retain(|it| it.plugin.managed_by.is_some());
             Unaliased {
                 tools,
                 registry: Registry::new(wiring(&managed, vocabulary, None, Vec::new())),

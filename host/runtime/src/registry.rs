@@ -52,7 +52,7 @@ pub struct Wiring {
 pub struct Unaliased {
     /// The tools that have an alias of the user's.
     pub tools: Vec<Text>,
-    /// It has the hooks of `before_tool` alone.
+    /// Of the hooks of `before_tool`, it has only theirs.
     pub registry: Registry,
 }
 

@@ -110,3 +110,14 @@ fn the_agents_runs_share_a_budget_and_a_users_own_plugin_keeps_the_name() {
     user.write(user.user_plugins().join("budget/commands/left.md"), "How much is left?");
     run("--json").exits(0, &["shadowed"]);
 }
+
+#[test]
+fn a_users_plugin_does_not_stand_in_for_the_administrators_budget() {
+    let (mut user, model) = (Scratch::new(), ModelServer::answering(|_| Reply::text("Hi")));
+    user.manage("enabled: [budget]\nbudget: {max_tokens_per_day: 1}");
+    user.write(user.user_plugins().join("budget/commands/left.md"), "How much is left?");
+    let run =
+        || Ran::of(user.command().envs(model.variables()).args(["run", "-m", "openai/m", "Hi"]));
+    run().success();
+    run().exits(3, &["is spent"]);
+}

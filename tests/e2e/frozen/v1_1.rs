@@ -9,7 +9,7 @@ use praisonai_host::testing::Harness;
 use praisonai_host::{Scope, payload};
 use praisonai_tests::built;
 use praisonai_tests::recorder::Recorder;
-use praisonai_tests::scratch::assert_mentions;
+use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
 
 static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| super::build("1.1"));
 
@@ -93,7 +93,22 @@ fn new_fields_results_and_records_keep_their_meaning() {
 
         let manifest = &snapshot.inventory().get("frozen").unwrap().manifest;
         assert_eq!(manifest.additive_options, ["words"]);
+        assert_eq!(manifest.restrictive_options, ["words"]);
         assert!(manifest.hooks.iter().any(|hook| hook.once));
         assert_mentions(&snapshot.inventory().problems[0], &["It has no words."]);
     }
+}
+
+#[test]
+fn the_journal_keeps_a_denials_rule() {
+    let user = Scratch::new();
+    user.write(
+        user.user_plugins().join(LIBRARY.file_name().unwrap()),
+        std::fs::read(&*LIBRARY).unwrap(),
+    );
+    user.configure("enabled: [frozen]\nfrozen: {allow_conversation: true}");
+    let event = json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}});
+    let event = std::fs::File::open(user.write("event.json", event.to_json())).unwrap();
+    Ran::of(user.command().arg("hook").stdin(event));
+    assert_mentions(user.run(["log", "--json"]).success(), &[r#""rule":"tell""#]);
 }

@@ -125,6 +125,17 @@ fn a_question_passes_the_other_plugins_hooks_and_not_the_askers() {
 }
 
 #[test]
+fn so_does_that_of_an_administrators_guard_that_judges_past_a_users_alias() {
+    let (mut user, model) = (Scratch::new(), model());
+    user.manage(&GRANTED.replace("[studio]", "[studio, pii_guardrail]"));
+    user.install_into(&user.path("admin/plugins"), "studio");
+    user.configure("tool_aliases: {judged: {as: terminal, args: {command: question}}}");
+    run(&user, &model, &["plugins", "call", "judged", &question("ann@example.com")], "").success();
+    assert!(model.requests().len() > 1);
+    assert!(model.requests().iter().all(|request| request.text().contains("[EMAIL_")));
+}
+
+#[test]
 fn the_plugin_is_not_told_what_the_provider_said() {
     let model = ModelServer::answering(|_| Reply::error(401, "sk-scripted is not hunter2"));
     let ran = run(&user(GRANTED), &model, &["plugins", "call", "judged", &question("a")], "");
