@@ -85,6 +85,7 @@ impl Workspace {
     fn terminal(
         &self,
         context: &Context,
+        progress: &Progress,
         /// The command.
         command: &str,
         /// The seconds after which it is stopped.
@@ -100,7 +101,8 @@ impl Workspace {
         running.retain(|(_, stop)| stop.strong_count() > 0);
         running.push((context.run_id().into(), Arc::downgrade(&stop)));
         drop(running);
-        terminal::run(command, working_dir(context), timeout, &stop, &self.options)
+        let is_cancelled = || stop.load(Ordering::Relaxed) || progress.is_cancelled();
+        terminal::run(command, working_dir(context), timeout, is_cancelled, &self.options)
     }
 
     /// View, create or edit a text file in the working directory, or list a folder in it.

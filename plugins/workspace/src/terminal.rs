@@ -3,7 +3,6 @@
 use std::io::{self, PipeReader, Read};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -24,7 +23,7 @@ pub(crate) fn run(
     command: &str,
     folder: &Path,
     timeout: Duration,
-    stop: &AtomicBool,
+    is_cancelled: impl Fn() -> bool,
     options: &Options,
 ) -> Result<String, String> {
     let failed = |error| format!("can't run a shell in {}: {error}", folder.display());
@@ -42,7 +41,7 @@ pub(crate) fn run(
     let ended = loop {
         if group.has_exited().map_err(failed)? {
             break Ok(group.kill().map_err(failed)?);
-        } else if stop.load(Ordering::Relaxed) {
+        } else if is_cancelled() {
             break Err("its run has ended".to_owned());
         } else if started.elapsed() >= timeout {
             break Err(format!("it took over {timeout:?}"));

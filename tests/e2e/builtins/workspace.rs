@@ -116,6 +116,23 @@ fn no_child_outlives_the_end_the_timeout_or_the_cancellation_of_a_command() {
     }
 }
 
+#[test]
+fn an_mcp_clients_cancellation_ends_the_command() {
+    let scratch = Scratch::new();
+    scratch.configure(
+        "enabled: [workspace, tool_policy]\ntool_policy: {allow: [terminal], opaque: pass}",
+    );
+    let mut client = praisonai_tests::mcp_client::McpClient::start(scratch.command().arg("mcp"));
+    let id =
+        client.send_call("terminal", &json!({"command": format!("{SLEEPER}; wait")}).to_json());
+    let pid = scratch.path("project/pid");
+    await_start(&pid);
+    let cancel =
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}});
+    client.write(&cancel.to_json());
+    await_end(&pid);
+}
+
 fn terminal(scratch: &Scratch, command: &str) -> Command {
     scratch.configure(
         "enabled: [workspace, tool_policy]\ntool_policy: {allow: [terminal]}\n\
