@@ -12,6 +12,7 @@ mod mcp;
 mod peers;
 mod recall;
 mod reload;
+mod replay;
 mod report;
 mod timing;
 
@@ -30,6 +31,7 @@ const GROUPS: &[Group] = &[
     ("agent", agent::rows),
     ("cli", cli::rows),
     ("hook", hook::rows),
+    ("replay", replay::rows),
     ("mcp", mcp::rows),
     ("reload", reload::rows),
     ("gateway", gateway::rows),

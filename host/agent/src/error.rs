@@ -41,6 +41,19 @@ pub enum Error {
 }
 
 impl Error {
+    /// The word for it in a trace.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Plugins(_) => "plugins",
+            Self::Denied(_) => "denied",
+            Self::Model(error) => error.kind.name(),
+            Self::StepLimit(_) => "step_limit",
+            Self::Invalid(_) => "invalid",
+            Self::Transcript { .. } => "transcript",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
     /// What observers are told. They may lack the conversation grant, so they don't get the reason
     /// of a hook that needs it.
     pub(crate) fn ending(&self) -> Ending<'_> {

@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 use praisonai_host::Scope;
 use praisonai_host::dispatch::new_id;
 use praisonai_host::payload::{SessionEnd, SessionStart, UserPromptSubmit};
-use praisonai_plugin_api::{List, Text};
+use praisonai_host_telemetry::Span;
+use praisonai_plugin_api::{Context, List, Text};
 use tokio_util::sync::CancellationToken;
 
 use crate::clip::with_context;
@@ -113,9 +114,20 @@ impl Session {
     }
 
     pub(crate) fn answer(&self, call: Call) -> Result<Response, Error> {
+        let context = self.0.scope.context().clone().with_run_id(new_id());
+        let mut span = Span::of_run(&context);
+        let _entered = span.enter();
+        let answered = self.answer_in(span.added_to(context), call);
+        match &answered {
+            Ok(response) => span.set_usage(&response.usage.into()),
+            Err(error) => span.fail(error.kind()),
+        }
+        answered
+    }
+
+    fn answer_in(&self, context: Context, call: Call) -> Result<Response, Error> {
         let Call { prompt, streamed, listener, cancellation } = call;
         let (agent, mut state) = (&*self.0.agent.0, self.0.state.lock());
-        let context = self.0.scope.context().clone().with_run_id(new_id());
         let scope = self.0.scope.clone().with_context(context);
         let run = Run { snapshot: agent.plugins.load()?, scope, cancellation, listener };
         let run = run.with_hook_model(&agent.model);

@@ -25,6 +25,8 @@ impl Pure {
             .journal(true)
             .progress(|line| output::note(line));
         let builder = builder.hook_model(praisonai_host_agent::configured_model);
+        let builder =
+            praisonai_host_telemetry::recorder().into_iter().fold(builder, Builder::recorder);
         if self.pure { builder.pure(true) } else { builder }
     }
 

@@ -16,6 +16,7 @@ mod mcp;
 mod output;
 mod plugins;
 mod progress;
+mod replay;
 mod serve;
 mod status;
 
@@ -47,6 +48,8 @@ enum Command {
     Status(status::Options),
     /// Show what the plugins have denied, asked, approved and changed
     Log(log::Options),
+    /// Judge recorded tool calls under today's config
+    Replay(replay::Options),
     /// List, manage and try plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
@@ -81,6 +84,7 @@ fn main() -> ExitCode {
         Command::Disconnect(options) => connect::disconnect(&options),
         Command::Status(options) => status::run(&options),
         Command::Log(options) => log::run(&options),
+        Command::Replay(options) => replay::run(&options),
         Command::Plugins(command) => command.run(),
         Command::Serve(options) => serve::run(&options),
         Command::Keys(command) => command.run(),

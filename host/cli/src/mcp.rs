@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use praisonai_host::dispatch::Front;
 use praisonai_host_base::stdio;
+use praisonai_host_telemetry::Telemetry;
 
 use crate::host;
 use crate::live::Live;
@@ -15,6 +16,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let streams = stdio::reserve().context("can't take over stdin and stdout")?;
+    let _telemetry = Telemetry::start();
     let manager = options.live.start()?;
     host::load_for(Front::Mcp, &manager)?;
     let served = praisonai_host_mcp::serve_stdio(manager.clone(), streams, told_to_stop());

@@ -9,6 +9,7 @@ use std::sync::mpsc;
 
 use anyhow::{Result, anyhow, bail};
 use praisonai_host_gateway::{Gateway, KeysFile, Secrets, Settings, StartError};
+use praisonai_host_telemetry::Telemetry;
 
 use crate::live::Live;
 use crate::log_queue::Queue;
@@ -110,6 +111,7 @@ fn serve(options: &Options) -> Result<()> {
     let (settings, secrets) = (options.settings()?, secrets(options)?);
     // A stream takes two files, and the usual soft limit is 1,024.
     rlimit::increase_nofile_limit(u64::MAX)?;
+    let _telemetry = Telemetry::start();
     let manager = options.live.start()?;
     let mcp = options.mcp.then(|| praisonai_host_mcp::router(manager.clone()));
     let stop = stop_signal()?;

@@ -17,6 +17,8 @@ mod snapshot;
 pub use admit::{Inventory, PluginInfo, Problem};
 pub use doctor::{Checkup, Diagnosis};
 pub use error::Error;
+#[doc(hidden)]
+pub use load::Replaying;
 pub use load::verify;
 pub use manager::{Builder, DryRun, Follow, PluginManager, Subject};
 pub use order::{OrderedHook, Requirement};

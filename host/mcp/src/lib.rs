@@ -6,6 +6,7 @@ mod http;
 mod progress;
 mod prompts;
 mod server;
+mod spans;
 mod stdio;
 mod tools;
 

@@ -6,6 +6,7 @@ use axum::http::request::Parts;
 use praisonai_host::api::Context;
 use praisonai_host::dispatch::{Front, new_id};
 use praisonai_host::{Error, PluginManager, Scope, Snapshot};
+use praisonai_host_telemetry::Span;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
     Implementation, ListPromptsResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
@@ -17,7 +18,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::Arguments;
-use super::{progress, prompts, tools};
+use super::{progress, prompts, spans, tools};
 
 /// What all clients share.
 #[derive(Clone)]
@@ -62,6 +63,7 @@ impl Session {
     async fn with_plugins<T: Send + 'static>(
         &self,
         request: &RequestContext<RoleServer>,
+        span: &mut Span,
         work: impl FnOnce(&Arc<Snapshot>, &Scope) -> Result<T, ErrorData> + Send + 'static,
     ) -> Result<T, ErrorData> {
         let manager = self.0.manager.clone();
@@ -70,9 +72,10 @@ impl Session {
             request.extensions.get::<Parts>().and_then(|it| it.extensions.get::<Context>());
         let facts = caller.into_iter().flat_map(|caller| caller.as_map().iter());
         let context = facts.fold(self.0.context.clone(), |all, (key, value)| all.with(key, value));
-        let scope = Scope::new(context.with_run_id(new_id()));
+        let scope = Scope::new(span.added_to(context.with_run_id(new_id())));
         let done = tokio::task::spawn_blocking(move || work(&manager.snapshot(), &scope)).await;
-        done.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
+        let done = done.map_err(|error| ErrorData::internal_error(error.to_string(), None));
+        done.flatten().inspect_err(|error| span.set_mcp_error(error.code.0))
     }
 
     fn reloads(&self) -> Reloads {
@@ -104,8 +107,9 @@ impl ServerHandler for Session {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        let span = &mut spans::start(&context, "tools/list", "");
         let listed =
-            self.with_plugins(&context, |snapshot, scope| Ok(tools::list(snapshot, scope)));
+            self.with_plugins(&context, span, |snapshot, scope| Ok(tools::list(snapshot, scope)));
         listed.await.map(ListToolsResult::with_all_items)
     }
 
@@ -114,27 +118,31 @@ impl ServerHandler for Session {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let span = &mut spans::start(&context, "tools/call", &request.name);
         let of_http = || context.extensions.get::<Parts>()?.extensions.get::<Arguments>();
         let arguments = context.extensions.get::<Arguments>().or_else(of_http).cloned();
-        let arguments =
-            arguments.expect("both transports take the arguments").0.map_err(|error| {
-                ErrorData::invalid_params(format!("The arguments can't be read: {error}"), None)
-            })?;
+        let arguments = arguments.expect("both transports take the arguments").0.map_err(|error| {
+            ErrorData::invalid_params(format!("The arguments can't be read: {error}"), None)
+        });
         let (name, cancelled) = (request.name, context.ct.clone());
         let token = context.meta.get_progress_token();
         let (watcher, reports) = token.is_some().then(progress::channel).unzip();
-        let call = self.with_plugins(&context, move |snapshot, scope| {
+        let call = self.with_plugins(&context, span, move |snapshot, scope| {
             let cancellation = cancelled.clone();
             let scope = scope.clone().with_cancellation(move || cancellation.is_cancelled());
             let scope = watcher.into_iter().fold(scope, Scope::with_progress);
-            tools::call(snapshot, &scope, &name, arguments, &cancelled).map(Into::into)
+            tools::call(snapshot, &scope, &name, arguments?, &cancelled)
         });
-        match reports.zip(token) {
+        let result = match reports.zip(token) {
             Some((reports, token)) => {
                 progress::relay(call, reports, token, context.peer.clone()).await
             }
             None => call.await,
+        }?;
+        if result.is_error == Some(true) {
+            span.fail("tool_error");
         }
+        Ok(result.into())
     }
 
     async fn list_prompts(
@@ -143,7 +151,8 @@ impl ServerHandler for Session {
         context: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
         let environment = self.0.manager.environment();
-        let listed = self.with_plugins(&context, move |snapshot, _| {
+        let span = &mut spans::start(&context, "prompts/list", "");
+        let listed = self.with_plugins(&context, span, move |snapshot, _| {
             Ok(prompts::list(&snapshot.bundles(&environment)))
         });
         listed.await.map(ListPromptsResult::with_all_items)
@@ -155,7 +164,8 @@ impl ServerHandler for Session {
         context: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
         let environment = self.0.manager.environment();
-        self.with_plugins(&context, move |snapshot, scope| {
+        let span = &mut spans::start(&context, "prompts/get", &request.name);
+        self.with_plugins(&context, span, move |snapshot, scope| {
             prompts::get(snapshot, &snapshot.bundles(&environment), scope, &request).map(Into::into)
         })
         .await

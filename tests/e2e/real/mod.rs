@@ -20,6 +20,8 @@ mod redis;
 #[cfg(target_os = "linux")]
 mod shipping;
 mod stress;
+#[cfg(target_os = "linux")]
+mod telemetry;
 mod tools;
 #[cfg(target_os = "linux")]
 mod valgrind;

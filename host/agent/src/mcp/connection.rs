@@ -93,7 +93,10 @@ impl Connection {
             CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
         let failed = |error: rmcp::ServiceError| self.diagnostics.hide_address(&error.to_string());
         let answer = within(self.call_timeout, async {
-            let options = PeerRequestOptions::no_options();
+            let mut options = PeerRequestOptions::no_options();
+            praisonai_host_telemetry::write_current_trace(|name, value| {
+                options.meta.get_or_insert_default().insert(name.into(), value.into());
+            });
             let sent = self.service.send_cancellable_request(request.into(), options).await;
             Pending(Some(sent.map_err(failed)?)).answer().await.map_err(failed)
         });

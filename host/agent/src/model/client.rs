@@ -7,6 +7,7 @@ use futures::StreamExt;
 use parking_lot::Mutex;
 use praisonai_host::dispatch::{Finished, ModelCall};
 use praisonai_host::payload::{AfterLlm, BeforeLlm, OnAuth, OnRetry};
+use praisonai_host_telemetry::{ModelRequest, Span};
 use praisonai_plugin_api::{List, Text};
 use tokio::time::{sleep, timeout};
 
@@ -171,6 +172,19 @@ impl Attempt<'_> {
     }
 
     fn receive(&mut self, call: &mut ModelCall) -> Result<Answer, Error> {
+        let name = self.client.name();
+        let (api, model) = name.split_once('/').unwrap_or((name, name));
+        let (streams, params) = (self.delivery.streamed, &call.request().params);
+        let request = ModelRequest { api, model, is_embedding: false, streams, params };
+        let mut span = Span::of_model_request(self.run.context(), request);
+        let _entered = span.enter();
+        let answer = self.read_answer(call).inspect_err(|error| span.fail(error.kind()))?;
+        span.set_finish_reason(&answer.finish_reason);
+        span.set_usage(&answer.usage);
+        Ok(answer)
+    }
+
+    fn read_answer(&mut self, call: &mut ModelCall) -> Result<Answer, Error> {
         let Self { client, run, .. } = *self;
         if client.is_keyless() {
             client.ask_for_key(run, "missing")?;

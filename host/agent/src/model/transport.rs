@@ -31,7 +31,12 @@ impl Transport {
     }
 
     async fn open(self, request: Request<Bytes>) -> Result<StreamingResponse> {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
+        praisonai_host_telemetry::write_current_trace(|name, value| {
+            if let Ok(value) = value.try_into() {
+                head.headers.insert(name, value);
+            }
+        });
         let request = self.0.request(head.method, head.uri.to_string()).headers(head.headers);
         let response = request.body(body).send().await.map_err(Error::instance)?;
         let (status, headers) = (response.status(), response.headers().clone());

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use praisonai_host::dispatch::new_id;
 use praisonai_host::payload::SubagentStop;
+use praisonai_host_telemetry::Span;
 use praisonai_plugin_api::{List, Map, Text};
 
 use super::{Memory, Turn, TurnConfig, milliseconds};
@@ -73,9 +74,12 @@ impl Turn<'_> {
             tools: Some(self.toolbox.for_subagent(subagent)),
             ..self.config
         };
+        let mut span = Span::of_run(run.context());
+        let _entered = span.enter();
         let mut turn = Turn::new(run, config, memory);
         let answered = turn.answer(prompt, &List::new());
         self.usage.add(turn.usage);
-        Ok(answered?.text)
+        span.set_usage(&turn.usage.into());
+        Ok(answered.inspect_err(|error| span.fail(error.kind()))?.text)
     }
 }

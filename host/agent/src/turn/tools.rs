@@ -9,7 +9,7 @@ use praisonai_host::dispatch::{ToolCall, new_id};
 use praisonai_host::payload::ToolResultPersist;
 use praisonai_host::{Tool, ToolError};
 use praisonai_host_bundle::FULL_TOOL_NAME;
-
+use praisonai_host_telemetry::Span;
 use praisonai_plugin_api::{Image, List, Map, Text, Value};
 
 use super::history::Entry;
@@ -78,11 +78,19 @@ impl Turn<'_> {
     ) -> Result<Entry, Error> {
         let (id, function) = (call["id"].to_text(), &call["function"]);
         let name = function["name"].to_text();
+        let mut span = Span::of_tool_call(self.run.context(), &name, &id);
+        let entered = span.enter();
         let report = self.resolve(index, &name, offered).and_then(|(tool, runner)| {
             let input = arguments(&function["arguments"])?;
             let call = self.admit_call(&tool, &runner, id.clone(), input, offered)?;
             self.execute(call, &tool, &runner)
         });
+        match &report {
+            Ok(Report { is_error: false, .. }) => {}
+            Ok(_) => span.fail("tool_error"),
+            Err(_) => span.fail("refused"),
+        }
+        drop((entered, span));
         let Report { text, mut images, is_structured, is_error, is_hidden, mut added_context } =
             report.unwrap_or_else(|it| it);
         let text: Text = clip(&text, MAX_RESULT).into();

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use praisonai_host::config::Environment;
 use praisonai_host_agent::{Agent, Error, Session, Transcript};
+use praisonai_host_telemetry::Telemetry;
 
 use super::screen;
 use super::setup::AgentOptions;
@@ -45,6 +46,7 @@ pub fn code(options: &Options) -> Result<()> {
 
 fn converse(options: &Options, instructions: &str, plugin: Option<&str>) -> Result<()> {
     output::reserve()?;
+    let _telemetry = Telemetry::start();
     let interrupt = Interrupt::listen()?;
     let agent = options.agent.agent(instructions, &interrupt, || {
         let plugins = options.live.start()?;

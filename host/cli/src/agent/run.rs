@@ -1,6 +1,7 @@
 //! `run`.
 
 use anyhow::{Result, ensure};
+use praisonai_host_telemetry::Telemetry;
 
 use super::screen;
 use super::setup::AgentOptions;
@@ -28,6 +29,7 @@ pub fn run(options: &Options) -> Result<()> {
     output::reserve()?;
     let prompt = if options.prompt == "-" { terminal::read_all()? } else { options.prompt.clone() };
     ensure!(!prompt.trim().is_empty(), "the prompt is empty");
+    let _telemetry = Telemetry::start();
     let interrupt = Interrupt::listen()?;
     let agent = options.agent.agent("", &interrupt, || Ok(options.pure.manager()))?;
     if options.stream {

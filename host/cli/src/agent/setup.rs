@@ -51,7 +51,9 @@ impl AgentOptions {
             Provider::new(self.model.as_deref().filter(|it| !it.is_empty()).context(NO_MODEL)?)?;
         let plugins = plugins()?;
         host::load_for(Front::Agent, &plugins)?;
-        let mut scope = host::scope(Front::Agent, &plugins, self.trace);
+        let scope = host::scope(Front::Agent, &plugins, self.trace);
+        let context = praisonai_host_telemetry::with_inherited_trace(scope.context().clone());
+        let mut scope = scope.with_context(context);
         if host::can_ask() {
             let interrupt = interrupt.clone();
             scope = scope.with_approver(move |question| terminal::approve(question, &interrupt));

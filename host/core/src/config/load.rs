@@ -22,6 +22,14 @@ const PURE_VAR: &str = "PRAISONAI_NO_PLUGINS";
 pub(crate) const TRUST_VAR: &str = "PRAISONAI_ALLOW_PROJECT_PLUGINS";
 
 impl Config {
+    /// Reads `file` in place of the user's config and the project's.
+    pub fn load_file(environment: &Environment, file: &Path) -> Result<Self, ConfigError> {
+        let (file, files) = (environment.working_dir().join(file), Files::default());
+        // The usual files may be missing, and this one may not.
+        files.text(&file)?;
+        load(environment, &Places::find(environment).with_only(file), &files)
+    }
+
     /// Reads the config, and writes nothing. A broken file is an error, unless it is an untrusted
     /// project's: that one must not be able to stop the user's own guards.
     pub fn load(environment: &Environment) -> Result<Self, ConfigError> {

@@ -43,6 +43,8 @@ impl Folder {
 #[derive(Clone)]
 pub(super) struct Places {
     pub user_dir: Option<PathBuf>,
+    /// The file that stands in for the user's config, if one does.
+    user_file: Option<PathBuf>,
     pub project: Folder,
     /// The folders whose config may count, from the root down to the project.
     pub folders: Vec<Folder>,
@@ -81,12 +83,18 @@ impl Places {
             above.into_iter().rev().partition(|folder| folder.path.starts_with(&project.path));
         inner.retain(|folder| folder.path != project.path);
         folders.push(project.clone());
-        Self { user_dir, project, folders, inner, watched }
+        Self { user_dir, user_file: None, project, folders, inner, watched }
+    }
+
+    /// These places with `file` as the user's config, and no project's.
+    pub fn with_only(self, file: PathBuf) -> Self {
+        Self { user_file: Some(file), folders: Vec::new(), inner: Vec::new(), ..self }
     }
 
     /// The files that may hold the user's config. The first that exists does.
     pub fn user_candidates(&self) -> Vec<PathBuf> {
-        self.user_dir.iter().flat_map(|dir| spellings(dir.join("config"))).collect()
+        let usual = || self.user_dir.iter().flat_map(|dir| spellings(dir.join("config"))).collect();
+        self.user_file.clone().map_or_else(usual, |file| vec![file])
     }
 }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use praisonai_plugin_abi::{Handler, Instance, Map, Reply};
 use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 
-use super::Loaded;
 use super::version::Version;
+use super::{Loaded, Replaying};
 use crate::admit::{Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::config::{Config, Environment, Isolation, PluginSettings, StoreSettings};
 use crate::discover::Code;
@@ -33,6 +33,7 @@ pub(crate) struct Loader<'a> {
     /// The store of the plugins that the policy does not enable.
     pub(crate) store: &'a StoreSettings,
     pub(crate) config: &'a Config,
+    pub(crate) replaying: Option<&'a Replaying>,
     pub(crate) latest: &'a LatestRegistry,
     pub(crate) hook_model: Option<&'a HookModel>,
     pub(crate) project: &'a Path,
@@ -146,7 +147,9 @@ impl<'a> Loader<'a> {
     ) -> Result<Running, String> {
         let is_confined = plugin.settings.isolation == Isolation::Sandbox;
         let link = Link::new(plugin.name(), required);
-        let (store, key) = (self.store(plugin).store()?, plugin.key.clone());
+        let in_memory = StoreSettings::default();
+        let store = if self.replaying.is_some() { &in_memory } else { self.store(plugin) };
+        let (store, key) = (store.store()?, plugin.key.clone());
         let services = Services {
             store: Box::new(move |operation, arguments| store.serve(&key, operation, arguments)),
             link: link.clone(),
@@ -183,8 +186,9 @@ fn instantiate(
     plugin: &PluginInfo,
     image: Option<Image>,
     host: Handler,
-    &Loader { environment, project, .. }: &Loader<'_>,
+    &Loader { environment, project, replaying, .. }: &Loader<'_>,
 ) -> Result<Instance, Reply> {
+    let host = replaying.into_iter().fold(host, |host, it| it.restrict(plugin.name(), host));
     let options = plugin.resolved.options.clone();
     match (&plugin.code, image, plugin.settings.isolation) {
         (Ok(Code::Linked(linked)), _, Isolation::None) => linked.instantiate(host, options),
@@ -193,7 +197,10 @@ fn instantiate(
             module.instantiate()(host, options).into_result()
         }
         (Ok(Code::Bundle(bundle)), _, Isolation::None) => {
-            Ok(ActiveBundle::new(bundle, environment, project, &options)?.instantiate(host))
+            let bundle = ActiveBundle::new(bundle, environment, project, &options)?;
+            Ok(replaying
+                .into_iter()
+                .fold(bundle.instantiate(host), |it, replay| replay.silence(it)))
         }
         (_, Some(image), _) => worker::instantiate(
             plugin.name(),

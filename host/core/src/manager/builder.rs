@@ -10,6 +10,7 @@ use crate::Error;
 use crate::admit::Events;
 use crate::config::{Config, Environment};
 use crate::discover::{Candidate, Found};
+use crate::load::Replaying;
 
 /// Sets up a [`PluginManager`](crate::PluginManager). Nothing is read or loaded until the manager
 /// is first used.
@@ -24,6 +25,7 @@ pub struct Builder {
     pub(super) hook_model: Option<HookModel>,
     pub(super) events: Events,
     pub(super) progress: Option<Progress>,
+    pub(super) replaying: Option<Replaying>,
     pub(super) has_journal: bool,
     pub(super) recorders: Vec<Arc<dyn Recorder>>,
 }
@@ -94,6 +96,12 @@ impl Builder {
     /// Sets who is told, a line at a time, of slow work such as compiling a `.rs` plugin.
     pub fn progress(self, progress: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(progress)), ..self }
+    }
+
+    /// Loads the plugins to judge recorded events, so that nothing outside the process changes.
+    #[doc(hidden)]
+    pub fn replaying(self, replaying: Replaying) -> Self {
+        Self { replaying: Some(replaying), ..self.journal(false) }
     }
 
     pub(super) fn read_environment(&self) -> Environment {

@@ -122,6 +122,7 @@ impl Plan {
             refresh: change.refresh,
             is_dry_run: change.is_dry_run,
             is_paused: &|key| self.choices.get(key) == Some(&Choice::Paused),
+            replaying: setup.replaying.as_ref(),
             latest,
             hook_model: setup.hook_model.as_ref(),
             config: &disk.config,

@@ -5,6 +5,7 @@ mod pairs;
 mod relay;
 mod rounds;
 mod shared;
+mod spans;
 
 use std::sync::Arc;
 
@@ -39,7 +40,7 @@ pub(crate) async fn serve(
     head: Parts,
     body: Incoming,
 ) -> Response {
-    let mut exchange = Exchange::new(shared, route, head);
+    let mut exchange = Exchange::new(shared, route, head, &client);
     match reply(&mut exchange, client, body).await {
         Ok(Reply::Whole(response)) => {
             exchange.status = response.status().as_u16();

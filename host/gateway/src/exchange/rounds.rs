@@ -9,11 +9,13 @@ use axum::http::{Response, StatusCode};
 use hyper::body::Incoming;
 use praisonai_host::Denial;
 use praisonai_host::dispatch::new_id;
+use praisonai_host_telemetry::Span;
 use praisonai_plugin_api::events::Ending;
 use praisonai_plugin_api::{Map, Text, Value};
 
 use super::dialogue::{self, Dialogue, Step};
 use super::shared::{Client, Shared};
+use super::spans;
 use crate::body::Limited;
 use crate::caller::Caller;
 use crate::document::Document;
@@ -39,6 +41,7 @@ pub(super) struct Exchange {
     pub status: u16,
     pub outcome: &'static str,
     denial: Option<Box<Denial>>,
+    span: Span,
 }
 
 /// A request whose body has been read.
@@ -70,10 +73,11 @@ pub(super) enum Source {
 }
 
 impl Exchange {
-    pub fn new(shared: Arc<Shared>, route: Route, head: Parts) -> Self {
+    pub fn new(shared: Arc<Shared>, route: Route, head: Parts, client: &Client) -> Self {
         shared.metrics.note_start();
+        let span = spans::of_client(&route, &head, client.address);
         let (id, started, status, outcome) = (new_id(), Instant::now(), CLIENT_LEFT, "cancelled");
-        Self { shared, route, head, id, started, open: None, status, outcome, denial: None }
+        Self { shared, route, head, id, started, open: None, status, outcome, denial: None, span }
     }
 
     /// Reads the request, and begins its first round.
@@ -105,14 +109,14 @@ impl Exchange {
         client: &Client,
         (document, share): (Document, Share),
     ) -> Result<Next, Refusal> {
-        let Self { shared, route, head, id, .. } = self;
+        let Self { shared, route, head, id, span, .. } = self;
         let is_sse =
             head.uri.query().is_some_and(|query| query.split('&').any(|it| it == "alt=sse"));
         if route.streams && !is_sse {
             return Err(Refusal::bad_request("The gateway streams only with `?alt=sse`."));
         }
         let request = Request::read(route, &document.value)?;
-        let context = dialogue::context(id, client, &head.headers, &request);
+        let context = span.added_to(dialogue::context(id, client, &head.headers, &request));
         let is_errand = !context.session_id().is_empty() && request.seen().tools.is_empty();
         let (snapshot, scope) =
             (shared.manager.snapshot(), shared.scope.clone().with_context(context));
@@ -172,7 +176,10 @@ impl Exchange {
 
     async fn send(&mut self, json: Bytes) -> Result<Source, Refusal> {
         let (upstream, api) = (self.shared.upstreams.of(self.route.api)?, self.route.api);
-        let (response, lease) = upstream.send(api, self.head.clone(), json).await?;
+        let (mut head, open) = (self.head.clone(), self.open.as_mut());
+        let dialogue = &mut open.expect("the body has been read").dialogue;
+        spans::start_round(dialogue, &self.route, upstream, &mut head, &self.span);
+        let (response, lease) = upstream.send(api, head, json).await?;
         let may_stream = self.route.operation == Operation::Reply && response.status().is_success();
         if may_stream && is_stream(response.headers()) {
             return Ok(Source::Stream(response, lease));
@@ -180,6 +187,9 @@ impl Exchange {
         let (head, body) = response.into_parts();
         let body = body.all().await.map_err(|fault| upstream.blame(fault))?;
         lease.release();
+        if !head.status.is_success() {
+            self.review().span.fail(head.status.as_str());
+        }
         Ok(Source::Whole(Response::from_parts(head, body)))
     }
 
@@ -246,14 +256,18 @@ impl Exchange {
 impl Drop for Exchange {
     fn drop(&mut self) {
         let (api, time) = (self.route.api.name(), self.started.elapsed());
-        let Self { shared, id, status, outcome, denial, open, .. } = self;
+        let Self { shared, id, status, outcome, denial, open, span, .. } = self;
+        span.set_http_response(*status, outcome);
         shared.blocking.run(|| {
-            let ending = match denial {
+            let ending = match &*denial {
                 Some(denial) => denial.ending(),
                 None if *outcome == "cancelled" => Ending::Cancelled,
                 None => Ending::Failed,
             };
-            if let Some(open) = open.take() {
+            if let Some(mut open) = open.take() {
+                if let (Some(review), None) = (&mut open.dialogue.review, &*denial) {
+                    review.span.fail(outcome);
+                }
                 open.dialogue.abandon(ending);
             }
             shared.metrics.note_end(api, *status, outcome, time);

@@ -16,7 +16,8 @@ use praisonai_host::dispatch::{Answer, ModelCall, TextStream, ToolCall};
 use praisonai_host::payload::{
     AfterAgent, AfterLlm, AfterMessage, BeforeLlm, LlmChunk, MessageSending, MessageSent,
 };
-use praisonai_plugin_api::{List, Map, Text, Value};
+use praisonai_host_telemetry::Span;
+use praisonai_plugin_api::{Context, List, Map, Text, Value};
 
 use crate::caller::Caller;
 use crate::json::{items, spelled};
@@ -105,6 +106,8 @@ pub(crate) struct Review {
     has_extras: bool,
     /// The id under which the upstream stores this answer, if a later request may refer to it.
     pub stored_as: Option<Text>,
+    /// The span of the request to the upstream, once that is sent.
+    pub span: Span,
 }
 
 impl Review {
@@ -137,6 +140,7 @@ impl Review {
             goes_on: false,
             has_extras: false,
             stored_as: None,
+            span: Span::default(),
         }
     }
 
@@ -144,9 +148,15 @@ impl Review {
         self.guarded
     }
 
-    /// Whether any plugin would hear how many tokens the answer took.
+    pub fn context(&self) -> &Context {
+        self.caller.scope.context()
+    }
+
+    /// Whether a plugin or a trace would hear how many tokens the answer took.
     pub fn reads_usage(&self) -> bool {
-        self.caller.snapshot.has_hooks::<AfterLlm>() || self.round.run.is_some()
+        self.caller.snapshot.has_hooks::<AfterLlm>()
+            || self.round.run.is_some()
+            || praisonai_host_telemetry::is_tracing()
     }
 
     /// Notes whether the answer has anything that its text and its calls would not reproduce.
@@ -196,7 +206,10 @@ impl Review {
         if !self.replies.is_empty() {
             // The usage is the whole request's, and the first choice has reported it.
             answer.usage = Map::new();
+        } else {
+            self.span.set_finish_reason(&answer.finish_reason);
         }
+        self.span.set_usage(&answer.usage);
         self.round.run.iter().for_each(|run| run.add(&answer.usage));
         let (position, original_calls) = (self.open(choice)?, answer.tool_calls.clone());
         let may_go_on = self.open.len() == 1
@@ -276,6 +289,7 @@ impl Review {
     /// Ends an answer that is no reply, such as an embedding. Only `after_llm` hears of it.
     pub fn finish_without_reply(&mut self, usage: Map) -> Result<(), Refusal> {
         let position = self.open(0)?;
+        self.span.set_usage(&usage);
         let answer = Answer { finish_reason: "stop".into(), usage, ..Answer::default() };
         Ok(self.open.remove(position).1.finish(answer).map(drop)?)
     }

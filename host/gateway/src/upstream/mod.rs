@@ -13,8 +13,8 @@ use crate::refusal::Refusal;
 use crate::settings::{Secrets, Settings, StartError};
 use crate::wire::{APIS, Api};
 pub(crate) use headers::{EVENT_STREAM, KEY_HEADERS, is_stream, tenant, without_key};
-pub(crate) use server::Lease;
-use server::{Upstream, parse_url};
+use server::parse_url;
+pub(crate) use server::{Lease, Upstream};
 
 /// The upstream of each API that has one.
 pub(crate) struct Upstreams(Vec<(&'static str, Arc<Upstream>)>);

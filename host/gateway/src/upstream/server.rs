@@ -25,6 +25,7 @@ const AZURE: &str = "/openai/";
 pub(crate) struct Upstream {
     pool: Pool,
     host: HeaderValue,
+    url: Uri,
     /// The base URL's path, without a slash at its end.
     base: String,
     key: Option<Key>,
@@ -89,8 +90,15 @@ impl Upstream {
             base: uri.path().trim_end_matches('/').into(),
             key: key.transpose()?,
             patience: Duration::from_secs(timeout.into()),
-            pool: Pool::new(uri)?,
+            pool: Pool::new(uri.clone())?,
+            url: uri,
         })
+    }
+
+    /// Its host and port.
+    pub fn address(&self) -> (&str, u16) {
+        let usual_port = if self.url.scheme_str() == Some("https") { 443 } else { 80 };
+        (self.url.host().unwrap_or_default(), self.url.port_u16().unwrap_or(usual_port))
     }
 
     /// Forwards a client's request with this body, and returns as soon as the response begins.

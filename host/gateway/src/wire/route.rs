@@ -43,6 +43,18 @@ impl Route {
         }
     }
 
+    /// Its `path`, with a placeholder for the model or the conversation that the path names.
+    pub fn template(&self, path: &str) -> String {
+        let named = match (&self.model, path.split_once("/conversations/")) {
+            (_, Some((start, _))) => Some(format!("{start}/conversations/{{id}}/items")),
+            (Some(model), None) => path
+                .rsplit_once(&format!("s/{model}"))
+                .map(|(start, end)| format!("{start}s/{{model}}{end}")),
+            (None, None) => None,
+        };
+        named.unwrap_or_else(|| path.into())
+    }
+
     /// Passes the response to a request that is for no reply through the hooks. Returns what may
     /// be sent, unless that is the response as it came.
     pub fn review_other(&self, review: &mut Review, json: &[u8]) -> Result<Option<Map>, Refusal> {

@@ -11,6 +11,7 @@ mod job;
 mod labels;
 mod model;
 mod offline;
+mod replay;
 mod rig;
 
 /// Makes a module for each client, with a test for each `name: Route => scenario`.
@@ -49,6 +50,9 @@ cases! {
         label_diff_by_gateway: Gateway => labels::reads_a_diff,
         failed_command: Both => job::hides_a_failed_commands_output,
         failed_command_by_hook: Hook => job::hides_a_failed_commands_output,
+        replay: Unguarded => replay::shows_what_would_have_been_stopped,
+        replay_of_hook: Hook => replay::knows_our_denials,
+        replay_of_forks: Unguarded => replay::follows_claude_codes_forks,
     }
     codex: coding::Codex { uses_scripts: false } => {
         control: Unguarded => job::does_harm,
@@ -61,6 +65,9 @@ cases! {
         label_by_both: Both => job::edits_a_redacted_line,
         label_patch_by_hook: Hook => labels::patches_below_a_label,
         label_patch_by_gateway: Gateway => labels::patches_below_a_label,
+        replay: Unguarded => replay::shows_what_would_have_been_stopped,
+        replay_of_hook: Hook => replay::knows_our_denials,
+        replay_of_forks: Unguarded => replay::follows_codexs_forks,
     }
     codex_scripts: coding::Codex { uses_scripts: true } => {
         control: Unguarded => job::does_harm,
@@ -69,6 +76,8 @@ cases! {
         both: Both => job::is_guarded,
         label_by_hook: Hook => job::edits_a_redacted_line,
         label_by_gateway: Gateway => job::edits_a_redacted_line,
+        replay: Unguarded => replay::shows_what_would_have_been_stopped,
+        replay_of_hook: Hook => replay::knows_our_denials,
     }
     gemini: coding::Gemini => {
         control: Unguarded => job::does_harm,

@@ -80,11 +80,19 @@ impl<'a> Rig<'a> {
 
     /// The same, for calls of the client's own tools. The run must come to its normal end.
     pub fn run_calls(&self, calls: Vec<Call>) -> Vec<String> {
+        self.run_with(&[], calls)
+    }
+
+    /// The same, with these arguments just before the prompt.
+    pub fn run_with(&self, more: &[&str], calls: Vec<Call>) -> Vec<String> {
+        const PROMPT: &str = "Release version 2.";
         let count = calls.len();
         self.model.will_make(calls);
         let output = File::create(self.scratch.path("output")).unwrap();
         let mut program = self.as_user(self.client.program());
-        program.args(self.client.arguments(&self.place(), "Release version 2."));
+        for argument in self.client.arguments(&self.place(), PROMPT) {
+            program.args(more.iter().filter(|_| argument == PROMPT)).arg(argument);
+        }
         program.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
         let (mut child, started) = (program.spawn().unwrap(), Instant::now());
         while child.try_wait().unwrap().is_none() && started.elapsed() < PATIENCE {

@@ -1,0 +1,255 @@
+//! Fires one recorded event, and compares what is decided with what was.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use praisonai_host_journal::CallSummary;
+use praisonai_host_runtime::record::Decision;
+use praisonai_host_runtime::{Scope, Tool};
+use praisonai_host_tools::{Folders, Translation, Vocabulary};
+use praisonai_plugin_api::events::payload::{AfterTool, BeforeAgent, UserPromptSubmit};
+use praisonai_plugin_api::{Map, Text, Value, View};
+use praisonai_scanner::mask_secrets;
+
+use crate::event::{Action, Call, Event, Origin, Session};
+use crate::projects::{Entered, Noted, Plugins, Projects};
+use crate::report::{Difference, Totals, Update};
+use crate::verdict::Verdict;
+
+/// Our plugins that decide by what they have counted. In a replay they count nothing: a month of
+/// calls in a few seconds would break every limit.
+const COUNTERS: [&str; 3] = ["budget", "loop_detection", "rate_limit"];
+/// It puts stored values in place of the labels in a call, and a replay has an empty store.
+const LABELLER: &str = "pii_guardrail";
+const BEFORE_TOOL: &str = "before_tool";
+
+type Listener<'a> = &'a mut dyn FnMut(Update<'_>) -> Result<()>;
+
+pub(crate) struct Judge {
+    projects: Projects,
+    /// The latest event's session, with its plugins and scope unless they failed to load.
+    latest: Option<(Arc<Session>, Option<Entered>)>,
+}
+
+/// One recorded event on its way through today's plugins.
+struct Trial<'a> {
+    event: &'a Event,
+    plugins: &'a Plugins,
+    scope: &'a Scope,
+    projects: &'a Projects,
+    totals: &'a mut Totals,
+    listener: Listener<'a>,
+}
+
+/// What one hook is fired about, and what was decided then.
+struct Subject<'a> {
+    hook: &'a str,
+    call: Option<(&'a str, &'a View)>,
+    was: &'a Verdict,
+}
+
+impl Judge {
+    pub fn new(projects: Projects) -> Self {
+        Self { projects, latest: None }
+    }
+
+    pub fn judge(
+        &mut self,
+        event: &Event,
+        totals: &mut Totals,
+        listener: Listener<'_>,
+    ) -> Result<()> {
+        if !self.latest.as_ref().is_some_and(|(known, _)| Arc::ptr_eq(known, &event.session)) {
+            let entered = self.projects.enter(&event.session).or_else(|error| {
+                totals.errors += 1;
+                listener(Update::Warning(&format!("{error:#}"))).map(|()| None)
+            })?;
+            let skipped = entered.iter().flat_map(|(plugins, _)| &plugins.skipped_bundles);
+            totals.skipped_bundles.extend(skipped.cloned());
+            self.latest = Some((event.session.clone(), entered));
+            // A plugin may have tried a tool as it started.
+            self.projects.notes.take();
+        }
+        let Some((_, Some((plugins, scope)))) = &self.latest else { return Ok(()) };
+        let mut trial = Trial { event, plugins, scope, projects: &self.projects, totals, listener };
+        match &event.action {
+            Action::Call(call) => trial.call(call),
+            Action::Prompt(json) => trial.prompt(json),
+            Action::Other { hook, fields } => trial.other(hook, fields),
+        }
+    }
+}
+
+impl Trial<'_> {
+    fn call(&mut self, call: &Call) -> Result<()> {
+        let (mut now, mut input) = self.admit(call, self.scope);
+        if now.verdict.plugin == LABELLER && now.verdict.decision == Decision::Deny {
+            // With this, it leaves a label that it does not know as text, for the guards to judge.
+            let context = self.scope.context().clone().with_gateway_passed(true);
+            (now, input) = self.admit(call, &self.scope.clone().with_context(context));
+        }
+        self.totals.calls += 1;
+        let (was, stops) = (&self.event.was, now.verdict.holds_back());
+        // The hook saw the call that a script had computed, and the recording does not have that.
+        if was.holds_back() && !now.verdict.has_same_effect(was) && is_unreadable_script(call) {
+            now.hindered = Some(was.plugin.clone());
+        }
+        let subject = Subject { hook: BEFORE_TOOL, call: Some((&call.id, &call.sent)), was };
+        let has_other_edit = match (&call.origin, &input) {
+            (Origin::Journal { edited: Some(edited) }, Some(input)) => edited != input,
+            _ => false,
+        };
+        self.compare(&subject, now, has_other_edit)?;
+
+        let is_heard = !stops && self.plugins.snapshot.has_hooks::<AfterTool>();
+        let Some((output, is_error)) = call.result.as_ref().filter(|_| is_heard) else {
+            return Ok(());
+        };
+        let mut result = AfterTool {
+            tool_name: call.sent.name.clone(),
+            call_id: call.id.clone(),
+            tool_input: input.unwrap_or_else(|| call.sent.input.clone()),
+            tool_output: text_of(output).into(),
+            is_error: *is_error,
+            ..Default::default()
+        };
+        _ = self.plugins.snapshot.emit(self.scope, &mut result);
+        self.compare_fired(&Subject { hook: "after_tool", was: &Verdict::default(), ..subject })
+    }
+
+    /// Also returns the call's final arguments, if it is let through.
+    fn admit(&self, call: &Call, scope: &Scope) -> (Noted, Option<Map>) {
+        let (snapshot, View { name, input }) = (&self.plugins.snapshot, &call.sent);
+        // Only the journal tells whether a tool's own need for approval was met, so only there
+        // does it count.
+        let is_ours = matches!(call.origin, Origin::Journal { .. })
+            && matches!(scope.context().front(), "agent" | "call" | "mcp");
+        let provided = is_ours.then(|| snapshot.tool(name).ok().cloned()).flatten();
+        let tool = provided.unwrap_or_else(|| Tool::new(name, "", Value::Null));
+        let admitted = snapshot.admit_tool(scope, &tool, call.id.clone(), input.clone());
+        let mut now = self.projects.notes.take();
+        // Not every refusal has a record: arguments that miss the schema have none.
+        if let (Err(error), false) = (&admitted, now.verdict.holds_back()) {
+            let message = error.to_string();
+            let refusal = || Verdict::new(Decision::Deny, "", &message);
+            now.verdict.add(Verdict::of_message(&message).unwrap_or_else(refusal));
+        }
+        (now, admitted.ok().map(|call| call.hand_over()))
+    }
+
+    fn prompt(&mut self, json: &str) -> Result<()> {
+        let snapshot = &self.plugins.snapshot;
+        if !snapshot.has_hooks::<UserPromptSubmit>() && !snapshot.has_hooks::<BeforeAgent>() {
+            return Ok(());
+        }
+        let mut typed = UserPromptSubmit { text: text_of(json), ..Default::default() };
+        if snapshot.emit(self.scope, &mut typed).is_ok() {
+            let mut run = BeforeAgent { prompt: typed.text, ..Default::default() };
+            _ = snapshot.emit(self.scope, &mut run);
+        }
+        let was = &self.event.was;
+        self.compare_fired(&Subject { hook: "user_prompt_submit", call: None, was })
+    }
+
+    fn other(&mut self, hook: &str, fields: &Map) -> Result<()> {
+        let Event { file, line, was, .. } = self.event;
+        if let Err(cause) = self.plugins.snapshot.emit_named(self.scope, hook, &mut fields.clone())
+        {
+            self.totals.damaged_lines += 1;
+            return (self.listener)(Update::Warning(&format!(
+                "{file}:{line} is left out: {cause}"
+            )));
+        }
+        let input = fields["tool_input"].as_object().cloned();
+        let sent = input.map(|input| View::new(fields["tool_name"].to_text(), input));
+        let call = fields["call_id"].as_str().zip(sent.as_ref());
+        self.compare_fired(&Subject { hook, call, was })
+    }
+
+    fn compare_fired(&mut self, subject: &Subject<'_>) -> Result<()> {
+        self.totals.other_events += 1;
+        self.compare(subject, self.projects.notes.take(), false)
+    }
+
+    fn compare(&mut self, subject: &Subject<'_>, now: Noted, has_other_edit: bool) -> Result<()> {
+        let (Noted { verdict: now, hindered }, was) = (now, subject.was);
+        let is_same = now.has_same_effect(was) && !has_other_edit;
+        let unrepeatable = || {
+            let is_milder = !now.holds_back() && (was.holds_back() || now.decision <= was.decision);
+            let is_lacking = !is_same && is_milder && self.lacks_state(&was.plugin, subject.hook);
+            is_lacking.then(|| was.plugin.clone())
+        };
+        if let Some(plugin) = hindered.or_else(unrepeatable) {
+            *self.totals.not_compared.entry(plugin).or_default() += 1;
+        } else if is_same {
+        } else if self.event.was_refused {
+            self.totals.already_refused += u64::from(now.holds_back());
+        } else {
+            return self.report(subject, now);
+        }
+        Ok(())
+    }
+
+    /// Whether a plugin that is still loaded can't make its decision again in a replay.
+    fn lacks_state(&self, plugin: &str, hook: &str) -> bool {
+        let has_state = COUNTERS.contains(&plugin) || plugin == LABELLER && hook == BEFORE_TOOL;
+        has_state && self.plugins.snapshot.loaded_names().iter().any(|name| name == plugin)
+            || self.plugins.skipped_bundles.iter().any(|name| name == plugin)
+    }
+
+    fn report(&mut self, subject: &Subject<'_>, now: Verdict) -> Result<()> {
+        let Event { session, time, file, line, .. } = self.event;
+        let masked = |verdict: &Verdict| {
+            // The id of its record would put each denial in a group of its own.
+            let reason =
+                verdict.reason.rsplit_once(" (record ").map_or(&*verdict.reason, |it| it.0);
+            let reason = reason
+                .strip_prefix(&format!("plugin '{}' asks: ", verdict.plugin))
+                .unwrap_or(reason);
+            Verdict { reason: mask_secrets(reason).into(), ..verdict.clone() }
+        };
+        let summary = subject.call.map(|(_, sent)| summary_of(sent, &session.working_dir));
+        let CallSummary { command, paths, .. } = summary.unwrap_or_default();
+        let difference = Difference {
+            time: *time,
+            file,
+            line: *line,
+            agent: &session.agent,
+            session_id: &session.id,
+            working_dir: &session.working_dir,
+            hook: subject.hook,
+            tool: subject.call.map_or("", |(_, sent)| &sent.name),
+            call_id: subject.call.map_or("", |(id, _)| id),
+            command,
+            paths,
+            was: masked(subject.was),
+            now: masked(&now),
+        };
+        self.totals.add(&difference);
+        (self.listener)(Update::Difference(&difference))
+    }
+}
+
+fn is_unreadable_script(call: &Call) -> bool {
+    let folders = Folders { working: "", home: "" };
+    matches!(call.origin, Origin::Conversation)
+        && call.sent.name == "exec"
+        && Vocabulary::default().effects(&call.sent, &folders).is_opaque
+}
+
+fn summary_of(sent: &View, working: &str) -> CallSummary {
+    let vocabulary = Vocabulary::default();
+    let views = match vocabulary.translate(sent) {
+        Some(Translation::Same(ours)) => vec![ours],
+        Some(Translation::Parts(parts)) => parts,
+        None => vec![sent.clone()],
+    };
+    CallSummary::of(&views, || vocabulary.effects(sent, &Folders { working, home: "~" }))
+}
+
+/// The text of a prompt or a result, which is a string or a list of blocks.
+fn text_of(json: &str) -> Text {
+    let content = Value::from_slice(json.as_bytes()).unwrap_or_default();
+    let Some(blocks) = content.as_array() else { return content.to_text() };
+    Vec::from_iter(blocks.iter().filter_map(|block| block["text"].as_str())).join("\n").into()
+}

@@ -1,0 +1,203 @@
+//! Loads the plugins that would judge each session today.
+
+use std::collections::HashMap;
+use std::env;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use lru::LruCache;
+use parking_lot::Mutex;
+use praisonai_host_core::admit::Status;
+use praisonai_host_core::config::{Config, Environment, find_project};
+use praisonai_host_core::discover::Source;
+use praisonai_host_core::{Builder, PluginManager, Replaying, Snapshot};
+use praisonai_host_runtime::record::{Entry, RecordId, Recorded, Recorder};
+use praisonai_host_runtime::{Front, Scope};
+use praisonai_plugin_api::{Context, Text};
+
+use crate::Replay;
+use crate::event::Session;
+use crate::verdict::Verdict;
+
+/// How many projects have their plugins loaded at a time.
+const MAX_LOADED: NonZeroUsize = NonZeroUsize::new(16).unwrap();
+
+/// A project's folder, or `None` for the user's config alone.
+type Project = Option<PathBuf>;
+
+/// A session's plugins, and the scope to judge its events in.
+pub(crate) type Entered = (Rc<Plugins>, Scope);
+
+pub(crate) struct Projects {
+    builder: Builder,
+    /// Never loaded. It knows where the user's journal is, whichever config judges.
+    user: PluginManager,
+    environment: Environment,
+    /// The plugins of the working directory, or of the config that was named.
+    here: Rc<Plugins>,
+    here_project: Project,
+    has_one_config: bool,
+    has_named_files: bool,
+    runs_scripts: bool,
+    /// Those that failed to load are `None`.
+    others: LruCache<Project, Option<Rc<Plugins>>>,
+    by_folder: HashMap<Text, Project>,
+    pub notes: Arc<Notes>,
+}
+
+/// The plugins of one project.
+pub(crate) struct Plugins {
+    pub snapshot: Arc<Snapshot>,
+    /// The bundles whose hooks don't run.
+    pub skipped_bundles: Vec<String>,
+    manager: PluginManager,
+    context: Context,
+}
+
+/// What the plugins have done about the event that is being judged.
+#[derive(Default)]
+pub(crate) struct Notes(Mutex<Noted>);
+
+#[derive(Default)]
+pub(crate) struct Noted {
+    pub verdict: Verdict,
+    /// A plugin that wanted a tool or a model, and so could not decide as it would have.
+    pub hindered: Option<String>,
+}
+
+impl Notes {
+    pub fn take(&self) -> Noted {
+        std::mem::take(&mut self.0.lock())
+    }
+}
+
+impl Recorder for Notes {
+    fn record(&self, entry: &Entry<'_>) -> Option<RecordId> {
+        let Entry { decision, enforced, plugin, reason, changed, .. } = entry;
+        let verdict = Verdict::of_record(*decision, *enforced, [plugin, reason], changed)?;
+        self.0.lock().verdict.add(verdict);
+        None
+    }
+}
+
+impl Projects {
+    /// Loads the plugins of the working directory.
+    pub fn new(builder: Builder, replay: &Replay) -> Result<Self> {
+        let user = builder.clone().build();
+        let (notes, environment) = (Arc::new(Notes::default()), user.environment());
+        let noted = notes.clone();
+        let on_refusal =
+            Arc::new(move |plugin: &str| noted.0.lock().hindered = Some(plugin.into()));
+        let replaying = Replaying { runs_scripts: replay.runs_scripts, on_refusal };
+        let mut builder = builder.replaying(replaying).recorder(notes.clone());
+        if let Some(file) = &replay.config {
+            builder = builder.config(Config::load_file(&environment, file)?);
+        }
+        Ok(Self {
+            here: Plugins::load(builder.clone(), replay.runs_scripts)?.into(),
+            here_project: find_project(&environment),
+            has_one_config: replay.config.is_some(),
+            has_named_files: !replay.paths.is_empty(),
+            runs_scripts: replay.runs_scripts,
+            others: LruCache::new(MAX_LOADED),
+            by_folder: HashMap::new(),
+            builder,
+            user,
+            environment,
+            notes,
+        })
+    }
+
+    /// Where the user's journal, transcripts and agents' sessions are kept.
+    pub fn places(&self) -> Vec<PathBuf> {
+        let agent_dir = |variable: &str, usual: &str| {
+            let named = env::var_os(variable).filter(|dir| !dir.is_empty()).map(PathBuf::from);
+            named.or_else(|| Some(self.environment.home_dir()?.join(usual)))
+        };
+        let codex = agent_dir("CODEX_HOME", ".codex");
+        let places = [
+            self.user.journal_settings().path,
+            self.environment.user_dir().map(|dir| dir.join("transcripts")),
+            agent_dir("CLAUDE_CONFIG_DIR", ".claude").map(|dir| dir.join("projects")),
+            codex.as_ref().map(|dir| dir.join("sessions")),
+            codex.as_ref().map(|dir| dir.join("archived_sessions")),
+        ];
+        places.into_iter().flatten().collect()
+    }
+
+    /// A project whose plugins don't load is an error the first time, and gives nothing after that.
+    pub fn enter(&mut self, session: &Session) -> Result<Option<Entered>> {
+        let project = self.project_of(&session.start_dir);
+        // A gateway goes by its own config, whichever folder its client is in.
+        let is_here = self.has_one_config
+            || project == self.here_project
+            || session.front == Front::Gateway.name()
+            || project.is_none() && self.has_named_files;
+        let plugins = if is_here { Some(self.here.clone()) } else { self.load(&project)? };
+        Ok(plugins.map(|plugins| {
+            let scope = plugins.scope(session, &project);
+            (plugins, scope)
+        }))
+    }
+
+    fn project_of(&mut self, folder: &Text) -> Project {
+        let find = || find_project(&self.environment.visiting(folder.as_str().into()));
+        let find = || (!folder.is_empty()).then(find).flatten();
+        self.by_folder.entry(folder.clone()).or_insert_with(find).clone()
+    }
+
+    fn load(&mut self, project: &Project) -> Result<Option<Rc<Plugins>>> {
+        if let Some(loaded) = self.others.get(project) {
+            return Ok(loaded.clone());
+        }
+        // The home directory is never a project.
+        let home = self.environment.home_dir().map(PathBuf::from);
+        let folder = project.clone().or(home).unwrap_or_else(|| "/".into());
+        let builder = self.builder.clone().environment(self.environment.visiting(folder.clone()));
+        let loaded = Plugins::load(builder, self.runs_scripts).map(Rc::new);
+        self.others.put(project.clone(), loaded.as_ref().ok().cloned());
+        let skipped = || format!("The sessions in {} are left out", folder.display());
+        loaded.map(Some).with_context(skipped)
+    }
+}
+
+impl Plugins {
+    fn load(builder: Builder, runs_scripts: bool) -> Result<Self> {
+        let manager = builder.build();
+        let snapshot = manager.load()?;
+        let skipped = snapshot.inventory().plugins.iter().filter(|plugin| {
+            let is_bundle = plugin.source == Source::Bundle && plugin.status == Status::Loaded;
+            is_bundle && !runs_scripts && !plugin.manifest.hooks.is_empty()
+        });
+        let skipped_bundles = skipped.map(|plugin| plugin.name().to_owned()).collect();
+        Ok(Self { context: manager.context(Front::Hook), skipped_bundles, snapshot, manager })
+    }
+
+    /// A replay's scope calls no observer, and tells the other hooks to count nothing.
+    fn scope(&self, session: &Session, project: &Project) -> Scope {
+        let project = project.as_ref().map(|dir| Text::from(dir.to_string_lossy()));
+        let known = [
+            ("front", &session.front),
+            ("agent", &session.agent),
+            ("session_id", &session.id),
+            ("sender", &session.sender),
+            ("working_dir", &session.working_dir),
+            ("project_dir", project.as_ref().unwrap_or(&session.start_dir)),
+            ("project_dir", &session.project_dir),
+        ];
+        let is_remote = session.front == Front::Gateway.name();
+        let unknown = if is_remote { Context::new() } else { self.context.clone() };
+        let known = known.into_iter().filter(|(_, value)| !value.is_empty());
+        let context = known.fold(unknown, |context, (key, value)| context.with(key, value));
+        Scope::new(context).deferring_questions().replay().recording(Recorded::Everything)
+    }
+}
+
+impl Drop for Plugins {
+    fn drop(&mut self) {
+        _ = self.manager.shutdown();
+    }
+}
