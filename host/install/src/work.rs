@@ -1,7 +1,7 @@
 //! A private temporary folder that a kill can't leave behind for long.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -13,15 +13,20 @@ const PREFIX: &str = "praisonai-add-";
 /// The file whose lock shows that the folder's process is alive.
 const LOCK: &str = "lock";
 
+/// The folder beside that file which holds all else. It is deleted first, so that a kill in the
+/// middle of that leaves the lock file, by which the rest is found.
+const DATA: &str = "data";
+
 /// How long a folder without that file is left alone: its process may be about to make one.
 const GRACE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// A folder that is deleted on drop. Making one deletes those of processes that were killed.
 #[derive(Debug)]
 pub(super) struct WorkDir {
-    // Windows deletes no open file, so this is dropped first.
+    data: PathBuf,
+    // Windows deletes no open file, so this is dropped before the folder.
     _lock: File,
-    dir: TempDir,
+    _dir: TempDir,
 }
 
 impl WorkDir {
@@ -38,11 +43,19 @@ impl WorkDir {
         if lock.try_lock().is_ok() {
             fs::rename(&unnamed, &named).at(&named)?;
         }
-        Ok(Self { _lock: lock, dir })
+        let data = dir.path().join(DATA);
+        fs::create_dir(&data).at(&data)?;
+        Ok(Self { data, _lock: lock, _dir: dir })
     }
 
     pub fn path(&self) -> &Path {
-        self.dir.path()
+        &self.data
+    }
+}
+
+impl Drop for WorkDir {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.data);
     }
 }
 
@@ -57,6 +70,7 @@ fn remove_abandoned(temp: &Path) {
             Err(_) => metadata.modified().is_ok_and(|at| at.elapsed().is_ok_and(|age| age > GRACE)),
         };
         if is_abandoned {
+            let _ = fs::remove_dir_all(entry.path().join(DATA));
             let _ = fs::remove_dir_all(entry.path());
         }
     }

@@ -60,7 +60,7 @@ fn a_kill_at_any_moment_leaves_one_whole_version() {
     Ran::of(scratch.command().args(["plugins", "add", "-U", "kit"]).env("TMPDIR", &temp)).success();
     assert_eq!(names_in(&scratch.user_plugins()), [".previous", "kit"]);
     assert_eq!(names_in(&scratch.user_plugins().join(".previous/kit")).len(), 1);
-    // A kill just after a temporary folder is made leaves it with no data, for a day.
+    // A kill just as a temporary folder is made or deleted leaves it with no data, for a day.
     for left in names_in(&temp) {
         assert!(names_in(&temp.join(left)).iter().all(|name| name == "lock.new"));
     }
