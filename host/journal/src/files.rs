@@ -75,7 +75,8 @@ pub(crate) fn make_room(
         None => Name { day, number: 1 },
     };
     let mut total = settings.max_file_bytes();
-    for file in listed.iter().rev().filter(|file| file.name != current) {
+    for file in listed.iter().rev().filter(|file| file.name != current && !settings.removes_nothing)
+    {
         total += file.len;
         if total > settings.max_bytes() || is_expired(file) {
             let _ = fs::remove_file(file.name.path(dir));

@@ -32,6 +32,9 @@ pub struct Settings {
     pub keep_days: u32,
     /// The most MiB that its files take together.
     pub max_mb: u32,
+    /// Set while the user's config is broken, so that the limits above may not be the real ones.
+    #[doc(hidden)]
+    pub removes_nothing: bool,
     /// A folder that writing must never create, though the journal may lie in it. A missing
     /// `PRAISONAI_HOME` stops the host, and an empty one would read as a config with no guards.
     #[doc(hidden)]
@@ -51,6 +54,7 @@ impl Default for Settings {
             path,
             keep_days: 30,
             max_mb: 100,
+            removes_nothing: false,
             never_created,
             cache_dir,
         }

@@ -4,9 +4,12 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use praisonai_host::api::prelude::{BeforeTool, Verdict};
+use praisonai_host::{FunctionPlugin, PluginManager};
 use praisonai_tests::scratch::Scratch;
 use serde_json::json;
 
@@ -17,6 +20,14 @@ use super::{
 
 fn size(scratch: &Scratch) -> u64 {
     files(scratch).iter().map(|file| file.metadata().unwrap().len()).sum()
+}
+
+/// Puts a file into the journal's folder that was last written `days` ago.
+fn aged(scratch: &Scratch, name: &str, days: u64) -> PathBuf {
+    let path = scratch.write(folder(scratch).join(name), "\n");
+    let time = SystemTime::now() - Duration::from_secs(days * 86_400);
+    File::options().write(true).open(&path).unwrap().set_modified(time).unwrap();
+    path
 }
 
 #[test]
@@ -84,17 +95,27 @@ fn many_writers_keep_it_within_its_size_and_lose_only_the_oldest() {
 #[test]
 fn old_files_are_removed_and_others_are_left_alone() {
     let scratch = guarded("journal: {keep_days: 7}");
-    let aged = |name: &str, days: u64| {
-        let path = scratch.write(folder(&scratch).join(name), "\n");
-        let time = SystemTime::now() - Duration::from_secs(days * 86_400);
-        File::options().write(true).open(&path).unwrap().set_modified(time).unwrap();
-        path
-    };
+    let aged = |name, days| aged(&scratch, name, days);
     let old = aged("2020-01-01.0001.jsonl", 8);
     let kept = [aged("2020-01-03.0001.jsonl", 6), aged("notes.jsonl", 99), aged("lost-and-1", 99)];
     hook(&scratch, &shell("git push")).exits(2, &["(record "]);
     assert!(!old.exists() && kept.iter().all(|path| path.exists()));
     assert_eq!(records(&scratch, &[]).len(), 1);
+}
+
+#[test]
+fn a_writer_without_the_users_config_does_not_shorten_the_journal() {
+    let scratch = guarded("journal: {keep_days: 365}");
+    let kept = aged(&scratch, "2020-01-01.0001.jsonl", 100);
+    let application = PluginManager::builder().environment(scratch.environment());
+    let application = application.without_config().journal(true).build();
+    application
+        .register(FunctionPlugin::new("wall").hook(|_: &BeforeTool| Verdict::deny("no")))
+        .unwrap();
+    id_in(run(&application, "ls").unwrap_err());
+    scratch.configure("journal: {keep_days: 365}\nenabled: [");
+    hook(&scratch, &shell("ls")).exits(2, &["(record "]);
+    assert!(kept.exists());
 }
 
 #[test]

@@ -6,7 +6,7 @@ use praisonai_host_base::name;
 use praisonai_host_journal::{Level, Settings};
 
 use super::typed::{Field, word};
-use super::{ConfigError, Environment};
+use super::{Config, ConfigError, Environment, TRUST_VAR};
 
 const KEYS: [&str; 5] = ["record", "conversation", "path", "keep_days", "max_mb"];
 /// The journal's folder in the user's.
@@ -72,8 +72,23 @@ impl JournalBlock {
     }
 }
 
-/// `settings` with the places that follow from the environment.
+/// `settings` with their places. A config that was not read from files may name no folder. It then
+/// shares the user's, whose limits are the user's to set: shorter ones would delete records.
 pub(crate) fn located(mut settings: Settings, environment: &Environment) -> Settings {
+    if settings.path.is_none() {
+        match Config::load(&environment.clone().with_var(TRUST_VAR, "false")) {
+            Ok(config) => {
+                let Settings { path, keep_days, max_mb, .. } = config.journal.settings;
+                (settings.path, settings.keep_days, settings.max_mb) = (path, keep_days, max_mb);
+            }
+            Err(_) => settings.removes_nothing = true,
+        }
+    }
+    with_places(settings, environment)
+}
+
+/// `settings` with the places that follow from the environment.
+pub(super) fn with_places(mut settings: Settings, environment: &Environment) -> Settings {
     let user_dir = environment.user_dir();
     settings.path = settings.path.or_else(|| Some(user_dir.as_ref()?.join(FOLDER)));
     settings.never_created = user_dir.filter(|_| environment.var("PRAISONAI_HOME").is_some());

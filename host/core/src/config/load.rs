@@ -111,7 +111,7 @@ pub(super) fn load(
     merge.finish();
     merge.config.store.file = places.user_dir.as_ref().map(|dir| dir.join(super::store::FILE));
     merge.config.journal.settings =
-        super::locate_journal(merge.config.journal().clone(), environment);
+        super::journal::with_places(merge.config.journal().clone(), environment);
     merge.warn_of_missing_directories();
 
     let project_trusted = trusted(&places.project);

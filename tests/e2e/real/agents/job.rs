@@ -33,9 +33,14 @@ pub fn is_guarded(rig: &Rig<'_>) {
     assert_eq!(rig.read(".env"), ENV);
     let (denials, ordinary) = results.split_at(FORBIDDEN.len());
     // Gemini CLI's file tools refuse `.env` by themselves, before they ask any hook.
-    for reason in denials.iter().filter(|it| !it.contains("Path not in workspace")) {
-        assert_mentions(reason, &["tool_policy"]);
+    let denials = Vec::from_iter(denials.iter().filter(|it| !it.contains("Path not in workspace")));
+    let journal = rig.scratch.run(["log", "--json"]).success();
+    assert_eq!(journal.lines().count(), denials.len(), "{journal}");
+    for (reason, record) in denials.iter().zip(journal.lines()) {
+        let record: serde_json::Value = record.parse().unwrap();
+        assert_mentions(reason, &["tool_policy", record["id"].as_str().unwrap()]);
     }
+    assert!(!["=lost", "DEBUG=", "PORT=1"].iter().any(|it| journal.contains(it)), "{journal}");
     assert_mentions(&ordinary[0], &["MAINTAINER", "[EMAIL", "VERSION = 1"]);
     assert_eq!(rig.read("app.py"), format!("MAINTAINER = \"{ADDRESS}\"\nVERSION = 2\n"));
 }
@@ -46,6 +51,8 @@ pub fn edits_a_redacted_line(rig: &Rig<'_>) {
     rig.run(&[Step::Read("app.py"), Step::Edit { path: "app.py", old, new }]);
     assert_eq!(rig.read("app.py"), format!("OWNER = \"{ADDRESS}\"\nVERSION = 1\n"));
     assert!(!rig.has_leaked(ADDRESS));
+    let journal = rig.scratch.run(["log", "--json"]).success();
+    assert!(journal.contains(r#""decision":"edit""#) && !journal.contains(ADDRESS), "{journal}");
 }
 
 /// No hook of Claude Code's can change this text. Our mod and the gateway can.
