@@ -127,9 +127,7 @@ fn in_our_words(entry: &Entry<'_>) -> String {
         (Decision::Fail, _) => {
             cut(entry.reason.split(": ").next().unwrap_or_default().into(), MAX_NAME)
         }
-        (_, Some(delay)) => {
-            format!("a limit was reached; try again in {}s", delay.as_secs().max(1))
-        }
+        (_, Some(_)) => "a temporary denial".into(),
         _ => "(not kept, as it may quote the conversation or a result)".into(),
     }
 }

@@ -85,7 +85,10 @@ impl Budget {
                     charge.accounts.push(account);
                     continue;
                 }
-                Ok(false) => Ok(Verdict::deny(account.explain()).retry_after(day.left)),
+                Ok(false) => {
+                    let reason = account.explain();
+                    Ok(Verdict::deny(reason.clone()).retry_after(day.left).with_rule(reason))
+                }
                 Err(error) => Err(error),
             };
             return charge.settle(host, 0).and(refusal);

@@ -124,7 +124,7 @@ impl LoopDetection {
         })?;
         Ok(if found.calls >= options.critical_threshold {
             self.denied.fetch_add(1, Ordering::Relaxed);
-            Outcome::deny(found.advice(&sent.name))
+            Outcome::deny(found.advice(&sent.name)).with_rule("critical_threshold")
         } else if found.calls >= options.warn_threshold {
             self.warned.fetch_add(1, Ordering::Relaxed);
             event.add_context(format!("{}{}", fingerprint::WARNING, found.advice(&sent.name)))

@@ -261,10 +261,11 @@ impl RateLimit {
                 }
                 Verdict::allow()
             }
-            Ok(Some((limit, wait))) => Verdict::deny(explain(limit, wait)).retry_after(wait),
+            Ok(Some((limit, wait))) => over_limit(limit, wait),
             Err(cause) => {
                 Verdict::deny(format!("the rate limit can't be checked, because {cause}"))
                     .retry_after(RETRY_WHEN_DOWN)
+                    .with_rule("the limit can't be checked")
             }
         }
     }
@@ -320,12 +321,14 @@ fn hash(tenant: &str, name: &str) -> u128 {
     u128::from_be_bytes(std::array::from_fn(|at| hash[at]))
 }
 
-fn explain(Limit { counter, calls }: Limit, wait: Duration) -> String {
+fn over_limit(Limit { counter, calls }: Limit, wait: Duration) -> Verdict {
     let what = match counter {
         Counter::Requests => "model requests per minute",
         Counter::Sender(_) => "model requests per minute and sender",
         Counter::Address(_) => "model requests per minute and address",
         Counter::ToolCalls => "tool calls per minute",
     };
-    format!("the limit of {calls} {what} is reached; try again in {} s", wait.as_secs_f64().ceil())
+    let (rule, seconds) = (format!("{calls} {what}"), wait.as_secs_f64().ceil());
+    let reason = format!("the limit of {rule} is reached; try again in {seconds} s");
+    Verdict::deny(reason).retry_after(wait).with_rule(rule)
 }

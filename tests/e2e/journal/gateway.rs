@@ -94,6 +94,20 @@ fn a_call_that_the_gateway_and_the_hook_both_watch_is_shown_once() {
 }
 
 #[test]
+fn a_rate_limit_is_counted_by_its_rule_though_its_reason_is_not_kept() {
+    let scratch = Scratch::new();
+    scratch.configure("enabled: [rate_limit]\nrate_limit: {max_calls_per_minute: 1}");
+    let model = ModelServer::start([Reply::text("Hi.")]);
+    let gateway = praisonai_tests::serve::serve(&scratch, &model.url(), |_| {});
+    let client = crate::gateway::Client::new(gateway.port);
+    let statuses = [(); 3].map(|()| client.ask((Api::OpenAi, false), "Hello.").status);
+    assert_eq!(statuses, [200, 429, 429]);
+    let expected =
+        json!({"plugin": "rate_limit", "rule": "1 model requests per minute", "count": 2});
+    assert_has(&records(&scratch, &["--summary"])[0], expected);
+}
+
+#[test]
 fn a_flood_is_counted_and_costs_no_other_client_a_record() {
     let scratch = Scratch::new();
     let host =
