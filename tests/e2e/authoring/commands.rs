@@ -7,6 +7,7 @@ use std::process::{Child, Command};
 use praisonai_host_loader::library::Image;
 use praisonai_tests::built;
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
+use praisonai_tests::server::free_port;
 
 const GREET: [&str; 2] = ["greet_notes", r#"{"name": "Ada"}"#];
 const GREETING: &str = r#"format!("Hello, {name}!")"#;
@@ -215,6 +216,21 @@ fn the_editors_project_follows_the_files_and_no_link() {
     .unwrap();
     dev("a_b.rs").exits(1, &["is a symlink"]);
     assert_eq!(fs::read_to_string(theirs).unwrap(), "# mine");
+}
+
+#[test]
+fn a_file_with_dependencies_is_rebuilt_without_the_registry() {
+    let scratch = Scratch::new();
+    let source = "//! Plugin Name: hashes\n//! Dependencies: fnv@1\npub use fnv::FnvHasher;\n";
+    for (edit, has_network) in [("first", true), ("second", false)] {
+        scratch.write("project/hashes.rs", format!("{source}// {edit} {:?}", scratch.path("")));
+        let mut build = scratch.command();
+        if !has_network {
+            let closed = format!("127.0.0.1:{}", free_port());
+            build.env("CARGO_HTTP_PROXY", closed).env("CARGO_NET_RETRY", "0");
+        }
+        Ran::of(build.args(["plugins", "build", "hashes.rs"])).exits(0, &["Compiling plugin"]);
+    }
 }
 
 #[test]

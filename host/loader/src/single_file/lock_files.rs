@@ -1,5 +1,5 @@
-//! Keeps the `Cargo.lock` of each set of dependencies. Without a complete one, cargo asks the
-//! registry for news before every build, which takes longer than the build and fails offline.
+//! Keeps the `Cargo.lock` of each set of dependencies. If a dependency is not in it, cargo asks the
+//! registry for news before every build, which takes as long as the build and needs a network.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
