@@ -103,7 +103,7 @@ fn check_reproducible(create: &str, source: &str) -> Scratch {
     let greeted = sh(&scratch, r#"praisonai plugins call greet_hello '{"name": "Ada"}'"#);
     assert_eq!(greeted.success(), "Hello, Ada!\n");
     let mut search = Command::new("grep");
-    search.args(["-c", "-e", ".cargo/registry", "-e"]).arg(scratch.path(""));
+    search.args(["-cF", "-e", ".cargo/registry", "-e"]).arg(scratch.path(""));
     assert_eq!(Ran::of(search.arg(scratch.user_plugins().join("hello/libhello.so"))).stdout, "0\n");
     scratch
 }
