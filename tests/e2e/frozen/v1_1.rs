@@ -21,7 +21,7 @@ fn placements() -> impl Iterator<Item = Harness> {
     })
 }
 
-/// Asserts that all of `frozen` is in `today`, whose objects may have gained keys.
+/// Asserts that all of `frozen` is in `today`, whose objects and lists may have grown.
 fn assert_kept(frozen: &Value, today: &Value, path: &str) {
     match (frozen, today) {
         (Value::Object(members), Value::Object(_)) => {
@@ -29,7 +29,7 @@ fn assert_kept(frozen: &Value, today: &Value, path: &str) {
                 assert_kept(it, &today[key.as_str()], &format!("{path}.{key}"))
             });
         }
-        (Value::Array(frozen), Value::Array(today)) if frozen.len() == today.len() => {
+        (Value::Array(frozen), Value::Array(today)) if frozen.len() <= today.len() => {
             frozen.iter().zip(today).for_each(|(frozen, today)| assert_kept(frozen, today, path));
         }
         _ => assert_eq!(frozen, today, "{path}"),
