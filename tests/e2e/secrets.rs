@@ -163,6 +163,8 @@ fn no_complaint_about_options_quotes_what_may_be_a_secret() {
     for (config, phrase) in [
         ("probe: {limits: {calls: '${WORD}'}}", "invalid type: string, expected u64"),
         ("probe: {isolation: process, limits: {from_file: word}}", "option `limits`"),
+        ("caching: {api_key:sesame}", "`api_key:[hidden]`"),
+        ("store: {redis_url=redis://sesame}", "redis_url=[hidden]`"),
         ("logging: {level: '${WORD}'}", "unknown variant"),
         ("caching: {redis_url: 'rediss://me:sesame@/x?'}", "caching"),
         ("store: {redis_url: '${WORD}'}", "must be written as"),
@@ -198,11 +200,13 @@ fn config_hides_what_is_named_or_shaped_like_a_secret() {
         "store: {redis_url: 'redis://:sesame@cache'}\nkit: {region: sesame}\n\
          secret_keeper: {api_key: sesame, clientSecret: 80417766, max_tokens: 4096, token: '${WORD}',\n  \
          headers: {X-Team: sesame}, servers: [{name: east, Authorization: sesame}],\n  \
+         secrets: [sesame], tokens: [sesame], pwd: sesame, bearer: sesame,\n  \
+         args: [--token, sesame, west, --api-key=sesame], link: 'https://example.com/?key=sesame',\n  \
          id: sesame0123456789abcdefghij, url: 'https://me:sesame@example.com'}",
     );
     for flags in [&[][..], &["--json"]] {
         let shown = scratch.run(["plugins", "config"].iter().chain(flags)).success();
         assert!(!shown.contains("sesame") && !shown.contains("80417766"), "{shown}");
-        assert_mentions(shown, &["4096", "${WORD}", "east", "kit.region"]);
+        assert_mentions(shown, &["4096", "${WORD}", "east", "west", "kit.region"]);
     }
 }

@@ -44,7 +44,10 @@ pub(crate) fn with_call<T>(
     let project =
         if context.project_dir().is_empty() { working_dir } else { context.project_dir() };
     let anchors = Anchors::new(project, &effects.home);
-    let anchors = &if context.front() == "gateway" { anchors.with_any_home() } else { anchors };
+    // Under a managed policy, the user could point `HOME` elsewhere to get past a rule.
+    let is_home_in_doubt =
+        context.front() == "gateway" || context.as_map()["managed"].as_bool() == Some(true);
+    let anchors = &if is_home_in_doubt { anchors.with_any_home() } else { anchors };
     let files = |paths: &[Text]| paths.iter().map(|path| anchors.file(path.as_str())).collect();
     let scripts = ours(views).iter().filter(|view| view.name == TERMINAL);
     let text =

@@ -202,6 +202,10 @@ impl ToolPolicy {
         for (action, restriction) in &self.restrictions {
             match restriction.judge(call) {
                 Finding::Match(reason) if !is_unreadable || *action >= self.opaque => {
+                    // Another `ask` rule must never turn a denial into a question.
+                    if *action < self.opaque && self.may_change_setup(call) {
+                        return (self.opaque, UNREADABLE.to_owned(), "opaque".into());
+                    }
                     return (*action, reason, restriction.name());
                 }
                 Finding::None => {}
@@ -222,16 +226,22 @@ impl ToolPolicy {
             (self.default, String::new(), String::new())
         };
         let Some(protection) = &self.self_protection else { return decided };
-        // It is on by default, so it asks about an unreadable command only if that names the setup.
-        let is_mentioned = || call.text.contains("praisonai") || protection.is_mentioned(call);
         match protection.judge(call) {
             Finding::Match(reason) if decided.0 != Action::Deny => {
                 (Action::Ask, reason, protection.name())
             }
-            Finding::Unknown if decided.0 < self.opaque && is_mentioned() => {
+            Finding::Unknown if decided.0 < self.opaque && self.may_change_setup(call) => {
                 (self.opaque, UNREADABLE.to_owned(), "opaque".into())
             }
             _ => decided,
         }
+    }
+
+    /// Self-protection is on by default, so it minds an unreadable command only if that names the setup.
+    fn may_change_setup(&self, call: &Call) -> bool {
+        self.self_protection.as_ref().is_some_and(|protection| {
+            matches!(protection.judge(call), Finding::Unknown)
+                && (call.text.contains("praisonai") || protection.is_mentioned(call))
+        })
     }
 }

@@ -122,6 +122,23 @@ fn a_user_may_add_denials_but_no_question_in_place_of_a_denial() {
     assert!(!asked.exits(3, &["approval was not given"]).stderr.contains("no effect"), "{asked:?}");
 }
 
+#[test]
+fn a_users_question_does_not_replace_the_denial_of_an_unreadable_command() {
+    let scratch = managed("enabled: [tool_policy]\ntool_policy: {opaque: deny}");
+    scratch.configure("tool_policy: {ask: [terminal]}");
+    scratch.run(emit("$EDITOR ~/.praisonai/notes; $RUN praisonai")).exits(3, &["Denied by plugin"]);
+    scratch.run(emit("ls")).exits(3, &["approval was not given"]);
+}
+
+#[test]
+fn another_home_does_not_move_a_rule_off_the_real_one() {
+    let mut scratch = managed("enabled: [tool_policy]\ntool_policy: {presets: [secrets]}");
+    scratch.variables.push(("HOME", scratch.path("other").display().to_string()));
+    let read = |file| scratch.run(emit(&format!("cat '{}'", scratch.path(file).display())));
+    read("home/.aws/credentials").exits(3, &["secrets are off limits"]);
+    read("home/notes").exits(0, &[]);
+}
+
 /// The list would replace the plugin's default, which is every kind.
 #[test]
 fn a_list_that_the_administrator_leaves_out_can_not_be_narrowed() {

@@ -52,6 +52,9 @@ impl<'a> Field<'a> {
     pub fn error(&self, problem: impl Display) -> ConfigError {
         let name = match self.keys.as_slice() {
             [] => "the file".to_owned(),
+            [above @ .., key] if self.value.is_null() => {
+                format!("`{}`", [above, &[secrets::masked_key(key).as_str()]].concat().join("."))
+            }
             keys => format!("`{}`", keys.join(".")),
         };
         self.error_saying(format!("{name} {problem}"))

@@ -27,7 +27,7 @@ use shared::Shared;
 pub use watch::Follow;
 
 use crate::admit::{Inventory, PluginInfo};
-use crate::config::{self, Config, Environment, Setting};
+use crate::config::{self, Config, Environment, Policy, Setting};
 use crate::{Error, Snapshot};
 use praisonai_host_runtime::{Denial, Front, Passed, Scope, Tool, ToolError};
 
@@ -161,12 +161,16 @@ impl PluginManager {
     }
 
     /// The context of a front that runs tools on this machine: the front's name, the system's
-    /// user as the sender, the working folder and the project. Loads nothing.
+    /// user as the sender, the working folder and the project. It has `managed: true` if an
+    /// administrator enables a plugin. Loads nothing.
     pub fn context(&self, front: Front) -> Context {
         // It is the account that the process runs as, whatever `USER` says.
         static USER: LazyLock<String> = LazyLock::new(|| whoami::username().unwrap_or_default());
         let environment = self.environment();
-        Context::new()
+        let is_managed = Policy::load(&environment).is_ok_and(|it| it.enabled().next().is_some());
+        let context =
+            if is_managed { Context::new().with("managed", true) } else { Context::new() };
+        context
             .with_front(front.name())
             .with_sender(&*USER)
             .with_working_dir(environment.working_dir().to_string_lossy())

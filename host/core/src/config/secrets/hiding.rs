@@ -14,6 +14,9 @@ const HIDDEN: &str = "[hidden]";
 /// A shorter text is no secret, and hiding it would garble the words that have it in them.
 const MIN_CHARS: usize = 4;
 
+/// With no space after its colon, or with `=`, YAML reads `{key:value}` as one key.
+const RUN_ON: [char; 2] = [':', '='];
+
 /// Texts that no message may hold, the longest first.
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(Vec<String>);
@@ -51,7 +54,18 @@ impl Secrets {
         });
         let mut all = self.clone();
         options.iter().for_each(|(key, value)| all.add_suspects(value, &masked(key, value)));
+        all.add_run_on_values(&options.clone().into());
         all.hide(&unquoted)
+    }
+
+    fn add_run_on_values(&mut self, value: &Value) {
+        value.as_array().into_iter().flatten().for_each(|item| self.add_run_on_values(item));
+        for (key, value) in value.as_object().into_iter().flat_map(Map::iter) {
+            if let Some((_, run_on)) = key.split_once(RUN_ON).filter(|_| value.is_null()) {
+                self.add(run_on);
+            }
+            self.add_run_on_values(value);
+        }
     }
 
     fn add_suspects(&mut self, value: &Value, shown: &Value) {
@@ -98,6 +112,11 @@ impl Secrets {
     }
 }
 
+/// A key as it may be shown, without a value that has run into it.
+pub(in crate::config) fn masked_key(key: &str) -> String {
+    key.find(RUN_ON).map_or_else(|| key.to_owned(), |at| format!("{}{HIDDEN}", &key[..=at]))
+}
+
 fn is_plain_word(text: &str) -> bool {
     text.len() <= 16 && text.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
 }
@@ -112,7 +131,18 @@ fn masked_within(is_secret: bool, value: &Value) -> Value {
         _ if is_reference(value) => value.clone(),
         Value::Null | Value::Bool(_) => value.clone(),
         Value::Array(items) => {
-            items.iter().map(|item| masked_within(is_secret, item)).collect::<List>().into()
+            // As in `args: [--token, X]`.
+            let is_flag = |it: &Value| {
+                it.as_str().is_some_and(|it| {
+                    it.starts_with('-') && !it.contains('=') && is_name_of_secret(it)
+                })
+            };
+            let follows_flag = [false].into_iter().chain(items.iter().map(is_flag));
+            let items = items.iter().zip(follows_flag);
+            items
+                .map(|(it, follows)| masked_within(is_secret || follows, it))
+                .collect::<List>()
+                .into()
         }
         Value::Object(map) => {
             let entries = map.iter();
@@ -134,15 +164,21 @@ fn is_name_of_secret(key: &str) -> bool {
         }
         words.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { '_' });
     }
-    let is_credential = |word| {
-        matches!(word, "auth" | "authorization" | "cookie" | "credential" | "dsn" | "webhook")
+    const MORE: [&str; 9] =
+        ["auth", "authorization", "bearer", "cookie", "credential", "dsn", "jwt", "pwd", "webhook"];
+    // In `max_tokens` and the like, tokens are a model's.
+    let is_count = ["max", "min", "per", "input", "output", "total", "budget", "limit"];
+    let is_count = words.split('_').any(|word| is_count.contains(&word));
+    let is_credential = |word: &str| {
+        let singular = word.strip_suffix('s').filter(|_| !is_count).unwrap_or(word);
+        MORE.contains(&singular) || names_a_secret(singular)
     };
     // Signing keys are public, and are there to be compared.
     key != "signing_keys" && (names_a_secret(&words) || words.split('_').any(is_credential))
 }
 
-/// Whether a text has a key of a known form in it, a password in a URL, or a long run of letters
-/// and digits.
+/// Whether a text has a key of a known form in it, a password in a URL, a part such as `key=X`, or
+/// a long run of letters and digits.
 fn holds_a_secret(text: &str) -> bool {
     let is_random = |run: &str| {
         run.len() >= 20
@@ -153,5 +189,8 @@ fn holds_a_secret(text: &str) -> bool {
         |(_, rest): (&str, &str)| rest.split('/').next().is_some_and(|it| it.contains('@'));
     text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
         || text.split_once("://").is_some_and(has_password)
+        || text
+            .split(['?', '&', ';', ' '])
+            .any(|it| it.split_once('=').is_some_and(|it| is_name_of_secret(it.0)))
         || praisonai_scanner::mask_secrets(text) != text
 }
