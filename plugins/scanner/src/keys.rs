@@ -48,6 +48,7 @@ const FORMATS: &[(&str, Tail)] = &[
     ("xoxb-", Tail::Token(20)),
     ("xoxp-", Tail::Token(20)),
     ("xapp-", Tail::Token(20)),
+    ("hvs.", Tail::Token(20)),
     ("npm_", Tail::Token(36)),
     ("pypi-", Tail::Token(50)),
     ("SG.", Tail::Dotted(60)),

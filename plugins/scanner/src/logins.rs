@@ -20,6 +20,8 @@ enum Value {
     Password,
     /// A password with no space before it. With a space, the program asks for one.
     Attached,
+    /// `pass:password`. Other prefixes name a file or a variable.
+    Source,
 }
 
 /// The start of a program's name, its options that take a secret, and their value.
@@ -28,9 +30,10 @@ const PROGRAMS: [(&str, &[&str], Value); PROGRAM_COUNT] = [
     ("mysql", &["-p"], Value::Attached),
     ("redis-cli", &["-a"], Value::Password),
     ("sshp", &["-p"], Value::Password),
+    ("openssl", &["-pass", "-passin", "-passout"], Value::Source),
     ("docker login", &["-p"], Value::Password),
 ];
-pub(crate) const PROGRAM_COUNT: usize = 5;
+pub(crate) const PROGRAM_COUNT: usize = 6;
 
 pub(crate) fn programs() -> impl Iterator<Item = &'static str> {
     PROGRAMS.into_iter().map(|(name, ..)| name)
@@ -66,6 +69,9 @@ pub(crate) fn in_command(
                     let text = &view.text[word.clone()];
                     return match kind {
                         Value::Login => in_login(text, word.start),
+                        Value::Source => {
+                            in_login(text, word.start).filter(|_| text.starts_with("pass:"))
+                        }
                         _ => (text.len() >= 3 && !text.starts_with('-') && !is_placeholder(text))
                             .then_some(word),
                     };

@@ -25,19 +25,23 @@ const URL_STARTS: [&str; 2] = ["://", r":\/\/"];
 const BEARER: &str = "Bearer ";
 /// A webhook that is often written without its scheme.
 const SLACK: &str = "hooks.slack";
+/// The end of `Cookie: ` and `Set-Cookie: `, whichever case they start in.
+const COOKIE: &str = "ookie: ";
 /// The usual port in a line of `.pgpass`.
 const PGPASS_PORT: &str = ":5432:";
 
 static ANCHORS: LazyLock<Needles> = LazyLock::new(|| {
     let cases =
         |stem: &str| [stem.into(), stem.to_uppercase(), stem[..1].to_uppercase() + &stem[1..]];
-    let others =
-        URL_STARTS.into_iter().chain([BEARER, PGPASS_PORT, SLACK]).chain(logins::programs());
+    let others = URL_STARTS
+        .into_iter()
+        .chain([BEARER, PGPASS_PORT, SLACK, COOKIE])
+        .chain(logins::programs());
     Needles::new(others.map(String::from).chain(STEMS.into_iter().flat_map(cases)))
 });
 
 pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
-    const FIRST_PROGRAM: usize = URL_STARTS.len() + 3;
+    const FIRST_PROGRAM: usize = URL_STARTS.len() + 4;
     const FIRST_STEM: usize = FIRST_PROGRAM + logins::PROGRAM_COUNT;
     ANCHORS.search(view, from, |anchor, start, end| {
         let name_end = if anchor < FIRST_STEM { end } else { view.run(end, MAX_NAME, is_in_name) };
@@ -46,6 +50,7 @@ pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
             2 => Some(token(view, end)).filter(|token| looks_random(&view.text[token.clone()], 16)),
             3 => logins::in_pgpass(view, end),
             4 => urls::secret(view, start, start),
+            5 => cookies(view, end),
             FIRST_PROGRAM..FIRST_STEM => {
                 // Other secrets may stand before this one in the command.
                 if let Some(value) = logins::in_command(view, anchor - FIRST_PROGRAM, start..end) {
@@ -96,6 +101,23 @@ fn token(view: &View<'_>, start: usize) -> Range<usize> {
     let is_token = |byte| is_in_name(byte) || matches!(byte, b'+' | b'/' | b'=' | b'~' | b':');
     let end = view.run(start, MAX_VALUE, is_token);
     start..start + view.text[start..end].trim_end_matches(['.', ':']).len()
+}
+
+/// A header's cookies up to the last whose value looks random, as a session's id does.
+fn cookies(view: &View<'_>, start: usize) -> Option<Range<usize>> {
+    let (mut at, mut secret) = (start, None::<Range<usize>>);
+    while at < start + MAX_VALUE {
+        let name_end = view.run(at, MAX_NAME, is_in_name);
+        let Some(value) = view.literal(name_end, "=").map(|start| token(view, start)) else {
+            break;
+        };
+        if looks_random(&view.text[value.clone()], 12) {
+            secret = Some(secret.map_or(value.start, |it| it.start)..value.end);
+        }
+        let Some(next) = view.literal(value.end, "; ") else { break };
+        at = next;
+    }
+    secret
 }
 
 /// What follows the scheme in the value of an `Authorization` header.
@@ -219,7 +241,11 @@ fn joint(view: &View<'_>, name: Range<usize>) -> Option<(Joint, usize)> {
         },
         b'>' if at == name.end && view.before(name.start)[1] == b'<' => (Joint::Tag, at + 1),
         _ if at == name.end + 1 && closed == name.end => {
-            if view.text[name.clone()].starts_with("--") && view.byte(at) != b'-' {
+            // As in `--password text` and `aws configure set aws_secret_access_key text`.
+            let is_argument = view.text[name.clone()].starts_with("--")
+                || view.behind(name.start, 5) == b" set "
+                || &view.text[name.clone()] == "_authToken";
+            if is_argument && view.byte(at) != b'-' {
                 (Joint::Comparison, at)
             } else {
                 (Joint::Comparison, view.literal(at, "is ").or_else(|| view.literal(at, "is: "))?)
