@@ -11,6 +11,8 @@ use regex::bytes::{RegexSet, RegexSetBuilder};
 
 /// How many names are looked at for one call.
 const MAX_ENTRIES: usize = 50_000;
+/// The same for a folder that a link leads to. One with more is taken to match.
+const MAX_LINKED_ENTRIES: usize = 1000;
 /// How much of the files that rules match is searched for one call. The rest is taken to match.
 const MAX_SEARCHED_BYTES: u64 = 16 << 20;
 /// Folders of other people's files, whose certificates and sample keys are no secrets of the user's.
@@ -119,7 +121,12 @@ impl<'a> Reach<'a> {
         let Some(query) = self.query(index) else { return true };
         // `grep -R` follows a link to a folder.
         if Path::new(file.path()).is_dir() {
-            return true;
+            let mut linked = Walk::default();
+            linked.folder = file.path().into();
+            let (entries, is_complete) = walk::entries(&linked, &[], &mut { MAX_LINKED_ENTRIES });
+            let files = entries.into_iter().filter(|it| !it.is_link);
+            return !is_complete
+                || files.map(|it| self.anchors.entry(it)).any(|it| self.is_taken(index, &it));
         }
         let Some(size) =
             fs::metadata(file.path()).ok().filter(|it| it.is_file()).map(|it| it.len())

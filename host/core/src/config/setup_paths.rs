@@ -1,5 +1,7 @@
 //! Tells a guard where the config has put our own files, so that it can keep an agent from them.
 
+use std::path::Path;
+
 use praisonai_plugin_api::manifest::Manifest;
 use praisonai_plugin_api::{List, Value};
 
@@ -14,7 +16,10 @@ impl Config {
             return;
         }
         let configured = self.plugin_dirs.iter().filter(|dir| dir.origin == Origin::Configured);
+        // A guard knows the user's folder, where the store lies, without being told.
+        let user_dir = self.store.file.as_deref().and_then(Path::parent);
         let paths = configured.map(|dir| &dir.path).chain(&self.journal().path);
+        let paths = paths.filter(|path| user_dir.is_none_or(|dir| !path.starts_with(dir)));
         let ours: Vec<_> = paths.map(|path| Value::from(&*path.to_string_lossy())).collect();
         // Anything but a list is left for the plugin to refuse.
         let given = match &settings.options[OPTION] {

@@ -81,3 +81,11 @@ fn copies_and_changes_reach_the_files_below_a_folder() {
     policy.scratch.write("project/.claude/settings.json", "");
     policy.scripts("asked", &["find . -name '*.json' -delete"]).scripts("passed", &["find . -name '*.pyc' -delete"]);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_link_to_a_denied_folder_is_searched_too() {
+    let policy = with_files(json!({"deny": [{"read": "./api/tls/"}]}));
+    std::os::unix::fs::symlink("../api/tls", policy.scratch.path("project/src/link")).unwrap();
+    policy.scripts("denied", &["grep -R PRIVATE src"]).scripts("passed", &["grep -r foo src"]);
+}
