@@ -95,6 +95,9 @@ fn replay(options: &Options) -> Result<()> {
     }
     match totals {
         Totals { errors: 1.., .. } => bail!("not all could be replayed; see the warnings"),
+        Totals { damaged_lines: 1.., .. } if options.check => {
+            bail!("the damaged lines could not be checked")
+        }
         _ if options.check && totals.events() == 0 => bail!("there was no event to check"),
         Totals { differences: 1.., .. } if options.check => Err(Reported.into()),
         _ => Ok(()),
@@ -131,9 +134,9 @@ fn print(totals: &Totals) -> Result<()> {
     if !totals.groups.is_empty() {
         let rows = totals.groups.iter().take(MAX_ROWS).map(|group| {
             let change = format!("{} -> {}", group.was, group.now);
-            [group.count.to_string(), change, short(&group.plugin), short(&group.reason)]
+            [group.count.to_string(), change, short(&group.plugin), short(&group.rule)]
         });
-        output::table(["Count", "Change", "Plugin", "Reason"], rows)?;
+        output::table(["Count", "Change", "Plugin", "Rule"], rows)?;
     }
     let others = match totals.other_events {
         0 => String::new(),
@@ -154,8 +157,12 @@ fn print(totals: &Totals) -> Result<()> {
 fn remarks(totals: &Totals) -> Vec<String> {
     let unlisted = totals.groups.iter().skip(MAX_ROWS).map(|group| group.count).sum();
     let counted = [
-        (unlisted, "difference", "not in the table. --json has every reason."),
-        (totals.already_refused, "more call", "stopped now, and refused at the time anyway."),
+        (unlisted, "difference", "not in the table. --json has every rule."),
+        (
+            totals.already_refused,
+            "more call",
+            "would be stopped, which the agent or its user refused anyway.",
+        ),
         (
             totals.decisions_without_events,
             "decision",
@@ -174,7 +181,9 @@ fn remarks(totals: &Totals) -> Vec<String> {
     let bundles = totals.skipped_bundles.iter().map(|bundle| {
         format!("The hooks of bundle '{bundle}' did not run. --run-scripts runs them.")
     });
-    counted.chain(not_compared).chain(bundles).collect()
+    let is_unguarded = totals.events() > 0 && totals.plugins.is_empty();
+    let unguarded = is_unguarded.then(|| "No plugin is enabled.".into());
+    counted.chain(not_compared).chain(bundles).chain(unguarded).collect()
 }
 
 fn count(number: u64, noun: &str) -> String {

@@ -64,8 +64,10 @@ impl Judge {
                 totals.errors += 1;
                 listener(Update::Warning(&format!("{error:#}"))).map(|()| None)
             })?;
-            let skipped = entered.iter().flat_map(|(plugins, _)| &plugins.skipped_bundles);
-            totals.skipped_bundles.extend(skipped.cloned());
+            if let Some((plugins, _)) = &entered {
+                totals.plugins.extend(plugins.names.iter().cloned());
+                totals.skipped_bundles.extend(plugins.skipped_bundles.iter().cloned());
+            }
             self.latest = Some((event.session.clone(), entered));
             // A plugin may have tried a tool as it started.
             self.projects.notes.take();
@@ -105,15 +107,19 @@ impl Trial<'_> {
         let Some((output, is_error)) = call.result.as_ref().filter(|_| is_heard) else {
             return Ok(());
         };
+        let (output, notes) = (Value::from(text_of(output)), &self.projects.notes);
         let mut result = AfterTool {
             tool_name: call.sent.name.clone(),
             call_id: call.id.clone(),
             tool_input: input.unwrap_or_else(|| call.sent.input.clone()),
-            tool_output: text_of(output).into(),
+            tool_output: output.clone(),
             is_error: *is_error,
             ..Default::default()
         };
-        _ = self.plugins.snapshot.emit(self.scope, &mut result);
+        _ = self.plugins.snapshot.emit(&notes.tracing_edits(self.scope), &mut result);
+        if result.tool_output != output {
+            notes.confirm_edit();
+        }
         self.compare_fired(&Subject { hook: "after_tool", was: &Verdict::default(), ..subject })
     }
 
@@ -142,10 +148,13 @@ impl Trial<'_> {
         if !snapshot.has_hooks::<UserPromptSubmit>() && !snapshot.has_hooks::<BeforeAgent>() {
             return Ok(());
         }
-        let mut typed = UserPromptSubmit { text: text_of(json), ..Default::default() };
-        if snapshot.emit(self.scope, &mut typed).is_ok() {
+        let (text, scope) = (text_of(json), &self.projects.notes.tracing_edits(self.scope));
+        let mut typed = UserPromptSubmit { text: text.clone(), ..Default::default() };
+        if snapshot.emit(scope, &mut typed).is_ok() {
             let mut run = BeforeAgent { prompt: typed.text, ..Default::default() };
-            _ = snapshot.emit(self.scope, &mut run);
+            if snapshot.emit(scope, &mut run).is_ok() && run.prompt != text {
+                self.projects.notes.confirm_edit();
+            }
         }
         let was = &self.event.was;
         self.compare_fired(&Subject { hook: "user_prompt_submit", call: None, was })
@@ -153,12 +162,17 @@ impl Trial<'_> {
 
     fn other(&mut self, hook: &str, fields: &Map) -> Result<()> {
         let Event { file, line, was, .. } = self.event;
-        if let Err(cause) = self.plugins.snapshot.emit_named(self.scope, hook, &mut fields.clone())
-        {
+        let (notes, mut edited) = (&self.projects.notes, fields.clone());
+        let scope = notes.tracing_edits(self.scope);
+        if let Err(cause) = self.plugins.snapshot.emit_named(&scope, hook, &mut edited) {
             self.totals.damaged_lines += 1;
             return (self.listener)(Update::Warning(&format!(
                 "{file}:{line} is left out: {cause}"
             )));
+        }
+        // The journal has such an edit only if a plugin that was watching would have made it.
+        if was.decision == Decision::Edit && edited != *fields {
+            notes.confirm_edit();
         }
         let input = fields["tool_input"].as_object().cloned();
         let sent = input.map(|input| View::new(fields["tool_name"].to_text(), input));
@@ -172,7 +186,7 @@ impl Trial<'_> {
     }
 
     fn compare(&mut self, subject: &Subject<'_>, now: Noted, has_other_edit: bool) -> Result<()> {
-        let (Noted { verdict: now, hindered }, was) = (now, subject.was);
+        let (Noted { verdict: now, hindered, .. }, was) = (now, subject.was);
         let is_same = now.has_same_effect(was) && !has_other_edit;
         let unrepeatable = || {
             let is_milder = !now.holds_back() && (was.holds_back() || now.decision <= was.decision);
@@ -193,7 +207,7 @@ impl Trial<'_> {
     /// Whether a plugin that is still loaded can't make its decision again in a replay.
     fn lacks_state(&self, plugin: &str, hook: &str) -> bool {
         let has_state = COUNTERS.contains(&plugin) || plugin == LABELLER && hook == BEFORE_TOOL;
-        has_state && self.plugins.snapshot.loaded_names().iter().any(|name| name == plugin)
+        has_state && self.plugins.names.iter().any(|name| name == plugin)
             || self.plugins.skipped_bundles.iter().any(|name| name == plugin)
     }
 

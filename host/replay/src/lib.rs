@@ -64,7 +64,7 @@ impl Replay {
         (totals.files, totals.damaged_lines) = (read.files, read.damaged_lines);
         totals.decisions_without_events = read.decisions_without_events;
         totals.errors += read.errors;
-        totals.groups.sort_by_key(|group| std::cmp::Reverse(group.count));
+        totals.groups.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| a.rule.cmp(&b.rule)));
         Ok(totals)
     }
 }

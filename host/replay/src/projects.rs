@@ -14,7 +14,7 @@ use praisonai_host_core::admit::Status;
 use praisonai_host_core::config::{Config, Environment, find_project};
 use praisonai_host_core::discover::Source;
 use praisonai_host_core::{Builder, PluginManager, Replaying, Snapshot};
-use praisonai_host_runtime::record::{Entry, RecordId, Recorded, Recorder};
+use praisonai_host_runtime::record::{Decision, Entry, RecordId, Recorded, Recorder};
 use praisonai_host_runtime::{Front, Scope};
 use praisonai_plugin_api::{Context, Text};
 
@@ -51,6 +51,7 @@ pub(crate) struct Projects {
 /// The plugins of one project.
 pub(crate) struct Plugins {
     pub snapshot: Arc<Snapshot>,
+    pub names: Vec<String>,
     /// The bundles whose hooks don't run.
     pub skipped_bundles: Vec<String>,
     manager: PluginManager,
@@ -66,18 +67,41 @@ pub(crate) struct Noted {
     pub verdict: Verdict,
     /// A plugin that wanted a tool or a model, and so could not decide as it would have.
     pub hindered: Option<String>,
+    /// The last edit in a scope that is [tracing edits](Notes::tracing_edits).
+    edit: Option<Verdict>,
 }
 
 impl Notes {
     pub fn take(&self) -> Noted {
         std::mem::take(&mut self.0.lock())
     }
+
+    /// The runtime records the edits of a call, and no others. In this scope those are noted too.
+    pub fn tracing_edits(self: &Arc<Self>, scope: &Scope) -> Scope {
+        let notes = self.clone();
+        scope.clone().with_tracer(move |step| {
+            // An edit of an item or a key is named by its field, since a key may be content.
+            let field = |path: &String| path.split(['.', '[']).next().map(str::to_owned);
+            let mut changed: Vec<_> = step.changed.iter().filter_map(field).collect();
+            changed.dedup();
+            let edit = Verdict::of_record(Decision::Edit, true, [step.plugin, "", ""], &changed);
+            if edit.is_some() && !step.watch_only {
+                notes.0.lock().edit = edit;
+            }
+        })
+    }
+
+    /// Counts the edit that was noted, which has turned out to change something.
+    pub fn confirm_edit(&self) {
+        let Noted { verdict, edit, .. } = &mut *self.0.lock();
+        edit.take().into_iter().for_each(|edit| verdict.add(edit));
+    }
 }
 
 impl Recorder for Notes {
     fn record(&self, entry: &Entry<'_>) -> Option<RecordId> {
-        let Entry { decision, enforced, plugin, reason, changed, .. } = entry;
-        let verdict = Verdict::of_record(*decision, *enforced, [plugin, reason], changed)?;
+        let Entry { decision, enforced, plugin, reason, rule, changed, .. } = entry;
+        let verdict = Verdict::of_record(*decision, *enforced, [plugin, reason, rule], changed)?;
         self.0.lock().verdict.add(verdict);
         None
     }
@@ -173,7 +197,8 @@ impl Plugins {
             is_bundle && !runs_scripts && !plugin.manifest.hooks.is_empty()
         });
         let skipped_bundles = skipped.map(|plugin| plugin.name().to_owned()).collect();
-        Ok(Self { context: manager.context(Front::Hook), skipped_bundles, snapshot, manager })
+        let (context, names) = (manager.context(Front::Hook), snapshot.loaded_names());
+        Ok(Self { context, names, skipped_bundles, snapshot, manager })
     }
 
     /// A replay's scope calls no observer, and tells the other hooks to count nothing.

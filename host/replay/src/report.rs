@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::verdict::Verdict;
 
-/// The most reasons that are counted apart. A reason may name a file, so there can be any number.
+/// The most rules that are counted apart. A reason that stands for one may name any file.
 const MAX_GROUPS: usize = 1_000;
 
 /// News from a replay that is under way.
@@ -65,7 +65,7 @@ pub struct Difference<'a> {
     pub now: Verdict,
 }
 
-/// The differences that one plugin makes for one reason.
+/// The differences that one plugin makes by one rule.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Group {
@@ -77,8 +77,8 @@ pub struct Group {
     pub now: String,
     /// The plugin.
     pub plugin: String,
-    /// Its reason.
-    pub reason: String,
+    /// Its name for the rule, or else its reason.
+    pub rule: String,
 }
 
 /// What a whole replay found.
@@ -87,6 +87,8 @@ pub struct Group {
 pub struct Totals {
     /// The recordings that were read.
     pub files: u64,
+    /// The plugins that were loaded to judge them.
+    pub plugins: BTreeSet<String>,
     /// The tool calls that were judged.
     pub calls: u64,
     /// The results, prompts and other events that were judged.
@@ -127,11 +129,12 @@ impl Totals {
     }
 
     pub(crate) fn add(&mut self, difference: &Difference<'_>) {
-        let Verdict { plugin, reason, .. } = difference.cause().clone();
+        let Verdict { plugin, reason, rule, .. } = difference.cause().clone();
+        let rule = if rule.is_empty() { reason } else { rule };
         let (was, now) = (difference.was.label(), difference.now.label());
-        let mut group = Group { count: 0, was, now, plugin, reason };
+        let mut group = Group { count: 0, was, now, plugin, rule };
         if self.groups.len() >= MAX_GROUPS && !self.positions.contains_key(&group) {
-            group.reason = "(other)".into();
+            group.rule = "(other)".into();
         }
         let position = *self.positions.entry(group).or_insert_with_key(|group| {
             self.groups.push(group.clone());

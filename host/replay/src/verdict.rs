@@ -15,6 +15,8 @@ pub struct Verdict {
     pub plugin: String,
     /// Why.
     pub reason: String,
+    /// The plugin's name for the rule that it applied, if it gave one.
+    pub rule: String,
 }
 
 impl Default for Verdict {
@@ -25,7 +27,8 @@ impl Default for Verdict {
 
 impl Verdict {
     pub(crate) fn new(decision: Decision, plugin: &str, reason: &str) -> Self {
-        Self { decision, enforced: true, plugin: plugin.into(), reason: reason.into() }
+        let (plugin, reason) = (plugin.into(), reason.into());
+        Self { decision, enforced: true, plugin, reason, rule: String::new() }
     }
 
     /// One plugin's decision as the runtime records it, unless it leaves the action as it is.
@@ -33,7 +36,7 @@ impl Verdict {
     pub(crate) fn of_record(
         decision: Decision,
         enforced: bool,
-        [plugin, reason]: [&str; 2],
+        [plugin, reason, rule]: [&str; 3],
         changed: &[String],
     ) -> Option<Self> {
         let adds_only_context = || changed.iter().all(|field| field.starts_with("added_context"));
@@ -45,7 +48,7 @@ impl Verdict {
             (Decision::Deny, Some(question)) => (Decision::Ask, question.into()),
             _ => (decision, reason.into()),
         };
-        Some(Self { decision, enforced, plugin: plugin.into(), reason })
+        Some(Self { decision, enforced, plugin: plugin.into(), reason, rule: rule.into() })
     }
 
     /// The verdict that a denial's message tells of, if `message` has one. This is how an agent's

@@ -47,6 +47,9 @@ fn the_first_line_is_no_different() {
         let report = replay(&scratch, &["s.jsonl"]);
         assert_eq!(report.lines(), whole);
         report.ran.exits(0, &["s.jsonl:1 is left out"]);
+        // What was left out may have been a difference.
+        let checked = scratch.configure("enabled: []").run(["replay", "--check", "s.jsonl"]);
+        assert_mentions(&checked.exits(1, &["could not be checked"]).stdout, &["No plugin is"]);
     }
 }
 

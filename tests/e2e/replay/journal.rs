@@ -49,6 +49,18 @@ fn watching_and_enforcing_differ() {
 }
 
 #[test]
+fn a_result_that_was_edited_is_no_difference() {
+    let scratch = Scratch::new();
+    scratch.write("project/notes", "ann@corp-example.com");
+    let config = "enabled: [workspace, tool_policy, pii_guardrail]\njournal: {record: events}\n\
+                  tool_policy: {default: allow}";
+    let call = ["plugins", "call", "terminal", r#"{"command": "cat notes"}"#];
+    assert_mentions(scratch.configure(config).run(call).success(), &["[EMAIL"]);
+    let same = replay(&scratch, &["--check"]);
+    assert_eq!((same.ran.code, &same.totals["other_events"]), (0, &json!(1)), "{same:#?}");
+}
+
+#[test]
 fn a_call_in_the_journal_and_in_a_session_counts_once_and_as_the_journal_has_it() {
     for record in ["decisions", "events"] {
         let scratch = recorded(record, RULES);

@@ -133,7 +133,7 @@ fn a_plugin_gets_an_empty_store_and_no_tool() {
     for _ in 0..2 {
         let replay = Replay { paths: paths.clone(), ..Replay::default() };
         let totals = replay.run(plugins.clone(), |_| Ok(())).unwrap();
-        assert_eq!((totals.differences, &*totals.groups[0].reason), (1, "enough"));
+        assert_eq!((totals.differences, &*totals.groups[0].rule), (1, "enough"));
         assert_eq!(totals.not_compared, [("busy".into(), 1)].into());
     }
     assert_eq!(busy.0.load(Ordering::Relaxed), 0);

@@ -157,7 +157,7 @@ fn the_agent_exports_its_run_as_it_exits() {
     command.env("OTEL_EXPORTER_OTLP_ENDPOINT", collector.0.url()).env("OTEL_SERVICE_NAME", "bot");
     Ran::of(command.env("TRACEPARENT", traceparent(CALLER))).success();
 
-    let run = collector.span("invoke_agent cli");
+    let run = collector.span("invoke_agent agent");
     assert_eq!((&*run.trace, &*run.parent, run.kind), (TRACE, CALLER, INTERNAL));
     run.has(json!({"service.name": "bot", "gen_ai.operation.name": "invoke_agent"}));
     for (round, sent) in collector.spans("chat m", 3).iter().zip(model.requests()) {

@@ -26,7 +26,9 @@ impl Config {
     pub fn load_file(environment: &Environment, file: &Path) -> Result<Self, ConfigError> {
         let (file, files) = (environment.working_dir().join(file), Files::default());
         // The usual files may be missing, and this one may not.
-        files.text(&file)?;
+        if !files.exists(&file) {
+            return Err(ConfigError::new(&file, None, "there is no such file"));
+        }
         load(environment, &Places::find(environment).with_only(file), &files)
     }
 

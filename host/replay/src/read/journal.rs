@@ -19,12 +19,13 @@ pub(super) fn read(line: &[u8], collector: &mut Collector) -> Result<(), Damaged
         return Ok(());
     }
     let event = record.event.take();
-    let Record { decision, enforced, plugin, reason, changed, call_id, session_id, .. } = &record;
+    let Record { decision, enforced, plugin, reason, rule, changed, call_id, session_id, .. } =
+        &record;
     // The offer of a tool and the approval of a call are part of judging the call.
     let is_of_call = !call_id.is_empty() && record.hook != "after_tool";
     let hook = if is_of_call { "before_tool" } else { &record.hook };
     let key = collector.journal_key(hook, call_id, session_id);
-    let verdict = Verdict::of_record(*decision, *enforced, [plugin, reason], changed);
+    let verdict = Verdict::of_record(*decision, *enforced, [plugin, reason, rule], changed);
     let Some(Event { hook, fields, edited, .. }) = event else {
         verdict.into_iter().for_each(|verdict| collector.note_decision(key, verdict));
         return Ok(());

@@ -63,7 +63,7 @@ impl Transcript {
     fn new(id: &str, folder: &str) -> Self {
         let session = Session {
             front: Front::Agent.name().into(),
-            agent: "cli".into(),
+            agent: "agent".into(),
             id: id.into(),
             start_dir: folder.into(),
             working_dir: folder.into(),
