@@ -101,8 +101,16 @@ pub fn real(path: &str) -> String {
             break;
         }
         let ends = path.match_indices('/').map(|(at, _)| at).skip(1).chain([path.len()]);
-        let existing = ends.take_while(|end| fs::symlink_metadata(&path[..*end]).is_ok()).last();
+        let mut has_link = false;
+        let exists = |end: &usize| {
+            fs::symlink_metadata(&path[..*end]).map(|it| has_link |= it.is_symlink()).is_ok()
+        };
+        let existing = ends.take_while(exists).last();
         let Some((existing, rest)) = existing.map(|end| path.split_at(end)) else { break };
+        // Other systems also have short names, or names in another case, to resolve.
+        if cfg!(target_os = "linux") && !has_link {
+            return absolute(&path, &Folders::default());
+        }
         if let Ok(found) = dunce::canonicalize(existing) {
             return absolute(&format!("{}{rest}", found.display()), &Folders::default());
         }
