@@ -90,11 +90,13 @@ impl Comparison<'_> {
     }
 
     fn version(&self, was: &str, is: &str) -> Option<Difference> {
-        let both = parse_version(was).zip(parse_version(is));
-        let is_older = both.is_some_and(|(was, is)| is.cmp_precedence(&was).is_lt());
-        let remark = if is_older { ", a downgrade" } else { "" };
+        let remark = match (parse_version(was), parse_version(is)) {
+            (Some(was), Some(is)) if is.cmp_precedence(&was).is_lt() => ", a downgrade",
+            (Some(_), None) => ", which may be a downgrade",
+            _ => "",
+        };
         let what = format!("version {was} → {is}{remark}");
-        (was != is).then_some((what, is_older && !self.allows_downgrade))
+        (was != is).then_some((what, !remark.is_empty() && !self.allows_downgrade))
     }
 
     /// Each old hook is paired with one new hook at most, so two guards can't shrink to one unseen.
@@ -231,12 +233,21 @@ fn missing<'a, T: PartialEq>(items: &'a [T], from: &'a [T]) -> impl Iterator<Ite
     items.iter().filter(|item| !from.contains(item))
 }
 
-/// Also reads what bundles write, such as `v2`, `1.4` and `2026.01.05`.
+/// Also reads what bundles write, such as `v2`, `1.4`, `2026.01.05` and `0.9.0b1`.
 fn parse_version(text: &str) -> Option<Version> {
     let text = text.trim().trim_start_matches(['v', 'V']);
-    let (numbers, rest) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
+    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    let (numbers, rest) = (text[..end].trim_end_matches('.'), &text[end..]);
+    let separator = match rest.chars().next() {
+        None | Some('-' | '+') => "",
+        // With no dot, it may be a commit's hash.
+        Some(_) if !numbers.contains('.') => return None,
+        Some(_) if rest.starts_with("post") => "+",
+        Some(_) => "-",
+    };
     let numbers: Vec<u64> = numbers.split('.').map(|it| it.parse().ok()).collect::<Option<_>>()?;
     let [major, minor, patch] = [0, 1, 2].map(|at| numbers.get(at).unwrap_or(&0));
     let plain = || Version::new(*major, *minor, *patch);
-    Some(Version::parse(&format!("{major}.{minor}.{patch}{rest}")).unwrap_or_else(|_| plain()))
+    let text = format!("{major}.{minor}.{patch}{separator}{rest}");
+    Some(Version::parse(&text).unwrap_or_else(|_| plain()))
 }

@@ -66,7 +66,7 @@ fn nothing_but_the_signed_library_loads_under_its_name() {
         write(&library, &other);
     };
     let namesake = scratch.user_plugins().join(format!("a{}", std::env::consts::DLL_SUFFIX));
-    let changes: [(&dyn Fn(), &str); 7] = [
+    let changes: [(&dyn Fn(), &str); 9] = [
         // This one has no guard left, so its failure alone would be only a warning.
         (&|| write(&library, &other), "the library has changed"),
         (&|| replace_whole("eve"), "signed with another key"),
@@ -75,6 +75,8 @@ fn nothing_but_the_signed_library_loads_under_its_name() {
         (&|| write(&dir.join(".archive.tar.gz"), b""), "has changed since it was signed"),
         (&|| write(&namesake, &other), "this has none"),
         (&|| write(&scratch.path(LOCK), b"{"), "its pinned key can't be read"),
+        (&|| write(&scratch.path(LOCK), br#"{"version": 1}"#), "no longer pins its key"),
+        (&|| fs::remove_file(scratch.path(LOCK)).unwrap(), "no longer pins its key"),
     ];
     for (change, cause) in changes {
         change();

@@ -117,6 +117,8 @@ fn other_bytes_than_the_pinned_ones_never_run() {
     refuses(&scratch, "sync ../none.lock", &["none.lock"]);
     scratch.write("team.lock", "");
     refuses(&scratch, "sync ../team.lock", &["it is empty"]);
+    scratch.write("team.lock", r#"{"version": 2, "plugin": {}}"#);
+    refuses(&scratch, "sync ../team.lock", &["it has no `plugins`"]);
 }
 
 #[test]

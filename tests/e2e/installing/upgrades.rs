@@ -122,7 +122,10 @@ fn a_bundles_hooks_are_compared_one_by_one() {
         ("1.10", vec![bash.clone(), with(json!({"if": "Edit(*.rs)"}))], "(Edit(*.rs))"),
         ("1.10", vec![bash.clone(), with(json!({"type": "pigeon"}))], "is gone"),
         ("1.10", vec![bash.clone(), edits.clone(), prompt], "new access to the conversation"),
-        ("v1.9", vec![bash.clone(), edits.clone()], "a downgrade"),
+        ("v1.9", vec![bash.clone(), edits.clone()], ", a downgrade"),
+        ("1.10.0b1", vec![bash.clone(), edits.clone()], ", a downgrade"),
+        ("0.9.0.dev1", vec![bash.clone(), edits.clone()], ", a downgrade"),
+        ("nightly", vec![bash.clone(), edits.clone()], "may be a downgrade"),
     ] {
         list_kit(&scratch, version, &hooks);
         plugins(&scratch, "marketplace update").success();

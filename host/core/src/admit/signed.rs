@@ -24,16 +24,25 @@ pub(crate) fn require_signatures(
         let plugin = &mut inventory.plugins[index];
         let Some(path) = &plugin.path else { continue };
         let has_archive = archive_of(path).exists();
+        // An administrator's own folders hold only what the administrator has put there.
+        let keys = config.signing_keys().filter(|_| !matches!(plugin.origin, Origin::Managed(_)));
         let pinned = match (plugin.origin == Origin::User || has_archive).then(|| &*lock_file) {
-            Some(Some(Ok(lock_file))) => Ok(pinned_record(plugin, path, lock_file)),
+            Some(Some(Ok(lock_file))) => match pinned_record(plugin, path, lock_file) {
+                None if has_archive && keys.is_none() && is_installed(path, lock_file) => {
+                    Err(format!(
+                        "it is signed, and the lock file no longer pins its key. \
+                     Run `praisonai plugins remove {}`, and add it again",
+                        name::shell_word(&plugin.key)
+                    ))
+                }
+                record => Ok(record),
+            },
             Some(Some(Err(error))) if has_archive => {
                 Err(format!("it is signed, and its pinned key can't be read: {error}"))
             }
             _ => Ok(None),
         };
         let was_signed = has_archive || matches!(pinned, Ok(Some(_)));
-        // An administrator's own folders hold only what the administrator has put there.
-        let keys = config.signing_keys().filter(|_| !matches!(plugin.origin, Origin::Managed(_)));
         let required = pinned.and_then(|pinned| requirement(plugin, pinned, keys, has_archive));
         // Whoever changed a signed library could have taken the guards out of its manifest.
         plugin.may_guard |= was_signed && required != Ok(None);
@@ -46,6 +55,11 @@ pub(crate) fn require_signatures(
             }
         }
     }
+}
+
+/// Whether a library lies where `add` puts one from an archive.
+fn is_installed(library: &Path, lock_file: &LockFile) -> bool {
+    library.ancestors().nth(2) == Some(&*lock_file.dir(Section::Plugins))
 }
 
 /// The record with a key that covers this plugin: by its folder, or in the user's folder by its

@@ -127,9 +127,14 @@ impl LockFile {
     #[doc(hidden)]
     pub fn read_copy(path: &Path) -> Result<Self> {
         let text = file::read_text(path, MAX_FILE_BYTES).at(path)?;
-        let is_blank = text.trim().is_empty();
-        let parsed =
-            if is_blank { Err("it is empty; copy it again".into()) } else { Self::parse(&text) };
+        let lacks_plugins = |json: serde_json::Value| json["plugins"].is_null();
+        let parsed = if text.trim().is_empty() {
+            Err("it is empty; copy it again".into())
+        } else if serde_json::from_str(&text).is_ok_and(lacks_plugins) {
+            Err("it has no `plugins`, so it pins nothing; copy it again".into())
+        } else {
+            Self::parse(&text)
+        };
         let parsed = parsed.map_err(|cause| InstallError::LockFile { path: path.into(), cause })?;
         Ok(Self { pending: None, ..parsed })
     }

@@ -33,15 +33,16 @@ pub(crate) fn archive_of(library: &Path) -> PathBuf {
 }
 
 impl RequiredSignature {
-    /// Checks the very bytes that would be mapped.
-    pub(crate) fn check(&self, image: &Image) -> Result<(), String> {
+    /// Checks the very bytes that would be mapped for `plugin`.
+    pub(crate) fn check(&self, plugin: &str, image: &Image) -> Result<(), String> {
         let checked = if image.has_dependencies() {
             Err("it would load a library from its folder that nobody has signed".to_owned())
         } else {
             image.check_once(&format!("{self:?}"), || self.verify(image))
         };
         checked.map_err(|cause| {
-            format!("its signature does not hold: {cause}. Restore it with `praisonai plugins add --upgrade`")
+            let fix = format!("praisonai plugins add --upgrade {}", name::shell_word(plugin));
+            format!("its signature does not hold: {cause}. Restore it with `{fix}`")
         })
     }
 

@@ -162,7 +162,7 @@ impl<'a> Loader<'a> {
         };
         let image = image.transpose().map_err(|error| error.to_string())?;
         if let Some((signature, image)) = plugin.signature.as_ref().zip(image.as_ref()) {
-            signature.check(image)?;
+            signature.check(&plugin.key, image)?;
         }
         let is_library = image.is_some();
         if image
