@@ -94,8 +94,14 @@ fn open(dir: &Path, settings: &Settings, today: Date, bytes: u64) -> io::Result<
         }
         opened => opened?,
     };
-    if !file.metadata()?.is_file() {
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
         return Err(io::Error::other(format!("{} is not a regular file", path.display())));
+    }
+    // A file that was restored from a copy may be open to others.
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0 {
+        let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
     }
     Ok(file)
 }

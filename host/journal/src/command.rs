@@ -8,18 +8,34 @@ use regex::bytes::Regex;
 
 use crate::quotes::{HIDDEN, replace_all};
 
-/// The text of a here-string, and what `echo` or `printf` sends to a file.
-static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
-    let to_a_file = r"\s*(?:>>?\s*[^&\s]|\|\s*(?:sudo\s+)?tee\b)";
-    let printed = format!(r"\b(?:echo|printf)\s+([^;&|<>\n]*[^;&|<>\s]){to_a_file}");
-    Regex::new(&format!(r"(?-u)<<<\s*([^;&|<>)\s]+)|{printed}")).expect("the pattern is valid")
+/// A script with none of these words has nothing that the patterns below find.
+const WORDS: [&str; 5] = ["echo", "printf", "<<<", "curl", "secret"];
+
+/// A pipe, or a redirection to a file. What is printed may then be content, or a password.
+static DIVERTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^|]\|[^|]|>\s*[^&\s]"));
+
+/// The arguments of `echo` and `printf`, before and after a redirection.
+static PRINTED: LazyLock<Regex> = LazyLock::new(|| {
+    let arguments = r"[ \t]+([^;&|<>\n]*[^;&|<>\s])";
+    let redirection = r"[ \t]*&?>>?[ \t]*[^;&|>\s]+";
+    pattern(&format!(r"\b(?:echo|printf)\b(?:{arguments})?(?:{redirection}{arguments})?"))
 });
 
-/// `script` without its here-documents, its here-strings, what it prints to a file, and all but the
-/// first line of each quoted text.
+/// A here-string, and the options whose values are secrets of no known shape.
+static GIVEN: LazyLock<Regex> = LazyLock::new(|| {
+    let option = r"\b(?:curl|gh\s+secret)\s(?:[^;&|\n]*?\s)?(?:-b|--cookie|--body)[\s=]";
+    pattern(&format!(r"(?:<<<|{option})\s*([^;&|<>)\s]+)"))
+});
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?-u){text}")).expect("the pattern is valid")
+}
+
+/// `script` without its here-documents, its here-strings, what it prints to a file or a pipe, and
+/// all but the first line of each quoted text.
 pub(crate) fn without_content(script: &str) -> String {
-    let prints = ["echo", "printf", "<<<"].iter().any(|word| script.contains(word));
-    if !prints && !script.contains('\n') {
+    let is_searched = WORDS.iter().any(|word| script.contains(word));
+    if !is_searched && !script.contains('\n') {
         return script.into();
     }
     let (outline, mut hidden) = (Outline::new(script), Vec::new());
@@ -41,9 +57,11 @@ pub(crate) fn without_content(script: &str) -> String {
         syntax[range].fill(b'_');
     }
     // The script itself is searched too, for one that it passes to another shell.
-    for text in [&syntax, script.as_bytes()].into_iter().filter(|_| prints) {
-        let found = WRITTEN.captures_iter(text).filter_map(|it| it.get(1).or(it.get(2)));
-        hidden.extend(found.map(|it| it.range()));
+    for text in [&syntax, script.as_bytes()].into_iter().filter(|_| is_searched) {
+        let printed = DIVERTED.is_match(text).then(|| PRINTED.captures_iter(text));
+        for found in GIVEN.captures_iter(text).chain(printed.into_iter().flatten()) {
+            hidden.extend(found.iter().skip(1).flatten().map(|it| it.range()));
+        }
     }
     // Where the quoting is not known, any later line may be content.
     if !outline.is_parsed() || script.contains("$'") {
@@ -80,6 +98,14 @@ mod tests {
             ("cat >a <<-EOF\n\tnever closed", "cat >a <<-EOF\n[hidden]"),
             ("echo 'a; b' > f && rm g", "echo [hidden] > f && rm g"),
             ("printf '%s\\n' é | sudo tee -a f", "printf [hidden] | sudo tee -a f"),
+            ("echo a &> f", "echo [hidden] &> f"),
+            ("{ echo a; echo b; } > f", "{ echo [hidden]; echo [hidden]; } > f"),
+            ("> f echo a", "> f echo [hidden]"),
+            ("echo > f a b", "echo > f [hidden]"),
+            ("echo pw | sudo -S ls", "echo [hidden] | sudo -S ls"),
+            ("ls || echo none", "ls || echo none"),
+            ("curl -s -b 'a=b; c=d' host", "curl -s -b [hidden] host"),
+            ("gh secret set A --body=b", "gh secret set A --body=[hidden]"),
             ("sh -c 'echo text >> f'", "sh -c 'echo [hidden] >> f'"),
             ("cat <<< \"a b\" > f", "cat <<< [hidden] > f"),
             ("git commit -m 'one\n\ntwo' && ls", "git commit -m 'one[hidden]' && ls"),

@@ -29,7 +29,7 @@ const MAX_DEPTH: usize = 100;
 pub struct CallSummary {
     /// Its shell command, without secrets or the text that it would write.
     pub command: String,
-    /// The files that it would write or read, unless it is only a command.
+    /// The files that it would write or read, unless it is only a command, or the site of its `url`.
     pub paths: Vec<String>,
 }
 
@@ -45,9 +45,9 @@ impl CallSummary {
         mask: &dyn Fn(&str, usize) -> String,
     ) -> Self {
         let scripts = views.iter().filter(|view| view.name == TERMINAL);
-        let scripts = scripts.filter_map(|view| view.input["command"].as_str());
-        let scripts: Vec<_> = scripts.take(MAX_ITEMS).map(without_content).collect();
-        let mut paths = Vec::new();
+        let scripts: Vec<_> = scripts.filter_map(script).take(MAX_ITEMS).collect();
+        let sites = views.iter().filter_map(|view| site(view.input["url"].as_str()?));
+        let mut paths: Vec<_> = sites.take(1).map(|site| mask(&site, MAX_TEXT)).collect();
         if scripts.len() < views.len() {
             let Effects { writes, reads, .. } = effects();
             let only_read = reads.iter().take(MAX_ITEMS).filter(|path| !writes.contains(path));
@@ -118,6 +118,20 @@ impl Event {
         let (hook, fields) = (event.hook.name.into(), event.fields.clone());
         Some(Self { hook, fields, edited, outcome: event.outcome })
     }
+}
+
+/// The command of a `terminal` call. What is typed into a running program may be a password, or
+/// the content of a file.
+fn script(view: &View) -> Option<String> {
+    let (text, is_typed) = (view.input["command"].as_str()?, view.input["is_input"].as_bool());
+    Some(if is_typed == Some(true) { HIDDEN.into() } else { without_content(text) })
+}
+
+/// A URL's scheme and host. The rest may carry data or credentials.
+fn site(url: &str) -> Option<String> {
+    let (scheme, rest) = url.split_once("://")?;
+    let host = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
+    Some(format!("{scheme}://{host}"))
 }
 
 /// What stands in for a reason that may quote a conversation or a result.

@@ -128,6 +128,10 @@ fn only_the_owner_can_read_it_and_it_comes_back_if_removed() {
     assert_has(&records(&scratch, &[])[0], json!({"command": "git push 2"}));
     let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((mode(&folder(&scratch)), mode(&files(&scratch)[0])), (0o700, 0o600));
+
+    fs::set_permissions(&files(&scratch)[0], fs::Permissions::from_mode(0o644)).unwrap();
+    hook(&scratch, &shell("git push 3")).exits(2, &["(record "]);
+    assert_eq!(mode(&files(&scratch)[0]), 0o600);
 }
 
 #[test]
@@ -153,7 +157,8 @@ fn a_torn_record_costs_no_other_even_while_the_lock_is_held() {
 fn assert_recovers(scratch: &Scratch, lost: u64) {
     hook(scratch, &shell("git push")).exits(2, &["(record "]);
     assert_has(&records(scratch, &[]).pop().unwrap(), json!({"hook": "journal", "count": lost}));
-    assert_eq!(scratch.run(["log"]).stderr, "");
+    let table = scratch.run(["log"]);
+    assert!(table.stderr.is_empty() && table.stdout.contains("  lost  "), "{table:?}");
 }
 
 #[test]

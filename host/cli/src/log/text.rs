@@ -50,8 +50,10 @@ pub fn row(record: &Record, zone: &TimeZone) -> String {
     if *count > 1 {
         let _ = write!(reason, " (×{count})");
     }
-    let (decision, agent) =
-        (decision(record.decision, record.enforced), if agent.is_empty() { front } else { agent });
+    let (decision, agent) = (
+        decision(record.decision, record.enforced, &record.plugin),
+        if agent.is_empty() { front } else { agent },
+    );
     line(
         &COLUMNS,
         [&time, id, &decision, plugin, agent, sender, &call, &reason].map(String::as_str),
@@ -65,7 +67,7 @@ pub fn details(record: &Record, zone: &TimeZone) -> String {
     let fields = [
         ("id", &record.id),
         ("time", &time),
-        ("decision", &decision(record.decision, record.enforced)),
+        ("decision", &decision(record.decision, record.enforced, &record.plugin)),
         ("count", &count),
         ("plugin", &record.plugin),
         ("hook", &record.hook),
@@ -96,16 +98,21 @@ pub fn summary(counts: &[Count]) -> String {
     let heading =
         counts.first().map(|_| line(&SUMMARY_COLUMNS, SUMMARY_COLUMNS.map(|(title, _)| title)));
     let rows = counts.iter().map(|it| {
-        let (day, count, decision) =
-            (it.day.to_string(), it.count.to_string(), decision(it.decision, it.enforced));
+        let (day, count, decision) = (
+            it.day.to_string(),
+            it.count.to_string(),
+            decision(it.decision, it.enforced, &it.plugin),
+        );
         line(&SUMMARY_COLUMNS, [&day, &it.plugin, &decision, &count, &it.rule].map(String::as_str))
     });
     heading.into_iter().chain(rows).collect()
 }
 
-fn decision(decision: Decision, enforced: bool) -> String {
+fn decision(decision: Decision, enforced: bool, plugin: &str) -> String {
     match decision {
         _ if enforced => decision.name().into(),
+        // Only the journal's own failure has no plugin and stops nothing.
+        Decision::Fail if plugin.is_empty() => "lost".into(),
         Decision::Fail => "fail open".into(),
         _ => format!("would {}", decision.name()),
     }
