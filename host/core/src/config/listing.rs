@@ -1,6 +1,6 @@
 //! The merged config, value by value, with where each comes from.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use praisonai_host_base::name;
@@ -149,8 +149,13 @@ impl Config {
                     (false, _) => Vec::from_iter((merged == value).then_some(value)),
                 };
                 let keys = [&[manifest.name.as_str()], keys.as_slice()].concat();
+                // Only the whole list can tell that an item follows a flag such as `--token`.
+                let shown = secrets::masked("", value);
+                let shown = options::items(value).iter().zip(options::items(&shown));
+                let shown: HashMap<_, _> = shown.map(|(item, it)| (item.to_json(), it)).collect();
                 for value in values {
                     let item = merged.as_array().map(|_| value.to_json());
+                    let value = item.as_ref().and_then(|it| shown.get(it)).map_or(value, |it| *it);
                     if seen.insert((keys.clone(), item)) {
                         listing.push(self.setting(&keys, value, source));
                     }
