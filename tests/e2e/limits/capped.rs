@@ -181,8 +181,8 @@ fn bodies_that_reach_the_gateway() {
 
 #[test]
 fn a_stored_file_of_a_newer_version_is_refused_and_left_alone() {
-    let later = r#"{"version": 2, "trusted": 0, "plugins": 0}"#;
-    let transcript = r#"{"format": "praisonai-transcript", "version": 2}"#;
+    let later = r#"{"version": 99, "trusted": 0, "plugins": 0}"#;
+    let transcript = r#"{"format": "praisonai-transcript", "version": 99}"#;
     for (file, text, arguments, code) in [
         ("trust.json", later, "plugins trust", 1),
         ("trust.json", later, "plugins enable logging", 1),
@@ -195,7 +195,7 @@ fn a_stored_file_of_a_newer_version_is_refused_and_left_alone() {
         scratch.write("home/.praisonai/plugins/b/commands/go.md", "Go.");
         let path = scratch.write(Path::new("home/.praisonai").join(file), text);
         let name = path.file_name().unwrap().to_str().unwrap();
-        says(&mut capped(&scratch, arguments), code, &[name, "version 2, and ", "pdate "]);
+        says(&mut capped(&scratch, arguments), code, &[name, "version 99, and ", "pdate "]);
         assert_eq!(fs::read_to_string(&path).unwrap(), text);
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the files among a program's arguments.
 
 use super::search::SEARCHES;
-use super::usage::{Operands, READING, Run, Usage};
+use super::usage::{LOADING, Operands, READING, Run, Usage};
 use crate::shell::options::{Options, is_in};
 use crate::shell::paths::Access::{self, Read, Removal, Tree, Write};
 use crate::shell::reader::{Input, Reader};
@@ -37,7 +37,7 @@ impl Reader<'_> {
     }
 
     fn files_by(&mut self, usage: &Usage, run: &Run) -> Option<Arg> {
-        let valued = [usage.valued, usage.reading, usage.writing, READING].join(" ");
+        let valued = [usage.valued, usage.reading, usage.writing, READING, LOADING].join(" ");
         let state = run.state;
         let split =
             if usage.operands == Operands::Script { Options::leading } else { Options::new };

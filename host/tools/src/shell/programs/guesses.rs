@@ -1,5 +1,6 @@
 //! Guesses the files of programs that we don't know, and of code in other languages.
 
+use super::usage::LOADING;
 use std::path::Path;
 
 use crate::shell::options::is_in;
@@ -31,7 +32,7 @@ impl Reader<'_> {
             let is_unread = option.starts_with("--") && UNREAD.iter().any(|it| option.contains(it));
             let text = named_file(option, text);
             let file = arg.with_text(text);
-            if !looks_like_path(text) || is_unread {
+            if !looks_like_path(text) || is_unread || is_in(option, LOADING) {
                 continue;
             } else if is_in(option, "-o -out --out --output --outfile") {
                 self.access(Write, &file, state);

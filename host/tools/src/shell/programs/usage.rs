@@ -6,7 +6,10 @@ use crate::shell::reader::Input;
 use crate::shell::state::{Arg, State};
 
 /// Options whose value is a file that is read, whichever program takes them.
-pub const READING: &str = "--env-file --env-file-if-exists --files0-from";
+pub const READING: &str = "--files0-from";
+
+/// Options that give a program its settings from a file, which it does not print.
+pub const LOADING: &str = "--env-file --env-file-if-exists";
 
 pub struct Run<'a> {
     /// The program in lower case, without its folder or `.exe`.

@@ -1,6 +1,6 @@
 //! Reads the programs that run the rest of their arguments as a command.
 
-use super::usage::{READING, Run};
+use super::usage::{LOADING, READING, Run};
 use crate::shell::options::{Options, is_in};
 use crate::shell::paths::Access;
 use crate::shell::reader::{Input, Reader};
@@ -44,7 +44,7 @@ impl Reader<'_> {
             Some((first, rest)) if first.text == *subcommand => rest,
             _ => return None,
         };
-        let options = Options::leading(rest, &format!("{valued} {READING}"));
+        let options = Options::leading(rest, &format!("{valued} {READING} {LOADING}"));
         self.access_all(Access::Read, options.values(READING), state);
         let mut inner = state.clone();
         let mut words = options.operands.get(*skipped..).unwrap_or_default();
