@@ -151,6 +151,7 @@ fn a_damaged_or_newer_file_is_named_and_left_alone() {
     let text = "This is no database. ".repeat(20);
     user.write(FILE, &text);
     assert_fails(add(&user, "n", 1), "store.db");
+    assert_fails(add(&user, "n", 1), "Restore it from a backup");
     assert_eq!(fs::read_to_string(user.path(FILE)).unwrap(), text);
 
     // The header of an empty database with pages of 4,096 bytes, and 2 as its `user_version`.

@@ -216,6 +216,12 @@ fn create_tables(database: &mut Connection) -> rusqlite::Result<()> {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Other(error.to_string())
+        Self::Other(match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => format!(
+                "{error}. Restore it from a backup, or move it and its -wal and -shm files away, \
+                 and all plugins start with no keys"
+            ),
+            _ => error.to_string(),
+        })
     }
 }
