@@ -1,8 +1,8 @@
 //! Guesses the files of programs that we don't know, and of code in other languages.
 
-use super::usage::LOADING;
 use std::path::Path;
 
+use super::usage::LOADING;
 use crate::shell::options::is_in;
 use crate::shell::paths::Access::{Read, Write};
 use crate::shell::reader::{Input, Reader, STEP};
