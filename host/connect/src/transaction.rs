@@ -42,6 +42,7 @@ pub struct Plan {
     writes: Vec<Write>,
     /// Folders of ours, to remove if they are left empty.
     folders: Vec<PathBuf>,
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix makes the record private"))]
     record_path: PathBuf,
 }
 

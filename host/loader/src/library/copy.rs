@@ -28,6 +28,7 @@ pub(super) struct PrivateCopy {
 
 #[derive(Debug)]
 struct Folder {
+    #[cfg_attr(not(unix), expect(dead_code, reason = "it removes the folder on drop"))]
     root: TempDir,
     library: PathBuf,
 }
