@@ -32,12 +32,12 @@ fn codexs_calls_count_once_with_those_in_scripts() {
     let report = replay(scratch.configure(rules), &[&sample("codex")]);
     let expected = [
         "allow -> deny: /home/dev/shop/app.py",
+        // This push was typed into a running shell, where a password could have been typed too.
+        "allow -> deny: [hidden]",
         "allow -> deny: cat ../.env",
         "allow -> deny: cat app.py",
         // The script computed this one.
         "allow -> deny: cat app.py",
-        "allow -> deny: git push --force origin main",
-        // This one was typed into a running shell.
         "allow -> deny: git push --force origin main",
         // This one ended during the next script.
         "allow -> deny: sleep 3; echo late",
