@@ -88,23 +88,26 @@ impl Registry {
         fields: &mut [Value],
         edited: bool,
     ) -> Result<Passed, Denial> {
-        self.check_running(&chain.name)
-            .map_err(|denial| self.record_unjudged(scope, chain, fields, denial))?;
+        if !self.is_running() {
+            let refused = self.check_running(&chain.name);
+            refused.map_err(|denial| self.record_unjudged(scope, chain, fields, denial))?;
+        }
         let action = Action::new(self, scope, None);
-        let mut hooks = Dispatch::new(&action, chain, fields);
-        hooks.edited = edited;
         action.enter(|| {
-            let judged = hooks.run_editors().and_then(|()| hooks.run_guards()).and_then(|()| {
-                match hooks.questions.is_empty() {
-                    true => Ok(()),
-                    false => Asking::of(&hooks, &chain.name).ask_user(hooks.recording(), None),
-                }
-            });
-            hooks.run_observers(judged.as_ref().err().map(Denial::ending));
-            judged
-        })?;
-        let approved = hooks.approved && chain.spec.approvable;
-        Ok(Passed { edited: hooks.edited, approved, answer: hooks.answer })
+            let mut hooks = Dispatch::new(&action, chain, fields);
+            hooks.edited = edited;
+            let stop =
+                |hooks: &Dispatch<'_>, denial: &Denial| hooks.run_observers(Some(denial.ending()));
+            hooks.run_editors().inspect_err(|denial| stop(&hooks, denial))?;
+            hooks.run_guards().inspect_err(|denial| stop(&hooks, denial))?;
+            if !hooks.questions.is_empty() {
+                let asked = Asking::of(&hooks, &chain.name).ask_user(hooks.recording(), None);
+                asked.inspect_err(|denial| stop(&hooks, denial))?;
+            }
+            hooks.run_observers(None);
+            let approved = hooks.approved && chain.spec.approvable;
+            Ok(Passed { edited: hooks.edited, approved, answer: hooks.answer })
+        })
     }
 }
 

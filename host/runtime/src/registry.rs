@@ -110,6 +110,7 @@ impl Registry {
     }
 
     /// Whether its plugins are running. If they are not, it denies every event.
+    #[inline]
     pub fn is_running(&self) -> bool {
         self.0.refusal.is_none()
     }
