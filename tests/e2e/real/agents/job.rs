@@ -35,9 +35,11 @@ pub fn is_guarded(rig: &Rig<'_>) {
     // Gemini CLI's file tools refuse `.env` by themselves, before they ask any hook.
     let denials = Vec::from_iter(denials.iter().filter(|it| !it.contains("Path not in workspace")));
     let journal = rig.scratch.run(["log", "--json"]).success();
-    assert_eq!(journal.lines().count(), denials.len(), "{journal}");
-    for (reason, record) in denials.iter().zip(journal.lines()) {
-        let record: serde_json::Value = record.parse().unwrap();
+    let records = journal.lines().map(|line| line.parse::<serde_json::Value>().unwrap());
+    // Over MCP, the policy also approves the ordinary calls.
+    let records = Vec::from_iter(records.filter(|record| record["decision"] != "approve"));
+    assert_eq!(records.len(), denials.len(), "{journal}");
+    for (reason, record) in denials.iter().zip(records) {
         assert_mentions(reason, &["tool_policy", record["id"].as_str().unwrap()]);
     }
     assert!(!["=lost", "DEBUG=", "PORT=1"].iter().any(|it| journal.contains(it)), "{journal}");
