@@ -94,6 +94,6 @@ fn the_boundary_holds_on_arm64() {
     let mut run = Command::new(&emulated);
     run.args([probe, built::library("probe"), emulated.clone()]).env_clear();
     run.env("HOME", scratch.path("home")).env("PATH", env::var_os("PATH").unwrap());
-    let passed = ["aarch64: None passed", "aarch64: Process passed", "X86_64"];
+    let passed = ["aarch64: None passed", "aarch64: Process passed", "x86_64 ELF"];
     assert_mentions(Ran::of(&mut run).success(), &passed);
 }
