@@ -133,6 +133,43 @@ fn the_limits_on_clients_hold_for_mcp() {
 }
 
 #[test]
+fn a_client_that_sends_all_before_it_reads_gets_its_refusal() {
+    const CLIENT: &str = "
+import http.client, sys
+for path, headers, body in [
+    ('/v1/chat/completions', {}, bytes(40 << 20)),
+    ('/v1/messages', {}, iter([bytes(1 << 20)] * 40)),
+    ('/mcp', {}, bytes(40 << 20)),
+    ('/mcp', {}, iter([bytes(1 << 20)] * 40)),
+    ('/v1/responses', {'Origin': 'http://elsewhere.test'}, bytes(40 << 20)),
+    ('/v1/responses', {'Content-Encoding': 'br'}, bytes(40 << 20)),
+]:
+    connection = http.client.HTTPConnection('127.0.0.1', int(sys.argv[1]))
+    connection.request('POST', path, body, headers)
+    print(connection.getresponse().status, end=' ')
+";
+    let (scratch, model) = (Scratch::new(), ModelServer::start([]));
+    let gateway = serve(&scratch, &model.url(), |command| {
+        command.args(["--mcp", "--max-body-bytes", "1000"]);
+    });
+    let mut python = std::process::Command::new("python3");
+    let ran = Ran::of(python.args(["-c", CLIENT, &gateway.port.to_string()]));
+    assert_eq!(ran.success(), "413 413 413 413 403 415 ");
+}
+
+#[test]
+fn a_refused_body_without_end_is_cut_off() {
+    let (scratch, model) = (Scratch::new(), ModelServer::start([]));
+    let gateway = serve(&scratch, &model.url(), |command| {
+        command.args(["--client-timeout", "1"]);
+    });
+    let mut socket = TcpStream::connect(("127.0.0.1", gateway.port)).unwrap();
+    let head = "POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999";
+    socket.write_all(format!("{head}\r\n\r\n").as_bytes()).unwrap();
+    eventually("the end of the connection", || socket.write_all(&[0; 1024]).is_err());
+}
+
+#[test]
 fn no_name_or_key_dodges_the_limit_of_an_address() {
     let (scratch, model) = (Scratch::new(), ModelServer::answering(|_| Reply::text("Hi")));
     scratch.configure("enabled: [rate_limit]\nrate_limit: {max_calls_per_address: 2}");

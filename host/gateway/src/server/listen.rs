@@ -11,8 +11,10 @@ use futures::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{Semaphore, watch};
+use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
 
 use super::routes::Routes;
@@ -25,6 +27,9 @@ const BACKLOG: u32 = 4096;
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 /// How long to wait for a file descriptor to come free.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// How much is read and dropped of a request that was refused before its end, and for how long.
+const LINGER_BYTES: u64 = 1 << 30;
+const LINGER: Duration = Duration::from_secs(30);
 
 pub(super) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -68,28 +73,47 @@ async fn next_client(listener: &mut TcpListener) -> (TcpStream, SocketAddr) {
 }
 
 async fn serve(
-    stream: TcpStream,
+    mut stream: TcpStream,
     address: IpAddr,
     routes: Arc<Routes>,
     patience: Duration,
     mut stop: watch::Receiver<()>,
 ) {
     _ = stream.set_nodelay(true);
-    let mut stream = TimeoutWriter::new(stream);
-    stream.set_timeout(Some(patience));
-    let routes = &*routes;
-    let service = service_fn(|request| routes.serve(request, address).map(Ok::<_, Infallible>));
-    let connection = http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(patience)
-        .max_buf_size(MAX_BUFFER_BYTES)
-        .serve_connection(TokioIo::new(Box::pin(stream)), service);
-    let mut connection = pin!(connection);
-    // A connection's errors are its client's: it left, fell silent or did not speak HTTP.
-    tokio::select! {
-        biased;
-        _ = connection.as_mut() => return,
-        _ = stop.changed() => connection.as_mut().graceful_shutdown(),
+    let ended = {
+        let mut stream = TimeoutWriter::new(&mut stream);
+        stream.set_timeout(Some(patience));
+        let (stream, routes) = (pin!(stream), &*routes);
+        let service = service_fn(|request| routes.serve(request, address).map(Ok::<_, Infallible>));
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(patience)
+            .max_buf_size(MAX_BUFFER_BYTES)
+            .serve_connection(TokioIo::new(stream), service);
+        let mut connection = pin!(connection);
+        tokio::select! {
+            biased;
+            ended = connection.as_mut() => ended,
+            _ = stop.changed() => {
+                connection.as_mut().graceful_shutdown();
+                _ = connection.await;
+                return;
+            }
+        }
+    };
+    // A connection's errors are its client's: it left, fell silent or did not speak HTTP. Only the
+    // last of these got an answer.
+    if ended.err().is_none_or(|error| error.is_parse()) {
+        tokio::select! {
+            _ = timeout(LINGER.min(patience), linger(stream)) => {}
+            _ = stop.changed() => {}
+        }
     }
-    _ = connection.await;
+}
+
+/// Drops what the client still sends. Closing a socket with unread bytes resets it, and a client
+/// that sends its whole body before it reads would get a broken pipe in place of our refusal.
+async fn linger(mut stream: TcpStream) -> io::Result<u64> {
+    _ = stream.shutdown().await;
+    tokio::io::copy(&mut stream.take(LINGER_BYTES), &mut tokio::io::sink()).await
 }
