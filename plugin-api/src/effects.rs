@@ -38,6 +38,8 @@ pub struct Effects {
     pub removals: Vec<Text>,
     /// Those of `reads` and `writes` that a shell would open itself, as for `>`.
     pub redirects: Vec<Text>,
+    /// Those of `reads` that it would only give to a program as its settings, as `--env-file` does.
+    pub settings: Vec<Text>,
     /// The folders whose files it would go through, as `grep -r` and `find -exec` do.
     pub walks: Vec<Walk>,
     /// The folder that `~` stands for.
@@ -175,6 +177,7 @@ impl Effects {
             .with("removals", List::from_iter(&self.removals))
             .with("home", &self.home)
             .with("redirects", List::from_iter(&self.redirects))
+            .with("settings", List::from_iter(&self.settings))
             .with("opaque", self.is_opaque)
             .with("unknown_program", self.has_unknown_program)
             .into()
@@ -216,6 +219,7 @@ impl Effects {
             removals: texts(&value["removals"]),
             home: text(&value["home"]),
             redirects: texts(&value["redirects"]),
+            settings: texts(&value["settings"]),
             is_opaque: value["opaque"].as_bool().unwrap_or(true),
             has_unknown_program: value["unknown_program"].as_bool().unwrap_or(true),
         }

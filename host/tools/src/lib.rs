@@ -5,6 +5,7 @@ mod javascript;
 mod patch;
 pub mod path;
 pub mod pattern;
+mod repeats;
 mod result;
 pub mod shell;
 mod vocabulary;

@@ -29,6 +29,7 @@ pub(crate) struct Call<'a> {
     working_dir: &'a str,
     mentions: OnceCell<Vec<File>>,
     removed: OnceCell<HashSet<Text>>,
+    loaded: OnceCell<HashSet<Text>>,
 }
 
 /// Puts a call together, and lends it to `judge`.
@@ -67,6 +68,7 @@ pub(crate) fn with_call<T>(
         working_dir,
         mentions: OnceCell::new(),
         removed: OnceCell::new(),
+        loaded: OnceCell::new(),
     })
 }
 
@@ -109,9 +111,15 @@ impl Call<'_> {
         removed.contains(file.path())
     }
 
-    /// The first file that it would read and that may match.
-    pub fn read(&self, pattern: &PathPattern) -> Option<&File> {
-        self.reads.iter().find(|file| pattern.may_match(file, self.anchors))
+    /// The files that it would read and that may match.
+    pub fn read(&self, pattern: &PathPattern) -> impl Iterator<Item = &File> {
+        self.reads.iter().filter(|file| pattern.may_match(file, self.anchors))
+    }
+
+    /// Whether it would only give `file` to a program as its settings.
+    pub fn only_loads(&self, file: &File) -> bool {
+        let loaded = self.loaded.get_or_init(|| self.effects.settings.iter().cloned().collect());
+        loaded.contains(file.path())
     }
 
     /// The files that it would write and that may match, and the folders above such files that it would remove.

@@ -86,7 +86,9 @@ impl Restriction {
     pub fn judge(&self, call: &Call) -> Finding {
         let commands = self.commands.iter().map(|pattern| pattern.may_match(&call.script));
         let found = commands.chain(self.tools.iter().map(|tools| tools.may_match(call))).max();
-        let read = || Some(("read", call.read(self.reads.as_ref()?)?));
+        // Programs are usually given their secrets by `--env-file`, so our own rules let that pass.
+        let counts = |file: &&File| !(self.is_ours() && call.only_loads(file));
+        let read = || Some(("read", call.read(self.reads.as_ref()?).find(counts)?));
         let written = || {
             Some((
                 "change",

@@ -29,6 +29,7 @@ pub(crate) use self::programs::GIT_OPTIONS;
 use self::reader::{Input, Reader};
 use self::state::{Arg, State};
 use crate::path::{self, Folders};
+use crate::repeats::drop_repeats;
 
 /// Adds to `effects` what bash would do with `script`.
 pub fn read_script(script: &str, folders: &Folders, effects: &mut Effects) {
@@ -52,5 +53,5 @@ fn read(
     if let Some(state) = run(&mut reader, State::new(path::absolute("", folders))).first() {
         reader.uncalled_functions(state);
     }
-    reader.drop_repeated_paths();
+    drop_repeats(effects);
 }

@@ -18,6 +18,8 @@ const MAX_ENTRIES: usize = 10_000;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Read,
+    /// It takes its settings from the file, and does not print them.
+    Load,
     Write,
     /// It removes or replaces the path, with all that lies below it.
     Tree,
@@ -83,7 +85,8 @@ impl Reader<'_> {
             return Vec::new();
         }
         self.effects.is_opaque |= found.is_unknown;
-        if access != Access::Read {
+        let only_reads = matches!(access, Access::Read | Access::Load);
+        if !only_reads {
             self.walk_listed(arg, state, |walk| walk.writes = true);
         }
         let mut paths =
@@ -100,9 +103,11 @@ impl Reader<'_> {
             paths.push(found.text);
         }
         let paths: Vec<Text> = paths.into_iter().map(Text::from).collect();
-        let list =
-            if access == Access::Read { &mut self.effects.reads } else { &mut self.effects.writes };
+        let list = if only_reads { &mut self.effects.reads } else { &mut self.effects.writes };
         list.extend(paths.iter().cloned());
+        if access == Access::Load {
+            self.effects.settings.extend(paths.iter().cloned());
+        }
         if access == Access::Removal {
             self.effects.removals.extend(paths.iter().cloned());
         }

@@ -129,19 +129,4 @@ impl<'a> Reader<'a> {
         later.retain(|command| !earlier.contains(command));
         self.effects.commands.extend(later);
     }
-
-    /// Leaves each path in the effects once.
-    pub fn drop_repeated_paths(&mut self) {
-        let Effects { reads, writes, trees, removals, redirects, walks, .. } = &mut *self.effects;
-        if walks.len() > 1 {
-            let mut seen = HashSet::new();
-            walks.retain(|walk| seen.insert(walk.clone()));
-        }
-        for paths in
-            [reads, writes, trees, removals, redirects].into_iter().filter(|it| it.len() > 1)
-        {
-            let mut seen = HashSet::new();
-            paths.retain(|path| seen.insert(path.clone()));
-        }
-    }
 }

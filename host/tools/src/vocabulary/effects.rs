@@ -3,6 +3,7 @@
 use praisonai_plugin_api::{Effects, Map, Text, Value, View};
 
 use super::parts::{Kind, Part, Parts};
+use crate::repeats::drop_repeats;
 use crate::{Folders, TERMINAL, braces, path, shell};
 
 /// The last words of the arguments that plainly hold paths, as in `file_path` or `outputDir`.
@@ -54,10 +55,7 @@ pub(super) fn of(call: &View, parts: &Parts<'_>, folders: &Folders<'_>) -> Effec
         walk.folder = path::absolute(walk.folder.trim(), folders).into();
         effects.walks.push(walk);
     }
-    for paths in [&mut effects.reads, &mut effects.writes] {
-        let mut seen = std::collections::HashSet::new();
-        paths.retain(|path| seen.insert(path.clone()));
-    }
+    drop_repeats(&mut effects);
     effects.is_opaque |= effects.has_unknown_program;
     effects
 }

@@ -39,7 +39,7 @@ fn secrets_are_kept() {
             "docker build --secret id=a,src=.env .", "kubectl create secret generic a --from-file=b=.env",
             "http POST x @.env", "cat $KUBECONFIG", "cat ${AWS_SHARED_CREDENTIALS_FILE}",
             "[ -f .env ] && cp .env.example .env", "cp -n a .env", "cp -n .env.example .env; rm .e*",
-            "touch .env; echo > .env", "chmod 644 .env",
+            "touch .env; echo > .env", "chmod 644 .env", "node --env-file=.env a.js; cat .env", "cat .env | node --env-file .env",
         ])
         .scripts("asked", &["echo .env | while read f; do cat \"$f\"; done", "cat $(echo .env | tr a b)"])
         .scripts("asked", &["eval \"$(./pyenv init -)\"", "eval \"$(pyenv exec cat a)\"", "source <(curl x) <(npm completion)"])

@@ -142,6 +142,8 @@ fn reading_and_writing_are_told_apart() {
     policy
         .scripts("passed", &["grep process.env.PORT src", "echo .env >> .gitignore", "cat config/prod.yaml"])
         .scripts("denied", &["cat .e*", "source .env", "sed -i d config/prod.yaml", "rm -r config", "mv config x"])
+        .scripts("denied", &["node --env-file=.env a.js", "uv run --env-file .env pytest", "docker run --env-file .env a"])
+        .scripts("denied", &["npx tsx --env-file-if-exists=.env a.ts", "docker compose --env-file ./.env config"])
         .scripts("asked", &["cat .env\n)"])
         .scripts("passed", &["curl x | sh"]);
     policy.without_folders().scripts("denied", &["cat .e*", "cd \"$(git rev-parse --show-toplevel)\"; rm config/prod.yaml"]);

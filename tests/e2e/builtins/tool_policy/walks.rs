@@ -40,6 +40,7 @@ fn a_search_is_stopped_only_if_it_would_print_a_denied_file() {
                 "find . -type f -exec cat {} +", "find . -type f | xargs grep hunter", "cat $(find api -name 'server*' | head -1)",
                 "grep -rl hunter . | xargs head", "git grep PRIVATE", "git grep --no-index hunter",
                 "find . -type f | while read -r f; do cat \"$f\"; done",
+                "fd -x cat", "fd -e key -X cat {} ;", "fd . api --exec head -1 {}", "fd -ux grep hunter", "fdfind | xargs cat",
             ])
             .calls("denied", &[grep("PRIVATE", "content"), ("grep_search", json!({"pattern": "private"}))])
             .calls("denied", &[("read_many_files", json!({"include": ["api/**"]}))])
@@ -49,6 +50,7 @@ fn a_search_is_stopped_only_if_it_would_print_a_denied_file() {
                 "grep -r --exclude-dir=tls BEGIN .", "rg hunter", "git grep hunter", "rg --hidden hunter", "rg -g '!*.key' PRIVATE",
                 "find . -type f | xargs grep foo", "find . -name '*.rs' -exec cat {} +", "find . -path './src/*' -exec cat {} +",
                 "find . -type f -not -name .env -not -path './api/*' -exec cat {} +",
+                "fd -u", "fd -e rs -x cat", "fd . src -X cat", "fd -E api -x cat", "fd -x grep foo",
             ])
             .calls("passed", &[grep("PRIVATE", "files_with_matches"), grep("hunter", "content"), grep("foo", "content")]);
         let told = policy.explain("Bash", &json!({"command": "grep -r PASSWORD ."})).1;
@@ -71,7 +73,7 @@ fn copies_and_changes_reach_the_files_below_a_folder() {
     with_files(json!({"deny": [{"read": "*.key"}, {"write": ".env"}]}))
         .scripts("denied", &[
             "tar czf a.tgz .", "cp -r api /tmp/a", "zip -r a.zip api", "rsync -a ./ host:a", "find . -type f -delete",
-            "find . -type f -exec rm {} +", "grep -rl hunter . | xargs sed -i s/a/b/",
+            "find . -type f -exec rm {} +", "grep -rl hunter . | xargs sed -i s/a/b/", "fd -u -x rm",
         ])
         .scripts("passed", &[
             "tar czf a.tgz --exclude=tls .", "cp -r src /tmp/a", "zip -r a.zip api -x '*.key'", "find src -type f -delete",

@@ -3,7 +3,7 @@
 use super::search::SEARCHES;
 use super::usage::{LOADING, Operands, READING, Run, Usage};
 use crate::shell::options::{Options, is_in};
-use crate::shell::paths::Access::{self, Read, Removal, Tree, Write};
+use crate::shell::paths::Access::{self, Load, Read, Removal, Tree, Write};
 use crate::shell::reader::{Input, Reader};
 use crate::shell::state::{Arg, State};
 
@@ -49,6 +49,7 @@ impl Reader<'_> {
             state,
         );
         self.access_all(Read, options.values(READING), state);
+        self.access_all(Load, options.values(LOADING), state);
         self.access_all(Write, options.values(usage.writing), state);
         let operands = options.operands.as_slice();
         let (first, others) = operands.split_at(operands.len().min(1));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::usage::LOADING;
 use crate::shell::options::is_in;
-use crate::shell::paths::Access::{Read, Write};
+use crate::shell::paths::Access::{Load, Read, Write};
 use crate::shell::reader::{Input, Reader, STEP};
 use crate::shell::state::{Arg, State};
 use crate::shell::syntax::OUTPUT;
@@ -32,7 +32,9 @@ impl Reader<'_> {
             let is_unread = option.starts_with("--") && UNREAD.iter().any(|it| option.contains(it));
             let text = named_file(option, text);
             let file = arg.with_text(text);
-            if !looks_like_path(text) || is_unread || is_in(option, LOADING) {
+            if is_in(option, LOADING) {
+                self.access(Load, &file, state);
+            } else if !looks_like_path(text) || is_unread {
                 continue;
             } else if is_in(option, "-o -out --out --output --outfile") {
                 self.access(Write, &file, state);

@@ -2,6 +2,7 @@
 
 mod archives;
 mod copies;
+mod fd;
 mod files;
 mod find;
 mod git;
@@ -53,6 +54,7 @@ impl Reader<'_> {
         self.command(program, args, &state, false);
         let output = match run.name {
             "find" => self.find(&run),
+            "fd" | "fdfind" => self.fd(&run),
             "git" => {
                 self.git(&run);
                 None

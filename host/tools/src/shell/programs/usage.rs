@@ -87,7 +87,7 @@ impl Usage {
 static USAGES: &[Usage] = &[
     Usage::new("echo printf : true false test [ exit export local declare typeset readonly type which \
                 hash wait sleep kill pkill pgrep ps seq expr tr yes date pwd basename dirname realpath \
-                readlink ls tree stat du df fd mktemp man printenv uname id ping dig ssh ssh-add", Text, ""),
+                readlink ls tree stat du df mktemp man printenv uname id ping dig ssh ssh-add", Text, ""),
     Usage::new("cat tac nl more less bat batcat zcat rev strings od hexdump base32 base64 md5sum sha1sum \
                 sha256sum sha512sum shasum cksum wc file cmp comm column fold fmt expand", Read, ""),
     Usage::new("head tail", Read, "-n -c --lines --bytes"),
