@@ -5,10 +5,9 @@ use std::process::Command;
 use std::time::Instant;
 use std::{fs, thread};
 
-use praisonai_host::api::events::{BeforeTool, Event, Hook, Payload};
-use praisonai_host::api::{Host, Map, Verdict};
+use praisonai_host::api::Map;
+use praisonai_host::api::events::Payload;
 use praisonai_host::{PluginManager, Scope, payload};
-use praisonai_plugin_abi::{Call, Handler};
 use praisonai_tests::built;
 use praisonai_tests::samples::{install_copies, install_each, model_request, tool_call};
 use praisonai_tests::scratch::{Ran, Scratch};
@@ -19,20 +18,27 @@ use crate::timing::{median, per_call};
 
 pub fn rows(peers: &Peers) -> Vec<Row> {
     let pluggy = |case: &str| peers.hooks(&format!("/pluggy/{case}/wall_ns"));
-    let (ten, scope) = (ten_readers(), Scope::default());
+    let (ten, scope) = (load(&ten_readers(), 11), Scope::default());
     assert!(ten.emit(&scope, &mut tool_call("Atlantis")).is_err(), "the guards are not wired");
 
     let tool = firing(&ten, tool_call("Paris"));
-    let plain = plain_loop();
     let [small, large, huge] =
         [1_000, 400_000, 4_000_000].map(|bytes| firing(&ten, model_request(bytes)));
     let unwanted = per_call(|| {
-        let built = black_box(&ten).emit_with(&scope, || -> payload::AfterTool { unreachable!() });
+        let built = black_box(&ten).emit_with(&scope, || -> payload::AfterAgent { unreachable!() });
         assert!(matches!(built, Ok(None)));
     });
+    assert!(ten.call_tool(&scope, "weather", Map::from([("city", 1)])).is_err(), "no schema");
+    assert!(ten.call_tool(&scope, "weather", tool_call("Lemuria").tool_input).is_err());
     let (one_thread, two_threads) = rates(&ten);
     let mut rows = vec![
-        Row::time("before_tool, 10 libraries", tool).against("a plain loop", plain).target(0.5),
+        Row::time("a whole call_tool, 10 libraries", per_call(calling(&ten, "Paris")))
+            .against("pluggy, before and after", pluggy("tool_call_10"))
+            .target(20.0),
+        Row::new("the same on two threads", two_threads, Unit::PerSecond)
+            .against("one thread", one_thread)
+            .target(1.8),
+        Row::time("the same, 400 KB each way", per_call(calling(&ten, &"x".repeat(400_000)))),
         Row::time("before_tool, 10 libraries", tool)
             .against("pluggy", pluggy("before_tool_10"))
             .target(20.0),
@@ -46,9 +52,6 @@ pub fn rows(peers: &Peers) -> Vec<Row> {
         Row::time("a hook with no subscriber", unwanted)
             .against("PraisonAI", peers.hooks("/praisonai/agent_path_sync/before_tool_0/wall_ns"))
             .target(100.0),
-        Row::new("two threads dispatching", two_threads, Unit::PerSecond)
-            .against("one thread", one_thread)
-            .target(1.7),
     ];
     rows.extend([1, 100, 1000].map(|count| {
         Row::time(
@@ -65,7 +68,8 @@ fn loaded(library: &str, count: usize) -> PluginManager {
     load(&scratch, count)
 }
 
-fn ten_readers() -> PluginManager {
+/// A home with ten guards of `before_tool`, `after_tool` and `before_llm`, and the tool `weather`.
+pub fn ten_readers() -> Scratch {
     let build = |variant: u8| {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(["build", "--profile", "plugin-release", "--package", "reader"]);
@@ -78,8 +82,9 @@ fn ten_readers() -> PluginManager {
             .unwrap()
     };
     let scratch = Scratch::new();
-    install_each(&scratch, (0..10).map(build), "");
-    load(&scratch, 10)
+    let tool = fs::read(built::library("forecast")).unwrap();
+    install_each(&scratch, (0..10).map(build).chain([tool]), "");
+    scratch
 }
 
 fn load(scratch: &Scratch, count: usize) -> PluginManager {
@@ -93,17 +98,12 @@ fn firing(manager: &PluginManager, mut payload: impl Payload) -> f64 {
     per_call(|| assert!(manager.emit(&scope, black_box(&mut payload)).is_ok()))
 }
 
-/// The same function, linked in and called ten times through a pointer, on a ready event.
-fn plain_loop() -> f64 {
-    let guards: [fn(&BeforeTool) -> Verdict; 10] = [reader::before_tool; 10];
-    let fields = tool_call("Paris").lend();
-    let call = Call::new("before_tool", Map::empty(), &fields);
-    Event::with(&call, &Host::new(Handler::new(|_| None)), |event| {
-        per_call(|| {
-            let event = BeforeTool::view(black_box(event));
-            assert!(black_box(&guards).iter().all(|guard| guard(event) == Verdict::allow()));
-        })
-    })
+fn calling(manager: &PluginManager, city: &str) -> impl FnMut() {
+    let (scope, arguments) = (Scope::default(), tool_call(city).tool_input);
+    move || {
+        let called = manager.call_tool(&scope, "weather", black_box(&arguments).clone());
+        assert!(called.is_ok_and(|called| !called.is_error));
+    }
 }
 
 fn rewriting() -> f64 {
@@ -115,16 +115,16 @@ fn rewriting() -> f64 {
     })
 }
 
-/// Dispatches a second, on one thread and on two.
+/// Tool calls a second, on one thread and on two.
 fn rates(manager: &PluginManager) -> (f64, f64) {
-    const CALLS: u32 = 2_000_000;
+    const CALLS: u32 = 500_000;
     let rate = |threads: u32| {
         let started = Instant::now();
         thread::scope(|spawner| {
             for _ in 0..threads {
                 spawner.spawn(|| {
-                    let (scope, mut call) = (Scope::default(), tool_call("Paris"));
-                    (0..CALLS).for_each(|_| assert!(manager.emit(&scope, &mut call).is_ok()));
+                    let mut call = calling(manager, "Paris");
+                    (0..CALLS).for_each(|_| call());
                 });
             }
         });

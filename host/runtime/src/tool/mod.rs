@@ -1,5 +1,6 @@
 //! A tool's definition, and the check of its arguments.
 
+mod in_place;
 mod outline;
 mod portable;
 mod schema;

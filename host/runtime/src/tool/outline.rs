@@ -29,6 +29,8 @@ pub(super) struct Subschema {
     /// What it takes for one value, and for each of that value's keys.
     pub(super) steps: usize,
     pub(super) steps_per_key: usize,
+    /// How many names and other entries its keywords list.
+    pub(super) entries: usize,
     /// Whether more than one way leads to it.
     pub(super) is_shared: bool,
     /// Whether it goes through its subschemas again, to learn what they left unevaluated.
@@ -93,6 +95,7 @@ impl Outline {
                     applied.push((target, (inner, resolver.map_err(invalid)?, draft)));
                 }
             }
+            subschemas[position].entries = entries;
             subschemas[position].steps += 1 + entries / ENTRIES_PER_STEP;
             for (target, (inner, resolver, draft)) in applied {
                 let fresh = subschemas.len();

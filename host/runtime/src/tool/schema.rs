@@ -1,11 +1,14 @@
 //! A tool's JSON Schema. It may come from a sandboxed plugin or an MCP server, and the validator
 //! limits neither its time nor its stack, so it is given only work that has been measured.
 
+use std::sync::OnceLock;
 use std::thread;
 
+use jsonschema::json::{Json, Node, SerdeJson};
 use jsonschema::{PatternOptions, Validator};
 use praisonai_plugin_api::Value;
 
+use super::in_place::InPlace;
 use super::outline::{Outline, invalid};
 use super::work;
 
@@ -22,8 +25,11 @@ const MOST_MISMATCHES: usize = 5;
 
 #[derive(Debug)]
 pub(super) struct Schema {
+    written: Value,
     outline: Outline,
-    validator: Validator,
+    validator: Validator<InPlace>,
+    /// Lists mismatches. Each holds its value, which only `serde_json`'s form can lend without a copy.
+    explainer: OnceLock<Result<Validator, String>>,
 }
 
 impl Schema {
@@ -32,35 +38,27 @@ impl Schema {
         if schema.to_json().len() > MAX_BYTES {
             return Err(format!("is larger than {} MiB", MAX_BYTES >> 20));
         }
-        thread::scope(|threads| {
-            let compiler = thread::Builder::new().stack_size(COMPILER_STACK);
-            let compiler = compiler.spawn_scoped(threads, || Self::compile_here(schema));
-            let compiler = compiler.map_err(|error| format!("can't be compiled: {error}"))?;
-            compiler.join().unwrap_or_else(|_| Err("can't be compiled".into()))
+        on_large_stack(|| {
+            let outline = Outline::of(&schema.to_value())?;
+            let validator = validator(schema, &outline)?;
+            Ok(Self { written: schema.clone(), outline, validator, explainer: OnceLock::new() })
         })
-    }
-
-    fn compile_here(schema: &Value) -> Result<Self, String> {
-        let schema = serde_json::to_value(schema).map_err(invalid)?;
-        let outline = Outline::of(&schema)?;
-        let size = (COMPILED_PATTERNS / outline.pattern_bytes.max(1)).min(MAX_COMPILED_PATTERN);
-        let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS);
-        let options = jsonschema::options().with_pattern_options(patterns.size_limit(size));
-        Ok(Self { validator: options.build(&schema).map_err(invalid)?, outline })
     }
 
     /// Says how `arguments` miss the schema, if they do.
     pub(super) fn check(&self, arguments: &Value) -> Result<(), String> {
-        let arguments = serde_json::to_value(arguments).map_err(|error| error.to_string())?;
-        let work = work::measure(&self.outline, &arguments).map_err(|excess| excess.to_string())?;
-        if self.validator.is_valid(&arguments) {
+        let work = work::measure(&self.outline, arguments).map_err(|excess| excess.to_string())?;
+        if self.validator.is_valid(arguments) {
             return Ok(());
         }
         if !work.allows_explaining() {
             return Err("they miss its schema, in too many possible ways to list".into());
         }
+        let compile = || on_large_stack(|| validator::<SerdeJson>(&self.written, &self.outline));
+        let (explainer, arguments) =
+            (self.explainer.get_or_init(compile).as_ref()?, arguments.to_value());
         // The values are masked, since they may be long, and the message goes into logs.
-        let mismatches = self.validator.iter_errors(&arguments).take(MOST_MISMATCHES);
+        let mismatches = explainer.iter_errors(&arguments).take(MOST_MISMATCHES);
         let mismatches =
             mismatches.map(|error| match error.instance_path().to_string().strip_prefix('/') {
                 Some(path) => error.masked_with(format!("`{path}`")).to_string(),
@@ -68,4 +66,22 @@ impl Schema {
             });
         Err(mismatches.collect::<Vec<_>>().join("; "))
     }
+}
+
+fn validator<F: Json>(schema: &Value, outline: &Outline) -> Result<Validator<F>, String> {
+    let size = (COMPILED_PATTERNS / outline.pattern_bytes.max(1)).min(MAX_COMPILED_PATTERN);
+    let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS);
+    let options = jsonschema::options_for().with_pattern_options(patterns.size_limit(size));
+    options.build(&schema.to_value()).map_err(invalid)
+}
+
+fn on_large_stack<T: Send>(
+    compile: impl FnOnce() -> Result<T, String> + Send,
+) -> Result<T, String> {
+    thread::scope(|threads| {
+        let compiler = thread::Builder::new().stack_size(COMPILER_STACK);
+        let compiler = compiler.spawn_scoped(threads, compile);
+        let compiler = compiler.map_err(|error| format!("can't be compiled: {error}"))?;
+        compiler.join().unwrap_or_else(|_| Err("can't be compiled".into()))
+    })
 }

@@ -1,9 +1,9 @@
 //! Measures what it can take to check arguments against a schema, before that is tried.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ptr;
 
-use serde_json::Value;
+use praisonai_plugin_api::{List, Map, Value};
 
 use super::outline::{Outline, Target};
 
@@ -17,6 +17,8 @@ const MAX_EXPLAINED_STEPS: usize = 200_000;
 const REVISITS: usize = 2;
 /// How many bytes, items or members of a value make one step.
 const WIDTH_PER_STEP: usize = 256;
+/// How many keys can be compared with a name in one step.
+const KEYS_PER_STEP: usize = 32;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Excess {
@@ -50,12 +52,12 @@ impl Work {
 
 /// Fails if even the verdict is too much work.
 pub(super) fn measure(outline: &Outline, arguments: &Value) -> Result<Work, Excess> {
-    Walk { outline, known: HashMap::new(), steps: 0 }.visit(0, arguments, 0)
+    Walk { outline, known: BTreeMap::new(), steps: 0 }.visit(0, arguments, 0)
 }
 
 struct Walk<'a> {
     outline: &'a Outline,
-    known: HashMap<(usize, *const Value), Work>,
+    known: BTreeMap<(usize, *const Value), Work>,
     /// What the verdict takes.
     steps: usize,
 }
@@ -71,12 +73,14 @@ impl Walk<'_> {
         if let Some(work) = known {
             return Ok(work);
         }
-        let items = value.as_array().map_or(&[][..], Vec::as_slice);
-        let members = value.as_object().into_iter().flat_map(|members| members.values());
-        let keys = value.as_object().map_or(0, |members| members.len());
+        let items = value.as_array().unwrap_or(List::empty());
+        let members = value.as_object().unwrap_or(Map::empty());
+        let keys = members.len();
         let width = value.as_str().map_or(items.len() + keys, str::len);
         let steps = subschema.steps_per_key.saturating_mul(keys);
         let steps = steps.saturating_add(subschema.steps + width / WIDTH_PER_STEP);
+        // Looking up a name goes through the keys.
+        let steps = steps.saturating_add(subschema.entries.saturating_mul(keys) / KEYS_PER_STEP);
         let mut work = Work { depth: 1, steps: 0, inline_steps: 0 };
         self.spend(&mut work, steps)?;
         for (target, inner) in &subschema.applies {
@@ -98,7 +102,7 @@ impl Walk<'_> {
             match target {
                 Target::Whole | Target::Referred => apply(value),
                 Target::Member(name) => value.get(name).map_or(Ok(()), apply),
-                Target::Members => members.clone().try_for_each(apply),
+                Target::Members => members.values().try_for_each(apply),
                 // Null stands for each key, since neither has parts.
                 Target::Keys => apply(&Value::Null),
                 Target::Item(index) => items.get(*index).map_or(Ok(()), apply),

@@ -96,6 +96,13 @@ impl Map {
         self.0.as_slice().iter().map(|entry| (&entry.key, &entry.value))
     }
 
+    /// The entry at `position`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn entry_at(&self, position: usize) -> Option<(&Text, &Value)> {
+        self.0.as_slice().get(position).map(|entry| (&entry.key, &entry.value))
+    }
+
     /// The entries, in order, with values to change.
     pub fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = (&Text, &mut Value)> {
         self.0.to_mut().iter_mut().map(|entry| (&entry.key, &mut entry.value))
