@@ -46,6 +46,7 @@ impl Reader<'_> {
         };
         let options = Options::leading(rest, &format!("{valued} {READING} {LOADING}"));
         self.access_all(Access::Read, options.values(READING), state);
+        self.access_all(Access::Load, options.values(LOADING), state);
         let mut inner = state.clone();
         let mut words = options.operands.get(*skipped..).unwrap_or_default();
         if is_in(name, "env cross-env sudo") {
