@@ -21,7 +21,7 @@ pub struct Pure {
 
 impl Pure {
     pub fn builder(self) -> Builder {
-        let builder = crate::builtins::offer(PluginManager::builder())
+        let builder = praisonai_host_builtins::offer(PluginManager::builder())
             .journal(true)
             .progress(|line| output::note(line));
         let builder = builder.hook_model(praisonai_host_agent::configured_model);

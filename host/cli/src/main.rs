@@ -1,7 +1,6 @@
 //! The `praisonai` command.
 
 mod agent;
-mod builtins;
 mod completions;
 mod connect;
 mod failure;

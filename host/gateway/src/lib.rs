@@ -7,26 +7,20 @@
 
 mod blocking;
 mod body;
-mod cache;
-mod caller;
-mod calls;
 mod document;
 mod exchange;
-mod history;
 mod intake;
-mod json;
 mod keys;
 mod metrics;
 mod parsers;
-mod parts;
 mod refusal;
 mod review;
-mod run;
 mod server;
 mod settings;
-mod turn;
 mod upstream;
 mod wire;
+
+use praisonai_host_conversation::{cache, caller, calls, history, json, parts, run, turn};
 
 pub use keys::{KeysError, KeysFile};
 pub use server::Gateway;

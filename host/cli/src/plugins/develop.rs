@@ -157,6 +157,6 @@ fn run(command: &mut Command) -> Result<()> {
 
 pub fn serve_harness() -> Result<()> {
     let pipe = praisonai_host_base::stdio::reserve()?;
-    praisonai_host::testing::serve(crate::builtins::all(), pipe.input, pipe.output)
+    praisonai_host::testing::serve(praisonai_host_builtins::all(), pipe.input, pipe.output)
         .map_err(Error::msg)
 }

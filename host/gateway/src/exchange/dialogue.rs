@@ -3,7 +3,7 @@
 use axum::http::{HeaderMap, StatusCode};
 use praisonai_host::Denial;
 use praisonai_host::dispatch::{Front, new_id};
-use praisonai_host::payload::{BeforeLlm, BeforeToolDefinitions, MessageReceived};
+use praisonai_host::payload::{BeforeLlm, MessageReceived};
 use praisonai_plugin_api::events::Ending;
 use praisonai_plugin_api::{Context, List, Map, Text, Value};
 
@@ -184,9 +184,8 @@ impl Dialogue {
             Some(review) if ending == Ending::Failed => review.fail(),
             review => drop(review),
         }
-        if let Some(run) = self.round.run.filter(|run| self.began_run && run.end()) {
-            let (scope, mut record) = run.ending(&self.caller.scope, self.round.tools_used);
-            self.caller.snapshot.conclude(&scope, &mut record, ending);
+        if let Some(run) = self.round.run.filter(|_| self.began_run) {
+            run.abandon(&self.caller, self.round.tools_used, ending);
         }
     }
 
@@ -235,14 +234,9 @@ impl Dialogue {
         Ok(())
     }
 
-    /// Fires `before_tool_definitions`. If it is denied, no tool is offered.
     fn review_tools(&mut self) {
         let listed = std::mem::take(&mut self.asked.tools);
-        let mut offer =
-            BeforeToolDefinitions { model: self.asked.model.clone(), tools: listed.clone() };
-        if !listed.is_empty() && self.caller.snapshot.emit(&self.caller.scope, &mut offer).is_ok() {
-            self.asked.tools = offer.tools;
-        }
+        self.asked.tools = self.caller.offer(&self.asked.model, listed.clone());
         self.round.offer = Offer { listed, passed: self.asked.tools.clone() };
     }
 

@@ -14,13 +14,13 @@ use std::sync::Arc;
 use praisonai_host::Scope;
 use praisonai_host::dispatch::{Answer, ModelCall, TextStream, ToolCall};
 use praisonai_host::payload::{
-    AfterAgent, AfterLlm, AfterMessage, BeforeLlm, LlmChunk, MessageSending, MessageSent,
+    AfterAgent, AfterLlm, BeforeLlm, LlmChunk, MessageSending, MessageSent,
 };
 use praisonai_host_telemetry::Span;
 use praisonai_plugin_api::{Context, List, Map, Text, Value};
 
 use crate::caller::Caller;
-use crate::json::{items, spelled};
+use crate::json::spelled;
 use crate::parts;
 use crate::refusal::Refusal;
 use crate::run::Run;
@@ -113,10 +113,7 @@ pub(crate) struct Review {
 impl Review {
     pub fn new(caller: Caller, mut call: ModelCall, round: Round) -> Self {
         let snapshot = &caller.snapshot;
-        if snapshot.is_guarded::<AfterMessage>()
-            || snapshot.is_guarded::<AfterAgent>()
-            || snapshot.is_guarded::<MessageSending>()
-        {
+        if caller.guards_replies() || snapshot.is_guarded::<MessageSending>() {
             call.hold();
         }
         let guarded = if call.is_holding() {
@@ -221,7 +218,7 @@ impl Review {
         }
         let finished = call.finish(answer)?;
         let AfterLlm { response, tool_calls, finish_reason, .. } = finished.answer;
-        let (text, asked) = self.after_message(response.clone(), tool_calls)?;
+        let (text, asked) = self.caller.after_message(response.clone(), tool_calls)?;
 
         let cut_short = finish_reason == "length";
         let judged = calls::judge(&self.caller, &self.round.offer, &asked, cut_short)?;
@@ -312,26 +309,12 @@ impl Review {
         self.open.into_iter().for_each(|(_, call)| call.fail());
     }
 
-    fn after_message(&self, text: Text, calls: List) -> Result<(Text, List), Refusal> {
-        if !self.caller.snapshot.has_hooks::<AfterMessage>() {
-            return Ok((text, calls));
-        }
-        let mut reply = AfterMessage { message: parts::reply(text, calls) };
-        self.caller.snapshot.emit(&self.caller.scope, &mut reply)?;
-        let calls = items(&reply.message["tool_calls"]).iter().collect();
-        Ok((parts::join(&reply.message["content"], ""), calls))
-    }
-
     fn after_agent(&self, reply: &mut Reply) -> Result<(), Refusal> {
         let Round { run: Some(run), tools_used, follow_ups, .. } = &self.round else {
             return Ok(());
         };
-        let (scope, record) =
-            run.ending(&self.caller.run_scope(&self.caller.scope), tools_used.clone());
-        let response = reply.text.clone();
-        let mut answer = AfterAgent { response, follow_ups: *follow_ups, ..record };
-        run.end();
-        self.caller.snapshot.emit(&scope, &mut answer)?;
+        let answer =
+            run.answer(&self.caller, tools_used.clone(), reply.text.clone(), *follow_ups)?;
         reply.text = answer.response;
         if !self.caller.is_errand {
             reply.follow_up = answer.follow_up;

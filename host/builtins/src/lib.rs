@@ -1,4 +1,5 @@
-//! The plugins that are linked into the command. Each is off until it is enabled by name.
+//! The plugins that are linked into the command and the Python package. Each is off until it is
+//! enabled by name.
 
 use praisonai_host::{Builder, Plugin};
 
@@ -20,10 +21,12 @@ fn fallbacks() -> Vec<Plugin> {
     vec![praisonai_plugin_budget::plugin()]
 }
 
+/// Every built-in.
 pub fn all() -> Vec<Plugin> {
     [reserved(), fallbacks()].concat()
 }
 
+/// Offers every built-in to a manager.
 pub fn offer(builder: Builder) -> Builder {
     let builder = reserved().into_iter().fold(builder, Builder::builtin);
     fallbacks().into_iter().fold(builder, Builder::fallback)

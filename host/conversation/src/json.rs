@@ -3,48 +3,53 @@
 use praisonai_plugin_api::{Map, Text, Value};
 
 /// A [`Map`] with these entries, in this order.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! object {
     ($($key:literal: $value:expr),* $(,)?) => {
         praisonai_plugin_api::Map::from([$(($key, praisonai_plugin_api::Value::from($value))),*])
     };
 }
-pub(crate) use object;
+#[doc(inline)]
+pub use object;
 
 /// The entries of an object; of anything else, none.
-pub(crate) fn fields(value: &Value) -> &Map {
+pub fn fields(value: &Value) -> &Map {
     value.as_object().unwrap_or(Map::empty())
 }
 
 /// The items of an array; of anything else, none.
-pub(crate) fn items(value: &Value) -> &[Value] {
+pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], |list| list)
 }
 
 /// A string; of anything else, the empty one.
-pub(crate) fn text(value: &Value) -> &Text {
+pub fn text(value: &Value) -> &Text {
     value.as_text().unwrap_or(Text::empty())
 }
 
 /// A string as it is, null as nothing, and anything else as JSON.
-pub(crate) fn spelled(value: &Value) -> Text {
+pub fn spelled(value: &Value) -> Text {
     if value.is_null() { Text::new() } else { value.to_text() }
 }
 
-pub(crate) fn without(map: &Map, keys: &[&str]) -> Map {
+/// `map` without these keys.
+pub fn without(map: &Map, keys: &[&str]) -> Map {
     map.iter().filter(|(key, _)| !keys.contains(&key.as_str())).collect()
 }
 
-pub(crate) fn renamed(map: &Map, from: &str, to: &str) -> Map {
+/// `map` with the key `from` called `to`.
+pub fn renamed(map: &Map, from: &str, to: &str) -> Map {
     map.iter().map(|(key, value)| (if key == from { to } else { key.as_str() }, value)).collect()
 }
 
 /// The entries of both. Of a key that both have, the second value counts.
-pub(crate) fn merged(first: &Map, second: &Map) -> Map {
+pub fn merged(first: &Map, second: &Map) -> Map {
     first.iter().chain(second.iter()).collect()
 }
 
 /// Whether a value says nothing: null, or an empty string, array or object.
-pub(crate) fn is_vacant(value: &Value) -> bool {
+pub fn is_vacant(value: &Value) -> bool {
     match value {
         Value::String(text) => text.is_empty(),
         Value::Array(list) => list.is_empty(),
@@ -54,12 +59,12 @@ pub(crate) fn is_vacant(value: &Value) -> bool {
 }
 
 /// Whether any field but the `known` ones says something.
-pub(crate) fn has_more_than(map: &Map, known: &[&str]) -> bool {
+pub fn has_more_than(map: &Map, known: &[&str]) -> bool {
     map.iter().any(|(key, value)| !known.contains(&key.as_str()) && !is_vacant(value))
 }
 
 /// About how many bytes of memory a value takes.
-pub(crate) fn weight(value: &Value) -> usize {
+pub fn weight(value: &Value) -> usize {
     2 * size_of::<Value>()
         + match value {
             Value::String(text) => text.len(),
@@ -73,7 +78,7 @@ pub(crate) fn weight(value: &Value) -> usize {
 /// a key and another reader might take the first, so that text must not be passed on as it is.
 ///
 /// Each entry has a colon, so one that was dropped leaves the value with fewer than its text.
-pub(crate) fn may_repeat_keys(json: &[u8], value: &Value) -> bool {
+pub fn may_repeat_keys(json: &[u8], value: &Value) -> bool {
     fn in_bytes(bytes: &[u8]) -> usize {
         memchr::memchr_iter(b':', bytes).count()
     }

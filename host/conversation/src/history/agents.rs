@@ -27,7 +27,8 @@ const INJECTED: [&str; 19] = [
     "Attached image(s) from tool result:",
 ];
 
-pub(crate) fn is_injected(text: &str) -> bool {
+/// Whether an agent wrote this text of a user's message.
+pub fn is_injected(text: &str) -> bool {
     let text = text.trim_start();
     INJECTED.iter().any(|start| text.starts_with(start))
 }
@@ -36,7 +37,7 @@ pub(crate) fn is_injected(text: &str) -> bool {
 ///
 /// Only a system prompt, and a whole text that the agent wrote for this purpose, can state them.
 /// A tool's result or a quoted file is neither, so it can't move the folder that rules start from.
-pub(crate) fn with_folders(context: Context, messages: &[Value]) -> Context {
+pub fn with_folders(context: Context, messages: &[Value]) -> Context {
     let (mut project, mut working, mut is_opening) = (None, None, true);
     for message in messages {
         let role = message["role"].as_str().unwrap_or_default();

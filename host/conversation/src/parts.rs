@@ -24,7 +24,7 @@ const DATA_KEYS: [&str; 5] = ["input", "args", "arguments", "response", "structu
 const KNOWN_PARTS: [&str; 8] =
     ["text", "thinking", "refusal", "image", "audio", "video", "file", "document"];
 /// Where a message has text beside its content.
-pub(crate) const MESSAGE_TEXTS: [&str; 4] =
+pub const MESSAGE_TEXTS: [&str; 4] =
     ["refusal", "reasoning", "reasoning_content", "reasoning_details"];
 /// Where a part has text, at any depth.
 const PART_TEXTS: [&str; 10] = [
@@ -54,21 +54,23 @@ enum Texts {
     All,
 }
 
-pub(crate) fn item_part(item: impl Into<Value>) -> Value {
+/// A part that wraps something which no message has a place for.
+pub fn item_part(item: impl Into<Value>) -> Value {
     object! { "type": ITEM, "item": item.into() }.into()
 }
 
 /// What [`item_part`] wrapped.
-pub(crate) fn item_in(part: &Value) -> Option<&Value> {
+pub fn item_in(part: &Value) -> Option<&Value> {
     part.get(ITEM).filter(|_| part["type"] == ITEM)
 }
 
-pub(crate) fn is_lifted(part: &Value) -> bool {
+/// Whether [`lift`] made this part.
+pub fn is_lifted(part: &Value) -> bool {
     part.get(ORIGIN).is_some()
 }
 
 /// Whether a field is a label or encoded data, and so holds no text. `object` lies under `parent`.
-pub(crate) fn is_opaque(parent: &str, object: &Map, key: &str) -> bool {
+pub fn is_opaque(parent: &str, object: &Map, key: &str) -> bool {
     let is_of_type = |types: &[&str]| types.iter().any(|it| object["type"] == *it);
     match key {
         "type" | "id" | "role" | "status" | "phase" | "mimeType" | "thoughtSignature" => true,
@@ -85,12 +87,13 @@ pub(crate) fn is_opaque(parent: &str, object: &Map, key: &str) -> bool {
     }
 }
 
-pub(crate) fn text_part(text: impl Into<Text>) -> Value {
+/// A part with this text.
+pub fn text_part(text: impl Into<Text>) -> Value {
     object! { "type": "text", "text": text.into() }.into()
 }
 
 /// Content in any of its forms, as a list of parts.
-pub(crate) fn of(content: &Value) -> List {
+pub fn of(content: &Value) -> List {
     match content {
         Value::String(text) => [text_part(text)].into(),
         other => other.as_array().cloned().unwrap_or_default(),
@@ -98,7 +101,7 @@ pub(crate) fn of(content: &Value) -> List {
 }
 
 /// Takes the length of each lifted part's path from `room`, and gives nothing if that runs out.
-pub(crate) fn lift(message: &Value, room: &mut usize) -> Option<Value> {
+pub fn lift(message: &Value, room: &mut usize) -> Option<Value> {
     let has_beside = MESSAGE_TEXTS.iter().any(|key| !message[*key].is_null());
     if !has_beside && items(&message["content"]).iter().all(is_plain) {
         return Some(message.clone());
@@ -218,7 +221,8 @@ fn text_file<'a>(object: &'a Map, key: &str) -> Option<(&'a str, String)> {
     Some((before, String::from_utf8(bytes).ok()?))
 }
 
-pub(crate) fn lower(message: &Value) -> Value {
+/// The reverse of [`lift`].
+pub fn lower(message: &Value) -> Value {
     let lifted = items(&message["content"]);
     if !lifted.iter().any(is_lifted) {
         return message.clone();
@@ -252,7 +256,7 @@ pub(crate) fn lower(message: &Value) -> Value {
 }
 
 /// Some parts as content, in its simplest form.
-pub(crate) fn content(parts: Vec<Value>) -> Value {
+pub fn content(parts: Vec<Value>) -> Value {
     match &parts[..] {
         [] => Value::Null,
         [only] if is_plain(only) && only["text"].as_text().is_some() => only["text"].clone(),
@@ -269,18 +273,19 @@ fn child<'a>(parent: &'a mut Value, step: &Value) -> Option<&'a mut Value> {
 }
 
 /// The texts of a message's content, but for those that were lifted.
-pub(crate) fn own_texts(message: &Value) -> impl Iterator<Item = &Text> {
+pub fn own_texts(message: &Value) -> impl Iterator<Item = &Text> {
     let content = &message["content"];
     let own = items(content).iter().filter(|part| !is_lifted(part));
     content.as_text().into_iter().chain(own.filter_map(|part| part["text"].as_text()))
 }
 
 /// The texts of some parts as one, with `separator` between them.
-pub(crate) fn join(content: &Value, separator: &str) -> Text {
+pub fn join(content: &Value, separator: &str) -> Text {
     content.as_text().cloned().unwrap_or_else(|| joined(&texts(items(content)), separator))
 }
 
-pub(crate) fn joined(texts: &[&Text], separator: &str) -> Text {
+/// Some texts as one, with `separator` between them.
+pub fn joined(texts: &[&Text], separator: &str) -> Text {
     match texts {
         [only] => (*only).clone(),
         many => many.iter().map(|text| text.as_str()).collect::<Vec<_>>().join(separator).into(),
@@ -288,7 +293,7 @@ pub(crate) fn joined(texts: &[&Text], separator: &str) -> Text {
 }
 
 /// `content` with `edited` in place of what [`join`] gave. Parts without text stay as they are.
-pub(crate) fn split(content: &Value, separator: &str, edited: &Text) -> Value {
+pub fn split(content: &Value, separator: &str, edited: &Text) -> Value {
     let Some(parts) = content.as_array() else { return edited.into() };
     let old = texts(parts);
     if old.is_empty() {
@@ -299,7 +304,7 @@ pub(crate) fn split(content: &Value, separator: &str, edited: &Text) -> Value {
 }
 
 /// `content` with these texts in place of its own, in order.
-pub(crate) fn with_texts(content: &Value, texts: impl IntoIterator<Item = Text>) -> Value {
+pub fn with_texts(content: &Value, texts: impl IntoIterator<Item = Text>) -> Value {
     let mut texts = texts.into_iter();
     let Some(parts) = content.as_array() else {
         return texts.next().map_or_else(|| content.clone(), Value::from);
@@ -317,7 +322,7 @@ fn texts(parts: &[Value]) -> Vec<&Text> {
 
 /// Gives each of the `old` texts its share of `edited`. Those at either end that are unchanged keep
 /// theirs, and the first of the others gets what lies between.
-pub(crate) fn share_out(old: &[&Text], separator: &str, edited: &str) -> Vec<String> {
+pub fn share_out(old: &[&Text], separator: &str, edited: &str) -> Vec<String> {
     if !separator.is_empty() {
         let counts: Vec<_> = old.iter().map(|text| text.split(separator).count()).collect();
         let mut lines = edited.split(separator);
@@ -345,27 +350,27 @@ pub(crate) fn share_out(old: &[&Text], separator: &str, edited: &str) -> Vec<Str
 }
 
 /// Whether this is a text part that an edit has emptied, which Anthropic's API would refuse.
-pub(crate) fn is_blank(part: &Value) -> bool {
+pub fn is_blank(part: &Value) -> bool {
     part["type"] == "text" && part["text"] == ""
 }
 
 /// Whether this is a text part with nothing else in it.
-pub(crate) fn is_plain(part: &Value) -> bool {
+pub fn is_plain(part: &Value) -> bool {
     part["type"] == "text" && fields(part).len() == 2
 }
 
 /// A text, followed by what editors added for the model to read with it.
-pub(crate) fn with_context(text: Text, added: &[Value]) -> Text {
+pub fn with_context(text: Text, added: &[Value]) -> Text {
     added.iter().fold(text, |text, added| format!("{text}\n\n{}", spelled(added)).into())
 }
 
 /// A message with this role and content.
-pub(crate) fn message(role: &str, content: impl Into<Value>) -> Map {
+pub fn message(role: &str, content: impl Into<Value>) -> Map {
     object! { "role": role, "content": content.into() }
 }
 
 /// The assistant's message with this content and these calls.
-pub(crate) fn reply(content: impl Into<Value>, calls: List) -> Map {
+pub fn reply(content: impl Into<Value>, calls: List) -> Map {
     let message = message("assistant", content);
     if calls.is_empty() { message } else { message.with("tool_calls", calls) }
 }

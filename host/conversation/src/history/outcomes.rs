@@ -12,11 +12,12 @@ use crate::cache::Cache;
 use crate::json::weight;
 use crate::run::Run;
 
-pub(crate) type Outcomes = Cache<Key, Outcome>;
+/// The outcome of each message that is remembered.
+pub type Outcomes = Cache<Key, Outcome>;
 
 /// A message in full, so that no other can pass for it.
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Key {
+pub struct Key {
     pub(super) owner: Text,
     pub(super) plugins: Plugins,
     pub(super) said: Vec<Said>,
@@ -34,8 +35,9 @@ pub(super) enum Role {
 /// A set of plugins, by identity. It keeps none of them loaded.
 pub(super) struct Plugins(pub Weak<Snapshot>);
 
+/// What the hooks made of one message.
 #[derive(Clone, Default)]
-pub(crate) struct Outcome {
+pub struct Outcome {
     pub(super) change: Change,
     /// The run that it started, if it is a prompt.
     pub(super) run: Option<Arc<Run>>,

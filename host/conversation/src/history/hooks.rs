@@ -58,7 +58,7 @@ pub(super) fn user(
     run: &mut Option<Arc<Run>>,
 ) -> Result<(), Denial> {
     let snapshot = &caller.snapshot;
-    if snapshot.has_hooks::<MessageReceived>() {
+    if snapshot.has_hooks::<MessageReceived>() && !caller.platform.is_empty() {
         edit(said.iter_mut(), |content| received(caller, scope, content))?;
     }
     let mut added_context = List::new();
@@ -89,20 +89,23 @@ pub(super) fn user(
     Ok(())
 }
 
-pub(crate) fn received(caller: &Caller, scope: &Scope, content: Text) -> Result<Text, Denial> {
+/// Fires `message_received`, and returns the text as edited.
+pub fn received(caller: &Caller, scope: &Scope, content: Text) -> Result<Text, Denial> {
     let (platform, sender) = (caller.platform.into(), caller.sender());
     let mut message = MessageReceived { platform, sender, content };
     caller.snapshot.emit(scope, &mut message)?;
     Ok(message.content)
 }
 
-/// Fires `after_tool` and `before_message`, and returns the output that the model may read.
+/// Fires `after_tool`, unless the result `has_passed` that, and `before_message`. Returns the output
+/// that the model may read.
 pub(super) fn result(
     snapshot: &Snapshot,
     scope: &Scope,
     message: &Value,
     call: &Value,
     output: Text,
+    has_passed: bool,
 ) -> Result<Text, Denial> {
     let id = &message["tool_call_id"];
     let mut ran = AfterTool {
@@ -113,7 +116,9 @@ pub(super) fn result(
         is_error: message["is_error"].as_bool() == Some(true),
         ..Default::default()
     };
-    snapshot.emit(scope, &mut ran)?;
+    if !has_passed {
+        snapshot.emit(scope, &mut ran)?;
+    }
     let output = parts::with_context(spelled(&ran.tool_output), &ran.added_context);
     match snapshot.has_hooks::<BeforeMessage>() {
         true => entering(snapshot, scope, output, id),

@@ -8,43 +8,46 @@ use crate::json::{fields, object, text, without};
 /// In a call that other content follows, its place in that content.
 const POSITION: &str = "position";
 /// Marks a call whose id the gateway made up, since it came without one.
-pub(crate) const MADE_UP_ID: &str = "made_up_id";
+pub const MADE_UP_ID: &str = "made_up_id";
 /// In a result that the gateway made, the type of its call, unless that is `function`.
-pub(crate) const CALL_TYPE: &str = "call_type";
+pub const CALL_TYPE: &str = "call_type";
 
 /// The type of a call that the upstream runs, once the client approves. Nobody can edit it.
-pub(crate) const APPROVAL: &str = "mcp_approval";
+pub const APPROVAL: &str = "mcp_approval";
 
-pub(crate) fn call(id: impl Into<Value>, name: impl Into<Value>, arguments: Text) -> Map {
+/// A call of the function `name`, with its arguments as JSON text.
+pub fn call(id: impl Into<Value>, name: impl Into<Value>, arguments: Text) -> Map {
     let function = object! { "name": name.into(), "arguments": arguments };
     object! { "id": id.into(), "type": "function", "function": function }
 }
 
 /// A call's id. One that an editor made up may have none, and clients need it.
-pub(crate) fn id(call: &Value) -> Value {
+pub fn id(call: &Value) -> Value {
     call["id"].as_text().map_or_else(|| format!("call_{}", new_id()).into(), Value::from)
 }
 
-pub(crate) fn name(call: &Value) -> &Text {
+/// The name of the tool that is called.
+pub fn name(call: &Value) -> &Text {
     text(&call["function"]["name"])
 }
 
 /// A call's arguments, unless they are no JSON object.
-pub(crate) fn arguments(call: &Value) -> Option<Map> {
+pub fn arguments(call: &Value) -> Option<Map> {
     match text(&call["function"]["arguments"]).trim() {
         "" => Some(Map::new()),
         json => json.parse::<Value>().ok()?.as_object().cloned(),
     }
 }
 
-pub(crate) fn with_arguments(call: &Value, arguments: Map) -> Value {
+/// `call` with other arguments.
+pub fn with_arguments(call: &Value, arguments: Map) -> Value {
     let function = fields(&call["function"]).clone();
     let function = function.with("arguments", Value::from(arguments).to_json());
     fields(call).clone().with("function", function).into()
 }
 
 /// The message that answers `call`.
-pub(crate) fn result(call: &Value, content: Text, is_error: bool) -> Value {
+pub fn result(call: &Value, content: Text, is_error: bool) -> Value {
     let mut result = object! { "role": "tool", "tool_call_id": &call["id"], "content": content };
     if is_error {
         result.insert("is_error", true);
@@ -56,7 +59,7 @@ pub(crate) fn result(call: &Value, content: Text, is_error: bool) -> Value {
 }
 
 /// Separates the calls from the other content, for an API that has them in one list.
-pub(crate) fn take(
+pub fn take(
     content: &[Value],
     mut as_call: impl FnMut(&Value) -> Option<Map>,
 ) -> (Vec<Value>, List) {
@@ -78,7 +81,7 @@ pub(crate) fn take(
 }
 
 /// The reverse of [`take`].
-pub(crate) fn put(
+pub fn put(
     others: impl IntoIterator<Item = Value>,
     calls: &[Value],
     mut as_content: impl FnMut(&Value) -> Map,
@@ -94,7 +97,7 @@ pub(crate) fn put(
 }
 
 /// A call whose content has `count` more items before it.
-pub(crate) fn moved(call: &Value, count: usize) -> Value {
+pub fn moved(call: &Value, count: usize) -> Value {
     match call[POSITION].as_u64() {
         Some(position) => fields(call).clone().with(POSITION, position as usize + count).into(),
         None => call.clone(),

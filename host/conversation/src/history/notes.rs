@@ -1,4 +1,4 @@
-//! What the gateway must know of a conversation that its client does not send back.
+//! What must be known of a conversation that its client does not send back.
 //!
 //! Notes outlive a reload. If one is forgotten, the model loses a little context, and no guard
 //! is any weaker.
@@ -17,10 +17,11 @@ use crate::{calls, parts};
 const UNIQUE_ID_BYTES: usize = 20;
 
 /// By owner and topic.
-pub(crate) type NoteCache = Cache<(Text, Topic), Note>;
+pub type NoteCache = Cache<(Text, Topic), Note>;
 
+/// What a note is about.
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) enum Topic {
+pub enum Topic {
     /// That the owner has turns or refusals at all. Most have none, and then none is looked up.
     Any,
     /// The turn in which the client got this call first.
@@ -35,17 +36,22 @@ pub(crate) enum Topic {
     Workaround(Text),
 }
 
+/// What is known of a topic.
 #[derive(Clone)]
-pub(crate) enum Note {
+pub enum Note {
+    /// Only that the topic holds.
     Flag,
+    /// The model's own version of a turn.
     Turn(Arc<Turn>),
     /// The notice for a refused text, and the place at the end of the refused request.
     Refusal(Text, Place),
+    /// An answer that the upstream stores.
     Stored(Arc<Stored>),
 }
 
 /// An answer that a later request refers to by its id, in place of sending it back.
-pub(crate) struct Stored {
+pub struct Stored {
+    /// Its calls.
     pub turn: Turn,
     /// If the upstream does not know the id: the id to give it instead, which may be null, and the
     /// messages that came since.
@@ -54,7 +60,7 @@ pub(crate) struct Stored {
 
 /// A place in a conversation, as hashes of what comes before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Place {
+pub struct Place {
     /// Of the texts of the user and the tools. A refusal goes by this, so that it is found even if
     /// the system prompt changes with each request.
     texts: u64,
@@ -63,12 +69,15 @@ pub(crate) struct Place {
 }
 
 /// The notes of one owner, which no other can read.
-pub(crate) struct Notes {
+pub struct Notes {
+    /// The notes of all owners.
     pub cache: Arc<NoteCache>,
+    /// Whose these are.
     pub owner: Text,
 }
 
 impl Notes {
+    /// Whether there are any turns or refusals.
     pub fn has_any(&self) -> bool {
         self.get(Topic::Any).is_some()
     }
@@ -132,15 +141,18 @@ impl Notes {
         }
     }
 
+    /// Notes that a request which ended at `end` was refused for `text` at `place`.
     pub fn keep_refusal(&self, place: Place, text: &str, notice: &Text, end: Place) {
         self.put(self.refused(place, text), Note::Refusal(notice.clone(), end), 0);
         self.put(Topic::Any, Note::Flag, 0);
     }
 
+    /// Forgets that, as the text is being tried again.
     pub fn forget_refusal(&self, place: Place, text: &str) {
         self.cache.remove(&(self.owner.clone(), self.refused(place, text)));
     }
 
+    /// The answer that the upstream stores under `id`.
     pub fn stored(&self, id: &Text) -> Option<Arc<Stored>> {
         match self.get(Topic::Stored(id.clone()))? {
             Note::Stored(stored) => Some(stored),
@@ -148,16 +160,19 @@ impl Notes {
         }
     }
 
+    /// Notes that the upstream stores an answer under `id`.
     pub fn keep_stored(&self, id: Text, stored: Stored) {
         let since = stored.instead.iter().flat_map(|(_, messages)| messages).map(weight);
         let bytes = id.len() + stored.turn.weight() + since.sum::<usize>();
         self.put(Topic::Stored(id), Note::Stored(stored.into()), bytes);
     }
 
+    /// Whether the upstream is known to need this workaround.
     pub fn needs_workaround(&self, id: &Text) -> bool {
         self.get(Topic::Workaround(id.clone())).is_some()
     }
 
+    /// Notes that it does.
     pub fn keep_workaround(&self, id: &Text) {
         self.put(Topic::Workaround(id.clone()), Note::Flag, id.len());
     }

@@ -12,7 +12,7 @@ const ENTRY_BYTES: usize = 256;
 
 /// Keys may be long, so they are hashed and compared outside the lock. Keys with the same hash
 /// displace each other, and are never confused.
-pub(crate) struct Cache<K, V> {
+pub struct Cache<K, V> {
     hasher: RandomState,
     max_bytes: usize,
     table: Mutex<Table<K, V>>,
@@ -30,15 +30,18 @@ struct Entry<K, V> {
 }
 
 impl<K: Hash + Eq, V: Clone> Cache<K, V> {
+    /// An empty cache of this size.
     pub fn new(max_bytes: usize) -> Self {
         let table = Mutex::new(Table { entries: LruCache::unbounded(), bytes: 0 });
         Self { hasher: RandomState::default(), max_bytes, table }
     }
 
+    /// The hash of anything, under this cache's own random key.
     pub fn hash(&self, value: impl Hash) -> u64 {
         self.hasher.hash_one(value)
     }
 
+    /// The value under `key`, which is now the last to be forgotten.
     pub fn get(&self, key: &K) -> Option<V> {
         let hash = self.hash(key);
         let entry = self.table.lock().entries.get(&hash).cloned()?;
@@ -50,6 +53,7 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         bytes + ENTRY_BYTES <= self.max_bytes / 4
     }
 
+    /// Keeps `value`, whose key and contents take about `bytes`.
     pub fn put(&self, key: K, value: V, bytes: usize) {
         if !self.takes(bytes) {
             return self.remove(&key);
@@ -66,6 +70,7 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         }
     }
 
+    /// Forgets `key`.
     pub fn remove(&self, key: &K) {
         let hash = self.hash(key);
         let table = &mut *self.table.lock();

@@ -4,10 +4,10 @@
 //! judged once, and its outcome is applied whenever it comes again. If that has been forgotten,
 //! a message that the model has already answered is judged again as a replay.
 
-pub(crate) mod agents;
-pub(crate) mod hooks;
-pub(crate) mod notes;
-pub(crate) mod outcomes;
+pub mod agents;
+pub mod hooks;
+pub mod notes;
+pub mod outcomes;
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use praisonai_host::dispatch::DenialKind;
 use praisonai_host::journal::Recorded;
-use praisonai_host::payload::BeforeLlm;
+use praisonai_host::payload::{BeforeLlm, BeforeMessage};
 use praisonai_host::{Denial, Scope, ToolError};
 use praisonai_plugin_api::{List, Text, Value};
 
@@ -29,11 +29,11 @@ use notes::{Notes, Place};
 use outcomes::{Change, Key, Outcome, Outcomes, Plugins, Role};
 
 /// Stands for a result whose call is neither in the request nor remembered, if guards go by the tool.
-const UNKNOWN_CALL: &str = "The tool ran, result withheld. The gateway does not know which tool it \
+const UNKNOWN_CALL: &str = "The tool ran, result withheld. The host does not know which tool it \
                             was, so its guards can't judge the result. Call it again if that is safe.";
 
 /// One walk through a conversation.
-pub(crate) struct History<'a> {
+pub struct History<'a> {
     caller: &'a Caller,
     notes: &'a Notes,
     outcomes: &'a Outcomes,
@@ -48,15 +48,20 @@ pub(crate) struct History<'a> {
     calls: HashMap<&'a Text, &'a Value>,
     /// How often each user's message and each result's id has come, by its hash.
     repeats: HashMap<u64, usize>,
+    /// Tells by a call's id whether its result has passed `after_tool` already.
+    pub has_passed: &'a dyn Fn(&Text) -> bool,
+    /// What the walk has found out about the latest run.
     pub progress: Progress,
 }
 
 /// How far the latest run has come.
 #[derive(Default)]
-pub(crate) struct Progress {
+pub struct Progress {
+    /// The run, if a hook wants to know of it.
     pub run: Option<Arc<Run>>,
     /// Whether this request began it.
     pub is_new: bool,
+    /// The name of each tool that it has called.
     pub tools_used: List,
 }
 
@@ -71,6 +76,7 @@ enum Age {
 }
 
 impl<'a> History<'a> {
+    /// A walk through the messages of `request`.
     pub fn new(
         caller: &'a Caller,
         notes: &'a Notes,
@@ -92,10 +98,12 @@ impl<'a> History<'a> {
             place,
             calls,
             repeats,
+            has_passed: &|_| false,
             progress,
         }
     }
 
+    /// Whether the owner has any notes.
     pub fn has_notes(&self) -> bool {
         self.has_notes
     }
@@ -259,9 +267,13 @@ impl<'a> History<'a> {
             return Ok(Change::None);
         }
         let id = &message["tool_call_id"];
+        let has_passed = (self.has_passed)(text(id));
+        if has_passed && !snapshot.has_hooks::<BeforeMessage>() {
+            return Ok(Change::None);
+        }
         let call = self.calls.get(text(id)).copied().unwrap_or(Value::null());
         let needs_name = || *self.needs_names.get_or_init(|| hooks::need_tool_names(snapshot));
-        if call.is_null() && message["name"].is_null() && needs_name() {
+        if !has_passed && call.is_null() && message["name"].is_null() && needs_name() {
             return Ok(Change::Notice(UNKNOWN_CALL.into()));
         }
         let function = call.get("function").unwrap_or(&message["name"]).clone();
@@ -281,23 +293,24 @@ impl<'a> History<'a> {
         let scope = self.caller.scope.clone().with_context(context);
         let texts: Vec<_> = said.iter().map(|it| &it.text).collect();
         let output = parts::joined(&texts, "\n");
-        let change = match hooks::result(snapshot, &scope, message, call, output.clone()) {
-            Ok(passed) if passed == output => Change::None,
-            Ok(passed) if texts.len() < 2 => Change::Texts([passed].into()),
-            Ok(passed) => {
-                let shares = parts::share_out(&texts, "\n", &passed);
-                Change::Texts(shares.into_iter().map(Text::from).collect())
-            }
-            Err(denial) if denial.kind == DenialKind::NotRunning => return Err(denial),
-            Err(denial) => {
-                let is_lasting = is_objection(&denial);
-                let notice = Change::Notice(ToolError::Withheld(denial).to_string().into());
-                if !is_lasting {
-                    return Ok(notice);
+        let change =
+            match hooks::result(snapshot, &scope, message, call, output.clone(), has_passed) {
+                Ok(passed) if passed == output => Change::None,
+                Ok(passed) if texts.len() < 2 => Change::Texts([passed].into()),
+                Ok(passed) => {
+                    let shares = parts::share_out(&texts, "\n", &passed);
+                    Change::Texts(shares.into_iter().map(Text::from).collect())
                 }
-                notice
-            }
-        };
+                Err(denial) if denial.kind == DenialKind::NotRunning => return Err(denial),
+                Err(denial) => {
+                    let is_lasting = is_objection(&denial);
+                    let notice = Change::Notice(ToolError::Withheld(denial).to_string().into());
+                    if !is_lasting {
+                        return Ok(notice);
+                    }
+                    notice
+                }
+            };
         Ok(self.remember(key, Outcome { change, run: None, new_at }, age).change)
     }
 
@@ -332,7 +345,7 @@ impl<'a> History<'a> {
 
 /// Notes that a request was refused, so that what was new in it is left out when it comes back
 /// under a later prompt. Otherwise every later request would be refused too.
-pub(crate) fn note_refusal(notes: &Notes, messages: &[Value], denial: &Denial) {
+pub fn note_refusal(notes: &Notes, messages: &[Value], denial: &Denial) {
     if !is_objection(denial) {
         return;
     }

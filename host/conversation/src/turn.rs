@@ -11,21 +11,30 @@ use crate::parts;
 
 /// A call as the model made it, and what became of it.
 #[derive(Clone)]
-pub(crate) struct Call {
+pub struct Call {
+    /// The call as the model made it.
     pub asked: Value,
+    /// What became of it.
     pub fate: Fate,
 }
 
+/// What became of a call.
 #[derive(Clone)]
-pub(crate) enum Fate {
-    /// The client got this call. The model is to read `added_context` with its result.
-    Sent { call: Value, added_context: List },
+pub enum Fate {
+    /// The client got it.
+    Sent {
+        /// The call, as edited.
+        call: Value,
+        /// What the model is to read with its result.
+        added_context: List,
+    },
     /// The client did not get it, and this message is its result: a denial, or an editor's answer.
     Answered(Value),
 }
 
+/// One turn of the model's.
 #[derive(Clone, Default)]
-pub(crate) struct Turn {
+pub struct Turn {
     /// The messages of the earlier rounds, after each of which the model was asked again.
     pub earlier: Vec<Value>,
     /// The last reply, with every call that it made. It is empty if the client has the same.
@@ -35,6 +44,7 @@ pub(crate) struct Turn {
 }
 
 impl Call {
+    /// The call as the client got it, if it did.
     pub fn sent(&self) -> Option<&Value> {
         match &self.fate {
             Fate::Sent { call, .. } => Some(call),
@@ -42,6 +52,7 @@ impl Call {
         }
     }
 
+    /// Its result, if the client did not get it.
     pub fn result(&self) -> Option<&Value> {
         match &self.fate {
             Fate::Sent { .. } => None,
@@ -57,6 +68,7 @@ impl Call {
 }
 
 impl Turn {
+    /// The calls that the client got.
     pub fn sent(&self) -> impl Iterator<Item = &Value> {
         self.calls.iter().filter_map(Call::sent)
     }
@@ -105,6 +117,7 @@ impl Turn {
         [results, theirs].concat()
     }
 
+    /// About how many bytes of memory it takes.
     pub fn weight(&self) -> usize {
         let calls = self.calls.iter().flat_map(|call| call.sent().or(call.result()));
         self.earlier.iter().chain(&self.reply).chain(calls).map(weight).sum()
