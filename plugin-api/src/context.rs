@@ -49,7 +49,7 @@ impl Context {
         working_dir, with_working_dir;
         /// The session's project. It stays the same when the agent changes its working folder.
         project_dir, with_project_dir;
-        /// Where the event comes from: `agent`, `gateway`, `mcp`, `hook` or `call`.
+        /// Where the event comes from: `agent`, `gateway`, `mcp`, `hook`, `call` or `python`.
         front, with_front;
         /// For a call that a plugin makes: the id of the tool call that the plugin was serving.
         parent_call_id, with_parent_call_id;

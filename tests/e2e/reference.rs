@@ -28,10 +28,10 @@ const FRONTS: &str = "
 ## Which hook fires where
 
 A front is where events come from. When one starts, it names each editor or guard that it will \
-never call. Under `hook`, an event also needs the agent to send it.
+never call. Under `hook`, an event also needs the agent to send it. A Python application can fire the others with `emit`.
 
-| Hook | `run`, `chat`, `code` | `serve` | `mcp` | `hook` | `plugins call` |
-|---|---|---|---|---|---|
+| Hook | `run`, `chat`, `code` | `serve` | `mcp` | `hook` | `plugins call` | Python |
+|---|---|---|---|---|---|---|
 ";
 
 fn section(page: &mut String, hook: &HookSpec) -> std::fmt::Result {

@@ -20,6 +20,8 @@ pub enum Front {
     Hook,
     /// `plugins call`.
     Call,
+    /// The Python package.
+    Python,
 }
 
 /// These fire wherever a tool is called.
@@ -33,7 +35,8 @@ const MODEL_HOOKS: [&str; 5] =
 
 impl Front {
     /// Every front.
-    pub const ALL: [Self; 5] = [Self::Agent, Self::Gateway, Self::Mcp, Self::Hook, Self::Call];
+    pub const ALL: [Self; 6] =
+        [Self::Agent, Self::Gateway, Self::Mcp, Self::Hook, Self::Call, Self::Python];
 
     /// Its name, as plugins find it in their context.
     pub fn name(self) -> &'static str {
@@ -43,6 +46,7 @@ impl Front {
             Self::Mcp => "mcp",
             Self::Hook => "hook",
             Self::Call => "call",
+            Self::Python => "python",
         }
     }
 
@@ -57,6 +61,7 @@ impl Front {
                     [&GATEWAY_ONLY[..], &PROMPT_HOOKS, &MODEL_HOOKS].into_iter().any(among)
                 }
                 Self::Hook => among(&PROMPT_HOOKS) || among(&["session_start", "session_end"]),
+                Self::Python => among(&PROMPT_HOOKS) || among(&MODEL_HOOKS),
                 Self::Mcp | Self::Call => false,
             }
     }
@@ -78,6 +83,7 @@ impl Registry {
             Front::Mcp => "the MCP server",
             Front::Hook => "`praisonai hook`",
             Front::Call => "`plugins call`",
+            Front::Python => "the Python package on its own",
         };
         let sentences = uncalled.into_iter().map(|(plugin, mut hooks)| {
             hooks.dedup();

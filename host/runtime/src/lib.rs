@@ -43,7 +43,7 @@ pub use denial::{Denial, DenialKind};
 pub use emit::Passed;
 pub use failure::host_failure;
 pub use front::Front;
-pub use id::new_id;
+pub use id::{new_id, renew_ids};
 pub use model::{Answer, Finished, ModelCall};
 pub use permission::Permission;
 pub use registry::{Registry, Unaliased, Wiring};

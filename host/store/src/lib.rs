@@ -1,6 +1,7 @@
 //! Keeps each plugin's own keys, and serves `Host::store`.
 
 mod backend;
+mod fork;
 mod redis;
 mod sqlite;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use praisonai_plugin_api::{Map, Value};
 
 use backend::{Backend, Error, Space, Write};
+pub use fork::{Closed, close_for_fork};
 
 /// How much each plugin may keep, unless the config says otherwise.
 pub const DEFAULT_QUOTA_MB: u32 = 256;

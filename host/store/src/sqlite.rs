@@ -3,14 +3,15 @@
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 
 use crate::backend::{Backend, ENTRY_BYTES, Error, Space, Write};
+use crate::fork;
 
 /// The version of the tables, which the file has as its `user_version`.
 const FORMAT: u32 = 1;
@@ -20,16 +21,21 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub(crate) struct Sqlite {
     /// `None` for a database in memory.
     path: Option<PathBuf>,
-    connection: Mutex<Option<Connection>>,
+    connection: Arc<fork::Slot>,
 }
 
 impl Sqlite {
     pub fn new(path: Option<PathBuf>) -> Self {
-        Self { path, connection: Mutex::new(None) }
+        let connection = Arc::default();
+        if path.is_some() {
+            fork::enlist(&connection);
+        }
+        Self { path, connection }
     }
 
     /// Opens the database if need be. An error that is SQLite's or the system's names the file.
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T, Error>) -> Result<T, Error> {
+        let _no_fork = fork::put_off();
         let mut connection = self.connection.lock();
         let done = match &mut *connection {
             Some(connection) => work(connection),
