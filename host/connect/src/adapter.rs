@@ -36,6 +36,11 @@ pub trait Adapter {
 
     fn hooks_file(&self, machine: &Machine, level: Level) -> SettingsFile;
 
+    /// The file in which an administrator gives it hooks for every user.
+    fn managed_hooks_file(&self, _machine: &Machine) -> Option<SettingsFile> {
+        None
+    }
+
     /// The pointer of an event's list in its hooks file, which now holds `settings`.
     fn event_list(&self, _settings: &Value, event: &str) -> String {
         document::child("/hooks", event)
@@ -61,7 +66,8 @@ pub trait Adapter {
 
 /// Our hooks, as they are in one file.
 pub struct InstalledHooks<'a> {
-    pub level: Level,
+    /// `None` in the administrator's file.
+    pub level: Option<Level>,
     pub document: &'a Document,
     pub handlers: &'a [Handler],
 }

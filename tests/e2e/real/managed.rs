@@ -74,3 +74,26 @@ fn a_folder_that_may_hold_a_policy_is_not_taken_for_empty() {
     fs::remove_file(file.with_extension("YAML")).unwrap();
     run(&scratch, emit("git push")).exits(0, &[]);
 }
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn status_counts_the_hooks_of_an_administrator() {
+    for (agent, file) in
+        [("claude-code", "claude-code/managed-settings.json"), ("codex", "codex/hooks.json")]
+    {
+        let scratch = Scratch::new();
+        scratch.write_config(SYSTEM, NO_PUSH);
+        let state = || {
+            let report = run(&scratch, ["status", agent, "--json"]).stdout;
+            ["not_connected", "unguarded", "guarded"].into_iter().find(|it| report.contains(it))
+        };
+        assert_eq!(state(), Some("not_connected"));
+
+        let hooks = run(&scratch, ["hook", "--print-config", "--agent", agent]).success();
+        scratch.write(format!("etc/{file}"), &hooks);
+        assert_eq!(state(), Some("guarded"), "{agent}");
+
+        scratch.write(format!("etc/{file}"), hooks.replace("/praisonai", "/gone/praisonai"));
+        run(&scratch, ["status", agent]).exits(1, &["Ask the administrator"]);
+    }
+}

@@ -49,7 +49,15 @@ impl Adapter for ClaudeCode {
         SettingsFile::new(dir.join("settings.json"), Syntax::Json)
     }
 
-    fn obstacles(&self, machine: &Machine, _hooks: &InstalledHooks<'_>) -> Result<Vec<String>> {
+    fn managed_hooks_file(&self, _machine: &Machine) -> Option<SettingsFile> {
+        Some(managed())
+    }
+
+    fn obstacles(&self, machine: &Machine, hooks: &InstalledHooks<'_>) -> Result<Vec<String>> {
+        if hooks.level.is_none() {
+            let off = switched_off(machine, &[managed().read()?], "/disableAllHooks", true);
+            return Ok(Vec::from_iter(off));
+        }
         let (layers, mut obstacles) = (self.layers(machine)?, switched_off_by(machine, &SWITCHES));
         obstacles
             .extend(layers.iter().flat_map(|it| harmful_variables(machine, it, "/env", &SWITCHES)));

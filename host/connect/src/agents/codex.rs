@@ -37,6 +37,10 @@ impl Adapter for Codex {
         SettingsFile::new(self.dir(machine, level).join("hooks.json"), Syntax::Json)
     }
 
+    fn managed_hooks_file(&self, _machine: &Machine) -> Option<SettingsFile> {
+        Some(SettingsFile::new("/etc/codex/hooks.json", Syntax::Json))
+    }
+
     fn reads_byte_order_mark(&self) -> bool {
         false
     }
@@ -49,11 +53,16 @@ impl Adapter for Codex {
         }
         let requirements =
             SettingsFile::new("/etc/codex/requirements.toml", Syntax::Toml).read()?;
+        if hooks.level.is_none() {
+            // Users need not trust these hooks, and a requirement beats their settings.
+            configs.push(requirements);
+            return Ok(Vec::from_iter(switched_off(machine, &configs, "/features/hooks", false)));
+        }
         let switches = [
             switched_off(machine, &configs, "/features/hooks", false),
             switched_off(machine, &configs, "/features/codex_hooks", false),
             switched_off(machine, &[requirements], "/allow_managed_hooks_only", true),
-            (hooks.level == Level::Project && !is_trusted).then(|| untrusted_folder("codex")),
+            (hooks.level == Some(Level::Project) && !is_trusted).then(|| untrusted_folder("codex")),
         ];
         let mut obstacles = Vec::from_iter(switches.into_iter().flatten());
 

@@ -59,7 +59,8 @@ impl Adapter for Copilot {
         let obstacles = [
             switched_off(machine, &layers, "/disableAllHooks", true),
             switched_off(machine, std::slice::from_ref(hooks.document), "/disableAllHooks", true),
-            (hooks.level == Level::Project && !is_trusted).then(|| untrusted_folder("copilot")),
+            (hooks.level == Some(Level::Project) && !is_trusted)
+                .then(|| untrusted_folder("copilot")),
         ];
         Ok(obstacles.into_iter().flatten().collect())
     }

@@ -51,6 +51,10 @@ impl Adapter for Gemini {
         false
     }
 
+    fn managed_hooks_file(&self, machine: &Machine) -> Option<SettingsFile> {
+        Some(system_settings(machine))
+    }
+
     fn obstacles(&self, machine: &Machine, hooks: &InstalledHooks<'_>) -> Result<Vec<String>> {
         // Even the user's own hooks run only in a trusted folder.
         let (layers, is_trusted) = self.layers(machine)?;
@@ -138,9 +142,7 @@ impl Adapter for Gemini {
 impl Gemini {
     /// The settings that count here, and whether the working folder is trusted.
     fn layers(&self, machine: &Machine) -> Result<(Vec<Document>, bool)> {
-        let system = machine.path_in("GEMINI_CLI_SYSTEM_SETTINGS_PATH", SYSTEM_SETTINGS);
-        let system = SettingsFile::new(system, Syntax::JsonWithComments);
-        let mut layers = layers([self.hooks_file(machine, Level::User), system])?;
+        let mut layers = layers([self.hooks_file(machine, Level::User), system_settings(machine)])?;
         let is_trusted = self.is_folder_trusted(machine, &layers)?;
         if is_trusted {
             layers.insert(1, self.hooks_file(machine, Level::Project).read()?);
@@ -185,4 +187,9 @@ fn env_file(machine: &Machine, settings: &[Document]) -> Option<PathBuf> {
 
 fn home(machine: &Machine) -> PathBuf {
     machine.path_in("GEMINI_CLI_HOME", "")
+}
+
+fn system_settings(machine: &Machine) -> SettingsFile {
+    let path = machine.path_in("GEMINI_CLI_SYSTEM_SETTINGS_PATH", SYSTEM_SETTINGS);
+    SettingsFile::new(path, Syntax::JsonWithComments)
 }

@@ -59,8 +59,8 @@ impl Adapter for Opencode {
 
     fn obstacles(&self, machine: &Machine, hooks: &InstalledHooks<'_>) -> Result<Vec<String>> {
         Ok(match hooks.level {
-            Level::User => switched_off_by(machine, &["OPENCODE_PURE"]),
-            Level::Project => {
+            Some(Level::User) | None => switched_off_by(machine, &["OPENCODE_PURE"]),
+            Some(Level::Project) => {
                 switched_off_by(machine, &["OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG"])
             }
         })

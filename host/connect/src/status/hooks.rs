@@ -39,7 +39,7 @@ impl HookCheck {
                 Ok((Some(found), document)) => {
                     check.gateway = found.setup.gateway.clone().or(check.gateway);
                     check.notes.extend(other_copy(machine, &found.setup.program, &this_program));
-                    hook_problems(machine, agent, level, &document, &found)
+                    hook_problems(machine, agent, Some(level), &document, &found)
                         .unwrap_or_else(|error| vec![broken(&error)])
                 }
                 Ok((None, _)) if is_recorded => vec![format!(
@@ -59,12 +59,29 @@ impl HookCheck {
             check.problems.extend(problems);
             check.files.push(file.path);
         }
+        if let Some(Ok(document)) = adapter.managed_hooks_file(machine).map(|file| file.read())
+            && let Some(found) = hooks::find(&document, &this_program)
+        {
+            check.add_managed(machine, agent, &document, &found);
+        }
         if check.files.len() > 1 {
-            let note = "Both your settings and the project's have our hooks, so plugins \
-                        may see an event twice.";
+            let note = "More than one of its settings files has our hooks, so plugins may see an \
+                        event twice.";
             check.notes.push(note.into());
         }
         Ok(check)
+    }
+
+    /// While the administrator's hooks work, the agent is guarded whatever is wrong with the user's.
+    fn add_managed(&mut self, machine: &Machine, agent: Agent, document: &Document, found: &Found) {
+        let problems = hook_problems(machine, agent, None, document, found)
+            .unwrap_or_else(|error| vec![broken(&error)]);
+        if problems.is_empty() {
+            self.notes.append(&mut self.problems);
+        }
+        self.problems.extend(problems);
+        self.gateway = self.gateway.take().or_else(|| found.setup.gateway.clone());
+        self.files.push(document.file.path.clone());
     }
 }
 
@@ -83,13 +100,19 @@ fn mentions_our_hook(file: &SettingsFile) -> bool {
 fn hook_problems(
     machine: &Machine,
     agent: Agent,
-    level: Level,
+    level: Option<Level>,
     document: &Document,
     found: &Found,
 ) -> Result<Vec<String>> {
     let (adapter, program) = (adapter(agent)?, &found.setup.program);
     let file = machine.show(&document.file.path);
-    let fix = format!("Run `praisonai connect {}`.", arguments(agent, level));
+    let fix = match level {
+        Some(level) => format!("Run `praisonai connect {}`.", arguments(agent, level)),
+        None => format!(
+            "Ask the administrator to write them again with `praisonai hook --print-config --agent {}`.",
+            agent.name()
+        ),
+    };
     let mut problems = Vec::new();
     if machine.find_program(program).is_none() {
         problems
