@@ -7,6 +7,7 @@
 mod action;
 mod ask_model;
 mod authority;
+mod call_state;
 mod chain;
 mod denial;
 mod dispatch;

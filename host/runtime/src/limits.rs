@@ -14,9 +14,10 @@ pub(crate) enum Excess {
     Depth,
 }
 
-/// Reads no text, and stops at the first excess.
-pub(crate) fn check(value: &Value) -> Result<(), Excess> {
-    spend(value, 0, MAX_BYTES).map(drop)
+/// Gives the size that counts against the limit. Reads no text, and stops at the first excess.
+#[inline]
+pub(crate) fn check(value: &Value) -> Result<usize, Excess> {
+    spend(value, 0, MAX_BYTES).map(|left| MAX_BYTES - left)
 }
 
 /// What is left of `budget` after `value`.

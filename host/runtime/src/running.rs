@@ -118,7 +118,7 @@ impl Running {
                 name::suggestion(query, self.manifest.queries.iter().map(String::as_str));
             return Err(format!("Plugin '{plugin}' has no query '{query}'.{suggestion}"));
         };
-        invoke(handler, query, Map::empty(), arguments)
+        invoke(handler, query, Map::empty(), &arguments)
             .map_err(|cause| format!("Query '{query}' of plugin '{plugin}' failed: {cause}"))
     }
 
@@ -135,13 +135,14 @@ impl Running {
 }
 
 /// Calls a tool or a query.
+#[inline(always)]
 pub(crate) fn invoke(
     handler: &Handler,
     name: &str,
     context: &Map,
-    arguments: Value,
+    arguments: &Value,
 ) -> Result<Value, Text> {
-    match handler.call(&Call::new(name, context, &[arguments])) {
+    match handler.call(&Call::new(name, context, std::slice::from_ref(arguments))) {
         None => Ok(Value::Null),
         Some(reply) if reply.status == Status::ANSWER => Ok(reply.value),
         Some(reply) => Err(reply.message),

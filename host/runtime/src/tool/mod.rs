@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use praisonai_plugin_api::{Map, Text, Value};
 
+use crate::limits;
 pub(crate) use portable::portable;
 use schema::Schema;
 
@@ -76,7 +77,8 @@ impl Tool {
     pub fn is_structured(&self, result: &Value) -> bool {
         self.output.as_ref().is_some_and(|output| {
             let schema = output.compiled.get_or_init(|| Schema::compile(&output.written));
-            schema.as_ref().is_ok_and(|schema| schema.check(result).is_ok())
+            let size = limits::check(result).unwrap_or(usize::MAX);
+            schema.as_ref().is_ok_and(|schema| schema.check(result, size).is_ok())
         })
     }
 
@@ -111,8 +113,8 @@ impl Tool {
         named.with("parameters", &self.parameters).into()
     }
 
-    /// Says how `arguments` miss the schema, if they do.
-    pub(crate) fn check(&self, arguments: &Value) -> Result<(), String> {
+    /// Says how `arguments` miss the schema, if they do. `size` is what [`limits::check`] gave.
+    pub(crate) fn check(&self, arguments: &Value, size: usize) -> Result<(), String> {
         if self.parameters.is_null() {
             return Ok(());
         }
@@ -121,6 +123,6 @@ impl Tool {
             "" => format!("its own schema {cause}"),
             plugin => format!("its own schema {cause}. Tell the author of plugin '{plugin}'."),
         })?;
-        schema.check(arguments)
+        schema.check(arguments, size)
     }
 }

@@ -27,6 +27,8 @@ const MOST_MISMATCHES: usize = 5;
 pub(super) struct Schema {
     written: Value,
     outline: Outline,
+    /// Arguments up to this size need no measuring.
+    small_size: usize,
     validator: Validator<InPlace>,
     /// Lists mismatches. Each holds its value, which only `serde_json`'s form can lend without a copy.
     explainer: OnceLock<Result<Validator, String>>,
@@ -41,14 +43,19 @@ impl Schema {
         on_large_stack(|| {
             let outline = Outline::of(&schema.to_value())?;
             let validator = validator(schema, &outline)?;
-            Ok(Self { written: schema.clone(), outline, validator, explainer: OnceLock::new() })
+            let (written, small_size) = (schema.clone(), work::small_size(&outline));
+            Ok(Self { written, outline, small_size, validator, explainer: OnceLock::new() })
         })
     }
 
-    /// Says how `arguments` miss the schema, if they do.
-    pub(super) fn check(&self, arguments: &Value) -> Result<(), String> {
+    /// Says how `arguments`, of about `size` bytes, miss the schema, if they do.
+    pub(super) fn check(&self, arguments: &Value, size: usize) -> Result<(), String> {
+        let is_small = size <= self.small_size;
+        if is_small && self.validator.is_valid(arguments) {
+            return Ok(());
+        }
         let work = work::measure(&self.outline, arguments).map_err(|excess| excess.to_string())?;
-        if self.validator.is_valid(arguments) {
+        if !is_small && self.validator.is_valid(arguments) {
             return Ok(());
         }
         if !work.allows_explaining() {

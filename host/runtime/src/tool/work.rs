@@ -50,6 +50,17 @@ impl Work {
     }
 }
 
+/// The size up to which no arguments can be too much work. If one way leads to each subschema, it
+/// is applied at most once to each part of them, and they have fewer parts and keys than bytes.
+pub(super) fn small_size(outline: &Outline) -> usize {
+    let subschemas = &outline.subschemas;
+    if subschemas.len() > MAX_DEPTH || subschemas.iter().any(|it| it.is_shared || it.revisits) {
+        return 0;
+    }
+    let steps = subschemas.iter().map(|it| 1 + it.steps + it.steps_per_key + it.entries);
+    MAX_STEPS / steps.sum::<usize>()
+}
+
 /// Fails if even the verdict is too much work.
 pub(super) fn measure(outline: &Outline, arguments: &Value) -> Result<Work, Excess> {
     Walk { outline, known: BTreeMap::new(), steps: 0 }.visit(0, arguments, 0)

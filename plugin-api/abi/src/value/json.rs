@@ -69,7 +69,13 @@ impl Value {
 
     /// This value as any type that serde can read.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, JsonError> {
-        Ok(serde_json::from_str(&self.to_json())?)
+        // These need not go through text. Other numbers would lose digits on this way.
+        let scalar = match self {
+            Self::String(text) => Some(text.as_str().into()),
+            Self::Bool(flag) => Some((*flag).into()),
+            _ => self.as_u64().map(serde_json::Value::from),
+        };
+        Ok(scalar.map_or_else(|| serde_json::from_str(&self.to_json()), serde_json::from_value)?)
     }
 
     /// This value as compact JSON.
