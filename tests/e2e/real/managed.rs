@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use praisonai_tests::scratch::{Ran, Scratch};
+use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
 
 use crate::managed::{NO_PUSH, emit, managed, namesake};
 
@@ -94,6 +94,7 @@ fn status_counts_the_hooks_of_an_administrator() {
         assert_eq!(state(), Some("guarded"), "{agent}");
 
         scratch.write(format!("etc/{file}"), hooks.replace("/praisonai", "/gone/praisonai"));
-        run(&scratch, ["status", agent]).exits(1, &["Ask the administrator"]);
+        assert_eq!(state(), Some("unguarded"), "{agent}");
+        assert_mentions(run(&scratch, ["status", agent]).stdout, &["Ask the administrator"]);
     }
 }
