@@ -66,6 +66,7 @@ pub mod dispatch {
     pub use praisonai_host_runtime::{
         Answer, Decision, Denial, DenialKind, Finished, Front, HookPrompt, ModelCall, Passed,
         Permission, ProgressReport, Question, Scope, Step, TextStream, ToolCall, ToolError, new_id,
+        with_added_context,
     };
 }
 

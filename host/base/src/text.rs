@@ -1,4 +1,4 @@
-//! Makes other people's text safe to show.
+//! Makes other people's text safe to show, and short enough.
 
 use std::borrow::Cow;
 
@@ -11,4 +11,15 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     }
     let pieces = anstream::adapter::strip_str(text).flat_map(str::chars);
     pieces.filter(|c| !is_code(*c)).collect::<String>().into()
+}
+
+/// At most about `limit` bytes of a text: its start and its end, and a line that says so.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let head = &text[..text.floor_char_boundary(limit / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - limit / 2)..];
+    let cut = text.len() - head.len() - tail.len();
+    format!("{head}\n[{cut} bytes are left out here]\n{tail}").into()
 }

@@ -359,11 +359,6 @@ pub fn is_plain(part: &Value) -> bool {
     part["type"] == "text" && fields(part).len() == 2
 }
 
-/// A text, followed by what editors added for the model to read with it.
-pub fn with_context(text: Text, added: &[Value]) -> Text {
-    added.iter().fold(text, |text, added| format!("{text}\n\n{}", spelled(added)).into())
-}
-
 /// A message with this role and content.
 pub fn message(role: &str, content: impl Into<Value>) -> Map {
     object! { "role": role, "content": content.into() }

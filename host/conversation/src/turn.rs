@@ -3,6 +3,7 @@
 //! The client never sees a denied call, and sees an edited one as edited. So the history that it
 //! sends back is not the model's. A [`Turn`] puts the model's own back.
 
+use praisonai_host::dispatch::with_added_context;
 use praisonai_plugin_api::{List, Value};
 
 use crate::calls::MADE_UP_ID;
@@ -105,7 +106,7 @@ impl Turn {
                 return Some(result);
             }
             let content = &result["content"];
-            let output = parts::with_context(parts::join(content, "\n"), added);
+            let output = with_added_context(parts::join(content, "\n"), added);
             Some(
                 fields(&result)
                     .clone()

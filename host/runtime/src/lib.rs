@@ -5,6 +5,7 @@
 //! This crate knows handlers only. It does not know how a plugin was found, loaded or configured.
 
 mod action;
+mod added_context;
 mod ask_model;
 mod authority;
 mod call_state;
@@ -38,6 +39,7 @@ mod unaliased;
 mod views;
 mod watch;
 
+pub use added_context::with_added_context;
 pub use authority::Authority;
 pub use chain::{Chain, WiredHook};
 pub use denial::{Denial, DenialKind};

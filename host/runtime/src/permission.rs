@@ -147,10 +147,18 @@ impl Asking {
     ) -> Result<(), Denial> {
         let Self { plugin, hook, reason } = self;
         let scope = recording.action.scope;
+        let own_call = call.filter(|_| plugin.is_empty());
+        if let Some(reason) =
+            own_call.and_then(|(tool, input)| scope.standing_approval(tool, input))
+        {
+            let approval = self.entry(recording, Decision::Approve);
+            recording.submit(&Entry { reason, may_quote: false, ..approval });
+            return Ok(());
+        }
         if scope.has_user() {
             self.record(recording);
         }
-        if scope.approves(&Question { hook, reason, call }) {
+        if scope.approves(&Question { hook, reason, asked_by: plugin, call }) {
             let approval = self.entry(recording, Decision::Approve);
             recording.submit(&Entry { reason: "the user approved", may_quote: false, ..approval });
             return Ok(());

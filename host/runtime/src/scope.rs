@@ -11,6 +11,7 @@ use crate::registry::Registry;
 use crate::trace::{Step, Tracer};
 
 type Watcher = Arc<dyn Fn(&ProgressReport) + Send + Sync>;
+type StandingApproval = Arc<dyn Fn(&str, &Map) -> Option<&'static str> + Send + Sync>;
 
 /// What events fire within: the context that plugins see, who answers their questions, and who
 /// watches. It clones cheaply. By default nobody can be asked, so every question denies.
@@ -18,6 +19,7 @@ type Watcher = Arc<dyn Fn(&ProgressReport) + Send + Sync>;
 pub struct Scope {
     context: Context,
     approver: Approver,
+    standing_approval: Option<StandingApproval>,
     tracer: Option<Tracer>,
     model: Option<HookModel>,
     watcher: Option<Watcher>,
@@ -92,6 +94,8 @@ pub struct Question<'a> {
     pub hook: &'a str,
     /// Why approval is needed, with the name of each plugin that asks.
     pub reason: &'a str,
+    /// The first plugin that asks, or nothing if only the tool's own `needs_approval` does.
+    pub asked_by: &'a str,
     /// The tool and its final arguments, if it is about a tool call.
     pub call: Option<(&'a Text, &'a Map)>,
 }
@@ -121,6 +125,25 @@ impl Scope {
         approver: impl Fn(&Question<'_>) -> bool + Send + Sync + 'static,
     ) -> Self {
         Self { approver: Approver::User(Arc::new(approver)), ..self }
+    }
+
+    /// Adds a rule for the calls that the user has agreed to in advance. It gets a tool's name and
+    /// final arguments, and returns the reason to record. It answers only a tool's own
+    /// `needs_approval`, after every guard has passed the call, and never a plugin's question.
+    #[must_use]
+    pub fn with_standing_approval(
+        mut self,
+        rule: impl Fn(&str, &Map) -> Option<&'static str> + Send + Sync + 'static,
+    ) -> Self {
+        let earlier = self.standing_approval.take();
+        self.standing_approval = Some(Arc::new(move |tool, input| {
+            earlier.as_ref().and_then(|earlier| earlier(tool, input)).or_else(|| rule(tool, input))
+        }));
+        self
+    }
+
+    pub(crate) fn standing_approval(&self, tool: &str, input: &Map) -> Option<&'static str> {
+        self.standing_approval.as_ref()?(tool, input)
     }
 
     /// Leaves the question about a tool call to the agent that will run the tool. Such a call is

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use praisonai_host::discover::Source;
+use praisonai_host::dispatch::with_added_context;
 use praisonai_host::payload::{
     AfterAgent, AfterTool, BeforeAgent, BeforeMessage, MessageReceived, UserPromptSubmit,
 };
@@ -81,7 +82,7 @@ pub(super) fn user(
         })?;
     }
     if let Some(last) = said.iter_mut().rfind(|it| it.is_prompt) {
-        last.text = parts::with_context(last.text.clone(), &added_context);
+        last.text = with_added_context(last.text.clone(), &added_context);
     }
     if snapshot.has_hooks::<BeforeMessage>() {
         edit(said.iter_mut(), |content| entering(snapshot, scope, content, Value::null()))?;
@@ -119,7 +120,7 @@ pub(super) fn result(
     if !has_passed {
         snapshot.emit(scope, &mut ran)?;
     }
-    let output = parts::with_context(spelled(&ran.tool_output), &ran.added_context);
+    let output = with_added_context(spelled(&ran.tool_output), &ran.added_context);
     match snapshot.has_hooks::<BeforeMessage>() {
         true => entering(snapshot, scope, output, id),
         false => Ok(output),

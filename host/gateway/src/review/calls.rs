@@ -1,14 +1,14 @@
 //! Passes the tool calls of an answer through `before_tool`.
 
-use praisonai_host::dispatch::{DenialKind, ToolCall};
+use praisonai_host::dispatch::{DenialKind, ToolCall, with_added_context};
 use praisonai_host::payload::{BeforeTool, BeforeToolDefinitions};
 use praisonai_host::{Denial, Snapshot, Tool, ToolError};
 use praisonai_plugin_api::{List, Map, Text, Value, View};
 
 use crate::caller::Caller;
+use crate::calls;
 use crate::json::{fields, may_repeat_keys, spelled, text};
 use crate::turn::{Call, Fate};
-use crate::{calls, parts};
 
 /// The tools of a request.
 #[derive(Clone, Default)]
@@ -96,7 +96,7 @@ impl Judged {
         };
         match ran {
             Ok(ran) => {
-                let output = parts::with_context(spelled(&ran.tool_output), &ran.added_context);
+                let output = with_added_context(spelled(&ran.tool_output), &ran.added_context);
                 Ok(answered(call, output, ran.is_error))
             }
             Err(ToolError::Denied(denial)) if denial.kind == DenialKind::NotRunning => Err(denial),
