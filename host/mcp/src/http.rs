@@ -6,6 +6,7 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
 use axum::routing::any;
 use praisonai_host::PluginManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -25,7 +26,14 @@ pub fn router(manager: PluginManager) -> Router {
     let handler = |mut parts: Parts, body: Bytes| async move {
         let (arguments, body) = arguments::take(body);
         parts.extensions.insert(arguments);
-        service.handle::<axum::body::Body>(Request::from_parts(parts, body.into())).await
+        let closes_session = parts.method == Method::DELETE;
+        let request = Request::from_parts(parts, body.into());
+        let mut response = service.handle::<axum::body::Body>(request).await;
+        // The library answers 202, which the official Python client reports as a failure.
+        if closes_session && response.status() == StatusCode::ACCEPTED {
+            *response.status_mut() = StatusCode::OK;
+        }
+        response
     };
     Router::new().route("/mcp", any(handler).layer(DefaultBodyLimit::max(MAX_MESSAGE)))
 }

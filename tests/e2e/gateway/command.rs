@@ -67,7 +67,12 @@ fn it_follows_reloads_serves_mcp_and_ignores_proxy_variables() {
         {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}});
     let mcp = client.with_header("content-type", "application/json");
     let mcp = mcp.with_header("accept", "application/json, text/event-stream");
-    assert_mentions(mcp.send(Method::POST, "/mcp", &hello).body, &["serverInfo"]);
+    let greeted = mcp.send(Method::POST, "/mcp", &hello);
+    assert_mentions(&greeted.body, &["serverInfo"]);
+    let session = greeted.headers["mcp-session-id"].to_str().unwrap();
+    let mcp = mcp.with_header("mcp-session-id", session);
+    // The official Python client takes only 200 and 204 for success.
+    assert_eq!([(); 2].map(|()| mcp.send(Method::DELETE, "/mcp", "").status), [200, 404]);
     assert_eq!(
         mcp.with_header("origin", "https://example.test").send(Method::POST, "/mcp", hello).status,
         403

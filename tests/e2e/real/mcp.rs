@@ -104,3 +104,23 @@ fn the_official_client_gets_progress_and_rich_results_and_cancels() {
         assert_eq!(seen["cancellations"], "1");
     }
 }
+
+#[test]
+#[ignore = "installs LangChain's client"]
+fn langchains_client_calls_a_tool_and_closes_its_session_without_a_complaint() {
+    const CLIENT: &str = "
+import asyncio, logging, sys
+from langchain_mcp_adapters.client import MultiServerMCPClient
+logging.basicConfig(level=logging.WARNING)
+client = MultiServerMCPClient({'ours': {'transport': 'streamable_http', 'url': sys.argv[1]}})
+tools = {tool.name: tool for tool in asyncio.run(client.get_tools())}
+print(asyncio.run(tools['increment'].ainvoke({'number': 41}))[0]['text'])
+";
+    let (scratch, upstream) = (project(), ModelServer::start([]));
+    let gateway = gateway(&scratch, &upstream);
+    let mut client = Command::new(tools::python(&["langchain-mcp-adapters==0.3.2"]).join("python"));
+    client.env_clear().env("HOME", scratch.path("home"));
+    let ran = Ran::of(client.args(["-c", CLIENT, &gateway.url("/mcp")]));
+    assert!(!ran.stderr.contains("termination"), "{ran:?}");
+    assert_eq!(ran.success(), "42\n");
+}
