@@ -12,6 +12,8 @@
 //! The gateway shows text that lies elsewhere in a message, such as reasoning or a document's, as a
 //! text part with a `lifted_from` key. An editor keeps that key, so that the text goes back there.
 //!
+//! Our agent keeps a reply's reasoning under `reasoning`, and sends it only to the model that wrote it.
+//!
 //! Other keys and other kinds of part pass through untouched.
 
 use crate::{Map, Text, Value};

@@ -7,6 +7,7 @@ mod gemini;
 mod messages;
 mod reply;
 mod responses;
+mod rules;
 mod wire;
 
 use std::io;
@@ -76,6 +77,21 @@ impl ModelServer {
         })
     }
 
+    /// The same, but it first refuses what the real service would. A refusal uses up no reply.
+    pub fn strict(replies: impl IntoIterator<Item = Reply>) -> Self {
+        let (mut replies, mut given) = (Vec::from_iter(replies).into_iter(), Vec::new());
+        Self::answering(move |request| {
+            let reply = match rules::check(request, &given) {
+                Ok(()) => {
+                    replies.next().unwrap_or_else(|| Reply::error(418, "the script has ended"))
+                }
+                Err(refusal) => Reply::error(400, &refusal),
+            };
+            given.push(reply.clone());
+            reply
+        })
+    }
+
     /// Gives whatever `answer` returns for each request.
     pub fn answering(answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
         let script = Arc::new(Mutex::new(Script { answer: Box::new(answer), requests: vec![] }));
@@ -103,13 +119,16 @@ impl ModelServer {
         self.url() + "/v1"
     }
 
-    /// The variables that point both kinds of client here, with the key `sk-scripted`.
-    pub fn variables(&self) -> [(&'static str, String); 4] {
+    /// The variables that point every kind of client here, with the key `sk-scripted`.
+    pub fn variables(&self) -> [(&'static str, String); 7] {
         [
             ("OPENAI_BASE_URL", self.openai_url()),
             ("OPENAI_API_KEY", "sk-scripted".into()),
             ("ANTHROPIC_BASE_URL", self.url()),
             ("ANTHROPIC_API_KEY", "sk-scripted".into()),
+            ("GEMINI_BASE_URL", self.url()),
+            ("GEMINI_API_KEY", "sk-scripted".into()),
+            ("OLLAMA_BASE_URL", self.url()),
         ]
     }
 
@@ -154,6 +173,11 @@ async fn respond(
 
     let answer = Answer { reply: &reply, request: &request.body, number };
     let (content_type, mut frames) = wire::frames(&answer, &request.path);
+    if let Some((count, error)) = &reply.error_event {
+        frames.truncate(*count);
+        let name = error["type"].as_str().map(|name| format!("event: {name}\n"));
+        frames.push(format!("{}data: {error}\n\n", name.unwrap_or_default()).into());
+    }
     if let Some((seed, ends_early)) = reply.cuts {
         frames = wire::recut(&frames, seed, ends_early);
     }

@@ -61,7 +61,7 @@ fn answer(
     let messages = instructions.map(|text| message::new("system", text)).into_iter();
     let messages = messages.chain([message::new("user", prompt.question)]).collect();
     match model.request(&run, &settings, messages, List::new(), Delivery::default()) {
-        Ok(reply) => Ok(reply.response.into()),
+        Ok(reply) => Ok(reply.answer.response.into()),
         // The provider's own words are left out, since they may quote the key or the question.
         Err(Error::Model(error)) => Err(error.message),
         Err(error) => Err(error.to_string()),

@@ -29,13 +29,14 @@ mod settings;
 mod task;
 mod transcript;
 mod turn;
+mod unknown_command;
 
 pub use agent::{Agent, Builder};
 pub use error::Error;
 pub use event::{Event, Response, Usage};
 pub use extension::{AgentTool, Extension, Subagent, ToolLimit};
 pub use hook_model::configured_model;
-pub use model::{Client, Model, Provider};
+pub use model::{Client, Effort, Model, Provider};
 pub use run::{Run, runtime};
 pub use session::Session;
 pub use settings::Settings;

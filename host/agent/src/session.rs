@@ -13,7 +13,9 @@ use tokio_util::sync::CancellationToken;
 use crate::clip::with_context;
 use crate::run::Listener;
 use crate::turn::{Memory, Turn, TurnConfig};
-use crate::{Agent, Error, Event, Response, Run, Settings, Transcript, Usage};
+use crate::{
+    Agent, Client, Error, Event, Response, Run, Settings, Transcript, Usage, unknown_command,
+};
 
 /// A conversation with an agent. It begins with its first run, and ends when its last clone is
 /// dropped.
@@ -23,6 +25,7 @@ pub struct Session(Arc<Shared>);
 struct Shared {
     agent: Agent,
     scope: Scope,
+    model: Mutex<Client>,
     /// Held for a whole run.
     state: Mutex<State>,
     /// The history as of the last run, to be read while the next is in flight.
@@ -34,6 +37,8 @@ struct State {
     memory: Memory,
     /// What `session_start` added for the model, once it has passed.
     opening: Option<List>,
+    /// Whether it took the place of a conversation that the user cleared.
+    is_after_clear: bool,
     turns: u64,
     usage: Usage,
 }
@@ -45,6 +50,8 @@ pub(crate) struct Call {
     pub(crate) streamed: bool,
     pub(crate) listener: Option<Listener>,
     pub(crate) cancellation: CancellationToken,
+    /// The application's own commands, if any other that is unknown is to be refused.
+    pub(crate) own_commands: Option<Vec<String>>,
 }
 
 impl Agent {
@@ -71,6 +78,7 @@ impl Session {
         Self(Arc::new(Shared {
             agent: agent.clone(),
             scope: agent.0.scope.clone().with_context(context),
+            model: agent.0.model.clone().into(),
             history: memory.messages.clone().into(),
             state: State { memory, ..State::default() }.into(),
         }))
@@ -86,6 +94,24 @@ impl Session {
         self.0.history.lock().clone()
     }
 
+    /// The model that it asks, which at first is the agent's.
+    pub fn model(&self) -> Client {
+        self.0.model.lock().clone()
+    }
+
+    /// Asks another model from the next run on. The history stays.
+    pub fn set_model(&self, model: impl Into<Client>) {
+        *self.0.model.lock() = model.into();
+    }
+
+    /// Ends this conversation, and gives an empty one with the same model, stored in `transcript`.
+    pub fn clear(self, transcript: Transcript) -> Self {
+        let next = self.0.agent.session_in(transcript);
+        next.set_model(self.model());
+        next.0.state.lock().is_after_clear = true;
+        next
+    }
+
     /// Loads the plugins and begins the conversation now, instead of with the first run. It blocks.
     pub fn start(&self) -> Result<(), Error> {
         let run = Run::new(self.0.agent.plugins().load()?, self.0.scope.clone());
@@ -98,7 +124,11 @@ impl Session {
         let opening = match &state.opening {
             Some(opening) => opening,
             None => {
-                let source = if state.memory.messages.is_empty() { "startup" } else { "resume" };
+                let source = match (state.is_after_clear, state.memory.messages.is_empty()) {
+                    (true, _) => "clear",
+                    (false, true) => "startup",
+                    (false, false) => "resume",
+                };
                 let started =
                     run.emit(SessionStart { source: source.into(), ..Default::default() });
                 let started = started.map_err(Error::from).inspect_err(|error| {
@@ -126,19 +156,23 @@ impl Session {
     }
 
     fn answer_in(&self, context: Context, call: Call) -> Result<Response, Error> {
-        let Call { prompt, streamed, listener, cancellation } = call;
+        let Call { prompt, streamed, listener, cancellation, own_commands } = call;
         let (agent, mut state) = (&*self.0.agent.0, self.0.state.lock());
         let scope = self.0.scope.clone().with_context(context);
         let run = Run { snapshot: agent.plugins.load()?, scope, cancellation, listener };
-        let run = run.with_hook_model(&agent.model);
+        let model = self.model();
+        let run = run.with_hook_model(&model);
         run.check()?;
         let (settings, instructions) = self.begin(&run, &mut state)?;
 
         let submitted = run.emit(UserPromptSubmit { text: prompt, ..Default::default() })?;
         let mut expansions = agent.extensions.iter().map(|it| it.expand(&run, &submitted.text));
-        let prompt = expansions.find_map(Result::transpose).transpose()?.unwrap_or(submitted.text);
+        let expanded = expansions.find_map(Result::transpose).transpose()?;
+        if let (None, Some(own)) = (&expanded, own_commands) {
+            unknown_command::refuse(&submitted.text, || [own, self.0.agent.commands()].concat())?;
+        }
+        let prompt = expanded.unwrap_or(submitted.text);
 
-        let model = agent.model.clone();
         let config = TurnConfig { agent, model, settings, instructions, streamed, tools: None };
         let mut turn = Turn::new(&run, config, &mut state.memory);
         let answered = turn.answer(prompt, &submitted.added_context);

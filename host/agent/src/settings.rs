@@ -3,6 +3,8 @@
 use praisonai_plugin_api::{Map, Value};
 use serde::{Deserialize, Serialize};
 
+use crate::Effort;
+
 /// The numbers that steer a run, and all that a `setup` hook sees and may change. The model, its
 /// address and the instructions are not among them, since that hook needs no grant.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,8 @@ pub struct Settings {
     pub temperature: Option<f64>,
     /// The most tokens in one reply, unless the provider's default is to apply.
     pub max_tokens: Option<u64>,
+    /// How much the model reasons, unless its default is to apply.
+    pub reasoning_effort: Option<Effort>,
 }
 
 impl Default for Settings {
@@ -34,6 +38,7 @@ impl Default for Settings {
             context_tokens: 128_000,
             temperature: None,
             max_tokens: None,
+            reasoning_effort: None,
         }
     }
 }
@@ -44,6 +49,7 @@ impl Settings {
         let params = [
             ("temperature", Value::from(self.temperature)),
             ("max_tokens", self.max_tokens.into()),
+            ("reasoning_effort", self.reasoning_effort.map(|it| it.to_string()).into()),
         ];
         params.into_iter().filter(|(_, value)| !value.is_null()).collect()
     }

@@ -48,6 +48,16 @@ impl Task {
         self
     }
 
+    /// Fails with a suggestion if the prompt starts with a `/command` that no hook or extension has
+    /// taken up. `own` is the commands that the application handles itself, each with its slash.
+    pub fn refusing_unknown_commands(
+        mut self,
+        own: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.call.own_commands = Some(own.into_iter().map(Into::into).collect());
+        self
+    }
+
     /// Ends the run with [`Error::Cancelled`] once this token is cancelled.
     pub fn cancel_on(mut self, token: &CancellationToken) -> Self {
         self.call.cancellation = token.child_token();

@@ -63,11 +63,12 @@ pub fn scope(front: Front, manager: &PluginManager, traced: bool) -> Scope {
 pub fn wording(question: &Question<'_>) -> String {
     let call =
         question.call.map(|(tool, input)| format!("{tool} {}\n", Value::from(input.clone())));
-    format!(
-        "{}{}. Allow it?",
-        call.unwrap_or_default(),
-        question.reason.trim_end_matches(['.', '?'])
-    )
+    call.unwrap_or_default() + &request_for(question.reason)
+}
+
+/// The last line of a question.
+pub fn request_for(reason: &str) -> String {
+    format!("{}. Allow it?", reason.trim_end_matches(['.', '?']))
 }
 
 /// Whether there is a person to see a question and answer it.

@@ -40,7 +40,7 @@ hooks! {
 
     /// A conversation begins or resumes.
     session_start: SessionStart(denial = Some("It does not begin.")) {
-        /// `startup` or `resume`.
+        /// `startup`, `resume` or `clear`.
         source: Text [label],
         /// Texts for the model to read first.
         added_context: List => set_added_context,

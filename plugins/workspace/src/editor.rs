@@ -42,48 +42,17 @@ impl Editor {
     }
 
     pub fn replace(&self, old: &str, new: &str, all: bool) -> Result<String> {
-        if old.is_empty() {
-            return Err("`old_str` is empty; add lines with `insert`".into());
-        }
-        let text = self.place.read()?;
-        let (native, new) = (with_endings_of(&text, old), with_endings_of(&text, new));
-        // A file may mix its endings.
-        let old = if text.contains(&native) { &native } else { old };
-        let Some(start) = text.find(old) else {
-            return Err("`old_str` does not occur in it; view it and copy the text exactly".into());
-        };
-        if !all && text.rfind(old) != Some(start) {
-            let advice = "add the lines around it, or set `replace_all`";
-            return Err(format!("`old_str` occurs more than once; {advice}").into());
-        }
-        let count = text.matches(old).count();
-        check_size(
-            (text.len() - count * old.len()).saturating_add(count.saturating_mul(new.len())),
-        )?;
-        self.save(&text.replace(old, &new), start, &new)
+        self.save(&replaced(&self.place.read()?, old, new, all)?)
     }
 
     pub fn insert(&self, after_line: usize, new: &str) -> Result<String> {
-        let mut text = self.place.read()?;
-        let lines = text.lines().count();
-        if after_line > lines {
-            return Err(format!("`insert_line` is past its {lines} lines").into());
-        }
-        let start = match after_line {
-            0 if text.starts_with(BOM) => BOM.len_utf8(),
-            _ => text.split_inclusive('\n').take(after_line).map(str::len).sum(),
-        };
-        let before = if after_line == 0 || text[..start].ends_with('\n') { "" } else { "\n" };
-        let after = if new.ends_with('\n') { "" } else { "\n" };
-        let new = with_endings_of(&text, &format!("{before}{new}{after}"));
-        text.insert_str(start, &new);
-        self.save(&text, start, &new)
+        self.save(&inserted(&self.place.read()?, after_line, new)?)
     }
 
-    /// Writes `text`, and shows the lines around `new`, which starts at byte `start`.
-    fn save(&self, text: &str, start: usize, new: &str) -> Result<String> {
+    /// Writes the file, and shows the lines around the edit.
+    fn save(&self, Edited { text, start, new }: &Edited) -> Result<String> {
         self.place.replace(text)?;
-        let line = text[..start].matches('\n').count() + 1;
+        let line = text[..*start].matches('\n').count() + 1;
         let first = line.saturating_sub(SURROUNDING_LINES).max(1);
         let last = line + new.matches('\n').count() + SURROUNDING_LINES;
         Ok(format!("Edited the file:\n{}", self.numbered(text, first, last)))
@@ -99,6 +68,47 @@ impl Editor {
         lines.for_each(|line| excerpt.push(line.as_bytes()));
         excerpt.text()
     }
+}
+
+/// A file's text after an edit, which put `new` at byte `start`.
+pub(crate) struct Edited {
+    pub text: String,
+    start: usize,
+    new: String,
+}
+
+pub(crate) fn replaced(text: &str, old: &str, new: &str, all: bool) -> Result<Edited> {
+    if old.is_empty() {
+        return Err("`old_str` is empty; add lines with `insert`".into());
+    }
+    let (native, new) = (with_endings_of(text, old), with_endings_of(text, new));
+    // A file may mix its endings.
+    let old = if text.contains(&native) { &native } else { old };
+    let Some(start) = text.find(old) else {
+        return Err("`old_str` does not occur in it; view it and copy the text exactly".into());
+    };
+    if !all && text.rfind(old) != Some(start) {
+        let advice = "add the lines around it, or set `replace_all`";
+        return Err(format!("`old_str` occurs more than once; {advice}").into());
+    }
+    let count = text.matches(old).count();
+    check_size((text.len() - count * old.len()).saturating_add(count.saturating_mul(new.len())))?;
+    Ok(Edited { text: text.replace(old, &new), start, new })
+}
+
+pub(crate) fn inserted(text: &str, after_line: usize, new: &str) -> Result<Edited> {
+    let lines = text.lines().count();
+    if after_line > lines {
+        return Err(format!("`insert_line` is past its {lines} lines").into());
+    }
+    let start = match after_line {
+        0 if text.starts_with(BOM) => BOM.len_utf8(),
+        _ => text.split_inclusive('\n').take(after_line).map(str::len).sum(),
+    };
+    let before = if after_line == 0 || text[..start].ends_with('\n') { "" } else { "\n" };
+    let after = if new.ends_with('\n') { "" } else { "\n" };
+    let new = with_endings_of(text, &format!("{before}{new}{after}"));
+    Ok(Edited { text: [&text[..start], &new, &text[start..]].concat(), start, new })
 }
 
 /// `new` with the line ending of the first line of `text`.

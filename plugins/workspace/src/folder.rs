@@ -36,6 +36,11 @@ impl Place {
         Ok(Self { root: Dir::open_ambient_dir(&root, cap_std::ambient_authority())?, path })
     }
 
+    /// Its path from the working directory.
+    pub fn path(&self) -> &Path {
+        self.path.strip_prefix(".").unwrap_or(&self.path)
+    }
+
     pub fn is_folder(&self) -> bool {
         self.root.is_dir(&self.path)
     }

@@ -5,6 +5,7 @@
 mod editor;
 mod excerpt;
 mod folder;
+mod preview;
 mod terminal;
 
 use std::num::NonZeroU32;
@@ -19,6 +20,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use editor::Editor;
+pub use preview::{Change, path_within, preview};
 
 export_plugin!(name = "workspace");
 

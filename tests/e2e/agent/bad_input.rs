@@ -48,7 +48,7 @@ fn retry_after_is_honoured_as_seconds_and_as_a_date() {
 }
 
 #[test]
-fn a_stream_that_breaks_off_runs_no_tool_and_is_retried_only_if_nothing_was_shown() {
+fn a_stream_that_breaks_off_runs_no_tool_and_is_retried_without_showing_text_twice() {
     for (model, fault) in MODELS
         .into_iter()
         .flat_map(|it| [Reply::cut_after, Reply::end_after].map(|fault| (it, fault)))
@@ -59,10 +59,9 @@ fn a_stream_that_breaks_off_runs_no_tool_and_is_retried_only_if_nothing_was_show
             ModelServer::start([fault(call.clone(), 4), call, fault(text.clone(), 3), text]);
         let (ran, shown) = (Recorder::default(), Recorder::default());
         let agent = build(builder(&server, model), [echo(&ran)]);
-        let error = showing(agent.run("Go"), &shown).streamed(true).wait().unwrap_err();
-        assert!(matches!(error, Error::Model(_)), "{error}");
-        assert_eq!((ran.take(), server.requests().len()), (vec!["once".to_owned()], 3));
-        assert_eq!(shown.take().concat().matches("Half").count(), 1);
+        showing(agent.run("Go"), &shown).streamed(true).wait().unwrap();
+        assert_eq!((ran.take(), server.requests().len()), (vec!["once".to_owned()], 4));
+        assert_eq!(shown.take().concat(), "Half of it");
     }
 }
 

@@ -29,7 +29,7 @@ pub(super) fn praisonai(
     Ran::of(&mut command(scratch, server, arguments, input))
 }
 
-fn with(libraries: &[&str], config: &str) -> Scratch {
+pub(super) fn with(libraries: &[&str], config: &str) -> Scratch {
     let scratch = Scratch::new();
     libraries.iter().for_each(|library| _ = scratch.install(library));
     scratch.configure(config);

@@ -3,7 +3,11 @@
 mod bad_input;
 mod builtins;
 mod commands;
+mod habits;
 mod hooks;
+mod offers;
+mod providers;
+mod reasoning;
 mod runs;
 mod secrecy;
 mod transcripts;

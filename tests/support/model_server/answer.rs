@@ -19,14 +19,18 @@ impl Answer<'_> {
         })
     }
 
-    /// It has eight characters, so that it is base64, which Gemini's SDK demands.
     pub fn signature(&self) -> String {
-        format!("signed{:02}", self.number % 100)
+        signature(self.number)
     }
 
     pub fn reason(&self, done: &'static str, calling: &'static str) -> &'static str {
-        if self.reply.calls.is_empty() { done } else { calling }
+        self.reply.ending.unwrap_or(if self.reply.calls.is_empty() { done } else { calling })
     }
+}
+
+/// It has eight characters, so that it is base64, which Gemini's SDK demands.
+pub(super) fn signature(number: usize) -> String {
+    format!("signed{:02}", number % 100)
 }
 
 /// An event that is named after its type.

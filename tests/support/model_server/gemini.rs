@@ -44,7 +44,7 @@ impl Answer<'_> {
 
     fn last_chunk(&self, parts: Vec<Value>) -> Value {
         let mut chunk = self.chunk(parts);
-        chunk["candidates"][0]["finishReason"] = json!("STOP");
+        chunk["candidates"][0]["finishReason"] = json!(self.reason("STOP", "STOP"));
         chunk["usageMetadata"] = json!({
             "promptTokenCount": INPUT_TOKENS,
             "candidatesTokenCount": OUTPUT_TOKENS,

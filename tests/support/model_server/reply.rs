@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::body::Bytes;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// The prompt tokens that every answer reports.
 pub const INPUT_TOKENS: u64 = 10;
@@ -22,6 +22,9 @@ pub struct Reply {
     pub(super) calls: Vec<(String, String)>,
     pub(super) has_custom_calls: bool,
     pub(super) namespace: Option<&'static str>,
+    pub(super) ending: Option<&'static str>,
+    /// After how many frames an error takes the place of the rest.
+    pub(super) error_event: Option<(usize, Value)>,
     pub(super) raw: Option<Vec<Bytes>>,
     pub(super) status: u16,
     pub(super) headers: Vec<(String, String)>,
@@ -76,6 +79,16 @@ impl Reply {
     /// Begins the answer with reasoning, which is signed in each API that signs it.
     pub fn after_thinking(self, thought: impl ToString) -> Self {
         Self { thought: Some(thought.to_string()), ..self }
+    }
+
+    /// Ends the answer for this reason, in the API's own word.
+    pub fn ending_in(self, reason: &'static str) -> Self {
+        Self { ending: Some(reason), ..self }
+    }
+
+    /// Ends a stream with this event after this many frames.
+    pub fn failing_after(self, frames: usize, error: Value) -> Self {
+        Self { error_event: Some((frames, error)), ..self }
     }
 
     /// Sends the body in frames that begin at any byte, as `seed` picks them.

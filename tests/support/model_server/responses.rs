@@ -32,7 +32,9 @@ impl Answer<'_> {
         let output = Vec::from_iter(reasoning.into_iter().chain(message).chain(calls));
         json!({
             "id": id("resp"), "object": "response", "created_at": 1, "model": self.request["model"],
-            "status": "completed", "output": output,
+            "status": if self.reply.ending.is_some() { "incomplete" } else { "completed" },
+            "incomplete_details": self.reply.ending.map(|reason| json!({"reason": reason})),
+            "output": output,
             "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
             "usage": {
                 "input_tokens": INPUT_TOKENS, "input_tokens_details": {"cached_tokens": 0},
@@ -56,7 +58,8 @@ impl Answer<'_> {
             events.extend(own.into_iter().map(|(kind, event)| (kind, with(&place, event))));
             events.push(("output_item.done", json!({"output_index": index, "item": item})));
         }
-        events.push(("completed", json!({"response": response})));
+        let end = if self.reply.ending.is_some() { "incomplete" } else { "completed" };
+        events.push((end, json!({"response": response})));
         let events = events.into_iter().enumerate().map(|(number, (kind, event))| {
             with(&json!({"type": format!("response.{kind}"), "sequence_number": number}), event)
         });

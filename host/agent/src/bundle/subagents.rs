@@ -7,11 +7,8 @@ use praisonai_host_bundle::{ActiveBundle, Agent, Coverage, ToolRule};
 use praisonai_plugin_api::{Context, Map};
 
 use super::{full_name, skills};
-use crate::clip::{clip, paragraphs};
+use crate::clip::paragraphs;
 use crate::{Run, Subagent, ToolLimit};
-
-/// The most of one description, each of which is in every request.
-const MAX_DESCRIPTION: usize = 2048;
 
 /// One that can't be read costs only itself.
 pub(super) fn all(bundles: &[ActiveBundle], run: &Run) -> Vec<Subagent> {
@@ -42,7 +39,7 @@ fn subagent(
     let rules = |written: &Vec<String>| written.iter().map(|rule| ToolRule::new(rule)).collect();
     let (allowed, barred) = (agent.tools.as_ref().map(rules), rules(&agent.disallowed_tools));
     Some(Subagent {
-        description: clip(agent.document.description(), MAX_DESCRIPTION).into(),
+        description: agent.document.description().into(),
         instructions: paragraphs([body].into_iter().chain(known).map(Into::into)),
         limit: Some(Arc::new(Rules { bundle: bundle.clone(), allowed, barred })),
         max_steps: agent.max_turns,

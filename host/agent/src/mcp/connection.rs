@@ -9,11 +9,12 @@ use parking_lot::Mutex;
 use praisonai_host_bundle::{ActiveBundle, McpServer, Transport};
 use praisonai_plugin_api::{Context, Image, List, Map, Value};
 use rmcp::RoleClient;
-use rmcp::model::{CallToolRequest, CallToolRequestParams, CallToolResult, ServerResult, Tool};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, CallToolResult, ServerResult};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use tokio::time::timeout;
 
 use super::client::Service;
+use super::listing::{self, ListedTool};
 use super::transport::{self, Diagnostics};
 use crate::clip::paragraphs;
 use crate::runtime;
@@ -22,13 +23,11 @@ use crate::runtime;
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a call may take, unless the server has `tool_timeout_sec`.
 const CALL_TIMEOUT: Duration = Duration::from_secs(300);
-/// The most pages in a list of tools.
-const MAX_PAGES: usize = 100;
 
 pub(super) struct Connection {
     service: Service,
     diagnostics: Diagnostics,
-    tools: Mutex<Vec<Tool>>,
+    tools: Mutex<Vec<ListedTool>>,
     start_timeout: Duration,
     call_timeout: Duration,
 }
@@ -70,16 +69,19 @@ impl Connection {
         let has_tools = self.service.peer_info().is_some_and(|it| it.capabilities.tools.is_some());
         if has_tools && !has_listed.load(Ordering::Relaxed) {
             let listing = async {
-                let listed = self.service.list_all_tools_with_max_pages(MAX_PAGES).await;
+                let listed = listing::all(&self.service).await;
                 listed.map_err(|error| format!("it can't list its tools: {error}"))
             };
-            *self.tools.lock() = within(self.start_timeout, listing).await?.items;
-            has_listed.store(true, Ordering::Relaxed);
+            *self.tools.lock() = within(self.start_timeout, listing).await?;
+            // From 2026-07-28 on, a server does not announce changes unasked, so each run lists anew.
+            let announces =
+                self.service.peer_info().is_some_and(|it| it.protocol_version.has_initialize());
+            has_listed.store(announces, Ordering::Relaxed);
         }
         Ok(())
     }
 
-    pub(super) fn tools(&self) -> Vec<Tool> {
+    pub(super) fn tools(&self) -> Vec<ListedTool> {
         self.tools.lock().clone()
     }
 

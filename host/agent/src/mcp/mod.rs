@@ -3,6 +3,8 @@
 
 mod client;
 mod connection;
+mod http;
+mod listing;
 mod output;
 mod transport;
 
@@ -12,10 +14,11 @@ use std::time::Duration;
 use futures::future::join_all;
 use praisonai_host::{Snapshot, Tool};
 use praisonai_host_bundle::{ActiveBundle, McpServer, McpToolNames, Transport};
-use praisonai_plugin_api::{Context, Value};
+use praisonai_plugin_api::Context;
 use tokio::sync::Mutex;
 
 use self::connection::Connection;
+use self::listing::ListedTool;
 use crate::{AgentTool, Error, Run, runtime};
 
 /// How long servers get to end: time for closed input, then SIGTERM, then SIGKILL.
@@ -116,13 +119,11 @@ impl Server {
     fn tools(&self, names: &mut McpToolNames) -> Vec<AgentTool> {
         let State::Running(connection) = &self.state else { return Vec::new() };
         let (bundle, server) = (self.bundle.bundle().name(), &self.declared.name);
-        let adopt = |listed: rmcp::model::Tool| {
-            let schema = Value::from(serde_json::Value::Object((*listed.input_schema).clone()));
-            let description = listed.description.as_deref().unwrap_or_default();
-            let tool = Tool::new(names.assign(bundle, server, &listed.name), description, schema);
-            let full_name = McpToolNames::full_name(bundle, server, &listed.name).into();
+        let adopt = |ListedTool { name, description, schema }| {
+            let tool = Tool::new(names.assign(bundle, server, &name), description, schema);
+            let full_name = McpToolNames::full_name(bundle, server, &name).into();
             let connection = Arc::clone(connection);
-            let call = move |_, input| Arc::clone(&connection).call(listed.name.clone(), input);
+            let call = move |_, input| Arc::clone(&connection).call(name.to_string().into(), input);
             AgentTool { full_name, ..AgentTool::new(tool.with_plugin(bundle), call) }
         };
         connection.tools().into_iter().map(adopt).collect()

@@ -8,7 +8,8 @@ use praisonai_host_bundle::{ActiveBundle, Transport};
 use praisonai_plugin_api::Context;
 use rig_reqwest::reqwest::Url;
 use rig_reqwest::reqwest::header::{HeaderName, HeaderValue};
-use rmcp::ServiceExt;
+use rmcp::model::ProtocolVersion;
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt};
 use rmcp::transport::child_process::process_wrap::tokio::CommandWrap;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
@@ -17,6 +18,7 @@ use tokio::process::ChildStderr;
 use tokio::sync::watch;
 
 use super::client::{Client, Service};
+use super::http::HttpClient;
 use super::output::ReplaceLoneSurrogates;
 
 /// How much of the end of a server's stderr is kept, to explain a failure.
@@ -24,13 +26,39 @@ const TAIL_BYTES: usize = 2048;
 /// How long a server that has failed gets to finish its complaint.
 const STDERR_GRACE: Duration = Duration::from_millis(500);
 
+/// The `initialize` handshake is tried first, since some older servers crash or hang on any other
+/// opening. A server that refuses it is started again, and spoken to as of 2026-07-28.
 pub(super) async fn connect(
     bundle: &ActiveBundle,
     transport: &Transport,
     context: &Context,
     diagnostics: &Diagnostics,
 ) -> Result<Service, String> {
-    let served = match transport {
+    use ClientInitializeError::{JsonRpcError, TransportError, UncorrelatedErrorResponse};
+
+    let open = |lifecycle| open(bundle, transport, context, diagnostics, lifecycle);
+    let refusal = match open(ClientLifecycleMode::Initialize).await? {
+        Err(refusal @ (JsonRpcError(_) | UncorrelatedErrorResponse { .. })) => refusal,
+        Err(refusal @ TransportError { .. }) if diagnostics.url.is_some() => refusal,
+        served => return served.map_err(|error| error.to_string()),
+    };
+    let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+    let served = open(ClientLifecycleMode::Discover { preferred_versions }).await?;
+    served.map_err(|error| match error {
+        ClientInitializeError::NoCompatibleProtocolVersion { .. } => error.to_string(),
+        _ => refusal.to_string(),
+    })
+}
+
+/// The outer error says why the server could not be tried at all.
+async fn open(
+    bundle: &ActiveBundle,
+    transport: &Transport,
+    context: &Context,
+    diagnostics: &Diagnostics,
+    lifecycle: ClientLifecycleMode,
+) -> Result<Result<Service, ClientInitializeError>, String> {
+    Ok(match transport {
         Transport::Stdio { command: program, args, env, cwd } => {
             let mut command = tokio::process::Command::from(bundle.command(program, context));
             command.args(args).envs(env);
@@ -45,14 +73,14 @@ pub(super) async fn connect(
             if let Some(stderr) = stderr {
                 tokio::spawn(keep_tail(stderr, diagnostics.stderr.clone()));
             }
-            Client::default().serve(child).await
+            Client::default().serve_with_lifecycle(child, lifecycle).await
         }
         Transport::Remote { url, headers, .. } => {
-            let transport = StreamableHttpClientTransport::from_config(http(url, headers)?);
-            Client::default().serve(transport).await
+            let client = HttpClient::new().map_err(|error| error.to_string())?;
+            let transport = StreamableHttpClientTransport::with_client(client, http(url, headers)?);
+            Client::default().serve_with_lifecycle(transport, lifecycle).await
         }
-    };
-    served.map_err(|error| error.to_string())
+    })
 }
 
 fn http(

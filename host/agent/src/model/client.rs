@@ -8,11 +8,13 @@ use parking_lot::Mutex;
 use praisonai_host::dispatch::{Finished, ModelCall};
 use praisonai_host::payload::{AfterLlm, BeforeLlm, OnAuth, OnRetry};
 use praisonai_host_telemetry::{ModelRequest, Span};
-use praisonai_plugin_api::{List, Text};
+use praisonai_plugin_api::{List, Map, Text};
 use tokio::time::{sleep, timeout};
 
-use super::{Answer, ErrorKind, Model, ModelError, Part, Request};
-use crate::{Error, Event, Run, Settings};
+use super::ending::{self, Content};
+use super::shown::Shown;
+use super::{Answer, ErrorKind, Model, ModelError, Part, Request, reasoning};
+use crate::{Error, Run, Settings};
 
 /// The longest wait before a retry. A provider that asks for more is not tried again.
 const MAX_DELAY: Duration = Duration::from_secs(120);
@@ -33,7 +35,12 @@ pub(crate) struct Delivery {
 }
 
 /// An answer that has passed the bracket.
-pub(crate) type Reply = AfterLlm;
+pub(crate) struct Reply {
+    pub(crate) answer: AfterLlm,
+    pub(crate) reasoning: Option<Map>,
+    /// Whether the model itself sent no text and no call.
+    pub(crate) is_empty: bool,
+}
 
 impl<M: Model> From<M> for Client {
     fn from(model: M) -> Self {
@@ -51,7 +58,10 @@ impl Client {
     /// its hooks.
     pub fn ask(&self, run: &Run, messages: List) -> Result<Text, Error> {
         let settings = Settings::default();
-        Ok(self.request(run, &settings, messages, List::new(), Delivery::default())?.response)
+        Ok(self
+            .request(run, &settings, messages, List::new(), Delivery::default())?
+            .answer
+            .response)
     }
 
     /// Each attempt is a request of its own, from `before_llm` to `after_llm`.
@@ -65,7 +75,8 @@ impl Client {
     ) -> Result<Reply, Error> {
         let (model, params) = (self.name().into(), settings.params());
         let request = BeforeLlm { model, messages, params, tools, ..Default::default() };
-        let mut attempt = Attempt { client: self, run, settings, delivery, has_shown: false };
+        let mut attempt =
+            Attempt { client: self, run, settings, delivery, shown: Shown::default() };
         let (mut failures, mut rekeyed) = (0, false);
         loop {
             let mut error = match attempt.make(request.clone()) {
@@ -78,9 +89,7 @@ impl Client {
             if error.message != wording {
                 error.detail.clear();
             }
-            // Text that has been shown can't be taken back, so its answer can't start over.
             let again = allowed
-                && !attempt.has_shown
                 && if error.kind == ErrorKind::Auth {
                     !std::mem::replace(&mut rekeyed, true) && self.replace_key(run)?
                 } else {
@@ -148,7 +157,14 @@ struct Attempt<'a> {
     run: &'a Run,
     settings: &'a Settings,
     delivery: Delivery,
-    has_shown: bool,
+    shown: Shown,
+}
+
+/// What arrives before the end of an answer.
+#[derive(Default)]
+struct Earlier {
+    has_text: bool,
+    reasoning: Option<Map>,
 }
 
 impl Attempt<'_> {
@@ -158,7 +174,10 @@ impl Attempt<'_> {
         if !self.delivery.shown {
             call.hold();
         }
-        let answer = match call.answer().cloned().map_or_else(|| self.receive(&mut call), Ok) {
+        self.shown.begin_attempt();
+        let (given, mut earlier) = (call.answer().cloned(), Earlier::default());
+        let is_from_model = given.is_none();
+        let answer = match given.map_or_else(|| self.receive(&mut call, &mut earlier), Ok) {
             Ok(answer) => answer,
             Err(Error::Cancelled) => return Err(Error::Cancelled),
             Err(error) => {
@@ -166,25 +185,47 @@ impl Attempt<'_> {
                 return Err(error);
             }
         };
+        let Earlier { has_text, mut reasoning } = earlier;
+        let content = if !answer.tool_calls.is_empty() {
+            Content::Calls
+        } else if has_text || !answer.text.trim().is_empty() {
+            Content::Text
+        } else {
+            Content::Nothing
+        };
+        // A cache could repeat the calls, but not the reasoning that has to go with them.
+        if reasoning.is_some() && content == Content::Calls {
+            call.mark_extras();
+        }
+        // A reply that can't be used passes `after_llm` too, since its tokens count.
+        let failure = ending::failure(self.client.name(), &answer.finish_reason, content);
         let Finished { answer, unsent, .. } = call.finish(answer)?;
+        failure.filter(|_| is_from_model).map_or(Ok(()), Err)?;
+        reasoning.iter_mut().try_for_each(|it| reasoning::review(it, self.run))?;
         self.show(unsent);
-        Ok(answer)
+        self.shown.end(self.run);
+        Ok(Reply { answer, reasoning, is_empty: is_from_model && content == Content::Nothing })
     }
 
-    fn receive(&mut self, call: &mut ModelCall) -> Result<Answer, Error> {
+    fn receive(&mut self, call: &mut ModelCall, earlier: &mut Earlier) -> Result<Answer, Error> {
         let name = self.client.name();
         let (api, model) = name.split_once('/').unwrap_or((name, name));
         let (streams, params) = (self.delivery.streamed, &call.request().params);
         let request = ModelRequest { api, model, is_embedding: false, streams, params };
         let mut span = Span::of_model_request(self.run.context(), request);
         let _entered = span.enter();
-        let answer = self.read_answer(call).inspect_err(|error| span.fail(error.kind()))?;
+        let answer =
+            self.read_answer(call, earlier).inspect_err(|error| span.fail(error.kind()))?;
         span.set_finish_reason(&answer.finish_reason);
         span.set_usage(&answer.usage);
         Ok(answer)
     }
 
-    fn read_answer(&mut self, call: &mut ModelCall) -> Result<Answer, Error> {
+    fn read_answer(
+        &mut self,
+        call: &mut ModelCall,
+        earlier: &mut Earlier,
+    ) -> Result<Answer, Error> {
         let Self { client, run, .. } = *self;
         if client.is_keyless() {
             client.ask_for_key(run, "missing")?;
@@ -206,7 +247,11 @@ impl Attempt<'_> {
                 || ModelError::new(ErrorKind::Connection, format!("{name}'s answer broke off."));
             match part.ok_or_else(broke_off)?? {
                 Part::Text(text) if text.is_empty() => {}
-                Part::Text(text) => self.show(call.piece(text)?),
+                Part::Text(text) => {
+                    earlier.has_text |= !text.trim().is_empty();
+                    self.show(call.piece(text)?);
+                }
+                Part::Reasoning(reasoning) => earlier.reasoning = Some(reasoning),
                 Part::End(answer) => return Ok(answer),
             }
         }
@@ -214,8 +259,7 @@ impl Attempt<'_> {
 
     fn show(&mut self, text: Text) {
         if self.delivery.shown && !text.is_empty() {
-            self.has_shown = true;
-            self.run.tell(Event::Text(text));
+            self.shown.add(text, self.run);
         }
     }
 }

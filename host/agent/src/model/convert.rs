@@ -4,36 +4,69 @@ use std::collections::HashMap;
 
 use praisonai_host_base::surrogates::replace_lone_surrogates;
 use praisonai_plugin_api::{Map, Value, message};
-use rig_core::completion::{CompletionRequest, CompletionResponse, FinishReason, ToolDefinition};
+use rig_core::completion::{CompletionRequest, CompletionResponse, FinishReason, Reasoning};
 use rig_core::message::{
-    AssistantContent, CallId, DocumentSourceKind, Image, ImageMediaType, Message, MimeType,
-    ToolCall, ToolFunction, ToolName, ToolResultContent, UserContent,
+    CallId, DocumentSourceKind, Image, ImageMediaType, Message, MimeType, ToolCall,
+    ToolResultContent, UserContent,
 };
 
-use super::{Answer, ErrorKind, ModelError, Request, result};
+use super::api::Api;
+use super::offer::Offer;
+use super::target::Target;
+use super::{Answer, Effort, ErrorKind, ModelError, Request, reasoning, result};
 use crate::Usage;
 
 /// The most base64 in a request. Gemini takes 20 MB in all, and Anthropic 32 MB.
 const MAX_IMAGE_BYTES: usize = 16 << 20;
 
-/// `takes_json` says whether the API has a place for a tool's result that is not text.
 pub(super) fn request(
     request: &Request,
-    takes_json: bool,
-) -> Result<CompletionRequest, ModelError> {
-    let mut wire = CompletionRequest::from(messages(&request.messages, takes_json)?);
-    wire.tools = request.tools.iter().map(definition).collect::<Result<_, _>>()?;
+    target: &Target,
+) -> Result<(CompletionRequest, Offer), ModelError> {
+    let (offer, tools) = Offer::of(&request.tools, target)?;
+    let mut wire = CompletionRequest::from(messages(&request.messages, &offer, target)?);
+    wire.tools = tools;
     wire.accept_unknown_finish_reasons = true;
     let mut params = request.params.clone();
     wire.temperature = params.remove("temperature").and_then(|it| it.as_f64());
-    wire.max_tokens = params.remove("max_tokens").and_then(|it| it.as_u64());
+    let max_tokens = params.remove("max_tokens").and_then(|it| it.as_u64());
+    wire.max_tokens = max_tokens.or_else(|| target.default_max_tokens());
+    // A word that we don't know goes to the provider as it is.
+    if let Some(Ok(effort)) = params["reasoning_effort"].as_str().map(str::parse::<Effort>) {
+        params.remove("reasoning_effort");
+        wire.options.reasoning = effort.for_model(target, wire.max_tokens).filter(|reasoning| {
+            let is_budget = matches!(reasoning, Reasoning::Budget { .. });
+            !(is_budget && target.api == Api::Anthropic && began_unreasoned(&wire.chat_history))
+        });
+    }
+    // OpenAI then keeps nothing, and returns the reasoning encrypted for us to keep.
+    if target.api == Api::Responses && params["store"].is_null() {
+        params.insert("store", false);
+    }
     if !params.is_empty() {
         wire.additional_params = Some(plain(&params.into())?);
     }
-    Ok(wire)
+    Ok((wire, offer))
 }
 
-fn messages(messages: &[Value], takes_json: bool) -> Result<Vec<Message>, ModelError> {
+/// Whether the tool steps since the last prompt begin with a reply that has no reasoning, as one
+/// from a hook has none. Anthropic refuses a thinking budget for the rest of such a turn.
+fn began_unreasoned(history: &[Message]) -> bool {
+    let is_step = |message: &&Message| match message {
+        Message::User { content } => matches!(content[..], [UserContent::ToolResult(_), ..]),
+        _ => true,
+    };
+    let first = history.iter().rev().take_while(is_step).last();
+    matches!(first, Some(Message::Assistant(turn)) if !reasoning::has_reasoning(&turn.content))
+}
+
+fn messages(
+    messages: &[Value],
+    offer: &Offer,
+    target: &Target,
+) -> Result<Vec<Message>, ModelError> {
+    // Only Gemini has a place for a tool's result that is not text.
+    let takes_json = target.api == Api::Gemini;
     let mut converted = Vec::with_capacity(messages.len());
     let mut calls = HashMap::new();
     let mut image_bytes =
@@ -44,19 +77,20 @@ fn messages(messages: &[Value], takes_json: bool) -> Result<Vec<Message>, ModelE
             "system" | "developer" => converted.push(Message::system(text)),
             "user" => converted.push(Message::user(text)),
             "assistant" => {
-                let mut content =
-                    Vec::from_iter((!text.is_empty()).then(|| AssistantContent::text(text)));
+                let mut own_calls = Vec::new();
                 for call in entry["tool_calls"].as_array().into_iter().flatten() {
-                    let (id, name) =
-                        (call["id"].as_str().unwrap_or_default(), name(&call["function"])?);
-                    calls.insert(id, name.clone());
-                    let arguments = call["function"]["arguments"].to_text();
+                    let (id, function) =
+                        (call["id"].as_str().unwrap_or_default(), &call["function"]);
+                    let arguments = function["arguments"].to_text();
                     let arguments = replace_lone_surrogates(arguments.as_bytes());
-                    let function = ToolFunction::parse(name, &String::from_utf8_lossy(&arguments));
-                    content.push(AssistantContent::ToolCall(ToolCall::from_wire(id, function)));
+                    let name = function["name"].as_str().unwrap_or_default();
+                    let function = offer.sent_call(name, &String::from_utf8_lossy(&arguments))?;
+                    calls.insert(id, function.name.clone());
+                    own_calls.push(ToolCall::from_wire(id, function));
                 }
-                if !content.is_empty() {
-                    converted.push(content.into());
+                if !text.is_empty() || !own_calls.is_empty() {
+                    let turn = reasoning::turn(entry, &text, own_calls, target);
+                    converted.push(Message::Assistant(turn));
                 }
             }
             "tool" => {
@@ -107,39 +141,21 @@ fn result_content(
     [text].into_iter().chain(images).collect()
 }
 
-fn definition(tool: &Value) -> Result<ToolDefinition, ModelError> {
-    let parameters = match &tool["parameters"] {
-        Value::Null => serde_json::json!({"type": "object", "properties": {}}),
-        schema => plain(schema)?,
-    };
-    let description = tool["description"].as_str().unwrap_or_default();
-    Ok(ToolDefinition::new(name(tool)?, description, parameters))
-}
-
-fn name(tool: &Value) -> Result<ToolName, ModelError> {
-    ToolName::new(tool["name"].as_str().unwrap_or_default())
-        .map_err(|_| malformed("a tool with no name"))
-}
-
-fn plain(value: &Value) -> Result<serde_json::Value, ModelError> {
+pub(super) fn plain(value: &Value) -> Result<serde_json::Value, ModelError> {
     serde_json::to_value(value).map_err(|_| malformed("a number that is out of range"))
 }
 
-fn malformed(what: &str) -> ModelError {
+pub(super) fn malformed(what: &str) -> ModelError {
     let message =
         format!("The request holds {what}. Run with --trace to see which plugin edits it.");
     ModelError::new(ErrorKind::Invalid, message)
 }
 
-/// Without `with_text`, the text has been passed on already. The error is the provider's words.
-pub(super) fn answer(response: &CompletionResponse, with_text: bool) -> Result<Answer, String> {
-    if let Some(cause) = response.error.as_ref().or(response.aborted.as_ref()) {
-        return Err(cause.clone());
-    }
+/// Without `with_text`, the text has been passed on already.
+pub(super) fn answer(response: &CompletionResponse, offer: &Offer, with_text: bool) -> Answer {
     let tool_calls = response.tool_calls().map(|ToolCall { id, function, .. }| {
-        let arguments = function.invalid_arguments.clone();
-        let arguments = arguments.unwrap_or_else(|| function.arguments_value().to_string());
-        let function = Map::from([("name", function.name.as_str()), ("arguments", &arguments)]);
+        let (name, arguments) = offer.own_call(function);
+        let function = Map::from([("name", name), ("arguments", &arguments)]);
         Map::from([("id", &*id.wire()), ("type", "function")]).with("function", function)
     });
     let finish_reason = match response.finish_reason() {
@@ -155,5 +171,5 @@ pub(super) fn answer(response: &CompletionResponse, with_text: bool) -> Result<A
         output_tokens: response.usage.output_tokens.unwrap_or_default(),
     };
     let text = if with_text { response.text().into() } else { Default::default() };
-    Ok(Answer { text, tool_calls: tool_calls.collect(), finish_reason, usage: usage.into() })
+    Answer { text, tool_calls: tool_calls.collect(), finish_reason, usage: usage.into() }
 }

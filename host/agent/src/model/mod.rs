@@ -1,10 +1,18 @@
 //! Models: the trait, the providers that implement it, and the one way in which they are asked.
 
+mod api;
 mod client;
 mod convert;
+mod effort;
+pub(crate) mod ending;
 mod failure;
+mod offer;
 mod provider;
+pub(crate) mod reasoning;
 pub(crate) mod result;
+pub(crate) mod schema;
+mod shown;
+mod target;
 mod transport;
 
 use std::fmt;
@@ -12,6 +20,7 @@ use std::time::Duration;
 
 pub use client::Client;
 pub(crate) use client::{Delivery, Reply};
+pub use effort::Effort;
 use futures::stream::BoxStream;
 pub use praisonai_host::dispatch::Answer;
 use praisonai_plugin_api::{List, Map, Text};
@@ -27,7 +36,8 @@ pub trait Model: Send + Sync + 'static {
         false
     }
 
-    /// Makes one attempt: any number of [`Part::Text`], and then [`Part::End`].
+    /// Makes one attempt: any number of [`Part::Text`], perhaps a [`Part::Reasoning`], and then
+    /// [`Part::End`].
     fn respond(&self, request: Request) -> BoxStream<'static, Result<Part, ModelError>>;
 }
 
@@ -37,7 +47,7 @@ pub trait Model: Send + Sync + 'static {
 pub struct Request {
     /// The conversation, in the shape of [`praisonai_plugin_api::message`].
     pub messages: List,
-    /// The other parameters, such as `temperature`.
+    /// The other parameters, such as `temperature`, `max_tokens` and `reasoning_effort`.
     pub params: Map,
     /// Each tool's `name`, `description` and `parameters`.
     pub tools: List,
@@ -49,9 +59,13 @@ pub struct Request {
 
 /// A part of an answer.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Part {
     /// More text. An empty one shows that the model is still at work.
     Text(Text),
+    /// What the model wants back with its reply, in a form of its own. Later requests have it under
+    /// the key `reasoning` of that message.
+    Reasoning(Map),
     /// The rest of the answer.
     End(Answer),
 }

@@ -1,44 +1,40 @@
 //! The providers that come built in.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt, future};
 use praisonai_plugin_api::Text;
-use rig_core::completion::CompletionRequest;
+use rig_core::completion::{CompletionRequest, CompletionResponse};
 use rig_core::operation::Completion;
-use rig_core::providers::{anthropic, gemini, ollama, openai};
 use rig_core::streaming::{CompletionStream, Item, StreamEvent};
 use rig_core::{DynModel, ProviderError};
 use rig_reqwest::reqwest;
 
+use super::api::Api;
 use super::failure::Source;
+use super::target::Target;
 use super::transport::Transport;
-use super::{ErrorKind, Model, ModelError, Part, Request, convert};
+use super::{ErrorKind, Model, ModelError, Part, Request, convert, reasoning};
 use crate::Error;
 
-/// Anthropic needs a limit. This is for its models that the client library does not know.
-const ANTHROPIC_MAX_TOKENS: u64 = 4096;
+const OPENAI_URL: &str = "https://api.openai.com/v1";
 
-#[derive(Clone, Copy, PartialEq)]
-enum Api {
-    OpenAi,
-    Anthropic,
-    Gemini,
-    Ollama,
-}
-
-const APIS: [(&str, Api, &str); 4] = [
-    ("openai", Api::OpenAi, "https://api.openai.com/v1"),
-    ("anthropic", Api::Anthropic, "https://api.anthropic.com"),
-    ("gemini", Api::Gemini, "https://generativelanguage.googleapis.com"),
-    ("ollama", Api::Ollama, "http://localhost:11434"),
+/// What a model's name may start with, its provider, and its API unless the address decides that.
+const PREFIXES: [(&str, &str, Option<Api>, &str); 6] = [
+    ("openai", "openai", None, OPENAI_URL),
+    ("openai-responses", "openai", Some(Api::Responses), OPENAI_URL),
+    ("openai-chat", "openai", Some(Api::Chat), OPENAI_URL),
+    ("anthropic", "anthropic", Some(Api::Anthropic), "https://api.anthropic.com"),
+    ("gemini", "gemini", Some(Api::Gemini), "https://generativelanguage.googleapis.com"),
+    ("ollama", "ollama", Some(Api::Ollama), "http://localhost:11434"),
 ];
 
 /// A model of OpenAI or a compatible server, Anthropic, Gemini or Ollama.
-pub struct Provider {
-    name: String,
-    api: Api,
+pub struct Provider(Arc<Endpoint>);
+
+struct Endpoint {
+    target: Target,
     /// What its variables start with.
     prefix: String,
     url: reqwest::Url,
@@ -51,6 +47,9 @@ pub struct Provider {
 impl Provider {
     /// The model `provider/name`, with the key and the address that the process's
     /// `PROVIDER_API_KEY` and `PROVIDER_BASE_URL` give.
+    ///
+    /// `openai/name` speaks Responses to OpenAI itself, and Chat Completions to any other address.
+    /// `openai-responses/name` and `openai-chat/name` choose for themselves.
     pub fn new(name: &str) -> Result<Self, Error> {
         Self::with_variables(name, |variable| std::env::var(variable).ok())
     }
@@ -62,8 +61,8 @@ impl Provider {
     ) -> Result<Self, Error> {
         let name = name.trim();
         let (provider, model) = name.split_once('/').unwrap_or_default();
-        let known = APIS.into_iter().find(|(known, ..)| provider.eq_ignore_ascii_case(known));
-        let Some((provider, api, usual_url)) = known.filter(|_| !model.is_empty()) else {
+        let known = PREFIXES.into_iter().find(|(known, ..)| provider.eq_ignore_ascii_case(known));
+        let Some((_, provider, api, usual_url)) = known.filter(|_| !model.is_empty()) else {
             return Err(Error::Invalid(format!(
                 "'{name}' is not provider/name. The providers are openai, anthropic, gemini and \
                  ollama; for any server that is compatible with OpenAI, write openai/{name} and \
@@ -80,67 +79,82 @@ impl Provider {
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             Error::Invalid(format!("{prefix}_BASE_URL must be a URL, such as {usual_url}."))
         })?;
+        // OpenAI's regional hosts, such as eu.api.openai.com, count too.
+        let is_openai =
+            format!(".{}", url.host_str().unwrap_or_default()).ends_with(".api.openai.com");
+        let api = api.unwrap_or(if is_openai { Api::Responses } else { Api::Chat });
         let needs_key = own_url.is_none() && api != Api::Ollama;
-        let name = format!("{provider}/{model}");
-        Ok(Self { name, api, prefix, url, key, needs_key, http: OnceLock::new() })
+        let target = Target::new(format!("{provider}/{model}"), api);
+        Ok(Self(Arc::new(Endpoint { target, prefix, url, key, needs_key, http: OnceLock::new() })))
     }
 
+    /// The name of the API that it speaks, such as `Responses`.
+    pub fn api(&self) -> &'static str {
+        self.0.target.api.name()
+    }
+}
+
+impl Endpoint {
     fn connect(&self, key: &str) -> Result<DynModel<Completion>, ModelError> {
+        if key.is_empty() && self.needs_key {
+            let advice = format!("{} needs a key. Set {}_API_KEY.", self.target.name, self.prefix);
+            return Err(ModelError::new(ErrorKind::Auth, advice));
+        }
         let http = self.http.get_or_init(|| Transport::to(&self.url)).as_ref().cloned();
         let http = http.map_err(|cause| {
             ModelError::new(ErrorKind::Invalid, format!("There is no HTTP client: {cause}."))
         })?;
         let url = self.url.as_str().trim_end_matches('/');
-        let (_, model) = self.name.split_once('/').unwrap_or_default();
-        Ok(match self.api {
-            Api::OpenAi => {
-                openai::OpenAIConfig::new(key).with_base_url(url).connect(http).chat(model).erase()
-            }
-            Api::Anthropic => {
-                let client = anthropic::AnthropicConfig::new(key).with_base_url(url).connect(http);
-                let mut model = client.completion(model);
-                model.wire.default_max_tokens.get_or_insert(ANTHROPIC_MAX_TOKENS);
-                model.erase()
-            }
-            Api::Gemini => {
-                let client = gemini::GeminiConfig::new(key).with_base_url(url).connect(http);
-                client.completion(model).erase()
-            }
-            Api::Ollama => {
-                let config = ollama::OllamaConfig::new().with_base_url(url).with_api_key(key);
-                config.connect(http).completion(model).erase()
-            }
-        })
+        Ok(self.target.api.connect(url, key, self.target.model(), http))
     }
 
-    fn start(&self, request: &Request) -> Result<Parts<ModelError>, ModelError> {
+    /// Sends a request, and sends it again at once for as long as a refusal shows what to change.
+    async fn start(self: Arc<Self>, request: Request) -> Result<Parts, ModelError> {
         let key = request.key.clone().or_else(|| self.key.clone()).unwrap_or_default();
-        if key.is_empty() && self.needs_key {
-            let advice = format!("{} needs a key. Set {}_API_KEY.", self.name, self.prefix);
-            return Err(ModelError::new(ErrorKind::Auth, advice));
-        }
-        let (model, wire) =
-            (self.connect(&key)?, convert::request(request, self.api == Api::Gemini)?);
-        let (name, prefix) = (self.name.clone(), self.prefix.clone());
-        let source = Source { name, prefix, origin: self.url.origin().ascii_serialization(), key };
-        let parts = if request.streamed {
-            streamed(&model, wire)
-        } else {
-            let response = model.call(wire);
-            stream::once(async {
-                convert::answer(&response.await?, true)
-                    .map(Part::End)
-                    .map_err(ProviderError::Provider)
-            })
-            .boxed()
+        let model = self.connect(&key)?;
+        let (first, rest, offer) = loop {
+            let (wire, offer) = convert::request(&request, &self.target)?;
+            let mut received = receive(&model, wire, request.streamed);
+            match received.next().await {
+                Some(Err(error)) if self.target.learn_from(&error, &request) => {}
+                first => break (first, received, offer),
+            }
         };
-        Ok(parts.map_err(move |error| source.explain(&error)).boxed())
+        let (name, prefix) = (self.target.name.clone(), self.prefix.clone());
+        let source = Source { name, prefix, origin: self.url.origin().ascii_serialization(), key };
+        let parts = stream::iter(first).chain(rest).flat_map(move |received| {
+            stream::iter(match received {
+                Ok(Received::Text(text)) => vec![Ok(Part::Text(text))],
+                Ok(Received::End(response)) => match source.failure_in(&response) {
+                    Some(error) => vec![Err(error)],
+                    None => {
+                        let reasoning = reasoning::of(&response, &self.target).map(Part::Reasoning);
+                        let answer = convert::answer(&response, &offer, !request.streamed);
+                        reasoning.into_iter().chain([Part::End(answer)]).map(Ok).collect()
+                    }
+                },
+                Err(error) => vec![Err(source.explain(&error))],
+            })
+        });
+        Ok(parts.boxed())
     }
 }
 
-type Parts<E> = BoxStream<'static, Result<Part, E>>;
+type Parts = BoxStream<'static, Result<Part, ModelError>>;
 
-fn streamed(model: &DynModel<Completion>, request: CompletionRequest) -> Parts<ProviderError> {
+enum Received {
+    Text(Text),
+    End(Box<CompletionResponse>),
+}
+
+fn receive(
+    model: &DynModel<Completion>,
+    request: CompletionRequest,
+    streamed: bool,
+) -> BoxStream<'static, Result<Received, ProviderError>> {
+    if !streamed {
+        return stream::once(model.call(request)).map_ok(|it| Received::End(it.into())).boxed();
+    }
     let items = match model.stream(request) {
         Ok(items) => items,
         Err(error) => return stream::once(future::err(error)).boxed(),
@@ -150,27 +164,23 @@ fn streamed(model: &DynModel<Completion>, request: CompletionRequest) -> Parts<P
         let text = match items.try_next().await? {
             Some(Item::Event(StreamEvent::Text { text, .. })) => text.into(),
             Some(_) => Text::new(),
-            None => {
-                let answer = convert::answer(&items.finish().await?, false)
-                    .map_err(ProviderError::Provider)?;
-                return Ok(Some((Part::End(answer), None)));
-            }
+            None => return Ok(Some((Received::End(items.finish().await?.into()), None))),
         };
-        Ok(Some((Part::Text(text), Some(items))))
+        Ok(Some((Received::Text(text), Some(items))))
     };
     stream::try_unfold(Some(items), next).boxed()
 }
 
 impl Model for Provider {
     fn name(&self) -> &str {
-        &self.name
+        &self.0.target.name
     }
 
     fn lacks_key(&self) -> bool {
-        self.key.is_none() && self.api != Api::Ollama
+        self.0.key.is_none() && self.0.target.api != Api::Ollama
     }
 
-    fn respond(&self, request: Request) -> Parts<ModelError> {
-        self.start(&request).unwrap_or_else(|error| stream::once(future::err(error)).boxed())
+    fn respond(&self, request: Request) -> Parts {
+        stream::once(Arc::clone(&self.0).start(request)).try_flatten().boxed()
     }
 }

@@ -6,7 +6,7 @@ use praisonai_plugin_api::{List, Text, Value, message};
 use super::{Turn, text_of};
 use crate::Error;
 use crate::clip::clip;
-use crate::model::{Delivery, result};
+use crate::model::{Delivery, reasoning, result};
 
 const BYTES_PER_TOKEN: usize = 4;
 /// About what providers count for a large image.
@@ -86,7 +86,7 @@ impl Turn<'_> {
         let delivery = Delivery { streamed: self.config.streamed, shown: false };
         let summary = self.ask(request.into(), List::new(), delivery);
         let summary =
-            summary.inspect_err(|error| self.run.conclude(ended.clone(), error))?.response;
+            summary.inspect_err(|error| self.run.conclude(ended.clone(), error))?.answer.response;
         let passed = self.run.emit(AfterCompaction { summary, ..ended }).ok();
         Ok(passed.map(|passed| passed.summary).filter(|summary| !summary.trim().is_empty()))
     }
@@ -99,7 +99,9 @@ fn functions(entry: &Value) -> impl Iterator<Item = &Value> {
 fn size(entry: &Value) -> usize {
     let arguments = functions(entry).filter_map(|function| function["arguments"].as_text());
     let images = result::images(entry).count() * TOKENS_PER_IMAGE * BYTES_PER_TOKEN;
-    images + message::texts(entry).chain(arguments).map(|text| text.len()).sum::<usize>()
+    images
+        + reasoning::size(entry)
+        + message::texts(entry).chain(arguments).map(|text| text.len()).sum::<usize>()
 }
 
 fn render(entry: &Value) -> String {

@@ -1,11 +1,13 @@
 //! The `invoke_loop` phase: the model replies and tools run, until a reply calls none.
 
-use praisonai_host::payload::{AfterAgent, AfterMessage, BeforeToolDefinitions};
+use praisonai_host::payload::{
+    AfterAgent, AfterLlm, AfterMessage, BeforeToolDefinitions, LlmChunk, ToolResultPersist,
+};
 use praisonai_plugin_api::{List, Map, Value, message};
 
 use super::history::Entry;
 use super::{Turn, text_of, tools};
-use crate::model::{Delivery, ErrorKind, Reply};
+use crate::model::{Delivery, ErrorKind, ModelError, Reply, ending, reasoning};
 use crate::{Error, Event, Usage};
 
 impl Turn<'_> {
@@ -19,11 +21,14 @@ impl Turn<'_> {
             Delivery { streamed: self.config.streamed, shown: !held && !self.is_subagent() };
         loop {
             self.count_step()?;
-            let answer = self.request(delivery)?;
+            let Reply { answer, reasoning, is_empty } = self.request(delivery)?;
             self.draft.mark_passed();
             let mut reply = Map::from([("role", "assistant")]).with("content", &answer.response);
             if !answer.tool_calls.is_empty() {
                 reply.insert("tool_calls", answer.tool_calls);
+            }
+            if let Some(reasoning) = reasoning {
+                reply.insert(reasoning::KEY, reasoning);
             }
             let mut reply = self.run.emit(AfterMessage { message: reply })?.message;
             if delivery.shown && !answer.response.is_empty() {
@@ -35,11 +40,14 @@ impl Turn<'_> {
 
             let calls = tools::distinct_calls(&reply.remove("tool_calls").unwrap_or_default());
             if calls.is_empty() {
+                if is_empty && text_of(&reply.clone().into()).trim().is_empty() {
+                    self.note_silence()?;
+                }
                 return Ok(reply);
             }
             let live = reply.with("tool_calls", calls.clone());
             let stored = if answer_only { live.clone().with("content", "") } else { live.clone() };
-            let mut step = vec![Entry { live: live.into(), stored: stored.into() }];
+            let mut step = vec![Entry { live: live.into(), stored: self.storable(stored).into() }];
             for (index, call) in calls.iter().enumerate() {
                 step.push(self.call_tool(index, call, &answer.tools)?);
             }
@@ -85,7 +93,7 @@ impl Turn<'_> {
     ) -> Result<Reply, Error> {
         let (model, settings) = (&self.config.model, &self.config.settings);
         let reply = model.request(self.run, settings, messages, tools, delivery)?;
-        self.usage.add(Usage::of(&reply.usage));
+        self.usage.add(Usage::of(&reply.answer.usage));
         Ok(reply)
     }
 
@@ -95,13 +103,35 @@ impl Turn<'_> {
         system.into_iter().chain(history).collect()
     }
 
-    fn note_early_end(&self, finish_reason: &str) {
-        match finish_reason {
-            "length" => self.run.notify("cut_short", "The reply was cut short by the token limit."),
-            "content_filter" => {
-                self.run.notify("cut_short", "The reply was cut short by the provider's filter.")
-            }
-            _ => {}
+    /// Reasoning may repeat what a plugin takes out of a reply or a stored result. So while any
+    /// plugin could do that, reasoning lasts only for its own run.
+    pub(super) fn storable(&self, mut reply: Map) -> Map {
+        let snapshot = &self.run.snapshot;
+        if snapshot.is_guarded::<LlmChunk>()
+            || snapshot.is_guarded::<AfterLlm>()
+            || snapshot.is_guarded::<AfterMessage>()
+            || snapshot.is_guarded::<AfterAgent>()
+            || snapshot.is_guarded::<ToolResultPersist>()
+        {
+            reply.remove(reasoning::KEY);
         }
+        reply
+    }
+
+    fn note_early_end(&self, finish_reason: &str) {
+        if let Some(cause) = ending::cause(finish_reason) {
+            self.run.notify("cut_short", format!("The reply was cut short by {cause}."));
+        }
+    }
+
+    /// A model may have nothing to add to its work, but an empty first reply is a failure.
+    fn note_silence(&self) -> Result<(), Error> {
+        let mut message = format!("{} ended its turn with no answer.", self.config.model.name());
+        if self.steps > 1 {
+            self.run.notify("no_answer", message);
+            return Ok(());
+        }
+        self.run.report("model", ErrorKind::Invalid.name(), &mut message);
+        Err(ModelError::new(ErrorKind::Invalid, message).into())
     }
 }

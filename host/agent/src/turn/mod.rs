@@ -3,6 +3,7 @@
 mod compaction;
 mod history;
 mod invoke;
+mod roster;
 mod subagent;
 mod toolbox;
 mod tools;
@@ -160,7 +161,7 @@ impl<'a> Turn<'a> {
         self.open = false;
         let prompt = prompt.clone();
         let judged = self.run.emit(AfterAgent { prompt, response, follow_ups, ..self.record() })?;
-        self.draft.push(reply.with("content", &judged.response).into());
+        self.draft.push(self.storable(reply).with("content", &judged.response).into());
         Ok(judged)
     }
 

@@ -7,7 +7,7 @@ use praisonai_host::payload::SubagentStop;
 use praisonai_host_telemetry::Span;
 use praisonai_plugin_api::{List, Map, Text};
 
-use super::{Memory, Turn, TurnConfig, milliseconds};
+use super::{Memory, Turn, TurnConfig, milliseconds, roster};
 use crate::{Error, Run, Subagent};
 
 impl Turn<'_> {
@@ -17,8 +17,16 @@ impl Turn<'_> {
         subagents: &[Subagent],
         input: &Map,
     ) -> Result<SubagentStop, Error> {
-        let subagent = subagents.iter().find(|subagent| input["agent"] == *subagent.name);
-        let subagent = subagent.expect("the tool's schema lists the names");
+        let subagent = match roster::named(subagents, &input["agent"].to_text()) {
+            Ok(subagent) => subagent,
+            Err(cause) => {
+                return Ok(SubagentStop {
+                    result: cause.into(),
+                    is_error: true,
+                    ..Default::default()
+                });
+            }
+        };
         let (task, started) = (input["prompt"].to_text(), Instant::now());
         let (mut prompt, mut memory, mut follow_ups) = (task.clone(), Memory::default(), 0);
         loop {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use praisonai_host::Tool;
 use praisonai_host_base::name;
 use praisonai_plugin_api::{List, Text};
-use serde_json::json;
 
+use super::roster;
 use crate::agent::AgentConfig;
 use crate::{AgentTool, Error, Run, Subagent, ToolLimit};
 
@@ -43,8 +43,12 @@ impl Toolbox {
             );
             subagents.extend(extension.subagents(run)?);
         }
+        let mut search = None;
         if !subagents.is_empty() {
-            all.push((task_tool(&subagents), Runner::Subagents(subagents.into())));
+            let subagents = subagents.into();
+            let (task, find) = roster::tools(&subagents);
+            all.push((task, Runner::Subagents(subagents)));
+            search = find.map(|it| (it.tool.clone(), Runner::Agent(it)));
         }
         if let Some(wanted) = &agent.tools {
             let names = || all.iter().map(|(tool, _)| tool.name().as_str());
@@ -56,7 +60,8 @@ impl Toolbox {
             }
             all.retain(|(tool, _)| wanted.contains(tool.name()));
         }
-        Ok(all.into_iter().collect())
+        let has_task = all.iter().any(|(_, runner)| matches!(runner, Runner::Subagents(_)));
+        Ok(search.filter(|_| has_task).into_iter().chain(all).collect())
     }
 
     /// Those of these tools that a subagent gets.
@@ -88,19 +93,4 @@ impl FromIterator<(Tool, Runner)> for Toolbox {
             tools,
         }
     }
-}
-
-/// The tool `task`, which hands a task to one of these subagents.
-fn task_tool(subagents: &[Subagent]) -> Tool {
-    let mut description = "Hands a task to another agent, which sees only the prompt, and returns \
-                           its answer. The agents are:"
-        .to_owned();
-    description.extend(subagents.iter().map(|it| format!("\n- {}: {}", it.name, it.description)));
-    let names: Vec<_> = subagents.iter().map(|subagent| &subagent.name).collect();
-    let parameters = json!({
-        "type": "object",
-        "properties": {"agent": {"type": "string", "enum": names}, "prompt": {"type": "string"}},
-        "required": ["agent", "prompt"],
-    });
-    Tool::new("task", description, parameters.into())
 }

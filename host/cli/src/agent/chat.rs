@@ -3,21 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use praisonai_host::config::Environment;
-use praisonai_host_agent::{Agent, Error, Session, Transcript};
+use praisonai_host_agent::{Agent, Error, Provider, Session, Transcript};
 use praisonai_host_telemetry::Telemetry;
 
 use super::screen;
-use super::setup::AgentOptions;
+use super::setup::{AgentOptions, Ready, Role};
 use super::terminal::{Commands, Input, Interrupt};
 use crate::failure::{self, Ended};
 use crate::live::{self, Live};
 use crate::output::{self, ClosedPipe};
 
-const COMMANDS: [(&str, &str); 3] = [
+const COMMANDS: [(&str, &str); 5] = [
+    ("/clear", "Start a new conversation"),
     ("/exit", "End the chat, as Ctrl-D does"),
     ("/help", "List the commands"),
+    ("/model", "Show the model, or with provider/name change it"),
     ("/reload", "Load the plugins and the config again"),
 ];
 
@@ -27,6 +29,8 @@ const CODER: &str = "You are a coding assistant in the user's project. Use `file
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The first prompt
+    prompt: Option<String>,
     /// Go on with a conversation: the one with this id or file, or else the last in this folder
     #[arg(long, value_name = "ID")]
     resume: Option<Option<String>>,
@@ -37,29 +41,27 @@ pub struct Options {
 }
 
 pub fn chat(options: &Options) -> Result<()> {
-    converse(options, "", None)
+    converse(options, Role::default())
 }
 
 pub fn code(options: &Options) -> Result<()> {
-    converse(options, CODER, Some("workspace"))
+    converse(options, Role { instructions: CODER, codes: true })
 }
 
-fn converse(options: &Options, instructions: &str, plugin: Option<&str>) -> Result<()> {
+fn converse(options: &Options, role: Role) -> Result<()> {
     output::reserve()?;
     let _telemetry = Telemetry::start();
     let interrupt = Interrupt::listen()?;
-    let agent = options.agent.agent(instructions, &interrupt, || {
-        let plugins = options.live.start()?;
-        plugin.map_or(Ok(()), |plugin| plugins.enable(plugin))?;
-        Ok(plugins)
-    })?;
-    let ended = talk(&agent, options, &interrupt);
-    agent.plugins().shutdown()?;
+    let ready = options.agent.agent(role, &interrupt, || options.live.start())?;
+    let ended = talk(&ready, options, &interrupt);
+    ready.agent.plugins().shutdown()?;
     ended
 }
 
-fn talk(agent: &Agent, options: &Options, interrupt: &Interrupt) -> Result<()> {
-    let session = agent.session_in(transcript(options, &agent.plugins().environment())?);
+fn talk(ready: &Ready, options: &Options, interrupt: &Interrupt) -> Result<()> {
+    let Ready { agent, approvals, api } = ready;
+    let (environment, mut api) = (agent.plugins().environment(), *api);
+    let mut session = agent.session_in(transcript(options.resume.as_ref(), &environment)?);
     session.start()?;
     let commands = Commands { own: COMMANDS.map(|(name, _)| name).into(), agent: agent.clone() };
     let mut input = Input::open(commands, interrupt)?;
@@ -70,13 +72,29 @@ fn talk(agent: &Agent, options: &Options, interrupt: &Interrupt) -> Result<()> {
 
     // A script learns of a failure from the exit code. A person has seen it.
     let mut code = ExitCode::SUCCESS;
-    while let Some(line) = input.line()? {
-        let done = match line.trim() {
-            "" => Ok(()),
-            "/exit" | "/quit" => break,
-            "/help" => help(agent),
-            "/reload" => reload(agent),
-            prompt => screen::streaming(session.run(prompt), interrupt),
+    let mut first = options.prompt.clone();
+    while let Some(line) = first.take().map_or_else(|| input.line(), |it| Ok(Some(it)))? {
+        let line = line.trim();
+        let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let done = match (word, rest.trim()) {
+            ("", _) => Ok(()),
+            ("/exit" | "/quit", "") => break,
+            ("/help", _) => help(agent),
+            ("/reload", "") => reload(agent),
+            ("/clear", "") => {
+                session = session.clear(transcript(None, &environment)?);
+                approvals.forget();
+                output::note("This is a new conversation.");
+                session.start().map_err(Into::into)
+            }
+            ("/exit" | "/quit" | "/reload" | "/clear", _) => {
+                Err(anyhow!("{word} takes no arguments"))
+            }
+            ("/model", name) => model(&session, &mut api, name),
+            _ => {
+                let task = session.run(line).refusing_unknown_commands(COMMANDS.map(|it| it.0));
+                screen::streaming(task, approvals, interrupt)
+            }
         };
         let Err(error) = done else { continue };
         if error.is::<ClosedPipe>()
@@ -95,11 +113,11 @@ fn talk(agent: &Agent, options: &Options, interrupt: &Interrupt) -> Result<()> {
     Ok(())
 }
 
-fn transcript(options: &Options, environment: &Environment) -> Result<Transcript> {
+fn transcript(resume: Option<&Option<String>>, environment: &Environment) -> Result<Transcript> {
     let user_dir =
         environment.user_dir().context("there is no home directory; set PRAISONAI_HOME")?;
     let (folder, working_dir) = (user_dir.join("transcripts"), environment.working_dir());
-    let path = match &options.resume {
+    let path = match resume {
         None => return Ok(Transcript::create(&folder, working_dir)),
         Some(None) => Transcript::latest(&folder, working_dir)
             .context("there is no conversation from this folder to resume")?,
@@ -131,6 +149,17 @@ fn help(agent: &Agent) -> Result<()> {
         .iter()
         .try_for_each(|(name, purpose)| output::line(format_args!("{name:<9}{purpose}")))?;
     agent.commands().iter().try_for_each(output::line)
+}
+
+/// Changes the model if one is named, and shows it.
+fn model(session: &Session, api: &mut &'static str, name: &str) -> Result<()> {
+    if !name.is_empty() {
+        let provider = Provider::new(name)?;
+        *api = provider.api();
+        session.set_model(provider);
+    }
+    output::note(format_args!("The model is {}, through {api}.", session.model().name()));
+    Ok(())
 }
 
 fn reload(agent: &Agent) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Shows a run as it happens: replies on stdout, and all else on stderr.
 
+use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -7,12 +8,15 @@ use parking_lot::Mutex;
 use praisonai_host::api::Value;
 use praisonai_host_agent::{CancellationToken, Event, Response, Task};
 
+use super::approvals::Approvals;
 use super::terminal::Interrupt;
 use crate::output;
 use crate::progress::ProgressLines;
 
 /// The most characters of a tool's arguments or error that are shown as it runs.
 const PREVIEW: usize = 160;
+/// The most lines that are shown of an edit that the user was not asked about.
+const MAX_DIFF_LINES: usize = 200;
 
 /// Runs a task, and shows only its notices.
 pub fn quietly(task: Task, interrupt: &Interrupt) -> Result<Response> {
@@ -25,8 +29,13 @@ pub fn quietly(task: Task, interrupt: &Interrupt) -> Result<Response> {
 }
 
 /// Runs a task, and shows its replies as they are written and its tools as they run.
-pub fn streaming(task: Task, interrupt: &Interrupt) -> Result<()> {
-    let screen = Arc::new(Mutex::new(Screen::default()));
+pub fn streaming(task: Task, approvals: &Approvals, interrupt: &Interrupt) -> Result<()> {
+    let screen = Arc::new(Mutex::new(Screen {
+        approvals: approvals.clone(),
+        is_mid_line: false,
+        progress: ProgressLines::default(),
+        failure: None,
+    }));
     let answered = interrupt.during(|token| {
         let (screen, stop) = (screen.clone(), token.clone());
         let task = task.on_event(move |event| screen.lock().show(event, &stop));
@@ -38,8 +47,8 @@ pub fn streaming(task: Task, interrupt: &Interrupt) -> Result<()> {
     Ok(())
 }
 
-#[derive(Default)]
 struct Screen {
+    approvals: Approvals,
     is_mid_line: bool,
     progress: ProgressLines,
     /// Why stdout can't be written, which ends the run.
@@ -59,17 +68,24 @@ impl Screen {
             self.is_mid_line = !text.ends_with('\n');
             return output::write(&output::plain(&text));
         }
+        if let Event::Notice(notice) = event {
+            // A reply may go on after a retry, so its line on stdout is not ended.
+            let gap = if self.is_mid_line && io::stderr().is_terminal() { "\n" } else { "" };
+            output::note(format_args!("{gap}{notice}"));
+            return Ok(());
+        }
         self.end_line()?;
         match event {
             Event::ToolStarted { name, input } => {
                 self.progress = ProgressLines::default();
-                preview(&format!("{name} {}", Value::from(input)))
+                let diff = self.approvals.unseen_diff(&name, &input);
+                preview(&format!("{name} {}", Value::from(input)));
+                diff.iter().for_each(|diff| show_diff(diff));
             }
             Event::ToolProgress { name, report } => {
                 self.progress.next(&name, &report).iter().for_each(|line| preview(line))
             }
             Event::ToolEnded { name, error: Some(error) } => preview(&format!("{name}: {error}")),
-            Event::Notice(notice) => output::note(notice),
             _ => {}
         }
         Ok(())
@@ -77,6 +93,14 @@ impl Screen {
 
     fn end_line(&mut self) -> Result<()> {
         if std::mem::take(&mut self.is_mid_line) { output::write("\n") } else { Ok(()) }
+    }
+}
+
+fn show_diff(diff: &str) {
+    let mut lines = diff.lines();
+    lines.by_ref().take(MAX_DIFF_LINES).for_each(output::note);
+    if let more @ 1.. = lines.count() {
+        output::note(format_args!("[{more} more lines]"));
     }
 }
 

@@ -1,12 +1,14 @@
 //! The agent as the command line describes it.
 
 use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
 use praisonai_host::PluginManager;
 use praisonai_host::dispatch::Front;
-use praisonai_host_agent::{Agent, Provider, Settings};
+use praisonai_host_agent::{Agent, Effort, Provider, Settings};
 
-use super::terminal::{self, Interrupt};
+use super::approvals::Approvals;
+use super::terminal::Interrupt;
 use crate::host;
 
 const NO_MODEL: &str = "No model is set. Pass --model or set PRAISONAI_MODEL to provider/name, such \
@@ -34,41 +36,69 @@ pub struct AgentOptions {
     /// The size of the model's context
     #[arg(long, value_name = "N", default_value_t = Settings::default().context_tokens)]
     context_tokens: usize,
+    /// The most tokens in one reply, reasoning included [default: the model's limit]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+    /// How much the model reasons [default: the model's own]
+    #[arg(long, value_name = "LEVEL", ignore_case = true,
+          value_parser = PossibleValuesParser::new(Effort::NAMES).try_map(|it| it.parse::<Effort>()))]
+    reasoning_effort: Option<Effort>,
     /// Show each hook's turn on stderr
     #[arg(long)]
     trace: bool,
+}
+
+/// How `code` differs from `run` and `chat`.
+#[derive(Clone, Copy, Default)]
+pub struct Role {
+    pub instructions: &'static str,
+    /// Whether it has the tools of `workspace`, and views the project's files without asking.
+    pub codes: bool,
+}
+
+/// An agent that is ready to run.
+pub struct Ready {
+    pub agent: Agent,
+    pub approvals: Approvals,
+    /// The name of the API that its model is asked through.
+    pub api: &'static str,
 }
 
 impl AgentOptions {
     /// `plugins` is called only once the model is known to be named well.
     pub fn agent(
         &self,
-        usual_instructions: &str,
+        role: Role,
         interrupt: &Interrupt,
         plugins: impl FnOnce() -> Result<PluginManager>,
-    ) -> Result<Agent> {
+    ) -> Result<Ready> {
         let model =
             Provider::new(self.model.as_deref().filter(|it| !it.is_empty()).context(NO_MODEL)?)?;
-        let plugins = plugins()?;
+        let (api, plugins) = (model.api(), plugins()?);
+        if role.codes {
+            plugins.enable("workspace")?;
+        }
         host::load_for(Front::Agent, &plugins)?;
         let scope = host::scope(Front::Agent, &plugins, self.trace);
         let context = praisonai_host_telemetry::with_inherited_trace(scope.context().clone());
-        let mut scope = scope.with_context(context);
-        if host::can_ask() {
-            let interrupt = interrupt.clone();
-            scope = scope.with_approver(move |question| terminal::approve(question, &interrupt));
+        let approvals = Approvals::new(&plugins.environment());
+        let mut scope = approvals.asking(scope.with_context(context), interrupt);
+        if role.codes {
+            scope = approvals.viewing_freely(scope);
         }
         let settings = Settings {
             max_steps: self.max_steps,
             timeout_ms: self.timeout * 1000,
             context_tokens: self.context_tokens,
+            max_tokens: self.max_tokens,
+            reasoning_effort: self.reasoning_effort,
             ..Settings::default()
         };
-        let instructions = self.instructions.as_deref().unwrap_or(usual_instructions);
+        let instructions = self.instructions.as_deref().unwrap_or(role.instructions);
         let mut agent = Agent::builder(model).instructions(instructions).settings(settings);
         if !self.tools.is_empty() {
             agent = agent.tools(&self.tools);
         }
-        Ok(agent.plugins(plugins).scope(scope).build())
+        Ok(Ready { agent: agent.plugins(plugins).scope(scope).build(), approvals, api })
     }
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 use parking_lot::Mutex;
-use praisonai_host::dispatch::Question;
 use praisonai_host_agent::{Agent, CancellationToken, Error, runtime};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Context, DefaultEditor, Editor};
 
-use crate::{failure, host, output};
+use crate::{failure, output};
 
 /// The most bytes of one prompt on stdin.
 const MAX_PROMPT: u64 = 16 << 20;
@@ -58,14 +57,13 @@ impl Interrupt {
     }
 }
 
-/// Anything but yes is no, and Ctrl-C cancels the turn as well.
-pub fn approve(question: &Question<'_>, interrupt: &Interrupt) -> bool {
-    output::note(host::wording(question));
-    let answer = DefaultEditor::new().and_then(|mut editor| editor.readline("[y/N] "));
+/// The user's answer, or nothing if they give none. Ctrl-C cancels the turn as well.
+pub fn ask(prompt: &str, interrupt: &Interrupt) -> String {
+    let answer = DefaultEditor::new().and_then(|mut editor| editor.readline(prompt));
     if matches!(answer, Err(ReadlineError::Interrupted)) {
         interrupt.cancel();
     }
-    answer.is_ok_and(|answer| host::is_yes(&answer))
+    answer.unwrap_or_default()
 }
 
 /// All of stdin, as a prompt.
