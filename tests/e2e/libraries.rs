@@ -67,10 +67,9 @@ fn a_folder_is_listed_in_order_and_only_for_what_is_a_plugin() {
     }
     let found = scan(&scratch, &dir).into_iter().map(|found| match found {
         Found::Plugin(plugin) => plugin.manifest.name,
-        Found::Foreign(path) => path.file_name().unwrap().display().to_string(),
         Found::Unreadable(unreadable) => panic!("{unreadable:?}"),
     });
-    assert_eq!(found.collect::<Vec<_>>(), [names, vec!["theirs.py".into()]].concat());
+    assert_eq!(found.collect::<Vec<_>>(), [names, vec!["theirs".into()]].concat());
 }
 
 #[test]

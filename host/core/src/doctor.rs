@@ -42,17 +42,32 @@ impl PluginManager {
     /// Checks the gates and the relations of the enabled plugins, and the bytes of the installed
     /// ones, and the options of the linked ones. With `load`, it also checks each enabled plugin's
     /// code, its ABI and its options. Without, nothing is compiled, and the only plugins that start
-    /// are linked ones with an `option_warnings` query.
+    /// are Python ones, whose headers tell too little, and linked ones with an `option_warnings` query.
     pub fn diagnose(&self, load: bool) -> Result<Diagnosis, Error> {
         let (mut inventory, pure) = self.discover_despite_pure_mode()?;
         let dry_run = (load && !pure).then(|| self.try_loading(Subject::Enabled)).transpose()?;
         if dry_run.is_none() {
             self.check_linked_options(&mut inventory)?;
         }
+        if dry_run.is_none() && !pure {
+            self.check_python(&mut inventory)?;
+        }
         let mut findings = Findings::of(dry_run.as_ref().map_or(&inventory, DryRun::inventory));
         findings.check_installed(&self.environment());
         let Findings { plugins, general: Checkup { issues, notes, .. } } = findings;
         Ok(Diagnosis { plugins: plugins.into_values().collect(), issues, notes, pure })
+    }
+
+    fn check_python(&self, inventory: &mut Inventory) -> Result<(), Error> {
+        let ready = inventory.plugins.iter_mut().filter(|it| it.status == Status::Ready);
+        for plugin in ready.filter(|plugin| plugin.is_python()) {
+            let dry_run = self.try_loading(Subject::Named(plugin.name()))?;
+            let Some(tried) = dry_run.plugins().next() else { continue };
+            *plugin = tried.clone();
+            inventory.problems.retain(|problem| !name::same(&problem.plugin, tried.name()));
+            inventory.problems.extend(dry_run.inventory().problems_of(tried.name()).cloned());
+        }
+        Ok(())
     }
 
     fn check_linked_options(&self, inventory: &mut Inventory) -> Result<(), Error> {
@@ -99,7 +114,7 @@ impl Findings {
             match problem.kind {
                 // Each blocked plugin has this issue already.
                 ProblemKind::Untrusted if any_blocked => {}
-                ProblemKind::Notice | ProblemKind::Foreign | ProblemKind::Overlap => {
+                ProblemKind::Notice | ProblemKind::Overlap => {
                     checkup.notes.push(problem.message.clone());
                 }
                 _ => checkup.issues.push(problem.message.clone()),
@@ -147,7 +162,7 @@ impl Findings {
 fn notes(plugin: &PluginInfo) -> Vec<String> {
     let state = match &plugin.code {
         _ if plugin.status == Status::Failed => None,
-        Ok(Code::Bundle(_)) => None,
+        Ok(Code::Bundle(_) | Code::Python(_)) => None,
         _ if !plugin.complete => Some("not loaded (it is compiled on first use)"),
         _ => plugin.manifest.hooks.is_empty().then_some("no hooks wired"),
     };

@@ -19,7 +19,7 @@ pub use doctor::{Checkup, Diagnosis};
 pub use error::Error;
 #[doc(hidden)]
 pub use load::Replaying;
-pub use load::verify;
+pub use load::{verify, verify_python};
 pub use manager::{Builder, DryRun, Follow, PluginManager, Subject};
 pub use order::{OrderedHook, Requirement};
 pub use snapshot::Snapshot;

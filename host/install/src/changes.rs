@@ -76,7 +76,11 @@ impl Comparison<'_> {
             all.extend(self.hooks(&hooks(was), &hooks(is)));
             all.extend(tools(&was.manifest, &is.manifest));
         } else if [was, is].into_iter().any(|it| is_unknown(it) || !hooks(it).is_empty()) {
-            all.push(("its hooks can't be compared, since a version is not compiled".into(), true));
+            let why = match (&was.code, &is.code) {
+                (Code::Python(_), _) | (_, Code::Python(_)) => "Python code does not declare them",
+                _ => "a version is not compiled",
+            };
+            all.push((format!("its hooks can't be compared, since {why}"), true));
         }
         for option in missing(&was.manifest.additive_options, &is.manifest.additive_options) {
             all.push((format!("a project's `{option}` now replaces yours"), true));
@@ -219,10 +223,13 @@ fn tools(was: &Manifest, is: &Manifest) -> Vec<Difference> {
     changed.chain(added.map(|tool| (format!("new tool {tool}"), false))).collect()
 }
 
-/// Whether it is a `.rs` file with hooks whose roles are not known.
+/// Whether it is a source file with hooks whose roles are not known.
 fn is_unknown(plugin: &Candidate) -> bool {
-    !plugin.is_complete()
-        && matches!(&plugin.code, Code::SourceFile(file) if file.mentions_a_hook())
+    match &plugin.code {
+        Code::SourceFile(file) => !plugin.is_complete() && file.mentions_a_hook(),
+        Code::Python(code) => code.mentions_a_hook(),
+        _ => false,
+    }
 }
 
 pub(super) fn namesake<'a>(plugin: &Candidate, among: &'a [Candidate]) -> Option<&'a Candidate> {

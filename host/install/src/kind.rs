@@ -53,6 +53,11 @@ pub(super) fn of(path: &Path, environment: &Environment) -> Result<Kind> {
     if Marketplace::load(path).is_ok() {
         return refuse("it is a marketplace; add it with `praisonai plugins marketplace add`");
     }
+    if !is_bundle && path.join("pyproject.toml").exists() {
+        return only_entry(path, environment).or_else(|_| {
+            refuse("it is a Python package; install it with pip, and enable its plugins by name")
+        });
+    }
     if is_bundle { Ok(Kind::Ready(path.into())) } else { only_entry(path, environment) }
 }
 
@@ -73,7 +78,12 @@ pub(super) fn plugin_crate(dir: &Path) -> Result<Option<Crate>> {
 
 /// A folder around one plugin stands for that plugin.
 fn only_entry(dir: &Path, environment: &Environment) -> Result<Kind> {
-    let found = discover::folder(dir, Origin::User, environment);
+    let mut found = discover::folder(dir, Origin::User, environment);
+    // Many a repository has a script or two.
+    found.retain(|found| match found {
+        Found::Plugin(Candidate { code: Code::Python(code), .. }) => code.has_header(),
+        other => !other.is_python(),
+    });
     let readable = found.iter().filter(|found| matches!(found, Found::Plugin(_)));
     let mut entries: Vec<_> = readable.filter_map(|found| entry_of(found, dir)).collect();
     entries.dedup();
@@ -81,7 +91,7 @@ fn only_entry(dir: &Path, environment: &Environment) -> Result<Kind> {
         [] => {
             candidates(found)?;
             refuse(format!(
-                "it holds no plugin; give a library, a .rs file, a package, a bundle or a crate \
+                "it holds no plugin; give a library, a .rs or .py file, a package, a bundle or a crate \
                  that depends on {SDK}, or choose a folder with --subdir"
             ))
         }
@@ -95,17 +105,8 @@ pub(super) fn entry_of(found: &Found, dir: &Path) -> Option<String> {
     let path = match found {
         Found::Plugin(candidate) => candidate.path.as_ref()?,
         Found::Unreadable(unreadable) => &unreadable.path,
-        Found::Foreign(path) => path,
     };
     Some(path.strip_prefix(dir).ok()?.iter().next()?.to_str()?.into())
-}
-
-pub(super) fn name_of(found: &Found) -> Option<&str> {
-    match found {
-        Found::Plugin(candidate) => Some(&candidate.manifest.name),
-        Found::Unreadable(unreadable) => Some(&unreadable.name),
-        Found::Foreign(_) => None,
-    }
 }
 
 /// All of `found`, unless any of it is not a plugin that we can read.
@@ -113,7 +114,6 @@ pub(super) fn candidates(found: Vec<Found>) -> Result<Vec<Candidate>> {
     let check = |found| match found {
         Found::Plugin(candidate) => Ok(candidate),
         Found::Unreadable(it) => refuse(format!("'{}' can't be read: {}", it.name, it.error)),
-        Found::Foreign(_) => refuse("it is a Python plugin, which this host can't run"),
     };
     found.into_iter().map(check).collect()
 }
@@ -125,6 +125,7 @@ pub(super) fn file_name(plugin: &Candidate) -> String {
         (Some(package), _) => package.name.clone(),
         (_, Code::Library(_)) => library_file(name),
         (_, Code::SourceFile(_)) => format!("{}.rs", name::key(name)),
+        (_, Code::Python(_)) => format!("{}.py", name::key(name)),
         _ => name.clone(),
     })
 }

@@ -84,6 +84,9 @@ impl Installer<'_> {
                         contents.add_library(&twin, Some((&package, &plugin.manifest.name)))?;
                     }
                 }
+                (Code::Python(_), _) => {
+                    return refuse("a Python plugin needs no build; share its file or a pip package");
+                }
                 _ => return refuse("a bundle needs no build; share its folder or its repository"),
             }
         }

@@ -118,7 +118,9 @@ impl Installer<'_> {
         let is_new =
             |name: &str| fetched.plugins.iter().any(|it| name::same(&it.manifest.name, name));
         let found = discover::folder(dir, Origin::User, &self.environment);
-        let namesakes = found.iter().filter(|found| kind::name_of(found).is_some_and(is_new));
+        // A native plugin runs in place of a Python namesake, which the Python product may still use.
+        let is_python = fetched.plugins.iter().any(|it| matches!(it.code, discover::Code::Python(_)));
+        let namesakes = found.iter().filter(|it| is_new(it.name()) && (is_python || !it.is_python()));
         let mut taken: BTreeSet<_> = namesakes.filter_map(|it| kind::entry_of(it, dir)).collect();
         let wanted = fetched.file.clone().unwrap_or(usual.clone());
         if dir.join(&wanted).symlink_metadata().is_ok() {

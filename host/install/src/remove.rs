@@ -51,6 +51,15 @@ impl Installer<'_> {
         if let Some(file) = inventory.get(wanted).and_then(|plugin| plugin.managed_by.clone()) {
             return Err(Error::Managed { name: wanted.into(), file }.into());
         }
+        if let Some(plugin) = inventory.get(wanted).filter(|plugin| plugin.is_python())
+            && let discover::Source::EntryPoint(package) = &plugin.source
+        {
+            return refuse(format!(
+                "'{wanted}' belongs to a pip package; run `praisonai plugins disable {}`, \
+                 and then `pip uninstall {package}`",
+                name::shell_word(wanted)
+            ));
+        }
         match inventory.get(wanted).map(|plugin| (plugin.name(), plugin.place())) {
             Some((name, place)) => refuse(format!(
                 "'{name}' ({place}) is not in a plugin folder of the user or the project; \
@@ -75,9 +84,11 @@ impl Installer<'_> {
     }
 
     fn find_in(&self, dir: PluginDir, wanted: &str) -> Result<Option<Removal>> {
-        let found = discover::folder(&dir.path, dir.origin, &self.environment);
+        let mut found = discover::folder(&dir.path, dir.origin, &self.environment);
+        // Of two with one name, the native plugin is the one that runs.
+        found.sort_by_key(Found::is_python);
         let named =
-            |found: &Found| Some((kind::entry_of(found, &dir.path)?, kind::name_of(found)?.into()));
+            |found: &Found| Some((kind::entry_of(found, &dir.path)?, found.name().into()));
         let mut entries: Vec<(String, String)> = found.iter().filter_map(named).collect();
         if dir.origin == Origin::User {
             // A plugin that is damaged or gone still has the names that it was installed with.
@@ -156,7 +167,7 @@ impl Installer<'_> {
             let stays = |it: &&Found| {
                 *dir != removal.dir || kind::entry_of(it, &dir.path).as_ref() != Some(&removal.file)
             };
-            own.extend(found.iter().filter(stays).filter_map(kind::name_of).map(name::key));
+            own.extend(found.iter().filter(stays).map(Found::name).map(name::key));
         }
         let mut edited = Vec::new();
         for name in names.iter().filter(|name| !own.contains(&name::key(name))) {

@@ -42,6 +42,9 @@ pub(super) fn rename(tree: &mut Tree, plugins: &[Candidate], alias: &str) -> Res
             tree.path = dir;
             write_package_file(&tree.path, &package, [(alias, file)])
         }
+        (Code::Python(_), _) => {
+            refuse("a .py file can't be renamed; change `Plugin Name` in its header")
+        }
         (_, Some(_)) => refuse(format!(
             "a package's folder can't be renamed; change the name in its {PACKAGE_FILE}, or pack it"
         )),

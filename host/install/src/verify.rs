@@ -13,7 +13,8 @@ use praisonai_host_core::config::{Environment, PluginSettings};
 use praisonai_host_core::discover::{Candidate, Code};
 use praisonai_host_core::installed::digest;
 use praisonai_host_core::installed::error::{At, Result, refuse};
-use praisonai_host_core::verify;
+use praisonai_host_core::{verify, verify_python};
+use praisonai_host_loader::python::Interpreter;
 use praisonai_host_loader::single_file::{self, BuildError, cargo, prune};
 
 impl Installer<'_> {
@@ -47,9 +48,11 @@ impl Installer<'_> {
             let refusal =
                 refusal.or_else(|cause| refuse(format!("'{name}' does not register: {cause}")))?;
             if let Some(cause) = &refusal {
-                (self.progress)(&format!(
-                    "warning: '{name}' may need options or another plugin before it can start: {cause}"
-                ));
+                let need = match plugin.code {
+                    Code::Python(_) => "can't start yet",
+                    _ => "may need options or another plugin before it can start",
+                };
+                (self.progress)(&format!("warning: '{name}' {need}: {cause}"));
             }
             trials.push(Trial { plugin: name.clone(), settings, refusal });
         }
@@ -71,6 +74,12 @@ impl Installer<'_> {
                 let project = environment.working_dir();
                 let active = ActiveBundle::new(bundle, environment, project, &settings.options);
                 return Ok(active.err().map(|failure| failure.message.to_string()));
+            }
+            Code::Python(code) => {
+                let name = &plugin.manifest.name;
+                let stated = settings.python_interpreter.as_deref();
+                let interpreter = Interpreter::find(stated, false, environment);
+                return verify_python(name, code, interpreter, settings, environment);
             }
             Code::Linked(_) => return Ok(None),
         };

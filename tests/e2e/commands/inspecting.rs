@@ -116,7 +116,6 @@ fn doctor_names_each_issue_with_its_fix() {
     ] {
         scratch.write(path, format!("//! Plugin Name: {header}\n"));
     }
-    scratch.write(scratch.user_plugins().join("theirs.py"), "");
     assert_mentions(
         &plugins(&scratch, "doctor").exits(1, &[]).stdout,
         &[
@@ -125,7 +124,6 @@ fn doctor_names_each_issue_with_its_fix() {
             "Rename or remove one of them",
             "praisonai plugins disable gone",
             "blocked: set PRAISONAI_ALLOW_PROJECT_PLUGINS=true",
-            "note: Python plugins are not ours",
             "Found 5 issue(s)",
         ],
     );

@@ -97,15 +97,6 @@ fn a_name_whose_plugin_is_gone_can_be_disabled() {
 }
 
 #[test]
-fn a_python_plugin_that_is_enabled_by_its_headers_name_stops_nothing() {
-    let scratch = Scratch::new();
-    let source = "\"\"\"\nPlugin Name: Weather Tools\n\"\"\"\n";
-    scratch.write(scratch.user_plugins().join("weather.py"), source);
-    scratch.configure("enabled: [Weather Tools]");
-    plugins(&scratch, "emit setup").exits(0, &["Python plugins are not ours"]);
-}
-
-#[test]
 fn a_name_is_one_word_in_a_suggested_command() {
     let scratch = Scratch::new();
     let hooks = r#"{"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}"#;

@@ -116,12 +116,6 @@ fn a_repositorys_file_does_not_stand_in_for_a_missing_guard() {
         scratch.write(scratch.project_plugins().join(file), text);
         start(&scratch).exits(1, &["'guard' is enabled, but"]);
         assert_unhealthy(&scratch, "", &[]);
-        if file.ends_with(".py") {
-            scratch.write(PROJECT, "plugins: {enabled: [guard]}");
-            plugins(&scratch, "trust").success();
-            start(&scratch).exits(1, &["'guard' is enabled, but was not found"]);
-            scratch.configure("");
-            start(&scratch).exits(0, &["Python"]);
-        }
+
     }
 }

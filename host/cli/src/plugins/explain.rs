@@ -42,7 +42,15 @@ pub fn run(options: &Options) -> Result<()> {
     let inventory = options.pure.manager().discover_plugins()?;
     describe::warn_of_problems(&inventory);
     let enabled = inventory.plugins.iter().filter(|plugin| describe::is_enabled(plugin));
-    for name in enabled.filter(|it| it.code.is_ok() && !it.complete).map(|it| it.name()) {
+    for plugin in enabled.filter(|it| it.code.is_ok() && !it.complete) {
+        let name = plugin.name();
+        if plugin.is_python() {
+            tracing::warn!(
+                "Python plugin '{name}' shows only the hooks in its header here. \
+                 For all of them, run `praisonai plugins info --load` with its name."
+            );
+            continue;
+        }
         tracing::warn!(
             "Plugin '{name}' is not built yet, so its hooks may be missing here. \
              Run `praisonai plugins doctor --load`."

@@ -66,7 +66,7 @@ pub fn discover(options: &DiscoverOptions) -> Result<()> {
     let dry_run = options.load.then(|| manager.try_loading(subject)).transpose()?;
     let mut inventory = manager.scan(&options.dirs)?;
     // A dry run says more of each plugin, below.
-    inventory.problems.retain(|problem| dry_run.is_none() || problem.kind == ProblemKind::Foreign);
+    inventory.problems.retain(|_| dry_run.is_none());
     describe::warn_of_problems(&inventory);
     options.format.show(&inventory, dry_run.as_ref())?;
     let Some(dry_run) = dry_run else { return Ok(()) };

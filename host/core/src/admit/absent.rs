@@ -1,4 +1,4 @@
-//! Reports the plugins that are wanted and will not run: missing, untrusted, or written in Python.
+//! Reports the plugins that are wanted and will not run: missing or untrusted.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use praisonai_host_base::name;
 use super::inventory::{Inventory, PluginInfo, Status};
 use super::problem::{Problem, ProblemKind};
 use crate::config::{Config, Origin, Selection};
-use crate::discover::{Code, python};
+use crate::discover::Code;
 
 /// The most guards that one message names.
 const MAX_NAMED: usize = 5;
@@ -19,7 +19,6 @@ pub(super) fn report_missing(inventory: &mut Inventory, config: &Config, wanted:
     if wanted.iter().all(|wanted| present.contains(&name::key(wanted))) {
         return;
     }
-    present.extend(python_stand_ins(inventory, config));
     let forbidden = inventory.plugins.iter().filter(|plugin| plugin.status == Status::Forbidden);
     present.extend(forbidden.map(|plugin| plugin.key.clone()));
     for missing in wanted.iter().filter(|wanted| present.insert(name::key(wanted))) {
@@ -43,20 +42,6 @@ pub(super) fn report_missing(inventory: &mut Inventory, config: &Config, wanted:
         let fatal = !config.settings(missing).may_be_absent();
         inventory.problems.push(Problem { fatal, ..Problem::warning(missing, kind, message) });
     }
-}
-
-/// The enabled keys that belong to the Python product, which shares our list. A project's `.py`
-/// file accounts only for a name that the project itself enabled.
-fn python_stand_ins(inventory: &Inventory, config: &Config) -> Vec<String> {
-    let project_dirs = config.plugin_dirs().into_iter().filter(|dir| dir.origin == Origin::Project);
-    let project_dirs: Vec<_> = project_dirs.map(|dir| dir.path).collect();
-    let keys = inventory.python_files.iter().flat_map(|file| {
-        let in_project = project_dirs.iter().any(|dir| file.starts_with(dir));
-        python::keys(file).filter(move |key| {
-            !in_project || config.project_trusted() && !config.is_named_by_user(key)
-        })
-    });
-    keys.collect()
 }
 
 pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
@@ -94,10 +79,11 @@ pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
     inventory.problems.push(Problem::warning("", ProblemKind::Untrusted, message));
 }
 
-/// An untrusted `.rs` file is never built, so only its text can tell.
+/// An untrusted source file is never built or run, so only its text can tell.
 fn shows_a_guard(plugin: &PluginInfo) -> bool {
     match &plugin.code {
         Ok(Code::SourceFile(file)) if !plugin.complete => file.mentions_a_hook(),
+        Ok(Code::Python(code)) => code.mentions_a_hook(),
         _ => plugin.may_guard,
     }
 }
@@ -106,7 +92,7 @@ fn shows_a_guard(plugin: &PluginInfo) -> bool {
 fn waits_for_trust(plugin: &PluginInfo, config: &Config) -> bool {
     let would_be_enabled = match config.waiting.selection(&plugin.key) {
         Selection::Named => true,
-        Selection::All => plugin.origin != Origin::Linked,
+        Selection::All => plugin.origin != Origin::Linked && !plugin.is_python(),
         Selection::Off | Selection::Unlisted => false,
     };
     match plugin.status {
@@ -122,13 +108,6 @@ fn guards_sentence(guards: &[String]) -> String {
     }
     let (named, others) = guards.split_at(guards.len().min(MAX_NAMED));
     format!(" Its guards are off: {}{}.", named.join(", "), and_more(others.len()))
-}
-
-pub(super) fn report_python(inventory: &mut Inventory) {
-    let Some((first, others)) = inventory.python_files.split_first() else { return };
-    let (first, others) = (first.display(), and_more(others.len()));
-    let message = format!("Python plugins are not ours, and are left alone: {first}{others}.");
-    inventory.problems.push(Problem::warning("", ProblemKind::Foreign, message));
 }
 
 fn and_more(count: usize) -> String {

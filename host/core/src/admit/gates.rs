@@ -28,7 +28,6 @@ pub(super) fn pass(inventory: &mut Inventory, found: &Found) {
                 format!("Plugin '{}' ({}) can't be read: {cause}.", plugin.name(), plugin.place());
             Err((ProblemKind::Unreadable, message))
         }
-        Found::Foreign(_) => Ok(()),
     };
     match judged {
         Ok(()) => {
@@ -108,7 +107,7 @@ fn is_mistaken(matcher: &str) -> bool {
         || matcher.contains(|c| r",^$+?\()[]{}".contains(c))
 }
 
-fn unknown_hooks(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> {
+pub(super) fn unknown_hooks(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> {
     let sentences = plugin.manifest.hooks.iter().filter_map(|hook| {
         let obstacle = inventory.obstacle(plugin, hook).filter(|it| *it != Obstacle::NoGrant)?;
         let known = inventory.events.all().map(|(name, _)| name).filter(|name| *name != hook.name);
@@ -120,7 +119,7 @@ fn unknown_hooks(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> 
     (!sentences.is_empty()).then(|| Problem::warning(plugin.name(), ProblemKind::Hook, message))
 }
 
-fn missing_grant(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> {
+pub(super) fn missing_grant(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> {
     let is_ungranted =
         |hook: &&HookInfo| inventory.obstacle(plugin, hook) == Some(Obstacle::NoGrant);
     let ungranted: Vec<_> = plugin.manifest.hooks.iter().filter(is_ungranted).collect();

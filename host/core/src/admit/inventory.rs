@@ -21,8 +21,6 @@ pub struct Inventory {
     /// The guards that are off, or lack a project's rules, because the project is not trusted.
     pub untrusted_guards: Vec<String>,
     pub(crate) events: Events,
-    /// The `.py` plugins of the Python product, which shares our folders.
-    pub(crate) python_files: Vec<PathBuf>,
 }
 
 /// One plugin that was found.
@@ -78,7 +76,7 @@ pub enum Status {
     Untrusted,
     /// Another plugin has its name.
     Shadowed,
-    /// Pure mode leaves it out.
+    /// Pure mode leaves it out, or it is a Python plugin that PraisonAI itself runs.
     Suppressed,
     /// It is switched on, and can't be used; a [`Problem`] says why.
     Failed,

@@ -7,12 +7,12 @@ use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use praisonai_host_base::name;
+use praisonai_host_loader::python::OWN_ENTRY_POINT;
 use praisonai_plugin_api::{Map, Text, Value};
 
 use super::inventory::{Inventory, PluginInfo};
 use super::problem::{Problem, ProblemKind};
 use crate::config::{self, Config, Origin, PluginSettings};
-use crate::discover::python;
 
 /// The host's keys that no other product or plugin is likely to have.
 const DISTINCTIVE: [&str; 2] = ["allow_project_plugins", "tool_aliases"];
@@ -27,10 +27,9 @@ pub(crate) fn report_misplaced_keys(inventory: &mut Inventory, config: &Config) 
     let known = Known { config, plugins: holders.map(|it| (it.key.as_str(), it)).collect() };
     // The names that are not ours to run, or that have a problem of their own already.
     let accounted_for = LazyCell::new(|| {
-        let python = inventory.python_files.iter().flat_map(|file| python::keys(file));
         let reported = inventory.problems.iter().map(|problem| name::key(&problem.plugin));
         let found = inventory.plugins.iter().map(|plugin| plugin.key.clone());
-        python.chain(reported).chain(found).collect::<HashSet<_>>()
+        reported.chain(found).chain([OWN_ENTRY_POINT.into()]).collect::<HashSet<_>>()
     });
     let mut problems = Vec::new();
     let managed = config.policy.files.iter().map(|file| (&file.document, true));

@@ -8,12 +8,13 @@ mod inventory;
 mod managed;
 mod misplaced;
 mod problem;
+mod python;
 mod secrets;
 mod signed;
 mod unranked;
 mod unused;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use praisonai_plugin_api::manifest::Manifest;
@@ -23,6 +24,7 @@ pub use gates::check_core;
 pub use inventory::{Inventory, PluginInfo, Status};
 pub(crate) use misplaced::report_misplaced_keys;
 pub use problem::{BLOCKED, Problem, ProblemKind};
+pub(crate) use python::judge_started;
 pub(crate) use secrets::read_secrets;
 pub(crate) use signed::require_signatures;
 pub(crate) use unranked::take_unranked_inventory;
@@ -30,6 +32,7 @@ pub(crate) use unranked::take_unranked_inventory;
 use crate::config::{Authority, Config, Origin, Resolved, Selection};
 use crate::discover::{Code, Found};
 use praisonai_host_base::name;
+use praisonai_host_loader::python::OWN_ENTRY_POINT;
 
 /// What the user and the host application want.
 pub(crate) struct Wanted<'a> {
@@ -40,6 +43,8 @@ pub(crate) struct Wanted<'a> {
     /// Whether whatever lies in the permitted folders is wanted.
     pub(crate) everything: bool,
     pub(crate) pure: bool,
+    /// Whether the host runs in PraisonAI's process.
+    pub(crate) is_inside_praisonai: bool,
     pub(crate) events: &'a Events,
 }
 
@@ -63,8 +68,28 @@ impl Wanted<'_> {
         names.retain(|it| {
             policy.owner(&name::key(it)).or(policy.forbidder(&name::key(it))).is_none()
         });
+        names.retain(|it| !name::same(it, OWN_ENTRY_POINT));
         names.sort();
         names
+    }
+
+    /// The keys of the wanted plugins, the administrator's too, that are not among `found`.
+    pub(crate) fn missing_keys<'f>(&self, found: impl Iterator<Item = &'f Found>) -> Vec<String> {
+        let policy = &self.config.policy;
+        let own = self.names().into_iter().filter(|_| !self.pure).map(|it| name::key(&it));
+        let mut keys: HashSet<_> = own.chain(policy.enabled().map(|it| name::key(it.0))).collect();
+        for found in found {
+            let (key, origin) = (name::key(found.name()), found.origin());
+            if keys.contains(&key)
+                && !is_blocked(origin, self)
+                && policy.objection(&key, origin).is_none()
+            {
+                keys.remove(&key);
+            }
+        }
+        let mut keys = Vec::from_iter(keys);
+        keys.sort();
+        keys
     }
 
     fn choice(&self, key: &str) -> Option<&Choice> {
@@ -92,11 +117,8 @@ pub(crate) fn take_inventory<'a>(
     let mut inventory = Inventory { events: wanted.events.clone(), ..Inventory::default() };
     let mut holders: HashMap<String, usize> = HashMap::new();
     for found in found {
-        let Some(mut plugin) = describe(found, wanted) else {
-            inventory.python_files.extend(path_of(found).map(Path::to_owned));
-            continue;
-        };
-        if is_blocked(&plugin, wanted) {
+        let mut plugin = describe(found, wanted);
+        if is_blocked(plugin.origin, wanted) {
             plugin.status = Status::Untrusted;
         } else if let Some(&holder) = holders.get(&plugin.key) {
             let holder = &inventory.plugins[holder];
@@ -119,7 +141,7 @@ pub(crate) fn take_inventory<'a>(
     if !wanted.pure {
         absent::report_missing(&mut inventory, wanted.config, &wanted.names());
         absent::report_untrusted(&mut inventory, wanted.config);
-        absent::report_python(&mut inventory);
+        python::report_idle_files(&mut inventory, wanted);
     }
     inventory
 }
@@ -138,8 +160,8 @@ fn report_config(inventory: &mut Inventory, config: &Config) {
     }
 }
 
-fn is_blocked(plugin: &PluginInfo, wanted: &Wanted<'_>) -> bool {
-    plugin.origin == Origin::Project && !wanted.config.project_trusted()
+fn is_blocked(origin: Origin, wanted: &Wanted<'_>) -> bool {
+    origin == Origin::Project && !wanted.config.project_trusted()
 }
 
 fn wanted_status(plugin: &PluginInfo, wanted: &Wanted<'_>) -> Status {
@@ -147,11 +169,12 @@ fn wanted_status(plugin: &PluginInfo, wanted: &Wanted<'_>) -> Status {
         false => Status::Disabled,
         true if plugin.managed_by.is_some() => Status::Ready,
         true if wanted.pure && plugin.origin != Origin::Linked => Status::Suppressed,
+        true if python::is_left_to_praisonai(plugin, wanted) => Status::Suppressed,
         true => Status::Ready,
     }
 }
 
-fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
+fn describe(found: &Found, wanted: &Wanted<'_>) -> PluginInfo {
     let (manifest, source, origin, code, may_guard) = match found {
         Found::Plugin(it) => {
             let may_guard = !it.is_complete()
@@ -164,15 +187,17 @@ fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
             manifest.name.clone_from(&it.name);
             (manifest, &it.source, it.origin, Err(it.error.clone()), it.may_guard)
         }
-        Found::Foreign(_) => return None,
     };
     let key = name::key(&manifest.name);
     let everything =
         wanted.everything || wanted.config.allows_discovery() || origin == Origin::Explicit;
+    let optional = wanted.config.blocks.get(&key).and_then(|block| block.stated.optional);
     let (enabled, named) = match (wanted.choice(&key), wanted.config.selection(&manifest.name)) {
         (Some(Choice::On), _) | (None, Selection::Named) => (true, true),
         (Some(_), _) | (None, Selection::Off) => (false, false),
         (None, _) if matches!(code, Ok(Code::Linked(_))) => (false, false),
+        // A block that says `optional: false` names it too.
+        (None, _) if found.is_python() && optional != Some(false) => (false, false),
         (None, selection) => (everything || selection == Selection::All, false),
     };
     let candidate = if let Found::Plugin(candidate) = found { Some(candidate) } else { None };
@@ -182,8 +207,7 @@ fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
     };
     let policy = &wanted.config.policy;
     let owner = policy.owner(&key).filter(|_| policy.objection(&key, origin).is_none());
-    let optional = wanted.config.blocks.get(&key).and_then(|block| block.stated.optional);
-    Some(PluginInfo {
+    PluginInfo {
         managed_by: owner.map(|file| file.path().to_owned()),
         authority: owner.map_or(Authority::User, |file| file.authority),
         resolved: Resolved::default(),
@@ -203,19 +227,22 @@ fn describe(found: &Found, wanted: &Wanted<'_>) -> Option<PluginInfo> {
         key,
         named,
         may_guard,
-    })
+    }
 }
 
 pub(crate) fn path_of(found: &Found) -> Option<&Path> {
     match found {
         Found::Plugin(candidate) => candidate.path.as_deref(),
         Found::Unreadable(unreadable) => Some(&unreadable.path),
-        Found::Foreign(path) => Some(path),
     }
 }
 
 fn shadow(loser: &mut PluginInfo, holder: &PluginInfo) -> Option<Problem> {
     loser.status = Status::Shadowed;
+    if let Some(message) = python::shadow_message(loser, holder) {
+        loser.warnings.push(message.clone());
+        return loser.enabled.then(|| Problem::warning(loser.name(), ProblemKind::Notice, message));
+    }
     let message = format!(
         "Plugin '{}' ({}) is shadowed by another of that name ({}). Rename or remove one of them.",
         loser.name(),

@@ -36,8 +36,6 @@ pub enum ProblemKind {
     Missing,
     /// It can't be read or compiled.
     Unreadable,
-    /// It is a Python plugin.
-    Foreign,
     /// The project is not trusted.
     Untrusted,
     /// Pure mode leaves it out.

@@ -1,9 +1,7 @@
 //! Judges each plugin by itself, as if no other had its name.
 
-use std::path::Path;
-
 use super::{
-    Inventory, Status, Wanted, absent, describe, gates, is_blocked, path_of, wanted_status,
+    Inventory, Status, Wanted, absent, describe, gates, is_blocked, wanted_status,
 };
 use crate::discover::Found;
 
@@ -13,11 +11,8 @@ pub(crate) fn take_unranked_inventory<'a>(
 ) -> Inventory {
     let mut inventory = Inventory { events: wanted.events.clone(), ..Inventory::default() };
     for found in found {
-        let Some(mut plugin) = describe(found, wanted) else {
-            inventory.python_files.extend(path_of(found).map(Path::to_owned));
-            continue;
-        };
-        plugin.status = if is_blocked(&plugin, wanted) {
+        let mut plugin = describe(found, wanted);
+        plugin.status = if is_blocked(plugin.origin, wanted) {
             Status::Untrusted
         } else if wanted.config.policy.objection(&plugin.key, plugin.origin).is_some() {
             Status::Forbidden
@@ -30,6 +25,5 @@ pub(crate) fn take_unranked_inventory<'a>(
     if inventory.plugins.iter().any(|plugin| plugin.status == Status::Untrusted) {
         absent::report_untrusted(&mut inventory, wanted.config);
     }
-    absent::report_python(&mut inventory);
     inventory
 }

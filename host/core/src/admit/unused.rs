@@ -12,7 +12,7 @@ pub(super) fn report(inventory: &mut Inventory, config: &Config, is_chosen: impl
     let problems = inventory.plugins.iter().filter_map(|plugin| {
         let block = config.blocks.get(&plugin.key)?;
         match plugin.status {
-            Status::Ready => lacks_isolation(plugin, block),
+            Status::Ready => lacks_isolation(plugin, block).or_else(|| is_not_python(plugin)),
             Status::Disabled if !is_chosen(&plugin.key) => is_not_enabled(plugin, block, config),
             _ => None,
         }
@@ -30,7 +30,7 @@ pub(super) fn report(inventory: &mut Inventory, config: &Config, is_chosen: impl
 
 fn lacks_isolation(plugin: &PluginInfo, Block { stated, .. }: &Block) -> Option<Problem> {
     let isolation = plugin.settings.isolation;
-    let in_host = isolation == Isolation::None;
+    let in_host = isolation == Isolation::None && !plugin.is_python();
     let needs_sandbox = stated.sandbox && isolation != Isolation::Sandbox;
     let keys = [
         ("`sandbox`", needs_sandbox || stated.sandbox_env && in_host),
@@ -47,6 +47,16 @@ fn lacks_isolation(plugin: &PluginInfo, Block { stated, .. }: &Block) -> Option<
     };
     let (name, keys) = (plugin.name(), keys.join(" and "));
     let message = format!("Plugin '{name}' has {keys} with no effect, because {cause}. {fix}.");
+    Some(Problem::warning(name, ProblemKind::Config, message))
+}
+
+fn is_not_python(plugin: &PluginInfo) -> Option<Problem> {
+    plugin.settings.python_interpreter.as_ref().filter(|_| !plugin.is_python())?;
+    let name = plugin.name();
+    let message = format!(
+        "Plugin '{name}' has `python_interpreter` with no effect, because it is not a Python \
+         plugin. Remove that."
+    );
     Some(Problem::warning(name, ProblemKind::Config, message))
 }
 

@@ -79,7 +79,6 @@ pub(super) fn load(
     let mut merge = Merge::new(environment, files, Config { policy, ..Config::default() });
     merge.add_first_of(&places.user_candidates(), Origin::User)?;
     merge.warn_of_misnamed_files(&places.user_candidates());
-    merge.config.switches.credit_to_user();
 
     let records_path = places.user_dir.as_deref().map(Records::path);
     let records = records_path.as_ref().map(|path| Records::read(path, files));
@@ -286,7 +285,7 @@ impl<'a> Merge<'a> {
         let (listed, waits) = read.unwrap_or(Ok(Default::default())).unwrap_or((Vec::new(), true));
         let listed: HashMap<_, _> = listed.into_iter().map(|it| (name::key(&it), it)).collect();
         for key in &noted {
-            self.config.switches.add_users_names(slice::from_ref(listed.get(key).unwrap_or(key)));
+            self.config.switches.add_names(slice::from_ref(listed.get(key).unwrap_or(key)));
         }
         self.config.dropped.extend(noted.into_iter().filter(|key| !listed.contains_key(key)));
         file.filter(|_| waits)

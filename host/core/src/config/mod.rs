@@ -247,11 +247,6 @@ impl Config {
         self.policy.enabled().map(|(plugin, _)| plugin.to_owned()).chain(own).collect()
     }
 
-    /// Whether the user enabled this name, and not only a trusted project.
-    pub(crate) fn is_named_by_user(&self, name: &str) -> bool {
-        self.switches.is_named_by_user(name)
-    }
-
     /// Whether plugins load without being named.
     pub(crate) fn enables_all(&self) -> bool {
         self.discovery || self.switches.enables_all()

@@ -54,8 +54,6 @@ pub(super) struct Switches {
     on: BTreeMap<String, String>,
     /// The keys that a block switches off, which no list undoes.
     off: BTreeSet<String>,
-    /// The keys in `on` that the user named, and not only a trusted project.
-    by_user: BTreeSet<String>,
     others: Selection,
     has_list: bool,
 }
@@ -78,20 +76,6 @@ impl Switches {
         }
     }
 
-    /// Notes that all names so far are the user's.
-    pub fn credit_to_user(&mut self) {
-        self.by_user.extend(self.on.keys().cloned());
-    }
-
-    pub fn add_users_names(&mut self, names: &[String]) {
-        self.add_names(names);
-        self.by_user.extend(names.iter().map(|plugin| name::key(plugin)));
-    }
-
-    pub fn is_named_by_user(&self, plugin: &str) -> bool {
-        self.by_user.contains(&name::key(plugin))
-    }
-
     /// `PRAISONAI_PLUGINS` beats the files, but "on" keeps their allow-list.
     pub fn add_variable(&mut self, enabled: &Enabled) {
         match enabled {
@@ -100,12 +84,12 @@ impl Switches {
             Enabled::Everything(false) => self.switch_all_off(),
             Enabled::Names(names) => {
                 *self = Self { others: Selection::Off, ..Self::default() };
-                self.add_users_names(names);
+                self.add_names(names);
             }
         }
     }
 
-    fn add_names(&mut self, names: &[String]) {
+    pub fn add_names(&mut self, names: &[String]) {
         self.has_list = true;
         for plugin in names {
             self.on.entry(name::key(plugin)).or_insert_with(|| plugin.clone());
@@ -114,7 +98,6 @@ impl Switches {
 
     fn switch_all_off(&mut self) {
         self.on.clear();
-        self.by_user.clear();
         self.has_list = false;
         self.others = Selection::Off;
     }

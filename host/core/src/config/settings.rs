@@ -1,6 +1,6 @@
 //! The block of one plugin in the config.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use praisonai_host_loader::{Isolation, SandboxGrants, WorkerSettings};
@@ -80,6 +80,8 @@ pub struct PluginSettings {
     pub optional: bool,
     /// Whether its hooks' decisions are only recorded, and have no effect.
     pub watch_only: bool,
+    /// The Python that runs it, if it is a Python plugin: a path, or a name to look for on `PATH`.
+    pub python_interpreter: Option<PathBuf>,
     /// Every key of its block that is not the host's, in order.
     pub options: Map,
 }
@@ -96,6 +98,7 @@ impl Default for PluginSettings {
             on_error: OnError::Deny,
             optional: false,
             watch_only: false,
+            python_interpreter: None,
             options: Map::new(),
         }
     }
@@ -113,6 +116,7 @@ impl PluginSettings {
         "on_error",
         "optional",
         "watch_only",
+        "python_interpreter",
         "enabled",
     ];
 
@@ -152,11 +156,21 @@ impl PluginSettings {
                 }
                 "optional" => self.optional = field.flag()?,
                 "watch_only" => self.watch_only = field.flag()?,
+                "python_interpreter" => self.python_interpreter = Some(program(&field, home)?),
                 // `enabled` is part of the selection.
                 _ => {}
             }
         }
         Ok(options.into_iter().collect())
+    }
+}
+
+/// A bare name is kept. A path starts from the config file's folder.
+fn program(field: &Field, home: Option<&Path>) -> Result<PathBuf, ConfigError> {
+    match field.value.as_str().map(str::trim) {
+        None | Some("") => Err(field.expected("a program's path or name, such as python3.12")),
+        Some(name) if !name.contains(['/', '\\']) => Ok(name.into()),
+        Some(_) => Ok(field.paths(home)?.into_iter().next().unwrap_or_default()),
     }
 }
 

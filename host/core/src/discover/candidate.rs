@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::config::Origin;
 use praisonai_host_bundle::Bundle;
+use praisonai_host_loader::python::PythonCode;
 use praisonai_host_loader::single_file::SourceFile;
 
 /// One thing in a plugin folder.
@@ -20,8 +21,6 @@ pub enum Found {
     Plugin(Candidate),
     /// Something that is meant as a plugin, and can't be read.
     Unreadable(Unreadable),
-    /// A `.py` plugin of the Python product, which shares our folders.
-    Foreign(PathBuf),
 }
 
 /// A plugin that could be loaded. Nothing of it has run.
@@ -33,7 +32,7 @@ pub struct Candidate {
     pub source: Source,
     /// Where it was found.
     pub origin: Origin,
-    /// Its library, its `.rs` file or its bundle's folder.
+    /// Its library, its file, its bundle's folder, or the metadata of its pip package.
     pub path: Option<PathBuf>,
     /// What a load would run.
     pub code: Code,
@@ -64,9 +63,9 @@ pub struct Package {
 pub enum Source {
     /// Linked into the host.
     Registered,
-    /// An entry point of the package with this name.
+    /// An entry point of the package, ours or pip's, with this name.
     EntryPoint(String),
-    /// A bare library or a `.rs` file.
+    /// A bare library, a `.rs` file or a `.py` file.
     SingleFile,
     /// An OpenHands or Claude Code folder.
     Bundle,
@@ -84,6 +83,8 @@ pub enum Code {
     SourceFile(SourceFile),
     /// A bundle's hooks and servers.
     Bundle(Arc<Bundle>),
+    /// A Python plugin, which runs in a worker.
+    Python(PythonCode),
 }
 
 /// A plugin that can't be read.
@@ -99,17 +100,32 @@ pub struct Unreadable {
     pub path: PathBuf,
     /// The cause and the next step, without the name or the path.
     pub error: String,
-    /// Whether it is a `.rs` file, or what is left of it shows an editor or a guard.
+    /// Whether it is a source file, or what is left of it shows an editor or a guard.
     pub may_guard: bool,
 }
 
 impl Found {
-    /// Where it was found, if it is a plugin of ours.
-    pub(crate) fn origin(&self) -> Option<Origin> {
+    /// Its name, or the best guess at it.
+    pub fn name(&self) -> &str {
         match self {
-            Self::Plugin(candidate) => Some(candidate.origin),
-            Self::Unreadable(unreadable) => Some(unreadable.origin),
-            Self::Foreign(_) => None,
+            Self::Plugin(candidate) => &candidate.manifest.name,
+            Self::Unreadable(unreadable) => &unreadable.name,
+        }
+    }
+
+    /// Where it was found.
+    pub(crate) fn origin(&self) -> Origin {
+        match self {
+            Self::Plugin(candidate) => candidate.origin,
+            Self::Unreadable(unreadable) => unreadable.origin,
+        }
+    }
+
+    /// Whether it is a Python plugin, or a `.py` file that can't be read.
+    pub fn is_python(&self) -> bool {
+        match self {
+            Self::Plugin(candidate) => matches!(candidate.code, Code::Python(_)),
+            Self::Unreadable(it) => super::extension(&it.path).is_some_and(|it| it == "py"),
         }
     }
 }
@@ -123,10 +139,10 @@ impl Candidate {
     pub(super) fn new(manifest: Manifest, origin: Origin, path: Option<&Path>, code: Code) -> Self {
         let source = match code {
             Code::Linked(_) => Source::Registered,
-            Code::Library(_) | Code::SourceFile(_) => Source::SingleFile,
+            Code::Library(_) | Code::SourceFile(_) | Code::Python(_) => Source::SingleFile,
             Code::Bundle(_) => Source::Bundle,
         };
-        let path = path.map(PathBuf::from);
+        let (path, is_complete) = (path.map(PathBuf::from), !matches!(code, Code::Python(_)));
         Self {
             manifest,
             source,
@@ -135,7 +151,7 @@ impl Candidate {
             code,
             warnings: Vec::new(),
             package: None,
-            is_complete: true,
+            is_complete,
         }
     }
 
@@ -150,8 +166,9 @@ impl Candidate {
         of_package.into_iter().chain([&*self.manifest.core])
     }
 
-    /// Whether its hooks and tools are known. Those of a `.rs` file are not until it is built;
-    /// its manifest then has only the hooks that its header names, with unknown roles.
+    /// Whether its hooks and tools are known. Those of a `.rs` file are not until it is built,
+    /// nor those of a Python plugin until it runs. The manifest then has only the hooks that the
+    /// header names, with unknown roles.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }

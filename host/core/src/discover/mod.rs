@@ -49,7 +49,7 @@ pub fn path(path: &Path, origin: Origin, environment: &Environment) -> Vec<Found
                 Some(found) => found,
                 None if entry.is_dir => folder(&path, origin, environment),
                 None => refuse(
-                    "it is no plugin; name a .rs, .so, .dll or .dylib file, or a folder".into(),
+                    "it is no plugin; name a .rs, .py, .so, .dll or .dylib file, or a folder".into(),
                 ),
             }
         }
@@ -95,7 +95,7 @@ fn plugins_at(entry: &Entry, origin: Origin, environment: &Environment) -> Optio
     }
     let found = match &*extension(path)? {
         "rs" => source_file::read(path, origin, environment),
-        "py" => Found::Foreign(path.into()),
+        "py" => python::read(path, origin),
         other if library::EXTENSIONS.contains(&other) => library::read(path, origin),
         _ => return None,
     };

@@ -93,7 +93,6 @@ fn entry_point(package: &Arc<Package>, name: &str, stem: &str, origin: Origin) -
             plugin.package = Some(package.clone());
         }
         Found::Unreadable(plugin) => (plugin.name, plugin.source) = (name.into(), source),
-        Found::Foreign(_) => {}
     }
     found
 }

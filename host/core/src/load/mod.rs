@@ -9,4 +9,4 @@ mod version;
 pub(crate) use loaded::Loaded;
 pub use replaying::Replaying;
 pub(crate) use start::{Loader, explain, failure_message, load};
-pub use verify::verify;
+pub use verify::{verify, verify_python};

@@ -8,13 +8,13 @@ use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 
 use super::version::Version;
 use super::{Loaded, Replaying};
-use crate::admit::{Inventory, PluginInfo, Problem, ProblemKind, Status};
+use crate::admit::{self, Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::config::{Config, Environment, Isolation, PluginSettings, StoreSettings};
 use crate::discover::Code;
 use praisonai_host_base::name;
 use praisonai_host_bundle::ActiveBundle;
 use praisonai_host_loader::library::{Image, LibraryError};
-use praisonai_host_loader::worker;
+use praisonai_host_loader::worker::{self, Guest};
 use praisonai_host_runtime::{HookModel, LatestRegistry, Link, Running, Services};
 
 pub(super) const MISREGISTERED: &str = "it did not register the hooks and tools that its manifest \
@@ -77,7 +77,11 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
                 (plugin.status, plugin.manifest) = (Status::Loaded, entry.0.manifest().clone());
                 plugin.option_names = entry.0.about()["options"].decode().ok();
                 inventory.problems.extend(option_warnings(plugin, &entry.0));
+                let warnings = entry.0.about()["warnings"].decode().unwrap_or_default();
                 loaded.push(&plugin.key, entry);
+                if plugin.is_python() {
+                    admit::judge_started(inventory, index, warnings);
+                }
             }
             Err(cause) => {
                 let message = failure_message(plugin, &cause);
@@ -186,10 +190,14 @@ fn instantiate(
     plugin: &PluginInfo,
     image: Option<Image>,
     host: Handler,
-    &Loader { environment, project, replaying, .. }: &Loader<'_>,
+    &Loader { config, environment, project, replaying, .. }: &Loader<'_>,
 ) -> Result<Instance, Reply> {
     let host = replaying.into_iter().fold(host, |host, it| it.restrict(plugin.name(), host));
     let options = plugin.resolved.options.clone();
+    let in_worker = |guest, host, options| {
+        let settings = plugin.settings.for_worker(options);
+        worker::instantiate(plugin.name(), &settings, guest, host, environment)
+    };
     match (&plugin.code, image, plugin.settings.isolation) {
         (Ok(Code::Linked(linked)), _, Isolation::None) => linked.instantiate(host, options),
         (_, Some(image), Isolation::None) => {
@@ -202,13 +210,11 @@ fn instantiate(
                 .into_iter()
                 .fold(bundle.instantiate(host), |it, replay| replay.silence(it)))
         }
-        (_, Some(image), _) => worker::instantiate(
-            plugin.name(),
-            &plugin.settings.for_worker(options),
-            image,
-            host,
-            environment,
-        ),
+        (_, Some(image), _) => in_worker(Guest::Library(image), host, options),
+        (Ok(Code::Python(code)), ..) => {
+            let interpreter = config.interpreter(&plugin.key, plugin.origin, environment);
+            in_worker(Guest::Python(code.clone(), interpreter.map_err(Reply::failed)?), host, options)
+        }
         _ => Err(Reply::failed("only a library can be isolated")),
     }
 }

@@ -1,14 +1,16 @@
-//! Proves that a library loads, at no risk to this process.
+//! Proves that a plugin loads, at no risk to this process.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use praisonai_plugin_abi::{Map, Reply, Status};
+use praisonai_plugin_abi::{Handler, Map, Reply, Status};
+use praisonai_plugin_api::manifest::Manifest;
 
 use super::start::{MISREGISTERED, explain};
 use crate::config::{Environment, Isolation, PluginSettings, Resolved};
 use praisonai_host_loader::library::Image;
-use praisonai_host_loader::worker;
+use praisonai_host_loader::python::{Interpreter, PythonCode};
+use praisonai_host_loader::worker::{self, Guest};
 use praisonai_host_runtime::{Link, Running, Services};
 
 /// Starts the library in a worker, and stops it again. Where there are no workers, it is only read.
@@ -56,6 +58,34 @@ pub fn verify(
     Ok(Some(explain(&failure)))
 }
 
+/// The same for a Python plugin, which also declines if its Python or a package is missing.
+pub fn verify_python(
+    name: &str,
+    code: &PythonCode,
+    interpreter: Result<Interpreter, String>,
+    settings: &PluginSettings,
+    environment: &Environment,
+) -> Result<Option<String>, String> {
+    let needs = interpreter.and_then(|it| Ok((it, Resolved::new(&settings.options, environment)?)));
+    let (interpreter, resolved) = match needs {
+        Ok(needs) => needs,
+        Err(missing) => return Ok(Some(missing)),
+    };
+    let guest = Guest::Python(code.clone(), interpreter);
+    let settings = settings.for_worker(resolved.options.clone());
+    match worker::instantiate(name, &settings, guest, Handler::new(|_| None), environment) {
+        Ok(instance) => {
+            // Dropping this runs `on_shutdown`.
+            Running::new(&Manifest::new(name), instance, Link::new(name, Vec::new()));
+            Ok(None)
+        }
+        Err(failure) => {
+            let cause = resolved.hide_in_complaint(&failure.message);
+            if failure.status == Status::DENY { Ok(Some(cause)) } else { Err(cause) }
+        }
+    }
+}
+
 fn start(
     name: &str,
     image: Image,
@@ -79,7 +109,7 @@ fn start(
     let instance = worker::instantiate(
         name,
         &settings.for_worker(settings.options.clone()),
-        image,
+        Guest::Library(image),
         host.into_handler(),
         environment,
     )?;

@@ -12,6 +12,7 @@ use crate::installed::signed::RequiredSignature;
 use praisonai_host_base::file::Stamp;
 use praisonai_host_bundle::Bundle;
 use praisonai_host_loader::library::{Contents, Image};
+use praisonai_host_loader::python::PythonCode;
 
 /// All that a plugin is started from. While that is the same, the plugin is kept, with its state.
 #[derive(Clone)]
@@ -31,6 +32,7 @@ enum CodeVersion {
     Linked,
     Library(PathBuf, Option<Stamp>),
     Bundle(Arc<Bundle>),
+    Python(PythonCode),
 }
 
 impl Version {
@@ -46,6 +48,7 @@ impl Version {
                 CodeVersion::Library(file.library(environment).unwrap_or_default(), None)
             }
             Ok(Code::Bundle(bundle)) => CodeVersion::Bundle(bundle.clone()),
+            Ok(Code::Python(code)) => CodeVersion::Python(code.clone()),
             Ok(Code::Linked(_)) | Err(_) => CodeVersion::Linked,
         };
         // A secret that has changed restarts the plugin. Those of a paused one are not read.

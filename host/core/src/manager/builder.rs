@@ -26,6 +26,7 @@ pub struct Builder {
     pub(super) events: Events,
     pub(super) progress: Option<Progress>,
     pub(super) replaying: Option<Replaying>,
+    pub(super) is_inside_praisonai: bool,
     pub(super) has_journal: bool,
     pub(super) recorders: Vec<Arc<dyn Recorder>>,
 }
@@ -96,6 +97,12 @@ impl Builder {
     /// Sets who is told, a line at a time, of slow work such as compiling a `.rs` plugin.
     pub fn progress(self, progress: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(progress)), ..self }
+    }
+
+    /// Leaves the Python plugins that PraisonAI finds to PraisonAI, in whose process this host runs.
+    #[doc(hidden)]
+    pub fn inside_praisonai(self) -> Self {
+        Self { is_inside_praisonai: true, ..self }
     }
 
     /// Loads the plugins to judge recorded events, so that nothing outside the process changes.

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering;
 use praisonai_plugin_api::Plugin;
 
 use super::PluginManager;
-use super::disk_state::{find_at, name_of};
+use super::disk_state::find_at;
 use super::plan::{Change, Plan};
-use crate::admit::{Choice, PluginInfo, Status};
+use crate::admit::{Choice, Inventory, PluginInfo, Status};
 use crate::config::{Origin, Policy};
-use crate::discover::{Candidate, Found};
+use crate::discover::{Candidate, Found, python};
 use crate::{Error, Snapshot};
 use praisonai_host_base::name;
 use praisonai_host_bundle::Bundle;
@@ -37,10 +37,10 @@ impl PluginManager {
         self.refuse_if_managed(&candidate.manifest.name)?;
         let found = Found::Plugin(candidate);
         self.change_lazily(|plan, current| {
-            let name = name_of(&found);
+            let name = found.name();
             let key = name::key(name);
             let is_registered = plan.choices.contains_key(&key)
-                && plan.registered.iter().any(|it| name::same(name_of(it), name));
+                && plan.registered.iter().any(|it| name::same(it.name(), name));
             if is_registered || current.loaded.get(&key).is_some() {
                 return Err(Error::Duplicate(name.to_owned()));
             }
@@ -54,7 +54,7 @@ impl PluginManager {
         self.refuse_if_managed(name)?;
         let key = self.key_of(name)?;
         self.change_lazily(|plan, _| {
-            plan.registered.retain(|registered| !name::same(name_of(registered), &key));
+            plan.registered.retain(|registered| !name::same(registered.name(), &key));
             Ok(plan.choose(key, Choice::Off))
         })
     }
@@ -82,7 +82,7 @@ impl PluginManager {
         self.choose(name, Choice::Off)
     }
 
-    /// Loads the one plugin at `path`: a library, a `.rs` file, a package or a bundle.
+    /// Loads the one plugin at `path`: a library, a `.rs` or `.py` file, a package or a bundle.
     pub fn load_plugin(&self, path: impl AsRef<Path>) -> Result<PluginInfo, Error> {
         let mut key = String::new();
         let snapshot = self.change(|plan, current| {
@@ -189,18 +189,19 @@ impl PluginManager {
         let path = environment.working_dir().join(path);
         path.metadata().map_err(|cause| Error::Folder { path: path.clone(), cause })?;
         let mut names = Vec::new();
-        for found in find_at(&path, &environment, &config)
-            .iter()
-            .filter(|it| !matches!(it, Found::Foreign(_)))
-        {
+        let mut at_path = find_at(&path, &environment, &config);
+        // To name a folder is not to name the Python plugins in it.
+        at_path.retain(|found| !found.is_python() || !path.is_dir());
+        for found in &mut at_path {
+            python::name_as_enabled(found, &config);
             // It must neither take the place of a plugin that runs, nor be shadowed by a linked one.
-            let name = name_of(found);
+            let name = found.name();
             self.refuse_if_managed(name)?;
             let running = current.inventory().get(name).filter(|it| it.status == Status::Loaded);
             let runs_elsewhere = running
                 .is_some_and(|it| it.path.as_ref().is_none_or(|its| !its.starts_with(&path)));
             let mut linked = plan.registered.iter().map(Arc::as_ref).chain(&self.0.setup.builtins);
-            if runs_elsewhere || linked.any(|linked| name::same(name_of(linked), name)) {
+            if runs_elsewhere || linked.any(|linked| name::same(linked.name(), name)) {
                 return Err(Error::Duplicate(name.to_owned()));
             }
             names.push(name.to_owned());
@@ -213,7 +214,7 @@ impl PluginManager {
 
     /// The key of a plugin that is known, or at least enabled by name.
     fn key_of(&self, name: &str) -> Result<String, Error> {
-        self.inspect(|inventory| {
+        let find = |inventory: &Inventory| {
             if inventory.get(name).is_some() || inventory.problems_of(name).next().is_some() {
                 return Ok(name::key(name));
             }
@@ -221,6 +222,8 @@ impl PluginManager {
                 name: name.to_owned(),
                 suggestion: name::suggestion(name, inventory.names()),
             })
-        })?
+        };
+        // A running host has looked only for the entry points that it wanted.
+        self.inspect(find)?.or_else(|unknown| find(&self.discover_plugins()?).or(Err(unknown)))
     }
 }

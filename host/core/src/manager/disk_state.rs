@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::admit::path_of;
 use crate::config::{Config, Environment, Origin};
-use crate::discover::{self, Candidate, Code, Found, Unreadable};
+use crate::discover::{self, Candidate, Code, Found, Unreadable, python};
 use praisonai_host_loader::single_file;
 
 pub(super) struct DiskState {
@@ -21,6 +22,10 @@ impl DiskState {
         for dir in config.plugin_dirs() {
             found.extend(discover::folder(&dir.path, dir.origin, &environment));
         }
+        found.iter_mut().for_each(|found| python::name_as_enabled(found, &config));
+        // A port of a Python plugin wins against the file that it replaces.
+        let is_named = |it: &Path| paths.iter().any(|path| environment.working_dir().join(path) == it);
+        found.sort_by_cached_key(|it| it.is_python() && !path_of(it).is_some_and(is_named));
         Self { environment, config, found }
     }
 
@@ -51,7 +56,7 @@ impl DiskState {
                 None => vec![found.clone()],
                 Some(Ok(_)) => discover::path(path, *origin, &environment),
                 Some(Err(error)) => vec![Found::Unreadable(Unreadable {
-                    name: name_of(found).to_owned(),
+                    name: found.name().to_owned(),
                     source: source.clone(),
                     origin: *origin,
                     path: path.clone(),
@@ -78,13 +83,5 @@ pub(super) fn origin_of(config: &Config) -> impl Fn(&Path) -> Option<Origin> {
         let is_gated =
             |ancestor: &Path| ancestor.canonicalize().is_ok_and(|real| gated.contains(&real));
         (!gated.is_empty() && path.ancestors().any(is_gated)).then_some(Origin::Project)
-    }
-}
-
-pub(super) fn name_of(found: &Found) -> &str {
-    match found {
-        Found::Plugin(candidate) => &candidate.manifest.name,
-        Found::Unreadable(unreadable) => &unreadable.name,
-        Found::Foreign(_) => "",
     }
 }

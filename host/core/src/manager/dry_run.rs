@@ -11,6 +11,7 @@ use super::disk_state::DiskState;
 use super::plan::Change;
 use crate::admit::{BLOCKED, Choice, Inventory, PluginInfo, Status};
 use crate::config::Origin;
+use crate::discover::python::Search;
 use crate::order::Requirement;
 use crate::{Error, Snapshot};
 use praisonai_host_base::name;
@@ -53,7 +54,7 @@ impl PluginManager {
         plan.everything |= matches!(subject, Subject::Folders(_));
         let disk = DiskState::read(environment, config, &plan.paths);
 
-        let inventory = plan.inventory(setup, &disk);
+        let inventory = plan.search(setup, &disk, Search::Checking);
         let positions = subject.positions(&inventory, &places)?;
         let wanted = positions.iter().map(|&position| &inventory.plugins[position]);
         let wanted: Vec<_> = wanted.filter(|plugin| plugin.holds_its_name()).collect();

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Builder;
-use super::disk_state::{DiskState, name_of};
+use super::disk_state::DiskState;
 use crate::admit::{self, Choice, Inventory, Problem, ProblemKind, Status, Wanted};
 use crate::config::{Config, Origin};
+use crate::discover::python::{self, Search};
 use crate::discover::{Found, PACKAGE_FILE};
 use crate::load::{self, Loader};
 use crate::{Error, Snapshot, order};
@@ -60,33 +61,45 @@ impl Plan {
             choices: &self.choices,
             everything: self.everything,
             pure: setup.pure.unwrap_or(config.pure()),
+            is_inside_praisonai: setup.is_inside_praisonai,
             events: &setup.events,
         }
     }
 
     /// All that can be told of the plugins without loading any.
     pub(super) fn inventory(&self, setup: &Builder, disk: &DiskState) -> Inventory {
-        let (mut inventory, _) = self.pass_gates(setup, disk);
+        self.search(setup, disk, Search::Listing)
+    }
+
+    /// The same, with a choice of how far to look for the entry points of pip packages.
+    pub(super) fn search(&self, setup: &Builder, disk: &DiskState, search: Search) -> Inventory {
+        let (mut inventory, _) = self.pass_gates(setup, disk, search);
         admit::report_misplaced_keys(&mut inventory, &disk.config);
         inventory
     }
 
     /// The gates and the load order. Nothing runs.
-    fn pass_gates(&self, setup: &Builder, disk: &DiskState) -> (Inventory, Vec<usize>) {
+    fn pass_gates(&self, setup: &Builder, disk: &DiskState, search: Search) -> (Inventory, Vec<usize>) {
         // A value that the application registers stands in for the built-in of that name, but
         // not for one that the administrator enables.
         let is_unmanaged =
-            |found: &&Found| disk.config.policy.owner(&name::key(name_of(found))).is_none();
+            |found: &&Found| disk.config.policy.owner(&name::key(found.name())).is_none();
         let registered = self.registered.iter().map(Arc::as_ref).filter(is_unmanaged);
-        let taken: HashSet<_> = registered.clone().map(|found| name::key(name_of(found))).collect();
-        let is_free = |found: &&Found| !taken.contains(&name::key(name_of(found)));
+        let taken: HashSet<_> = registered.clone().map(|found| name::key(found.name())).collect();
+        // A name that the config gives a Python means the Python product's plugin, and not ours.
+        let is_free = |found: &&Found| {
+            let key = name::key(found.name());
+            !taken.contains(&key) && disk.config.stated_interpreter(&key).is_none()
+        };
         let (builtins, fallbacks) =
             (setup.builtins.iter().filter(is_free), setup.fallbacks.iter().filter(is_free));
         let wanted = self.wanted(setup, &disk.config);
         let (managed, others): (Vec<_>, Vec<_>) =
-            disk.found.iter().partition(|found| matches!(found.origin(), Some(Origin::Managed(_))));
+            disk.found.iter().partition(|found| matches!(found.origin(), Origin::Managed(_)));
         let found = registered.chain(managed).chain(builtins).chain(others).chain(fallbacks);
-        let mut inventory = admit::take_inventory(found, &wanted);
+        let missing = wanted.missing_keys(found.clone());
+        let packaged = python::entry_points(&missing, search, &disk.config, &disk.environment);
+        let mut inventory = admit::take_inventory(found.chain(&packaged), &wanted);
         admit::require_signatures(&mut inventory, &disk.config, &disk.environment);
         admit::read_secrets(&mut inventory, &disk.environment);
         let order = order::load_order(&mut inventory);
@@ -104,12 +117,12 @@ impl Plan {
         // A `.rs` file's hooks are known only once it is built, so it passes the gates twice.
         let (disk, mut inventory, order) = loop {
             let disk = self.read_disk(setup)?;
-            let (inventory, order) = self.pass_gates(setup, &disk);
+            let (inventory, order) = self.pass_gates(setup, &disk, Search::Loading);
             change.check(&inventory, current)?;
             let unbuilt = order
                 .iter()
                 .map(|&index| &inventory.plugins[index])
-                .filter(|plugin| !plugin.complete);
+                .filter(|plugin| !plugin.complete && !plugin.is_python());
             let unbuilt: Vec<_> = unbuilt.filter_map(|plugin| plugin.path.as_ref()).collect();
             if unbuilt.is_empty() {
                 break (disk, inventory, order);
@@ -131,6 +144,9 @@ impl Plan {
             environment: &disk.environment,
         };
         let loaded = load::load(&mut inventory, &order, &loader);
+        if order.iter().any(|&index| inventory.plugins[index].is_python()) {
+            order::report_shared(&mut inventory, &order);
+        }
         admit::report_misplaced_keys(&mut inventory, &disk.config);
         change.check(&inventory, current)?;
         loaded.rebind();

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::PluginManager;
+use super::{PluginManager, Subject};
 use super::disk_state::{DiskState, origin_of};
 use super::plan::Plan;
 use crate::admit::{self, Choice, Inventory, Status};
 use crate::config::{Environment, Origin};
+use crate::discover::python::Search;
 use crate::discover::{Candidate, Found};
 use crate::{Error, discover};
 use praisonai_host_base::{name, parallel};
@@ -33,13 +34,16 @@ impl PluginManager {
     }
 
     /// The plugins as they would be judged with `name` switched on. If it is a `.rs` file that
-    /// passes the gates, it is compiled first. No plugin is loaded.
+    /// passes the gates, it is compiled first. If it is a Python plugin, it is started and stopped.
     pub fn prepare(&self, name: &str) -> Result<Inventory, Error> {
         let (mut plan, setup) = (self.draft()?, &self.0.setup);
         plan.choose(name::key(name), Choice::On);
         let disk = plan.read_disk(setup)?;
-        let inventory = plan.inventory(setup, &disk);
+        let inventory = plan.search(setup, &disk, Search::Checking);
         let plugin = inventory.find(name)?;
+        if plugin.is_python() && plugin.status == Status::Ready {
+            return Ok(self.try_loading(Subject::Named(name))?.inventory().clone());
+        }
         let Some(path) =
             plugin.path.as_ref().filter(|_| plugin.status == Status::Ready && !plugin.complete)
         else {
@@ -53,8 +57,9 @@ impl PluginManager {
     pub(crate) fn discover_despite_pure_mode(&self) -> Result<(Inventory, bool), Error> {
         let (mut plan, setup) = (self.draft()?, &self.0.setup);
         let disk = plan.read_disk(setup)?;
-        let inventory = plan.inventory(&setup.clone().pure(false), &disk);
-        Ok((inventory, plan.wanted(setup, &disk.config).pure))
+        let pure = plan.wanted(setup, &disk.config).pure;
+        let search = if pure { Search::Listing } else { Search::Checking };
+        Ok((plan.search(&setup.clone().pure(false), &disk, search), pure))
     }
 
     /// The plugins as they are judged in `environment`, and as they would be with `new` in place of

@@ -7,4 +7,4 @@ mod plugins;
 pub use hooks::OrderedHook;
 pub(crate) use hooks::hooks_by_event;
 pub use plugins::Requirement;
-pub(crate) use plugins::load_order;
+pub(crate) use plugins::{load_order, report_shared};

@@ -160,7 +160,7 @@ fn fail_cycles(inventory: &mut Inventory, needs: &[Vec<usize>], sorted: &[usize]
 }
 
 /// Warns of plugins that modify the same thing, or have tools with the same name.
-fn report_shared(inventory: &mut Inventory, order: &[usize]) {
+pub(crate) fn report_shared(inventory: &mut Inventory, order: &[usize]) {
     let (mut modifiers, mut providers) =
         (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
     for plugin in order.iter().map(|&index| &inventory.plugins[index]) {
@@ -174,18 +174,21 @@ fn report_shared(inventory: &mut Inventory, order: &[usize]) {
             .iter()
             .for_each(|tool| providers.entry(&tool.name).or_default().push(plugin.name()));
     }
+    let mut problems = Vec::new();
     for (target, names) in modifiers.iter().filter(|(_, names)| names.len() > 1) {
         let message = format!(
             "Plugins '{}' each modify '{target}', and may disturb one another.",
             names.join("' and '")
         );
-        inventory.problems.push(Problem::warning(names[1], ProblemKind::Overlap, message));
+        problems.push(Problem::warning(names[1], ProblemKind::Overlap, message));
     }
     for (tool, names) in providers.iter().filter(|(_, names)| names.len() > 1) {
         let message = format!(
             "Plugins '{}' each have a tool named '{tool}', so it is not offered. Disable one, or rename its tool.",
             names.join("' and '"),
         );
-        inventory.problems.push(Problem::warning(names[1], ProblemKind::Conflict, message));
+        problems.push(Problem::warning(names[1], ProblemKind::Conflict, message));
     }
+    problems.retain(|problem| !inventory.problems.contains(problem));
+    inventory.problems.extend(problems);
 }

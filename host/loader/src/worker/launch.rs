@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
-use praisonai_plugin_abi::{Handler, Status};
+use praisonai_plugin_abi::{Handler, Map, Status};
 use serde::{Deserialize, Serialize};
 
+use super::Guest;
 use crate::isolation::{Isolation, SandboxGrants, WorkerSettings};
-use crate::library::Image;
 use praisonai_host_base::Environment;
 
 /// A worker's first argument. Its number is the version of the protocol.
@@ -42,6 +42,21 @@ const ORDINARY_VARIABLES: &[&str] = &[
     "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME",
 ];
 
+/// What Python, or a launcher such as pyenv's, needs to find itself. A sandbox has these too.
+const PYTHON_VARIABLES: &[&str] = &["HOME", "PATH", "PYENV_VERSION", "PYTHONUSERBASE"];
+
+/// The exit status of a Python that lacks the worker's other half.
+pub(super) const NO_WHEEL: i32 = 78;
+const PYTHON_MAIN: &str = "\
+try:
+    from praisonai_native._worker import main
+except ImportError as error:
+    import os
+    if getattr(error, 'name', '') != 'praisonai_native':
+        sys.stderr.write('%s\\n' % error)
+    os._exit(78)
+main()";
+
 /// Set once this program has shown that it turns into a worker when it is told to.
 static THIS_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
@@ -60,45 +75,57 @@ pub(super) struct Setup {
     /// The library's folder and its path, unless it is reached by its descriptor alone.
     pub(super) place: Option<(PathBuf, PathBuf)>,
     pub(super) sandbox: Option<SandboxGrants>,
+    /// What a Python worker imports, and the folder that it then works in.
+    #[serde(default)]
+    pub(super) python: Map,
 }
 
 pub(super) struct Launch {
     pub(super) name: String,
     pub(super) settings: WorkerSettings,
-    pub(super) image: Image,
+    pub(super) guest: Guest,
     /// Serves the plugin's calls to the host.
     pub(super) host: Arc<Handler>,
     pub(super) program: PathBuf,
-    variables: Vec<(String, OsString)>,
+    variables: Vec<(OsString, OsString)>,
+    working_dir: PathBuf,
 }
 
 impl Launch {
     pub(super) fn new(
         name: &str,
         settings: &WorkerSettings,
-        image: Image,
+        guest: Guest,
         host: Handler,
         environment: &Environment,
     ) -> Result<Self, &'static str> {
-        let program = environment.worker_program().or(THIS_PROGRAM.get().map(PathBuf::as_path));
+        let (program, needed) = match &guest {
+            Guest::Library(_) => {
+                (environment.worker_program().or(THIS_PROGRAM.get().map(PathBuf::as_path)), &[][..])
+            }
+            Guest::Python(_, interpreter) => (Some(interpreter.program()), PYTHON_VARIABLES),
+        };
         let program = program.ok_or(
             "this program is not set up for `isolation`; make \
              `praisonai_host::serve_if_worker();` the first line of its `main`",
         )?;
         let ordinary =
             ORDINARY_VARIABLES.iter().filter(|_| settings.isolation == Isolation::Process);
-        let names = ordinary.copied().chain(settings.sandbox.env.iter().map(String::as_str));
+        let names = ordinary.chain(needed).copied().chain(settings.sandbox.env.iter().map(String::as_str));
         let variables = names.filter_map(|name| {
             let value = std::env::var_os(name).or_else(|| Some(environment.var(name)?.into()));
-            Some((name.to_owned(), value?))
+            Some((name.into(), value?))
         });
+        // A Python plugin that is not isolated sees what a library in the host would.
+        let all = std::env::vars_os().filter(|_| settings.isolation == Isolation::None);
         Ok(Self {
             name: name.into(),
-            variables: variables.collect(),
+            variables: all.chain(variables).collect(),
+            working_dir: environment.working_dir().into(),
             program: program.into(),
             host: host.into(),
             settings: settings.clone(),
-            image,
+            guest,
         })
     }
 
@@ -107,17 +134,32 @@ impl Launch {
     }
 
     pub(super) fn setup(&self) -> Setup {
-        Setup {
-            place: self.image.folder().map(|folder| (folder.into(), self.image.path())),
-            sandbox: self.is_sandboxed().then(|| self.settings.sandbox.clone()),
+        let sandbox = self.is_sandboxed().then(|| self.settings.sandbox.clone());
+        match &self.guest {
+            Guest::Library(image) => {
+                let place = image.folder().map(|folder| (folder.into(), image.path()));
+                Setup { place, sandbox, python: Map::new() }
+            }
+            Guest::Python(code, _) => {
+                let python = code.to_map().with("name", self.name.as_str());
+                let python = python.with("working_dir", &*self.working_dir.to_string_lossy());
+                Setup { place: None, sandbox, python }
+            }
         }
     }
 
     /// The plugin's name is there for whoever reads a list of processes.
     pub(super) fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command.arg0("praisonai-worker").args([FLAG, &self.name]);
-        command.env_clear().envs(self.variables.iter().cloned());
+        let variables = self.variables.iter().cloned();
+        let mut command = match &self.guest {
+            Guest::Library(_) => {
+                let mut command = Command::new(&self.program);
+                command.arg0("praisonai-worker").env_clear().envs(variables);
+                command
+            }
+            Guest::Python(_, interpreter) => interpreter.command(PYTHON_MAIN, variables),
+        };
+        command.args([FLAG, &self.name]);
         command
     }
 }

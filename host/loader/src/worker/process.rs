@@ -15,6 +15,7 @@ use praisonai_host_process::Group;
 use praisonai_plugin_abi::{Call, Handler, Reply};
 use praisonai_plugin_api::glue::service;
 
+use super::Guest;
 use super::control::{Control, MAX_CALLBACK_LANES, Purpose};
 use super::lane::{Fault, Lane};
 use super::launch::{Launch, NO_THREAD};
@@ -79,7 +80,9 @@ impl Process {
         let (control, far) = socket_pair()?;
         control.set_write_timeout(Some(launch.settings.hook_timeout))?;
         let control = Control(control);
-        control.hand_over(Purpose::LIBRARY, launch.image.file().as_fd())?;
+        if let Guest::Library(image) = &launch.guest {
+            control.hand_over(Purpose::LIBRARY, image.file().as_fd())?;
+        }
 
         let mut command = launch.command();
         command.stdin(OwnedFd::from(far)).stdout(io::stderr());
@@ -200,6 +203,11 @@ impl Process {
 
     pub(super) fn has_ended(&self) -> bool {
         self.shared.ending.get().is_some()
+    }
+
+    /// The status with which the worker has exited, if it has.
+    pub(super) fn exit_code(&self) -> Option<i32> {
+        self.shared.ending.get()?.as_ref()?.code()
     }
 
     /// Kills the worker, unless it has died, and tells how it ended.

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use parking_lot::{Condvar, Mutex};
-use praisonai_plugin_abi::{Call, Export, Handler, List, Map, Reply, Status};
+use praisonai_plugin_abi::{Call, Export, Handler, Instance, List, Map, Reply, Status};
 use praisonai_plugin_api::glue::service;
 use rustix::process::{Signal, getegid, geteuid, getgid, getpid, getuid, kill_process_group};
 
@@ -21,7 +21,7 @@ use super::control::{Control, MAX_CALLBACK_LANES, Purpose};
 use super::lane::{Fault, Lane};
 use super::launch::{FLAG, NO_THREAD, STOP, Setup};
 use super::sandbox;
-use super::wire::{Envelope, Request};
+use super::wire::Envelope;
 use crate::library;
 
 /// The stack on which hooks and tools run.
@@ -53,8 +53,23 @@ struct Callbacks {
     asked_for: usize,
 }
 
-/// Serves until the host goes, and then ends with every program that the plugin has started.
+/// Serves a library until the host goes.
 pub(super) fn run(flag: &OsStr) -> ! {
+    check(flag);
+    end(serve_library())
+}
+
+/// Serves a Python plugin until the host goes.
+pub(super) fn run_python(
+    flag: &OsStr,
+    folders: Vec<PathBuf>,
+    start: impl FnOnce(&Map, Map) -> Result<Instance, Reply>,
+) -> ! {
+    check(flag);
+    end(serve_python(folders, start))
+}
+
+fn check(flag: &OsStr) {
     if flag != FLAG {
         refuse("it is of another version than its host; update the one or the other");
     }
@@ -62,11 +77,6 @@ pub(super) fn run(flag: &OsStr) -> ! {
     if (getuid(), getgid()) != (geteuid(), getegid()) {
         refuse("it is set-user-ID or set-group-ID");
     }
-    if let Err(error) = serve() {
-        eprintln!("A plugin's worker stopped: {error}");
-    }
-    let _ = kill_process_group(getpid(), Signal::KILL);
-    std::process::exit(1)
 }
 
 fn refuse(cause: &str) -> ! {
@@ -74,52 +84,109 @@ fn refuse(cause: &str) -> ! {
     std::process::exit(2)
 }
 
-fn serve() -> io::Result<()> {
-    let control = Control(io::stdin().as_fd().try_clone_to_owned()?.into());
-    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-    let no_host = || io::Error::other("no host is talking to it");
-    let (_, library) = control.take().ok_or_else(no_host)?;
-    let mut lane = lane_of(control.take().ok_or_else(no_host)?.1);
-    let start = lane.next_request().ok_or_else(no_host)?;
+/// Ends the worker, and every program that the plugin has started.
+fn end(served: io::Result<()>) -> ! {
+    if let Err(error) = served {
+        eprintln!("A plugin's worker stopped: {error}");
+    }
+    let _ = kill_process_group(getpid(), Signal::KILL);
+    std::process::exit(1)
+}
 
-    let setup: Setup = start.call().field(0).decode().map_err(io::Error::other)?;
+fn serve_library() -> io::Result<()> {
+    let server = Server::connect()?;
+    let (_, library) = server.control.take().ok_or_else(no_host)?;
+    let (lane, setup, options) = server.await_start()?;
     let by_descriptor = || PathBuf::from(format!("/proc/self/fd/{}", library.as_raw_fd()));
     let (own_files, path) = setup.place.unwrap_or_else(|| (by_descriptor(), by_descriptor()));
     // A sandbox binds the thread that enters it and those that it starts, so this comes first.
     let confined = setup.sandbox.map_or(Ok(()), |grants| sandbox::enter(&grants, &own_files));
-
-    let (exports, callbacks, lane_is_free) = Default::default();
-    let server: &Server = Box::leak(Box::new(Server { control, exports, callbacks, lane_is_free }));
-    spawn(move || {
-        LANE.set(Some(ManuallyDrop::new(lane)));
-        let started = confined.map_err(Reply::failed).and_then(|()| server.start(&path, &start));
-        reply(Some(&started.unwrap_or_else(|failure| failure)));
-        server.answer_calls();
-    })?;
-    // This thread runs nothing of the plugin's, so it is free to notice that the host has gone.
-    while let Some((purpose, socket)) = server.control.take() {
-        if purpose == Purpose::CALLBACKS {
-            server.release(lane_of(socket));
-            continue;
-        }
-        let spawned = socket.try_clone().and_then(|socket| {
-            spawn(move || {
-                LANE.set(Some(ManuallyDrop::new(lane_of(socket))));
-                server.answer_calls();
-            })
-        });
-        if spawned.is_err() {
-            lane_of(socket).turn_away(&Reply::new(NO_THREAD, ""));
-        }
-    }
+    spawn(move || server.start(lane, confined, || server.open(&path, options)))?;
+    server.take_lanes();
     Ok(())
 }
 
+/// The plugin starts on the main thread, since only there may Python code set a signal's handler.
+fn serve_python(
+    folders: Vec<PathBuf>,
+    start: impl FnOnce(&Map, Map) -> Result<Instance, Reply>,
+) -> io::Result<()> {
+    let server = Server::connect()?;
+    let (lane, setup, options) = server.await_start()?;
+    let confined = setup.sandbox.map_or(Ok(()), |mut grants| {
+        grants.read.extend(folders.into_iter().filter(|folder| folder.exists()));
+        sandbox::enter(&grants, Path::new("/dev/null"))
+    });
+    spawn(move || {
+        server.take_lanes();
+        end(Ok(()))
+    })?;
+    server.start(lane, confined, || start(&setup.python, options));
+    loop {
+        thread::park();
+    }
+}
+
+fn no_host() -> io::Error {
+    io::Error::other("no host is talking to it")
+}
+
 impl Server {
-    fn start(&'static self, library: &Path, request: &Request) -> Result<Reply, Reply> {
+    /// Takes the host's socket from stdin, so that the plugin can't read from it.
+    fn connect() -> io::Result<&'static Self> {
+        let control = Control(io::stdin().as_fd().try_clone_to_owned()?.into());
+        rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+        let (exports, callbacks, lane_is_free) = Default::default();
+        Ok(Box::leak(Box::new(Self { control, exports, callbacks, lane_is_free })))
+    }
+
+    /// The first lane, and what its first call holds: the setup and the plugin's options.
+    fn await_start(&self) -> io::Result<(Lane, Setup, Map)> {
+        let mut lane = lane_of(self.control.take().ok_or_else(no_host)?.1);
+        let start = lane.next_request().ok_or_else(no_host)?;
+        let setup = start.call().field(0).decode().map_err(io::Error::other)?;
+        Ok((lane, setup, start.call().field(1).as_object().cloned().unwrap_or_default()))
+    }
+
+    /// Starts the plugin, answers the first call with what it exports, and goes on serving `lane`.
+    fn start(
+        &self,
+        lane: Lane,
+        confined: Result<(), String>,
+        instantiate: impl FnOnce() -> Result<Instance, Reply>,
+    ) {
+        LANE.set(Some(ManuallyDrop::new(lane)));
+        let started = confined.map_err(Reply::failed).and_then(|()| instantiate()).map(|instance| {
+            let records: List = instance.exports.iter().map(|it| it.record.clone()).collect();
+            self.exports.store(Arc::new(instance.exports.into_iter().collect()));
+            Reply::answer(Map::from([("records", records)]).with("about", instance.about))
+        });
+        reply(Some(&started.unwrap_or_else(|failure| failure)));
+        self.answer_calls();
+    }
+
+    /// The thread that does this runs nothing of the plugin's, so it notices when the host has gone.
+    fn take_lanes(&'static self) {
+        while let Some((purpose, socket)) = self.control.take() {
+            if purpose == Purpose::CALLBACKS {
+                self.release(lane_of(socket));
+                continue;
+            }
+            let spawned = socket.try_clone().and_then(|socket| {
+                spawn(move || {
+                    LANE.set(Some(ManuallyDrop::new(lane_of(socket))));
+                    self.answer_calls();
+                })
+            });
+            if spawned.is_err() {
+                lane_of(socket).turn_away(&Reply::new(NO_THREAD, ""));
+            }
+        }
+    }
+
+    fn open(&'static self, library: &Path, options: Map) -> Result<Instance, Reply> {
         let module =
             library::open_copy(library).map_err(|error| Reply::failed(error.to_string()))?;
-        let options = request.call().field(1).as_object().cloned().unwrap_or_default();
         let host = Handler::new(|call| {
             self.call_host(call).unwrap_or_else(|fault| {
                 Some(Reply::failed(match fault {
@@ -129,10 +196,7 @@ impl Server {
             })
         });
         let instance = module.instantiate()(host, options).into_result();
-        let instance = instance.map_err(|failure| Reply { status: Status::DENY, ..failure })?;
-        let records: List = instance.exports.iter().map(|export| export.record.clone()).collect();
-        self.exports.store(Arc::new(instance.exports.into_iter().collect()));
-        Ok(Reply::answer(Map::from([("records", records)]).with("about", instance.about)))
+        instance.map_err(|failure| Reply { status: Status::DENY, ..failure })
     }
 
     fn answer_calls(&self) {

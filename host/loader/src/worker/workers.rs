@@ -8,12 +8,15 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, ReentrantMutex};
 use praisonai_plugin_abi::{Call, Map, Reply, Status, Value};
 
-use super::launch::{Launch, PING, START, STOP};
+use super::Guest;
+use super::launch::{Launch, NO_WHEEL, PING, START, STOP};
 use super::nested::NestedCalls;
 use super::process::{Failure, Limit, Process};
 
 /// The least time that a worker has to start, however short `hook_timeout` is.
 const START_TIMEOUT: Duration = Duration::from_secs(5);
+/// The same for Python, whose larger packages take seconds to import.
+const PYTHON_START_TIMEOUT: Duration = Duration::from_secs(30);
 /// After a start that failed, the waits before the next double from the first to the longest.
 const FIRST_WAIT: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -165,7 +168,11 @@ impl Down {
 }
 
 fn start_limit(launch: &Launch) -> Limit {
-    Limit(launch.settings.hook_timeout.max(START_TIMEOUT), "hook_timeout")
+    let least = match launch.guest {
+        Guest::Library(_) => START_TIMEOUT,
+        Guest::Python(..) => PYTHON_START_TIMEOUT,
+    };
+    Limit(launch.settings.hook_timeout.max(least), "hook_timeout")
 }
 
 fn start_plugin(launch: &Launch) -> Result<(Arc<Process>, Value), Reply> {
@@ -179,6 +186,14 @@ fn start_plugin(launch: &Launch) -> Result<(Arc<Process>, Value), Reply> {
     match worker.call(START, &start, start_limit(launch), &mut NestedCalls::unrecorded()) {
         Ok(Some(reply)) if reply.status == Status::ANSWER => Ok((worker.into(), reply.value)),
         Ok(failure) => Err(failure.unwrap_or_else(|| unstarted(&"it gave no answer"))),
+        Err(_) if matches!(launch.guest, Guest::Python(..)) && worker.exit_code() == Some(NO_WHEEL) => {
+            let python = launch.program.display();
+            let cause = format!(
+                "{python} does not have `praisonai-native`. Run `{python} -m pip install \
+                 praisonai-native praisonaiagents`, or name another Python in `python_interpreter`"
+            );
+            Err(Reply::new(Status::DENY, cause))
+        }
         Err(failure) => Err(Reply::failed(failure.cause)),
     }
 }

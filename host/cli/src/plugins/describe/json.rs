@@ -112,7 +112,8 @@ impl<'a> Parts<'a> {
 }
 
 impl<'a> Details<'a> {
-    pub fn new(inventory: &Inventory, plugin: &'a PluginInfo, dry_run: Option<&DryRun>) -> Self {
+    pub fn new(inventory: &Inventory, plugin: &'a PluginInfo, dry_run: Option<&'a DryRun>) -> Self {
+        let plugin = super::as_started(plugin, dry_run);
         let manifest = &plugin.manifest;
         let tried = dry_run.map(|dry_run| {
             let loaded = dry_run.has_loaded(plugin);

@@ -5,7 +5,7 @@ mod text;
 
 pub use json::{Details, Entry};
 use praisonai_host::discover::Code;
-use praisonai_host::{Inventory, PluginInfo};
+use praisonai_host::{DryRun, Inventory, PluginInfo};
 use praisonai_host_bundle::Bundle;
 pub use text::{details, table};
 
@@ -16,6 +16,12 @@ pub fn warn_of_problems(inventory: &Inventory) {
 
 pub fn is_enabled(plugin: &PluginInfo) -> bool {
     plugin.enabled && plugin.holds_its_name()
+}
+
+/// Only a Python plugin that has started can tell its hooks and tools.
+fn as_started<'a>(plugin: &'a PluginInfo, dry_run: Option<&'a DryRun>) -> &'a PluginInfo {
+    let dry_run = dry_run.filter(|dry_run| plugin.is_python() && dry_run.has_loaded(plugin));
+    dry_run.and_then(|dry_run| dry_run.inventory().get(plugin.name())).unwrap_or(plugin)
 }
 
 pub fn bundle(plugin: &PluginInfo) -> Option<&Bundle> {

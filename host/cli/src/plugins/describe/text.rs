@@ -5,13 +5,12 @@ use praisonai_host::admit::Status;
 use praisonai_host::api::manifest::{HookInfo, Role};
 use praisonai_host::{DryRun, Inventory, PluginInfo, Tool};
 
-use super::bundle;
+use super::{bundle, as_started};
 use super::json::Parts;
 use crate::output::{self, one_line};
 
 /// The most characters of a description in the table.
 const DESCRIPTION: usize = 40;
-const UNKNOWN: &str = "not known until it is built";
 
 pub fn table<'a>(plugins: impl Iterator<Item = &'a PluginInfo>) -> Result<()> {
     let rows = plugins.map(|plugin| {
@@ -40,8 +39,9 @@ fn shortened(text: &str) -> String {
 
 /// The name, and then a line for each thing that is known. A dry run adds what only a load tells.
 pub fn details(inventory: &Inventory, plugin: &PluginInfo, dry_run: Option<&DryRun>) -> String {
-    let manifest = &plugin.manifest;
     let dry_run = dry_run.filter(|dry_run| dry_run.has_loaded(plugin));
+    let plugin = as_started(plugin, dry_run);
+    let manifest = &plugin.manifest;
     let mut sheet = Sheet(one_line(plugin.name()));
     sheet.field("ID", plugin.name());
     sheet.field("Source", &plugin.source.to_string());
@@ -63,8 +63,10 @@ pub fn details(inventory: &Inventory, plugin: &PluginInfo, dry_run: Option<&DryR
     match &plugin.code {
         Err(cause) => sheet.field("Error", cause),
         Ok(_) if plugin.complete => sheet.joined("Protocols", manifest.protocols()),
-        Ok(_) => sheet
-            .field(if manifest.hooks.is_empty() { "Hooks and tools" } else { "Tools" }, UNKNOWN),
+        Ok(_) => sheet.field(
+            if manifest.hooks.is_empty() { "Hooks and tools" } else { "Tools" },
+            if plugin.is_python() { "not known until it runs; add --load" } else { "not known until it is built" },
+        ),
     }
     if let Some(dry_run) = dry_run {
         sheet.list("Tools", dry_run.tools(plugin).map(|it| tool(&signature(it), it.description())));

@@ -8,12 +8,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use praisonai_host_base::name;
+use praisonai_host_loader::python::Interpreter;
 use praisonai_plugin_api::manifest::Manifest;
 use praisonai_plugin_api::{Map, Value};
 
 use super::{ManagedFile, Policy, no_effect};
 use crate::config::typed::{self, Field};
-use crate::config::{Block, Config, PluginSettings, options};
+use crate::config::{Block, Config, Environment, Origin, PluginSettings, options};
 
 impl Config {
     /// Puts the policy's blocks in place of the user's, which it keeps in `own_blocks`.
@@ -98,6 +99,28 @@ impl Config {
             }
         }
         warnings
+    }
+
+    /// The Python for the plugin with this key and origin. An interpreter can run any code in a
+    /// plugin's name, so for one of the administrator's only the administrator chooses it.
+    pub(crate) fn interpreter(
+        &self,
+        key: &str,
+        origin: Origin,
+        environment: &Environment,
+    ) -> Result<Interpreter, String> {
+        let Origin::Managed(authority) = origin else {
+            return Interpreter::find(self.stated_interpreter(key), false, environment);
+        };
+        let mut binding = self.policy.files.iter().filter(|file| file.authority >= authority);
+        let stated =
+            binding.find_map(|file| file.blocks.get(key)?.settings.python_interpreter.as_deref());
+        Interpreter::find(stated, true, environment)
+    }
+
+    /// The `python_interpreter` in the block with this key.
+    pub(crate) fn stated_interpreter(&self, key: &str) -> Option<&Path> {
+        self.blocks.get(key)?.settings.python_interpreter.as_deref()
     }
 
     /// What the files that the policy binds say of a plugin, the weakest first.

@@ -79,6 +79,7 @@ sandbox = { write = 'out', memory_mb = 64 }";
     let options = r#"{"z":{"keep":1,"swap":[2]},"country":"no","since":"2024-05-01"}"#;
     let expected = PluginSettings {
         watch_only: false,
+        python_interpreter: None,
         tool_timeout: Duration::from_secs(600),
         allow_conversation: true,
         allow_model: false,
