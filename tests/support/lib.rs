@@ -10,6 +10,8 @@ pub mod libraries;
 mod manual;
 pub mod mcp_client;
 pub mod model_server;
+#[cfg(unix)]
+pub mod python;
 pub mod recorder;
 pub mod samples;
 pub mod scratch;

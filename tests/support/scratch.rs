@@ -110,7 +110,12 @@ impl Scratch {
 
     /// The binary, set to run in the project with none of the caller's settings.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(built::binary());
+        self.program(built::binary())
+    }
+
+    /// The same for any program.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
         command.current_dir(self.path("project")).env_clear();
         let real_home = std::env::home_dir().unwrap();
         for (name, folder) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {

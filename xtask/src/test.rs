@@ -42,10 +42,11 @@ pub fn prepare(profile: Profile) -> Result<()> {
     build_binary(profile)
 }
 
-/// With `--workspace`, features resolve as they do for the tests, so nothing is compiled twice.
+/// The command and the Python module. With `--workspace`, features resolve as they do for the tests, so nothing is compiled twice.
 pub fn build_binary(profile: Profile) -> Result<()> {
     cargo::run(cargo::cargo("build").args([
         "--workspace",
+        "--lib",
         "--bin",
         "praisonai",
         "--profile",

@@ -134,6 +134,16 @@ impl Registry {
         self.chain::<P>().can_deny()
     }
 
+    /// [`has_hooks`](Self::has_hooks) for an event by name. It is true while everything is denied.
+    pub fn has_hooks_named(&self, event: &str) -> bool {
+        !self.is_running() || self.0.chains.iter().any(|it| it.name == event && it.is_wired())
+    }
+
+    /// [`is_guarded`](Self::is_guarded) for an event by name. It is true while everything is denied.
+    pub fn is_guarded_named(&self, event: &str) -> bool {
+        !self.is_running() || self.0.chains.iter().any(|it| it.name == event && it.can_deny())
+    }
+
     /// The tools on offer, by name. A name that two plugins use is not among them.
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
         let unique = self.0.tools.values().filter(|providers| providers.len() == 1);
@@ -191,8 +201,9 @@ impl Registry {
         &self.0.chains[P::INDEX]
     }
 
+    /// The denial that `hook` gets, if the plugins are not running.
     #[inline]
-    pub(crate) fn check_running(&self, hook: &str) -> Result<(), Denial> {
+    pub fn check_running(&self, hook: &str) -> Result<(), Denial> {
         match &self.0.refusal {
             Some(reason) => Err(Denial::new(DenialKind::NotRunning, Text::empty(), hook, reason)),
             None => Ok(()),
