@@ -7,6 +7,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use praisonai_tests::model_server::{ModelServer, Reply};
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
 use praisonai_tests::server::{Server, free_port};
@@ -18,7 +20,7 @@ static MODEL: LazyLock<ModelServer> = LazyLock::new(|| ModelServer::start([]));
 const CAPS: &str = "ulimit -d 524288 && ulimit -t 30";
 
 /// The arguments are read by a shell. The wall clock is there only to end a hang.
-fn capped(scratch: &Scratch, arguments: &str) -> Command {
+pub fn capped(scratch: &Scratch, arguments: &str) -> Command {
     let mut command =
         transcript::shell(scratch, &format!("{CAPS} && timeout 180 praisonai {arguments}"));
     command.envs(MODEL.variables());
@@ -26,7 +28,7 @@ fn capped(scratch: &Scratch, arguments: &str) -> Command {
 }
 
 #[track_caller]
-fn says(command: &mut Command, code: i32, phrases: &[&str]) {
+pub fn says(command: &mut Command, code: i32, phrases: &[&str]) {
     let ran = Ran::of(command);
     let said = format!("{}{}", ran.stdout, ran.stderr);
     let is_clear = said.len() < 20_000 && phrases.iter().all(|phrase| said.contains(phrase));
@@ -89,6 +91,7 @@ fn files_that_are_read_by_name() {
         ("plugins/p/praisonai-plugin.toml", "plugins list --json", 0, 1 << 20, &deep_toml),
         ("plugins/p.rs", "plugins list --json", 0, 8 << 20, &[]),
         ("plugins/p.so", "plugins list --json", 0, 2 << 30, &[]),
+        ("a.tar.gz", "plugins add ~/a.tar.gz", 1, 512 << 20, &[]),
         ("crate/Cargo.toml", "plugins add ~/crate", 1, 1 << 20, &deep_toml),
         (
             "t.jsonl",
@@ -144,6 +147,18 @@ fn standard_input() {
     }
 }
 
+/// 4 GiB of zeros.
+pub fn gzip_bomb() -> Vec<u8> {
+    let mut member = GzEncoder::new(Vec::new(), Compression::default());
+    member.write_all(&[0; 1 << 20]).unwrap();
+    member.finish().unwrap().repeat(4096)
+}
+
+/// 4 GiB of spaces: a frame's header, and blocks that each repeat one byte 131,072 times.
+fn zstd_bomb() -> Vec<u8> {
+    [&[0x28, 0xb5, 0x2f, 0xfd, 0, 0x50], &*[2, 0, 0x10, b' '].repeat(32_768)].concat()
+}
+
 #[test]
 fn bodies_that_reach_the_gateway() {
     let comment = &*format!(":{}\n\n", " ".repeat(1 << 20)).leak();
@@ -162,20 +177,23 @@ fn bodies_that_reach_the_gateway() {
     // Each thread's stack counts as memory, and by default there is one for each core.
     let _gateway =
         Server::start(transcript::shell(&scratch, &line).env("TOKIO_WORKER_THREADS", "2"), port);
-    let post = |length: u64, body: &str| {
+    let post = |length: usize, encoding: &str, body: &[u8]| {
         let mut client = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap();
         let head = "POST /v1/chat/completions HTTP/1.1\r\nhost: localhost\r\nconnection: close";
-        let request = format!("{head}\r\ncontent-length: {length}\r\n\r\n{body}");
-        client.write_all(request.as_bytes()).unwrap();
+        let head = format!("{head}\r\ncontent-encoding: {encoding}\r\ncontent-length: {length}");
+        client.write_all(&[head.as_bytes(), b"\r\n\r\n", body].concat()).unwrap();
         let mut response = String::new();
         client.read_to_string(&mut response).unwrap();
         response
     };
-    assert_mentions(post(64 << 30, ""), &["HTTP/1.1 413", "33554432"]);
+    assert_mentions(post(64 << 30, "identity", b""), &["HTTP/1.1 413", "33554432"]);
+    for (encoding, body) in [("gzip", gzip_bomb()), ("zstd", zstd_bomb())] {
+        assert_mentions(post(body.len(), encoding, &body), &["HTTP/1.1 413", "33554432"]);
+    }
     let too_long = "exceeds 268435456 bytes";
     for (stream, cause) in [(false, too_long), (true, too_long), (false, "HTTP/1.1 502")] {
         let body = format!(r#"{{"model": "m", "stream": {stream}, "messages": []}}"#);
-        assert_mentions(post(body.len() as u64, &body), &[cause]);
+        assert_mentions(post(body.len(), "identity", body.as_bytes()), &[cause]);
     }
 }
 

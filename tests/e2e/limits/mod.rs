@@ -2,4 +2,6 @@
 
 #[cfg(target_os = "linux")]
 mod capped;
+#[cfg(target_os = "linux")]
+mod outsized;
 mod tools;
