@@ -33,31 +33,32 @@ pub fn absolute(path: &str, folders: &Folders) -> String {
     };
     // On Unix a backslash is part of a file's name.
     let is_unix = start.starts_with('/') && !is_unknown(start) && drive(rest).is_none();
-    let separators: &[char] = if is_unix { &['/'] } else { &['/', '\\'] };
+    let is_separator = |c: char| c == '/' || c == '\\' && !is_unix;
     let (start_drive, start) = drive(start).map_or((None, start), |(it, rest)| (Some(it), rest));
     let (drive, start, rest) = match drive(rest) {
         Some((drive, rest)) => (Some(drive), "", rest),
-        None if path.starts_with(separators) => match git_bash_drive(rest) {
+        None if path.starts_with(is_separator) => match git_bash_drive(rest) {
             Some((drive, rest)) if start_drive.is_some() => (Some(drive), "", rest),
             _ => (start_drive, "", rest),
         },
         None => (start_drive, start, rest),
     };
 
-    let mut steps = Vec::new();
-    for step in start.split(separators).chain(rest.split(separators)) {
+    let mut whole = String::with_capacity(start.len() + rest.len() + 4);
+    whole.extend(drive.into_iter().flat_map(|letter| [letter.to_ascii_uppercase(), ':']));
+    let root = whole.len();
+    for step in start.split(is_separator).chain(rest.split(is_separator)) {
         match step {
             "" | "." => {}
-            ".." => drop(steps.pop()),
+            ".." => whole.truncate(whole.rfind('/').unwrap_or(root)),
             // Windows ignores a name's stream, and the dots and spaces at its end.
-            name if drive.is_some() => {
-                steps.push(name.split(':').next().unwrap_or(name).trim_end_matches(['.', ' ']));
-            }
-            name => steps.push(name),
+            name if drive.is_some() => whole
+                .extend(["/", name.split(':').next().unwrap_or(name).trim_end_matches(['.', ' '])]),
+            name => whole.extend(["/", name]),
         }
     }
-    let drive = drive.map(|letter| format!("{}:", letter.to_ascii_uppercase()));
-    format!("{}/{}", drive.unwrap_or_default(), steps.join("/"))
+    whole.extend((whole.len() == root).then_some('/'));
+    whole
 }
 
 /// The letter and the rest of `C:\x`, `/C:/x` or `\\?\C:\x`.
@@ -100,6 +101,9 @@ pub fn real(path: &str) -> String {
         if is_unknown(&path) || path.len() > MAX_PATH_BYTES {
             break;
         }
+        if has_no_link(&path) {
+            return absolute(&path, &Folders::default());
+        }
         let ends = path.match_indices('/').map(|(at, _)| at).skip(1).chain([path.len()]);
         let mut has_link = false;
         let exists = |end: &usize| {
@@ -123,6 +127,23 @@ pub fn real(path: &str) -> String {
         );
     }
     path
+}
+
+/// Whether the kernel can tell, in one call, that no step of `path` is a link.
+#[cfg(target_os = "linux")]
+fn has_no_link(path: &str) -> bool {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+    use rustix::io::Errno;
+
+    // This opens no file, so there is mostly nothing to close.
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let opened = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+    matches!(opened, Ok(_) | Err(Errno::NOENT | Errno::NOTDIR))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_no_link(_: &str) -> bool {
+    false
 }
 
 #[cfg(test)]

@@ -34,8 +34,9 @@ impl Argument {
         let matches_text = |text: &str| self.text.may_match(&LooseText::new(text));
         match value {
             Value::String(text) => {
-                matches_text(text)
-                    || !text.contains('\n') && self.may_match_file(&call.file(text.trim()), call)
+                let given = call.given(text);
+                self.text.may_match(&given.loose)
+                    || given.file.as_ref().is_some_and(|file| self.may_match_file(file, call))
             }
             Value::Array(items) => {
                 let words: Vec<_> = items.iter().filter_map(Value::as_str).collect();
@@ -55,7 +56,8 @@ impl Argument {
                 && spellings(file.path(), call).any(matches_text);
         };
         pattern.may_match(file, call.anchors)
-            || file.paths().flat_map(|it| spellings(it, call)).any(matches_text)
+            || self.text.is_close_to(file)
+                && file.paths().flat_map(|it| spellings(it, call)).any(matches_text)
     }
 
     /// For `allow`: whether all of `value` matches.

@@ -2,11 +2,14 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::ptr;
+use std::rc::Rc;
 
-use praisonai_host_tools::pattern::{Anchors, File, PathPattern, Script};
-use praisonai_host_tools::{Folders, TERMINAL, path};
-use praisonai_plugin_api::{Context, Effects, Text, Value, View};
+use praisonai_host_tools::pattern::{Anchors, File, LooseText, PathPattern, Script};
+use praisonai_host_tools::{Folders, TERMINAL, Vocabulary, path};
+use praisonai_plugin_api::{Context, Effects, Map, Text, Value, View};
 
+use crate::memo::Memo;
 use crate::reach::Reach;
 
 /// How many words of a script that can't be read are tried as paths.
@@ -30,6 +33,16 @@ pub(crate) struct Call<'a> {
     mentions: OnceCell<Vec<File>>,
     removed: OnceCell<HashSet<Text>>,
     loaded: OnceCell<HashSet<Text>>,
+    /// By a view and another tool's name.
+    renamed: Memo<(*const View, &'static str), Option<Rc<Map>>>,
+    texts: Memo<Text, Rc<Given>>,
+}
+
+/// The text of an argument, in the forms that a pattern for it is matched against.
+pub(crate) struct Given {
+    pub loose: LooseText,
+    /// The file that it would name, if it has one line.
+    pub file: Option<File>,
 }
 
 /// Puts a call together, and lends it to `judge`.
@@ -68,6 +81,8 @@ pub(crate) fn with_call<T>(
         working_dir,
         mentions: OnceCell::new(),
         removed: OnceCell::new(),
+        renamed: Memo::new(),
+        texts: Memo::new(),
         loaded: OnceCell::new(),
     })
 }
@@ -91,6 +106,21 @@ impl Call<'_> {
         let is_words = value.as_array().is_some() && matches!(name, "command" | "commands" | "cmd");
         let mut scripts = self.ours().iter().filter(|view| view.name == TERMINAL);
         scripts.any(|view| is_words || view.input["command"] == *value)
+    }
+
+    /// The arguments of one of its views, as the tool `name` would have them if it could make that call.
+    pub fn input_as(&self, name: &'static str, view: &View) -> Option<Rc<Map>> {
+        let key = (ptr::from_ref(view), name);
+        let rename = || Some(Vocabulary::default().view_as(name, view)?.input.into());
+        self.renamed.get(|known| *known == key, || (key, rename()))
+    }
+
+    pub fn given(&self, text: &Text) -> Rc<Given> {
+        let read = || {
+            let file = (!text.contains('\n')).then(|| self.file(text.trim()));
+            (text.clone(), Given { loose: LooseText::new(text), file }.into())
+        };
+        self.texts.get(|known| known == text, read)
     }
 
     /// The file that an argument would name.

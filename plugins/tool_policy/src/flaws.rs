@@ -1,6 +1,6 @@
 //! Finds the rules that can never match. The host asks at each start, so a sound rule costs little.
 
-use praisonai_host_tools::pattern::{PathPattern, wildcard};
+use praisonai_host_tools::pattern::{Pairs, PathPattern, wildcard};
 use praisonai_host_tools::{FILE_EDITOR, TERMINAL, Vocabulary};
 use praisonai_plugin_api::{Map, View};
 
@@ -13,26 +13,33 @@ const MAIN_ARGUMENTS: [&str; 8] =
 
 /// A sentence for each such rule. Each list overrules those after it.
 pub(crate) fn find(lists: [Vec<&Rule>; 3]) -> Vec<String> {
-    // Each stricter rule, with the text that a pattern must start with to fall under it.
-    let (mut stricter, mut found) = (Vec::<(&str, &Rule)>::new(), Vec::new());
+    let (mut stricter, mut found) = (Vec::<(Pairs, &Rule)>::new(), Vec::new());
     for list in lists {
         for rule in &list {
-            let own = patterns(rule).next().unwrap_or_default();
             let overruled = || {
-                let (_, other) = stricter
-                    .iter()
-                    .find(|(start, it)| own.starts_with(start) && includes(it, rule))?;
+                let texts = patterns(rule).chain(rule.tool.as_deref());
+                let own = texts.fold(Pairs::default(), |all, text| all | Pairs::of(text));
+                let mut close = stricter.iter().filter(|(needed, _)| own.has_all(needed));
+                let (_, other) = close.find(|(_, it)| includes(it, rule))?;
                 Some(format!("the stricter rule `{other}` matches first"))
             };
             let flaw = own_flaw(rule).or_else(overruled);
             found.extend(flaw.map(|flaw| format!("The rule `{rule}` can never match: {flaw}")));
         }
-        stricter.extend(list.into_iter().map(|rule| {
-            let only = patterns(rule).next().filter(|_| patterns(rule).count() == 1);
-            (only.and_then(|it| it.split('*').next()).unwrap_or_default(), rule)
-        }));
+        stricter.extend(list.into_iter().map(|rule| (needed_by(rule), rule)));
     }
     found
+}
+
+/// What another rule must spell out in order to fall under `rule`.
+fn needed_by(rule: &Rule) -> Pairs {
+    let mut patterns = patterns(rule);
+    let text = match (patterns.next(), patterns.next()) {
+        (Some(only), None) => Some(only),
+        (None, _) => rule.tool.as_deref().filter(|names| !names.contains('|')).map(str::trim),
+        _ => None,
+    };
+    text.map(Pairs::needed_by).unwrap_or_default()
 }
 
 fn patterns(rule: &Rule) -> impl Iterator<Item = &str> {

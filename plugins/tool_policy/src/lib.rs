@@ -7,6 +7,7 @@ mod allowance;
 mod argument;
 mod call;
 mod flaws;
+mod memo;
 mod presets;
 mod reach;
 mod restriction;
@@ -142,7 +143,7 @@ impl ToolPolicy {
             Some(Translation::Parts(parts)) => ([vec![sent], parts].concat(), true),
             None => (vec![sent], false),
         };
-        Ok(with_call(&Context::new(), &views, has_parts, &effects, |call| self.judge(call).0))
+        Ok(with_call(&Context::new(), &views, has_parts, &effects, |call| self.judge(call, true).0))
     }
 
     /// A sentence for each rule that can never match.
@@ -171,8 +172,9 @@ impl ToolPolicy {
     #[hook(once)]
     fn before_tool(&self, call: &BeforeTool) -> Verdict {
         let (context, views) = (call.context(), Vec::from_iter(call.views()));
-        match with_call(context, &views, call.has_parts(), call.effects(), |call| self.judge(call))
-        {
+        // An `allow` rule counts here only if the call would otherwise be held back.
+        let judge = |call: &Call| self.judge(call, self.default >= Action::Ask);
+        match with_call(context, &views, call.has_parts(), call.effects(), judge) {
             (Action::Pass | Action::Allow, ..) => Verdict::allow(),
             (Action::Ask, reason, rule) => Verdict::ask(reason).with_rule(rule),
             (Action::Deny, reason, rule) => {
@@ -186,7 +188,7 @@ impl ToolPolicy {
     #[hook(once)]
     fn on_permission_ask(&self, request: &OnPermissionAsk) -> Outcome {
         let (context, views) = (request.context(), Vec::from_iter(request.views()));
-        let is_allowed = |call: &Call| self.judge(call).0 == Action::Allow;
+        let is_allowed = |call: &Call| self.judge(call, true).0 == Action::Allow;
         if !request.asked_by().is_empty()
             || !with_call(context, &views, request.has_parts(), request.effects(), is_allowed)
         {
@@ -197,7 +199,7 @@ impl ToolPolicy {
     }
 
     /// The action, and for `ask` or `deny` the reason and the rule or option behind it.
-    fn judge(&self, call: &Call) -> (Action, String, String) {
+    fn judge(&self, call: &Call, tries_allow: bool) -> (Action, String, String) {
         let mut is_unreadable = false;
         for (action, restriction) in &self.restrictions {
             match restriction.judge(call) {
@@ -212,7 +214,7 @@ impl ToolPolicy {
                 Finding::Match(_) | Finding::Unknown => is_unreadable = true,
             }
         }
-        let decided = if !is_unreadable && self.allowance.covers(call) {
+        let decided = if tries_allow && !is_unreadable && self.allowance.covers(call) {
             (Action::Allow, String::new(), String::new())
         } else if is_unreadable && self.opaque >= self.default {
             (self.opaque, UNREADABLE.to_owned(), "opaque".into())

@@ -18,7 +18,7 @@ pub(crate) enum Finding {
 
 pub(crate) struct Restriction {
     pub rule: Rule,
-    tools: Option<Tools>,
+    tools: Option<Box<Tools>>,
     commands: Vec<CommandPattern>,
     reads: Option<PathPattern>,
     writes: Option<PathPattern>,
@@ -51,7 +51,7 @@ impl Restriction {
             (!lines.is_empty()).then(|| PathPattern::new(lines.iter().flat_map(spellings)))
         };
         Self {
-            tools: rule.tool.as_ref().map(|names| Tools::new(names, &rule.args)),
+            tools: rule.tool.as_ref().map(|names| Tools::new(names, &rule.args).into()),
             commands: rule.run.iter().chain(&prefixes).map(command).collect(),
             reads: paths(&rule.read),
             writes: paths(&rule.write),
@@ -116,7 +116,7 @@ impl Restriction {
         if call.effects.walks.is_empty() {
             return None;
         }
-        let of_tools = self.tools.as_ref().map(Tools::paths).unwrap_or_default();
+        let of_tools = self.tools.as_deref().map(Tools::paths).unwrap_or_default();
         // A backup of the project is everyday work, and shows nothing.
         let is_backup =
             |walk: &Walk| !walk.prints && self.is_ours() && call.reach.is_in_project(&walk.folder);

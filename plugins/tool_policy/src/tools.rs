@@ -1,6 +1,6 @@
 //! Matches a rule that names tools, under whichever names the rule and the call use.
 
-use std::borrow::Cow;
+use std::rc::Rc;
 use std::sync::OnceLock;
 
 use praisonai_host_tools::pattern::{CommandPattern, File, Match, Names, PathPattern};
@@ -20,35 +20,44 @@ pub(crate) enum Cover<'a> {
 pub(crate) struct Tools {
     names: Names,
     lowercase_names: Names,
+    /// Those of its names that are other agents' for a tool of ours.
+    aliases: Vec<&'static str>,
     pub args: Vec<Argument>,
     /// The index of the argument that a file must match to be read, and to be written.
     file_args: OnceLock<[Option<usize>; 2]>,
 }
 
 impl Tools {
-    pub fn new(names: &str, args: &[(String, String)]) -> Self {
+    pub fn new(written: &str, args: &[(String, String)]) -> Self {
+        let names = Names::new(written);
+        let alias = |name| Vocabulary::built_in_names().iter().copied().find(|it| *it == name);
         Self {
-            names: Names::new(names),
-            lowercase_names: Names::new(&names.to_lowercase()),
+            aliases: names.literals().filter_map(alias).collect(),
+            names,
+            lowercase_names: Names::new(&written.to_lowercase()),
             args: args.iter().map(|(name, pattern)| Argument::new(name, pattern)).collect(),
             file_args: OnceLock::new(),
         }
     }
 
-    /// The arguments of `view` under each of the rule's names that could make that call.
-    fn inputs<'v>(&self, view: &'v View, is_named: bool) -> impl Iterator<Item = Cow<'v, Map>> {
-        let is_ours = view.name == TERMINAL || view.name == FILE_EDITOR;
-        let others = self.names.literals().filter(move |name| is_ours && view.name != *name);
-        let renamed = others.filter_map(|name| Vocabulary::default().view_as(name, view));
-        is_named
-            .then_some(Cow::Borrowed(&view.input))
-            .into_iter()
-            .chain(renamed.map(|it| Cow::Owned(it.input)))
+    /// Shows `find` the arguments of `view` under each of the rule's names that could make that
+    /// call, until it has an answer.
+    fn find_in<T>(
+        &self,
+        view: &View,
+        is_named: bool,
+        input_as: impl Fn(&'static str) -> Option<Rc<Map>>,
+        mut find: impl FnMut(&Map) -> Option<T>,
+    ) -> Option<T> {
+        let is_ours = || view.name == TERMINAL || view.name == FILE_EDITOR;
+        let own = if is_named { find(&view.input) } else { None };
+        let mut aliases = self.aliases.iter().filter(|_| is_ours());
+        own.or_else(|| aliases.find_map(|name| find(&*input_as(name)?)))
     }
 
     /// For `ask` and `deny`.
     pub fn may_match(&self, call: &Call) -> Match {
-        let arguments = |input: Cow<Map>| {
+        let arguments = |input: &Map| {
             let found = self.args.iter().map(|arg| match input.get(&arg.name) {
                 Some(value) if call.is_script(&arg.name, value) => {
                     arg.command.may_match(&call.script)
@@ -58,11 +67,14 @@ impl Tools {
             });
             found.min().unwrap_or(Match::Yes)
         };
-        let views = call.views.iter().zip(&call.lowercase_names);
-        let inputs =
-            views.flat_map(|(view, name)| self.inputs(view, self.lowercase_names.matches(name)));
-        let found =
-            inputs.map(arguments).max().unwrap_or(Match::No).max(self.may_match_files(call));
+        let mut found = self.may_match_files(call);
+        for (view, name) in call.views.iter().zip(&call.lowercase_names) {
+            let input_as = |name| call.input_as(name, view);
+            self.find_in(view, self.lowercase_names.matches(name), input_as, |input| {
+                found = found.max(arguments(input));
+                (found == Match::Yes).then_some(())
+            });
+        }
         // A script of tool calls may make a call that is not among its parts.
         if call.effects.has_unknown_program && self.is_about_commands() {
             found.max(Match::Unknown)
@@ -81,8 +93,8 @@ impl Tools {
     fn may_match_files(&self, call: &Call) -> Match {
         // The views tell a file tool's new file from its edit, which the effects can't.
         let is_edit =
-            call.has_tool(FILE_EDITOR) && !call.has_tool(TERMINAL) && !call.writes.is_empty();
-        if is_edit || self.args.iter().all(|arg| arg.path.is_none()) {
+            || !call.writes.is_empty() && call.has_tool(FILE_EDITOR) && !call.has_tool(TERMINAL);
+        if self.args.iter().all(|arg| arg.path.is_none()) || is_edit() {
             return Match::No;
         }
         let [read, written] = self.file_args().map(|index| index.map(|index| &self.args[index]));
@@ -115,7 +127,8 @@ impl Tools {
         const FILE: &str = "/file";
         let path_arg = |operation: &str| {
             let view = View::new(FILE_EDITOR, Map::from([("command", operation), ("path", FILE)]));
-            self.inputs(&view, self.lowercase_names.matches(FILE_EDITOR)).find_map(|input| {
+            let input_as = |name| Some(Vocabulary::default().view_as(name, &view)?.input.into());
+            self.find_in(&view, self.lowercase_names.matches(FILE_EDITOR), input_as, |input| {
                 let fits = |arg: &Argument| {
                     input[&arg.name]
                         .as_str()
@@ -139,7 +152,8 @@ impl Tools {
 
     /// For `allow`.
     pub fn covers(&self, view: &View, call: &Call) -> Option<Cover<'_>> {
-        self.inputs(view, self.names.matches(&view.name)).find_map(|input| {
+        let input_as = |name| call.input_as(name, view);
+        self.find_in(view, self.names.matches(&view.name), input_as, |input| {
             self.args.iter().try_fold(Cover::All, |cover, arg| match input.get(&arg.name)? {
                 value if call.is_script(&arg.name, value) => Some(Cover::Commands(&arg.command)),
                 value => arg.covers(value, call).then_some(cover),

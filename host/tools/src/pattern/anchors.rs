@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::pairs::Pairs;
 use crate::path::{self, Folders};
 use crate::walk::Entry;
 
@@ -64,12 +65,14 @@ impl Anchors {
 pub struct File {
     path: String,
     is_local: bool,
-    real: OnceCell<String>,
+    /// `None` inside if no link changes the path.
+    real: OnceCell<Option<String>>,
+    pairs: OnceCell<Pairs>,
 }
 
 impl File {
     fn new(path: String, is_local: bool) -> Self {
-        Self { path, is_local, real: OnceCell::new() }
+        Self { path, is_local, real: OnceCell::new(), pairs: OnceCell::new() }
     }
 
     /// The path that the call gave.
@@ -79,11 +82,29 @@ impl File {
 
     /// The path without links.
     pub fn real(&self) -> &str {
-        if self.is_local { self.real.get_or_init(|| path::real(&self.path)) } else { &self.path }
+        self.target().unwrap_or(&self.path)
     }
 
     /// One path, or two if there is a link.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        [self.path()].into_iter().chain(Some(self.real()).filter(|real| *real != self.path))
+        [self.path()].into_iter().chain(self.target())
     }
+
+    /// Those of its paths. One with a wildcard may stand for any.
+    #[inline]
+    pub(super) fn pairs(&self) -> &Pairs {
+        self.pairs.get_or_init(|| {
+            let of = |path| if has_wildcard(path) { Pairs::ALL } else { Pairs::of(path) };
+            self.paths().map(of).fold(Pairs::default(), |all, pairs| all | pairs)
+        })
+    }
+
+    fn target(&self) -> Option<&str> {
+        let follow = || self.is_local.then(|| path::real(&self.path));
+        self.real.get_or_init(|| follow().filter(|real| *real != self.path)).as_deref()
+    }
+}
+
+pub(super) fn has_wildcard(path: &str) -> bool {
+    path.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }

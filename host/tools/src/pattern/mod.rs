@@ -6,6 +6,7 @@
 mod anchors;
 mod command;
 mod names;
+mod pairs;
 mod path;
 #[cfg(test)]
 mod tests;
@@ -14,5 +15,6 @@ mod text;
 pub use anchors::{Anchors, File};
 pub use command::{CommandPattern, Match, Script};
 pub use names::{Names, wildcard};
+pub use pairs::Pairs;
 pub use path::PathPattern;
 pub use text::{LooseText, TextPattern};

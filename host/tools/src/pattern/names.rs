@@ -23,9 +23,14 @@ impl Names {
 
 /// Whether all of `text` fits `pattern`, in which `*` stands for any text. It takes linear time.
 pub fn wildcard(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
+    let is_same = |(wanted, given): &(u8, u8)| wanted == given && *wanted != b'*';
+    let same = pattern.bytes().zip(text.bytes()).take_while(is_same).count();
+    let rest = match pattern.as_bytes().get(same) {
+        Some(b'*') => &pattern[same + 1..],
+        next => return next.is_none() && same == text.len(),
+    };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    let between = text[same..].strip_suffix(last);
     let find_all = |between| {
         middle.split('*').try_fold(between, |rest: &str, piece| Some(rest.split_once(piece)?.1))
     };

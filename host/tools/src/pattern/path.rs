@@ -1,12 +1,14 @@
 //! Matches paths as `.gitignore` does.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use gix_glob::pattern::Case;
 use gix_glob::wildmatch::Mode;
 use gix_glob::{Pattern, wildmatch};
 
-use super::anchors::{Anchors, File};
+use super::anchors::{Anchors, File, has_wildcard};
+use super::pairs::Pairs;
 use crate::braces;
 use crate::path::{self, Folders, UNKNOWN, UNKNOWN_HOME};
 
@@ -38,6 +40,8 @@ struct Line {
     is_exception: bool,
     /// Text in lower case that each matching path has, to rule out most paths quickly.
     literal: String,
+    /// Those of `literal`.
+    pairs: Pairs,
 }
 
 impl PathPattern {
@@ -47,8 +51,14 @@ impl PathPattern {
     }
 
     /// Whether `file` matches by any of its paths, in any case, and from any folder that is not known.
+    #[inline]
     pub fn may_match(&self, file: &File, anchors: &Anchors) -> bool {
-        file.paths().any(|path| self.decide(|line| line.may_match(path, anchors)))
+        let pairs = file.pairs();
+        let is_close = |line: &Line| pairs.has_all(&line.pairs);
+        self.lines().iter().any(is_close)
+            && file
+                .paths()
+                .any(|path| self.decide(|line| is_close(line) && line.may_match(path, anchors)))
     }
 
     /// Whether a file that matches may lie below `folder`.
@@ -61,11 +71,11 @@ impl PathPattern {
     pub fn covers(&self, file: &File, anchors: &Anchors) -> bool {
         file.paths().all(|path| {
             self.decide(|line| match line.is_exception {
+                _ if !file.pairs().has_all(&line.pairs) => false,
                 true => line.may_match(path, anchors),
                 false => line
                     .bases(anchors)
-                    .iter()
-                    .filter_map(|base| inside(path, base))
+                    .filter_map(|base| inside(path, &base))
                     .any(|rest| matches(&line.glob, rest, Case::Sensitive)),
             })
         })
@@ -95,13 +105,20 @@ impl PathPattern {
         self.lines().iter().rfind(|line| matches(line)).is_some_and(|line| !line.is_exception)
     }
 
+    #[inline]
     fn lines(&self) -> &[Line] {
         self.lines.get_or_init(|| {
-            let spellings = self.written.iter().flat_map(|line| {
-                let chars: Vec<_> = line.trim().chars().collect();
-                braces::expand(chars.clone(), |c| Some(*c)).unwrap_or(vec![chars])
-            });
-            spellings.filter_map(|line| Line::new(&String::from_iter(line))).collect()
+            let mut lines = Vec::with_capacity(self.written.len());
+            for line in self.written.iter().map(|line| line.trim()) {
+                let expand = || braces::expand(line.chars().collect(), |c| Some(*c));
+                match line.contains('{').then(expand).flatten() {
+                    Some(spellings) => lines.extend(
+                        spellings.into_iter().filter_map(|it| Line::new(&String::from_iter(it))),
+                    ),
+                    None => lines.extend(Line::new(line)),
+                }
+            }
+            lines
         })
     }
 }
@@ -111,9 +128,10 @@ impl Line {
         let (is_exception, written) =
             written.strip_prefix('!').map_or((false, written), |rest| (true, rest));
         // A backslash escapes a wildcard, and otherwise separates the steps of a Windows path.
-        let has_escape = written.contains("\\[") || written.contains("\\?");
-        let written = if has_escape { written.to_owned() } else { written.replace('\\', "/") };
-        let (first, after_first) = written.split_once('/').unwrap_or((&written, ""));
+        let has_escape = || written.contains("\\[") || written.contains("\\?");
+        let is_for_windows = written.contains('\\') && !has_escape();
+        let written = if is_for_windows { &written.replace('\\', "/") } else { written };
+        let (first, after_first) = written.split_once('/').unwrap_or((written, ""));
         let (base, rest) = match first {
             "" if written.is_empty() => return None,
             "" => (Base::Root, written.trim_start_matches('/')),
@@ -123,41 +141,38 @@ impl Line {
                 let rest = written.trim_start_matches("../").trim_start_matches("..");
                 (Base::Project(written[..written.len() - rest.len()].to_owned()), rest)
             }
-            drive if drive.len() == 2 && drive.ends_with(':') => (Base::Root, &*written),
-            _ if first == "**" || after_first.is_empty() => (Base::Any, &*written),
-            _ => (Base::Project(String::new()), &*written),
+            drive if drive.len() == 2 && drive.ends_with(':') => (Base::Root, written),
+            _ if first == "**" || after_first.is_empty() => (Base::Any, written),
+            _ => (Base::Project(String::new()), written),
         };
         let rest = if rest.is_empty() { "**" } else { rest };
-        let anchored = if base == Base::Any { rest.to_owned() } else { format!("/{rest}") };
+        let anchored = if base == Base::Any { rest } else { &["/", rest].concat() };
         let glob = Pattern::from_bytes_without_negation(anchored.as_bytes())?;
-        let last =
-            rest.split('/').rfind(|step| !step.trim_matches('*').is_empty() && !step.contains('['));
+        let mut starts = rest.rsplit('/').map(|step| step.split('[').next().unwrap_or(step));
+        let last = starts.find(|start| !start.trim_matches('*').is_empty());
         let literal = last.and_then(|step| step.split(['*', '?', '\\']).max_by_key(|it| it.len()));
-        Some(Self {
-            base,
-            glob,
-            is_exception,
-            literal: literal.unwrap_or_default().to_ascii_lowercase(),
-        })
+        let literal = literal.unwrap_or_default().to_ascii_lowercase();
+        Some(Self { base, glob, is_exception, pairs: Pairs::needed_by(&literal), literal })
     }
 
     /// The absolute paths that it starts from.
-    fn bases(&self, anchors: &Anchors) -> Vec<String> {
-        let from_project = |steps: &str| {
-            let folders = anchors.project().paths().map(|working| Folders { working, home: "" });
-            folders.map(|folders| path::absolute(steps, &folders)).collect()
+    fn bases<'a>(&'a self, anchors: &'a Anchors) -> impl Iterator<Item = Cow<'a, str>> {
+        let (folder, steps, fixed) = match &self.base {
+            Base::Project(steps) => (Some(anchors.project()), steps.as_str(), None),
+            Base::Any => (Some(anchors.project()), "", None),
+            Base::Home => (Some(anchors.home()), "", Some(UNKNOWN_HOME)),
+            Base::Root => (None, "", Some("/")),
         };
-        match &self.base {
-            Base::Project(steps) => from_project(steps),
-            Base::Any => from_project(""),
-            Base::Home => anchors.home().paths().chain([UNKNOWN_HOME]).map(str::to_owned).collect(),
-            Base::Root => vec!["/".to_owned()],
-        }
+        let base = move |working| match steps {
+            "" => Cow::Borrowed(working),
+            _ => path::absolute(steps, &Folders { working, home: "" }).into(),
+        };
+        folder.into_iter().flat_map(File::paths).map(base).chain(fixed.map(Cow::Borrowed))
     }
 
     fn may_match(&self, path: &str, anchors: &Anchors) -> bool {
-        let has_wildcard = !self.is_exception && path.contains(['*', '?', '[']);
-        let resolved = has_wildcard.then(|| self.resolve_wildcards(path));
+        let resolved =
+            (!self.is_exception && has_wildcard(path)).then(|| self.resolve_wildcards(path));
         [path].into_iter().chain(resolved.as_deref()).any(|path| {
             let mut windows = path.as_bytes().windows(self.literal.len().max(1));
             let has_literal = self.literal.is_empty()
@@ -175,7 +190,7 @@ impl Line {
 
     fn may_lie_in(&self, folder: &str, anchors: &Anchors) -> bool {
         let holds_base = self.base != Base::Root
-            && self.bases(anchors).iter().any(|base| inside(base, folder).is_some());
+            && self.bases(anchors).any(|base| inside(&base, folder).is_some());
         let leads_to = |glob: &Pattern, rest: &str| {
             let ends = (0..glob.text.len())
                 .filter(|at| glob.text[*at] == b'/' && glob.text[..*at].last() != Some(&b'*'));
@@ -193,8 +208,7 @@ impl Line {
         anchors: &Anchors,
         fits: impl Fn(&Pattern, &str) -> bool,
     ) -> bool {
-        let bases = self.bases(anchors);
-        let mut rests = bases.iter().filter_map(|base| inside(path, base)).peekable();
+        let mut rests = self.bases(anchors).filter_map(|base| inside(path, &base)).peekable();
         let is_outside = rests.peek().is_none();
         if rests.any(|rest| fits(&self.glob, rest)) {
             return true;

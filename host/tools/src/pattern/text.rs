@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
+use super::anchors::File;
 use super::names::wildcard;
+use super::pairs::Pairs;
 
 /// The characters with which a shell chains, redirects or substitutes.
 pub(super) const ACTIVE: &[u8] = if cfg!(windows) { b";&|<>$`()%^" } else { b";&|<>$`(){}\\" };
@@ -13,28 +15,37 @@ pub struct LooseText {
     text: String,
     starts: Vec<usize>,
     ends: Vec<usize>,
+    pairs: Pairs,
 }
 
 impl LooseText {
     /// Reads `written`.
     pub fn new(written: &str) -> Self {
         let (mut loose, mut is_start, mut has_gap) = (Self::default(), true, false);
+        loose.text.reserve(written.len());
         for c in written.chars().filter(|c| !matches!(c, '"' | '\'' | '\\')) {
-            if ";&|)`}\n".contains(c) {
+            if matches!(c, ';' | '&' | '|' | ')' | '`' | '}' | '\n') {
                 loose.ends.push(loose.text.len());
             }
             if c.is_whitespace() {
                 has_gap = !loose.text.is_empty();
             } else {
-                loose.text.extend(std::mem::take(&mut has_gap).then_some(' '));
-                loose.starts.extend(std::mem::take(&mut is_start).then_some(loose.text.len()));
-                loose.text.extend(c.to_lowercase());
+                if std::mem::take(&mut has_gap) {
+                    loose.text.push(' ');
+                }
+                if std::mem::take(&mut is_start) {
+                    loose.starts.push(loose.text.len());
+                }
+                match c.is_ascii() {
+                    true => loose.text.push(c.to_ascii_lowercase()),
+                    false => loose.text.extend(c.to_lowercase()),
+                }
             }
-            is_start |= ";&|(`{\n".contains(c);
+            is_start |= matches!(c, ';' | '&' | '|' | '(' | '`' | '{' | '\n');
         }
         loose.starts.push(loose.text.len());
         loose.ends.push(loose.text.len());
-        loose
+        Self { pairs: Pairs::of(&loose.text), ..loose }
     }
 
     pub(super) fn as_str(&self) -> &str {
@@ -46,7 +57,8 @@ impl LooseText {
 #[derive(Clone, Debug)]
 pub struct TextPattern {
     written: String,
-    loose: OnceLock<String>,
+    /// It as a [`LooseText`] would have it, and the pairs that this needs.
+    loose: OnceLock<(String, Pairs)>,
 }
 
 impl TextPattern {
@@ -62,8 +74,10 @@ impl TextPattern {
 
     /// Whether it matches all of `text`, or some of the commands that `text` may be a chain of.
     pub fn may_match(&self, text: &LooseText) -> bool {
-        let pattern = self.loose();
-        let LooseText { text, starts, ends } = text;
+        let ((pattern, needed), LooseText { text, starts, ends, pairs }) = (self.loose(), text);
+        if !pairs.has_all(needed) {
+            return false;
+        }
         let first = pattern.split('*').next().unwrap_or_default();
         let mut found =
             starts.iter().filter(|at| text[**at..].starts_with(first)).map(|at| at + first.len());
@@ -79,11 +93,20 @@ impl TextPattern {
 
     /// Whether it matches all of `text`, in any case.
     pub fn may_match_whole(&self, text: &str) -> bool {
-        wildcard(self.loose(), &text.to_lowercase())
+        wildcard(&self.loose().0, &text.to_lowercase())
     }
 
-    fn loose(&self) -> &str {
-        self.loose.get_or_init(|| LooseText::new(&self.written).text)
+    /// A quick test, which holds if it [matches](Self::may_match_whole) some part of a path of `file`.
+    pub fn is_close_to(&self, file: &File) -> bool {
+        file.pairs().has_all(&self.loose().1)
+    }
+
+    fn loose(&self) -> &(String, Pairs) {
+        self.loose.get_or_init(|| {
+            let text = LooseText::new(&self.written).text;
+            let needed = Pairs::needed_by(&text);
+            (text, needed)
+        })
     }
 
     /// Whether it matches all of `text`, where `*` takes nothing that a shell would act on and no
@@ -119,5 +142,6 @@ impl TextPattern {
 
 /// Whether some word has `..` as a step of its path.
 pub(super) fn climbs(text: &str) -> bool {
-    text.replace(['"', '\''], "").split(['/', '\\', ' ', '=']).any(|step| step == "..")
+    let steps = |text: String| text.split(['/', '\\', ' ', '=']).any(|step| step == "..");
+    text.matches('.').nth(1).is_some() && steps(text.replace(['"', '\''], ""))
 }

@@ -28,7 +28,7 @@ pub use self::parse::Quoting;
 pub(crate) use self::programs::GIT_OPTIONS;
 use self::reader::{Input, Reader};
 use self::state::{Arg, State};
-use crate::path::{self, Folders};
+use crate::path::Folders;
 use crate::repeats::drop_repeats;
 
 /// Adds to `effects` what bash would do with `script`.
@@ -50,7 +50,8 @@ fn read(
     run: impl FnOnce(&mut Reader, State) -> Vec<State>,
 ) {
     let mut reader = Reader::new(folders, effects);
-    if let Some(state) = run(&mut reader, State::new(path::absolute("", folders))).first() {
+    let state = State::new(reader.start.clone());
+    if let Some(state) = run(&mut reader, state).first() {
         reader.uncalled_functions(state);
     }
     drop_repeats(effects);

@@ -4,7 +4,8 @@ use super::state::Arg;
 
 /// Whether `name` is one of the words of `list`.
 pub fn is_in(name: &str, list: &str) -> bool {
-    list.split(' ').any(|it| it == name)
+    // Most lists lack the name, which one search shows more quickly than a split.
+    list.contains(name) && list.as_bytes().split(|it| *it == b' ').any(|it| it == name.as_bytes())
 }
 
 #[derive(Default)]

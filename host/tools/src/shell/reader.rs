@@ -56,16 +56,17 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(folders: &Folders, effects: &'a mut Effects) -> Self {
+        let start = path::absolute("", folders);
         Self {
             effects,
             home: path::absolute("~", folders),
-            is_local: !path::is_unknown(&path::absolute("", folders)),
+            is_local: !path::is_unknown(&start),
             functions: BTreeMap::new(),
             locals: Vec::new(),
             jumps: Vec::new(),
             written: HashMap::new(),
             listings: HashMap::new(),
-            start: path::absolute("", folders),
+            start,
             programs: Vec::new(),
             evaluates: false,
             depth: 0,

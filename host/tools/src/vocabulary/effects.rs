@@ -89,7 +89,8 @@ fn file_editor(part: &Part<'_>, folders: &Folders<'_>, effects: &mut Effects) {
         _ => (true, true),
     };
     // Claude Code trims a path before it uses it.
-    let mut paths = vec![path.to_owned(), path.trim().to_owned()];
+    let mut paths = vec![path.to_owned()];
+    paths.extend(Some(path.trim()).filter(|trimmed| *trimmed != path).map(str::to_owned));
     if part.kind == Kind::Piece && !writes && path.contains(['{', '*', ' ', ',']) {
         let filters = braces::expand(path.chars().collect(), |c| Some(*c));
         effects.is_opaque |= filters.is_none();

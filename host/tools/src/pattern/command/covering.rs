@@ -6,6 +6,7 @@ use super::pattern::{CommandPattern, Words};
 use super::script::Script;
 use crate::path::{self, Folders};
 use crate::pattern::names::wildcard;
+use crate::pattern::pairs::Pairs;
 use crate::pattern::text::{ACTIVE, climbs};
 
 impl<'a> Script<'a> {
@@ -16,7 +17,9 @@ impl<'a> Script<'a> {
         let is_covered = |(index, command): (usize, &'a Command)| {
             // `npx *` covers both the `npx` and the program that it runs.
             let is_named = is_started;
-            let found = patterns.iter().find(|pattern| pattern.covers(command, self));
+            let pairs = Pairs::of(command.program());
+            let mut close = patterns.iter().filter(|pattern| pairs.has_all(&pattern.name_pairs));
+            let found = close.find(|pattern| pattern.covers(command, self));
             is_started = (found.is_some() || is_named) && command.starts_next();
             is_any_covered |= found.is_some();
             let passes_env = command.env().is_empty()
@@ -54,6 +57,14 @@ impl CommandPattern {
             return false;
         }
         let Words { env, all, .. } = self.words();
+        // Rules for one program mostly differ in their subcommand.
+        if let [program, first, ..] = all.as_slice()
+            && !program.contains('*')
+            && !first.contains(['*', '/'])
+            && command.args().first().is_none_or(|arg| arg != first.as_str())
+        {
+            return false;
+        }
         let is_set = |given: &str| env.iter().any(|wanted| wildcard(wanted, given));
         let has_env = command.env().iter().all(|it| is_set(it)) && command.env().len() >= env.len();
         let words: Vec<_> =

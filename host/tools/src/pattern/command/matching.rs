@@ -1,5 +1,8 @@
 //! Whether a script may run a command that a pattern describes. This is for rules that restrict.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
+
 use praisonai_plugin_api::Command;
 
 use super::pattern::{CommandPattern, Words};
@@ -23,17 +26,26 @@ pub enum Match {
 
 impl CommandPattern {
     /// Whether some command of `script` fits, however it is spelled.
+    #[inline]
     pub fn may_match(&self, script: &Script) -> Match {
-        let commands = script.effects.commands.iter().chain(&script.guessed).zip(&script.spellings);
+        let is_close = script.has_unknown_program || script.name_pairs.has_all(&self.name_pairs);
+        if is_close { self.search(script) } else { Match::No }
+    }
+
+    fn search(&self, script: &Script) -> Match {
         let mut found = if script.has_unknown_program { Match::Unknown } else { Match::No };
         let Some(program) = &self.program else {
             return if self.may_match_text(script) { Match::Yes } else { found };
         };
-        if found == Match::Unknown && self.text.may_match(script.loose()) {
+        // The text is searched once, however many commands ask.
+        let is_in_text = LazyCell::new(|| self.text.may_match(script.loose()));
+        if found == Match::Unknown && *is_in_text {
             return Match::Yes;
         }
         let name = program.rsplit('/').next().filter(|name| *name != "*");
-        for (command, (given, spelling)) in commands {
+        let commands = script.effects.commands.iter().chain(&script.guessed).zip(&script.runs);
+        for (command, run) in commands.filter(|(_, run)| run.name_pairs.has_all(&self.name_pairs)) {
+            let given = &*run.name;
             let is_program = name.map_or_else(
                 || wildcard(plain_path(program), plain_path(command.program())),
                 |name| {
@@ -41,29 +53,27 @@ impl CommandPattern {
                         || name == given.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
                 },
             );
-            if is_program && self.may_match_redirected(given, command, script)
-                || self.is_script_of(program, command)
+            if is_program && script.is_redirected && self.runs_on(given, command) && *is_in_text
+                || name != Some(program) && self.is_script_of(program, command)
             {
                 return Match::Yes;
-            } else if is_program {
-                let spelling = spelling.get_or_init(|| Spelling::new(given, command));
+            } else if is_program && run.pairs(command).has_all(&self.words().literal_pairs) {
+                let spelling = run.spelling(command);
                 found = found.max(self.may_match_arguments(command, spelling, script.anchors));
             }
         }
         found
     }
 
-    /// Whether the pattern starts as `command` does, and goes on into its here-document or files.
-    fn may_match_redirected(&self, name: &str, command: &Command, script: &Script) -> bool {
-        let Some((start, _)) = self.text.as_str().trim_end_matches(['*', ' ']).split_once('*')
-        else {
-            return false;
+    /// Whether the pattern starts as `command` does, and may go on into its here-document or files.
+    fn runs_on(&self, name: &str, command: &Command) -> bool {
+        let start = || Some(self.text.as_str().trim_end_matches(['*', ' ']).split_once('*')?.0);
+        let is_started = |start: &str| {
+            let subcommand = start.split_whitespace().nth(1);
+            subcommand
+                .is_none_or(|word| command.args().first().is_some_and(|it| it.starts_with(word)))
         };
-        let subcommand = start.split_whitespace().nth(1);
-        let is_started = subcommand
-            .is_none_or(|word| command.args().first().is_some_and(|it| it.starts_with(word)));
-        let is_redirected = !script.effects.redirects.is_empty() || script.text.contains("<<");
-        is_started && is_redirected && name != "git" && self.text.may_match(script.loose())
+        name != "git" && start().is_some_and(is_started)
     }
 
     /// Whether the pattern is just a script's path, and `command` is a shell that runs that script.
@@ -86,17 +96,20 @@ impl CommandPattern {
         {
             return names_file(&written.trim_matches('*').to_lowercase(), script);
         }
-        let line = |command: &Command| {
-            command.args().iter().fold(command.program().to_owned(), |line, arg| line + " " + arg)
-        };
         let lines = script.lines.get_or_init(|| {
-            LooseText::new(&script.effects.commands.iter().map(line).collect::<Vec<_>>().join("\n"))
+            let mut lines = String::with_capacity(script.text.len() + 1);
+            for command in &script.effects.commands {
+                lines += command.program();
+                lines.extend(command.args().iter().flat_map(|arg| [" ", arg]));
+                lines.push('\n');
+            }
+            LooseText::new(lines.strip_suffix('\n').unwrap_or_default())
         });
         self.text.may_match(script.loose()) || self.text.may_match(lines)
     }
 
     fn may_match_arguments(&self, command: &Command, given: &Spelling, anchors: &Anchors) -> Match {
-        let Words { env, all, line: whole, options, operands, literal } = self.words();
+        let Words { env, all, line: whole, options, operands, literal, .. } = self.words();
         let is_possible = given.lowercase_line.contains(literal) || given.hides_subcommand();
         if !is_possible
             || !env.iter().all(|wanted| command.env().iter().any(|it| wildcard(wanted, it)))
@@ -114,25 +127,27 @@ impl CommandPattern {
             return Match::No;
         }
 
-        let home = anchors.home().path().to_lowercase();
         let with_home =
             |home: &str| operands.replace("${home}", "~").replace("$home", "~").replace('~', home);
-        let forms = [operands.clone(), with_home(&home), with_home(path::UNKNOWN_HOME)];
+        let homes = [anchors.home().path(), path::UNKNOWN_HOME];
+        let homes = homes.into_iter().filter(|_| operands.contains(['~', '$']));
+        let forms = homes.map(|home| with_home(&home.to_lowercase()).into());
+        let mut forms = [Cow::from(operands)].into_iter().chain(forms);
         let has_option = |wanted: &String| {
             given
                 .options
                 .iter()
                 .any(|it| wildcard(wanted, it) || abbreviates(it, wanted.trim_end_matches('*')))
         };
-        let has_operands = forms.iter().any(|operands| {
+        let fits_operands = |operands: Cow<str>| {
             // A path may stand anywhere among the operands, but a subcommand comes first.
             let path = operands.trim_end_matches(" *");
             let is_path = |text: &str| wildcard(plain_path(path), plain_path(text));
-            given.readings.iter().any(|reading| fits(operands, reading))
+            given.readings.iter().any(|reading| fits(&operands, reading))
                 || path.starts_with(['/', '.']) && given.operands.iter().any(|it| is_path(&it.text))
-        });
+        };
         let names_subcommand = operands.starts_with(char::is_alphabetic);
-        if has_operands && options.iter().all(has_option) {
+        if options.iter().all(has_option) && forms.any(fits_operands) {
             Match::Yes
         } else if names_subcommand && given.hides_subcommand() {
             Match::Unknown

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::spelling::{is_option, split_option};
+use crate::pattern::pairs::Pairs;
 use crate::pattern::text::TextPattern;
 
 /// These start a command, but are no program.
@@ -15,8 +16,10 @@ pub struct CommandPattern {
     /// The program in lower case. `None` if only the script's text can be matched, because the
     /// pattern starts with `*` or a keyword, or has an operator.
     pub(super) program: Option<String>,
+    /// Those that the name of one of a script's programs needs in order to match.
+    pub(super) name_pairs: Pairs,
     /// Most patterns never get past `program`, so their words are read on first use.
-    words: OnceLock<Words>,
+    words: OnceLock<Box<Words>>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +34,7 @@ pub(super) struct Words {
     pub(super) operands: String,
     /// A word of the operands that each matching command has, to rule out most commands quickly.
     pub(super) literal: String,
+    pub(super) literal_pairs: Pairs,
 }
 
 impl CommandPattern {
@@ -54,7 +58,10 @@ impl CommandPattern {
                 .trim_matches(['"', '\''])
                 .to_lowercase()
         });
-        Self { text, program, words: OnceLock::new() }
+        // A program with a folder may be a script, which a shell of any name runs.
+        let name = program.as_deref().filter(|program| !program.contains('/'));
+        let name_pairs = name.map(Pairs::needed_by).unwrap_or_default();
+        Self { text, program, name_pairs, words: OnceLock::new() }
     }
 
     /// Lets further arguments follow those that it names.
@@ -65,12 +72,12 @@ impl CommandPattern {
         if is_open {
             self
         } else {
-            Self { text: TextPattern::new(&format!("{written} *")), ..self }
+            Self { text: TextPattern::new(&[written, " *"].concat()), ..self }
         }
     }
 
     pub(super) fn words(&self) -> &Words {
-        self.words.get_or_init(|| Words::new(self.text.as_str()))
+        self.words.get_or_init(|| Words::new(self.text.as_str()).into())
     }
 }
 
@@ -105,6 +112,7 @@ impl Words {
             operands.split([' ', '*', '/']).filter(|it| !it.contains(['~', '$']) && *it != ".");
         let literal = plain.max_by_key(|it| it.len()).unwrap_or_default().to_owned();
         let line = all.iter().skip(1).fold(program, |line, word| line + " " + word);
-        Self { env, all, line, options, operands, literal }
+        let literal_pairs = Pairs::needed_by(&literal);
+        Self { env, all, line, options, operands, literal, literal_pairs }
     }
 }

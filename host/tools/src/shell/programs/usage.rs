@@ -1,7 +1,9 @@
 //! One run of a program, and the table of the files that programs take.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use self::Operands::*;
-use crate::shell::options::is_in;
 use crate::shell::reader::Input;
 use crate::shell::state::{Arg, State};
 
@@ -67,7 +69,11 @@ pub struct Usage {
 impl Usage {
     pub fn of(name: &str) -> Option<&'static Self> {
         let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        USAGES.iter().find(|usage| is_in(name, usage.names) || is_in(unversioned, usage.names))
+        static BY_NAME: LazyLock<HashMap<&str, &Usage>> = LazyLock::new(|| {
+            let names = |usage: &'static Usage| usage.names.split(' ').map(move |it| (it, usage));
+            USAGES.iter().rev().flat_map(names).collect()
+        });
+        BY_NAME.get(name).or_else(|| BY_NAME.get(unversioned)).copied()
     }
 
     const fn new(names: &'static str, operands: Operands, valued: &'static str) -> Self {
