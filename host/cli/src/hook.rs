@@ -1,5 +1,6 @@
 //! `praisonai hook`.
 
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::value_parser;
 use praisonai_host_base::{Environment, stdio};
-use praisonai_host_hook::{Agent, ClaudeMod, Settings, Setup};
+use praisonai_host_hook::{Agent, Answer, ClaudeMod, Settings, Setup};
 
 use crate::host::Pure;
 use crate::{failure, output};
@@ -41,18 +42,24 @@ pub fn run(options: &Options) -> ExitCode {
         return printed.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS);
     }
     if io::stdin().is_terminal() {
-        return block("praisonai hook reads an event on stdin. To set it up, add --print-config.");
+        let hint = "praisonai hook reads an event on stdin. To set it up, add --print-config.";
+        return block(hint).into();
     }
-    let stdio::Reserved { input, mut output } = match stdio::reserve() {
+    let stdio::Reserved { input, output } = match stdio::reserve() {
         Ok(reserved) => reserved,
-        Err(error) => return block(&format!("praisonai hook can't take its stdout: {error}")),
+        Err(error) => return block(&format!("praisonai hook can't take its stdout: {error}")).into(),
     };
     let (agent, pure) = (options.agent, options.pure);
     let options = praisonai_host_hook::Options { agent, timeout, gateway };
-    let answer = praisonai_host_hook::answer(input, options, move || pure.builder());
+    let deliver = move |answer| deliver(answer, &output);
+    praisonai_host_hook::answer(input, options, move || pure.builder(), deliver)
+}
+
+/// Returns the exit code.
+fn deliver(answer: Answer, mut output: &File) -> u8 {
     match (output.write_all(answer.output.as_bytes()), answer.block) {
         (_, Some(reason)) => block(&reason),
-        (Ok(()), None) => ExitCode::SUCCESS,
+        (Ok(()), None) => 0,
         (Err(error), None) => block(&format!("praisonai hook can't write its answer: {error}")),
     }
 }
@@ -77,7 +84,7 @@ fn print_config(agent: Agent, timeout: Duration, gateway: Option<String>) -> Res
     }
 }
 
-fn block(reason: &str) -> ExitCode {
+fn block(reason: &str) -> u8 {
     output::note(reason);
-    ExitCode::from(BLOCK)
+    BLOCK
 }

@@ -72,7 +72,7 @@ impl Action {
 
 /// Reads the JSON on stdin.
 pub fn read_fields(input: impl Read) -> Result<Value> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(16 << 10);
     input.take(MAX_BYTES + 1).read_to_end(&mut bytes).context("can't read stdin")?;
     ensure!(bytes.len() as u64 <= MAX_BYTES, "the event is over {MAX_BYTES} bytes long");
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);

@@ -45,10 +45,20 @@ pub fn keep(mut held: File, dir: &Path) -> io::Result<()> {
 fn redirect() -> io::Result<(File, File)> {
     use std::os::fd::AsFd;
 
-    let (stderr, held) = (io::stderr().as_fd().try_clone_to_owned()?, tempfile::tempfile()?);
+    let (stderr, held) = (io::stderr().as_fd().try_clone_to_owned()?, scratch_file()?);
     rustix::stdio::dup2_stdout(&held)?;
     rustix::stdio::dup2_stderr(&held)?;
     Ok((stderr.into(), held))
+}
+
+#[cfg(unix)]
+fn scratch_file() -> io::Result<File> {
+    // A file on a disk takes much longer to make and to remove.
+    #[cfg(target_os = "linux")]
+    if let Ok(memory) = rustix::fs::memfd_create("stderr", rustix::fs::MemfdFlags::CLOEXEC) {
+        return Ok(memory.into());
+    }
+    tempfile::tempfile()
 }
 
 #[cfg(unix)]

@@ -1,15 +1,16 @@
-//! Runs the plugins on a thread of their own, so that an answer comes in time whatever they do.
+//! Runs the plugins while a second thread keeps the time, so that an answer comes whatever they do.
 
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{process, thread};
 
 use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
 use praisonai_host::Builder;
 use praisonai_host::config::Environment;
 use praisonai_host::journal::RecordId;
@@ -20,9 +21,6 @@ use crate::answer::{Answer, Judgement};
 use crate::event::{self, Event};
 use crate::session::Session;
 use crate::{logs, refusal};
-
-/// As much as a main thread usually has, which is what plugins are tried on.
-const STACK_BYTES: usize = 8 << 20;
 
 /// How to answer an event.
 #[derive(Clone, Debug)]
@@ -35,69 +33,96 @@ pub struct Options {
     pub gateway: Option<String>,
 }
 
-/// Reads one event from `input`, and answers it in time. `plugins` is called for each project that
-/// has a say. Meanwhile the process's stderr is held back.
+/// Reads one event from `input`, answers it in time, and ends the process with the code that
+/// `deliver` returns. `plugins` is called for each project that has a say. Meanwhile the process's
+/// stderr is held back.
 pub fn answer(
     input: File,
     options: Options,
     plugins: impl Fn() -> Builder + Send + Sync + 'static,
-) -> Answer {
-    let (timeout, user_dir) = (options.timeout, Environment::from_process().user_dir());
-    let (deadline, heard) = (Instant::now() + timeout, Arc::new(OnceLock::new()));
-    let (sender, judged) = mpsc::channel();
-    let (has_gateway, plugins) = (options.gateway.is_some(), Arc::new(plugins));
-    let (shared, builder) = (Arc::clone(&heard), Arc::clone(&plugins));
-    let work = move || {
-        WORKING.with(|working| working.0.set(true));
-        let consult = || consult(input, &options, &*builder, &shared, &sender);
-        let done = panic::catch_unwind(AssertUnwindSafe(consult));
-        if let Err(error) = done.unwrap_or_else(|_| Err(anyhow!("it panicked"))) {
-            let _ = sender.send(Err(error));
-        }
-        WORKING.with(|working| working.0.set(false));
-    };
-    logs::hold();
-    let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
-    let next = || judged.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-    let judgement = next().unwrap_or_else(|error| match error {
-        RecvTimeoutError::Disconnected => Err(anyhow!("it can't start a thread")),
-        RecvTimeoutError::Timeout => Err(anyhow!(
-            "there was no decision within {timeout:?}. \
-             If a `.rs` plugin is yet to be compiled, run `praisonai plugins doctor` first. \
-             If a plugin asks a slow model, raise `--timeout`"
-        )),
+    deliver: impl Fn(Answer) -> u8 + Send + Sync + 'static,
+) -> ! {
+    let case = Arc::new(Case {
+        options,
+        plugins: Box::new(plugins),
+        deliver: Box::new(deliver),
+        user_dir: Environment::from_process().user_dir(),
+        heard: OnceLock::new(),
+        judgement: Mutex::new(None),
     });
-    // The plugins have the rest of the time to shut down.
-    if matches!(next(), Err(RecvTimeoutError::Timeout)) {
-        praisonai_host_bundle::kill_commands();
-    }
-    let record =
-        |reason: &str| refusal::failed(&plugins().build(), heard.get(), has_gateway, reason);
-    let answer = in_their_terms(heard.get(), judgement, record);
-    let _ = match (logs::release(), &answer.block, user_dir) {
-        (Some(mut held), None, _) => io::copy(&mut held, &mut io::stderr()).map(drop),
-        (Some(held), Some(_), Some(dir)) => logs::keep(held, &dir),
-        _ => Ok(()),
+    logs::hold();
+    // The plugins run on this thread. To hand them to another and wait would take longer than
+    // most events do.
+    let timed = Arc::clone(&case);
+    let keep_time = move || {
+        thread::sleep(timed.options.timeout);
+        timed.conclude(true)
     };
-    answer
+    let done = match thread::Builder::new().spawn::<_, ()>(keep_time) {
+        Ok(_) => {
+            WORKING.with(|working| working.0.set(true));
+            let done = panic::catch_unwind(AssertUnwindSafe(|| case.consult(input)));
+            WORKING.with(|working| working.0.set(false));
+            done.unwrap_or_else(|_| Err(anyhow!("it panicked")))
+        }
+        Err(_) => Err(anyhow!("it can't start a thread")),
+    };
+    if let Err(error) = done {
+        case.judgement.lock().get_or_insert(Err(error));
+    }
+    case.conclude(false)
 }
 
-fn consult(
-    input: File,
-    options: &Options,
-    plugins: &dyn Fn() -> Builder,
-    heard: &OnceLock<(Agent, Event)>,
-    sender: &Sender<Result<Judgement>>,
-) -> Result<()> {
-    let fields = event::read_fields(input)?;
-    let agent = Agent::of(&fields, options.agent);
-    let event = agent.dialect().read(&fields)?;
-    let (_, event) = heard.get_or_init(|| (agent, event));
-    // An agent that borrows another's settings does not use that one's gateway.
-    let gateway = options.gateway.as_deref().filter(|_| options.agent.is_none_or(|it| it == agent));
-    let session = Session::enter(agent.dialect(), event, gateway, plugins)?;
-    let _ = sender.send(session.judge());
-    Ok(())
+/// One event, as both threads see it.
+struct Case {
+    options: Options,
+    plugins: Box<dyn Fn() -> Builder + Send + Sync>,
+    deliver: Box<dyn Fn(Answer) -> u8 + Send + Sync>,
+    user_dir: Option<PathBuf>,
+    heard: OnceLock<(Agent, Event)>,
+    /// The thread that answers holds the lock until the process ends, so there is one answer.
+    judgement: Mutex<Option<Result<Judgement>>>,
+}
+
+impl Case {
+    fn consult(&self, input: File) -> Result<()> {
+        let (fields, Options { agent: named, gateway, .. }) =
+            (event::read_fields(input)?, &self.options);
+        let agent = Agent::of(&fields, *named);
+        let event = agent.dialect().read(&fields)?;
+        let (_, event) = self.heard.get_or_init(|| (agent, event));
+        // An agent that borrows another's settings does not use that one's gateway.
+        let gateway = gateway.as_deref().filter(|_| named.is_none_or(|it| it == agent));
+        let session = Session::enter(agent.dialect(), event, gateway, &self.plugins)?;
+        let judgement = session.judge();
+        // It counts even if the plugins then take the rest of the time to shut down.
+        *self.judgement.lock() = Some(judgement);
+        Ok(())
+    }
+
+    fn conclude(&self, is_late: bool) -> ! {
+        let (mut judged, Options { timeout, gateway, .. }) = (self.judgement.lock(), &self.options);
+        let judgement = judged.take().unwrap_or_else(|| {
+            Err(anyhow!(
+                "there was no decision within {timeout:?}. \
+                 If a `.rs` plugin is yet to be compiled, run `praisonai plugins doctor` first. \
+                 If a plugin asks a slow model, raise `--timeout`"
+            ))
+        });
+        if is_late {
+            praisonai_host_bundle::kill_commands();
+        }
+        let (heard, has_gateway) = (self.heard.get(), gateway.is_some());
+        let record =
+            |reason: &str| refusal::failed(&(self.plugins)().build(), heard, has_gateway, reason);
+        let answer = in_their_terms(heard, judgement, record);
+        let _ = match (logs::release(), &answer.block, &self.user_dir) {
+            (Some(mut held), None, _) => io::copy(&mut held, &mut io::stderr()).map(drop),
+            (Some(held), Some(_), Some(dir)) => logs::keep(held, dir),
+            _ => Ok(()),
+        };
+        process::exit((self.deliver)(answer).into())
+    }
 }
 
 fn in_their_terms(
