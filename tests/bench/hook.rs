@@ -1,32 +1,101 @@
 //! `praisonai hook`, as a whole process.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::ptr;
 use std::time::Instant;
 
 use praisonai_tests::samples::install_copies;
 use praisonai_tests::scratch::{Ran, Scratch};
-use serde_json::json;
+use praisonai_tests::tools;
+use serde_json::{Value, json};
 
 use crate::peers::Peers;
 use crate::report::Row;
 use crate::timing::median;
+use crate::workload;
 
 const SAMPLES: usize = 101;
 
-pub fn rows(_: &Peers) -> Vec<Row> {
+pub fn rows(peers: &Peers) -> Vec<Row> {
+    with_rules(peers).into_iter().chain(with_libraries()).collect()
+}
+
+fn with_rules(peers: &Peers) -> Vec<Row> {
+    let (usual, large) = (workload::user_with(200), workload::user_with(2_000));
+    let shell = |command: String| ("Bash".to_owned(), json!({"command": command}));
+    let script = |lines: usize| {
+        let calls = (0..).map(|number| workload::allowed(&usual, number).1);
+        let commands = calls.filter_map(|input| Some(input["command"].as_str()?.to_owned()));
+        let commands = commands.filter(|it| !it.contains('\n') && !it.starts_with("cd "));
+        shell(Vec::from_iter(commands.take(lines)).join("\n"))
+    };
+    let write = |bytes: usize| {
+        let (path, content) = (usual.path("project/src/new.rs"), "a line\n".repeat(bytes / 7));
+        ("Write".to_owned(), json!({"file_path": path, "content": content}))
+    };
+    let allowed = || shell("cargo test orders::totals 2>&1 | tail -20".into());
+    let denied = shell("cd infra && terraform destroy -target=module.cache".into());
+
+    let termaxa = peers.are_wanted().then(|| tools::cargo("termaxa", "0.21.7"));
+    // It has its own 220 rules, and an empty `PATH` so that it starts no program for a preview.
+    let mut termaxa = termaxa.map(|program| {
+        let command = |name: &str| {
+            let mut command = Command::new(&program);
+            command.arg(name).current_dir(usual.path("project")).env_clear();
+            command.env("HOME", usual.path("home")).env("PATH", "");
+            command
+        };
+        Ran::of(&mut command("init")).success();
+        command("hook")
+    });
+    let mut row = |work: &str, scratch: &Scratch, (name, input): (String, Value), code: i32| {
+        let event = event(scratch, "event.json", &name, input);
+        let mut ours = scratch.command();
+        ours.args(["hook", "--agent", "claude-code"]);
+        let mut theirs = termaxa.as_mut().filter(|_| ptr::eq(scratch, &usual));
+        let time = |command: &mut Command| {
+            let (nanoseconds, output) = timed(command, &event);
+            assert_eq!(output.status.code(), Some(code), "{work}: {output:?}");
+            nanoseconds
+        };
+        // In turns, so that a busy moment costs both alike.
+        let turn = |_| (time(&mut ours), theirs.as_deref_mut().map(time));
+        let (ours, theirs): (Vec<_>, Vec<_>) = (0..SAMPLES).map(turn).unzip();
+        let theirs = theirs.into_iter().collect::<Option<Vec<_>>>();
+        Row::time(format!("hook, {work}"), median(ours.into_iter()))
+            .against("termaxa", theirs.map(|times| median(times.into_iter())))
+    };
+    vec![
+        row("200 rules, an allowed command", &usual, allowed(), 0).target(2.0),
+        row("200 rules, a denied command", &usual, denied, 2).target(2.0),
+        row("200 rules, writing 100 KB", &usual, write(100_000), 0),
+        row("200 rules, writing 1 MB", &usual, write(1_000_000), 0),
+        row("200 rules, a script of 200 lines", &usual, script(200), 0),
+        row("200 rules, a script of 2,000 lines", &usual, script(2_000), 0),
+        row("2,000 rules, an allowed command", &large, allowed(), 0),
+    ]
+}
+
+/// Writes the event that Claude Code sends before a call.
+fn event(scratch: &Scratch, file: &str, tool: &str, input: Value) -> PathBuf {
+    let event = json!({
+        "hook_event_name": "PreToolUse",
+        "session_id": "0587e2ae-dbed-4600-aeec-f014922cd25a",
+        "cwd": scratch.path("project"),
+        "tool_name": tool,
+        "tool_input": input,
+    });
+    scratch.write(file, event.to_string())
+}
+
+fn with_libraries() -> Vec<Row> {
     let scratch = Scratch::new();
     install_copies(&scratch, "reader", 5, "");
     let event = |city: &str, bytes: usize| {
         let input = json!({"city": city, "content": "a line\n".repeat(bytes / 7)});
-        let event = json!({
-            "hook_event_name": "PreToolUse",
-            "cwd": scratch.path("project"),
-            "tool_name": "mcp__weather__report",
-            "tool_input": input,
-        });
-        scratch.write(format!("{city}-{bytes}.json"), event.to_string())
+        event(&scratch, &format!("{city}-{bytes}.json"), "mcp__weather__report", input)
     };
     let mut ours = scratch.command();
     ours.arg("hook");

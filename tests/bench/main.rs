@@ -15,6 +15,7 @@ mod reload;
 mod replay;
 mod report;
 mod timing;
+mod workload;
 
 use peers::Peers;
 use report::Row;

@@ -81,6 +81,17 @@ pub fn python(packages: &[&str]) -> PathBuf {
     environment.join("bin")
 }
 
+/// The program of a package of crates.io that has the same name, built as its lock file says.
+pub fn cargo(name: &str, version: &str) -> PathBuf {
+    let package = format!("{name}@{version}");
+    let root = cached("cargo", &[&package], |root| {
+        run(Command::new(env!("CARGO"))
+            .args(["install", "--quiet", "--locked", &package, "--root"])
+            .arg(root));
+    });
+    root.join("bin").join(name)
+}
+
 /// A prefix that holds these packages of conda-forge.
 pub fn conda(packages: &[&str]) -> PathBuf {
     let folder = cached("conda", packages, |folder| {

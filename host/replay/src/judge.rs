@@ -16,11 +16,6 @@ use crate::projects::{Entered, Noted, Plugins, Projects};
 use crate::report::{Difference, Totals, Update};
 use crate::verdict::Verdict;
 
-/// Our plugins that decide by what they have counted. In a replay they count nothing: a month of
-/// calls in a few seconds would break every limit.
-const COUNTERS: [&str; 3] = ["budget", "loop_detection", "rate_limit"];
-/// It puts stored values in place of the labels in a call, and a replay has an empty store.
-const LABELLER: &str = "pii_guardrail";
 const BEFORE_TOOL: &str = "before_tool";
 
 type Listener<'a> = &'a mut dyn FnMut(Update<'_>) -> Result<()>;
@@ -85,8 +80,10 @@ impl Judge {
 impl Trial<'_> {
     fn call(&mut self, call: &Call) -> Result<()> {
         let (mut now, mut input) = self.admit(call, self.scope);
-        if now.verdict.plugin == LABELLER && now.verdict.decision == Decision::Deny {
-            // With this, it leaves a label that it does not know as text, for the guards to judge.
+        let Verdict { decision, plugin, .. } = &now.verdict;
+        if *decision == Decision::Deny && self.plugins.is_stateful(plugin, BEFORE_TOOL) {
+            // It may only miss what it had stored, such as a label's value. Behind a gateway such
+            // work counts as done, so the call then reaches the other guards.
             let context = self.scope.context().clone().with_gateway_passed(true);
             (now, input) = self.admit(call, &self.scope.clone().with_context(context));
         }
@@ -206,8 +203,7 @@ impl Trial<'_> {
 
     /// Whether a plugin that is still loaded can't make its decision again in a replay.
     fn lacks_state(&self, plugin: &str, hook: &str) -> bool {
-        let has_state = COUNTERS.contains(&plugin) || plugin == LABELLER && hook == BEFORE_TOOL;
-        has_state && self.plugins.names.iter().any(|name| name == plugin)
+        self.plugins.is_stateful(plugin, hook)
             || self.plugins.skipped_bundles.iter().any(|name| name == plugin)
     }
 

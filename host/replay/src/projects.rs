@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Error, Result};
 use lru::LruCache;
 use parking_lot::Mutex;
 use praisonai_host_core::admit::Status;
@@ -16,7 +16,7 @@ use praisonai_host_core::discover::Source;
 use praisonai_host_core::{Builder, PluginManager, Replaying, Snapshot};
 use praisonai_host_runtime::record::{Decision, Entry, RecordId, Recorded, Recorder};
 use praisonai_host_runtime::{Front, Scope};
-use praisonai_plugin_api::{Context, Text};
+use praisonai_plugin_api::{Context, Map, Text};
 
 use crate::Replay;
 use crate::event::Session;
@@ -24,6 +24,9 @@ use crate::verdict::Verdict;
 
 /// How many projects have their plugins loaded at a time.
 const MAX_LOADED: NonZeroUsize = NonZeroUsize::new(16).unwrap();
+
+/// The query by which a plugin names the hooks that decide by what it has counted or stored.
+const STATEFUL_HOOKS: &str = "stateful_hooks";
 
 /// A project's folder, or `None` for the user's config alone.
 type Project = Option<PathBuf>;
@@ -54,6 +57,8 @@ pub(crate) struct Plugins {
     pub names: Vec<String>,
     /// The bundles whose hooks don't run.
     pub skipped_bundles: Vec<String>,
+    /// Each plugin's answer to [`STATEFUL_HOOKS`].
+    stateful_hooks: HashMap<String, Vec<String>>,
     manager: PluginManager,
     context: Context,
 }
@@ -198,7 +203,23 @@ impl Plugins {
         });
         let skipped_bundles = skipped.map(|plugin| plugin.name().to_owned()).collect();
         let (context, names) = (manager.context(Front::Hook), snapshot.loaded_names());
-        Ok(Self { context, names, skipped_bundles, snapshot, manager })
+        let mut stateful_hooks = HashMap::new();
+        for plugin in snapshot.inventory().plugins.iter().filter(|it| it.status == Status::Loaded) {
+            if plugin.manifest.queries.iter().any(|query| query == STATEFUL_HOOKS) {
+                let name = plugin.name();
+                let answer = snapshot.query(name, STATEFUL_HOOKS, Map::new()).map_err(Error::msg)?;
+                let hooks = answer.decode().ok().with_context(|| {
+                    format!("`{STATEFUL_HOOKS}` of plugin '{name}' must return a list of strings")
+                })?;
+                stateful_hooks.insert(name.to_owned(), hooks);
+            }
+        }
+        Ok(Self { context, names, skipped_bundles, stateful_hooks, snapshot, manager })
+    }
+
+    /// Whether `plugin` is loaded, and decides at `hook` by what it has counted or stored.
+    pub fn is_stateful(&self, plugin: &str, hook: &str) -> bool {
+        self.stateful_hooks.get(plugin).is_some_and(|hooks| hooks.iter().any(|it| it == hook))
     }
 
     /// A replay's scope calls no observer, and tells the other hooks to count nothing.

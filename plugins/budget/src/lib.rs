@@ -70,6 +70,12 @@ impl Budget {
         accounts.try_fold(i64::MAX, |least, account| Ok(least.min(account.left(host)?)))
     }
 
+    /// The hooks that decide by what it has counted, which `praisonai replay` can't repeat.
+    #[query]
+    pub fn stateful_hooks(&self) -> Vec<String> {
+        vec!["before_llm".into()]
+    }
+
     /// Runs late, so that what another guard denies is not charged.
     #[hook(priority = 2147483646)]
     fn before_llm(&self, request: &BeforeLlm, host: &Host) -> Result<Verdict, HostError> {

@@ -92,6 +92,12 @@ impl LoopDetection {
         self.denied.load(Ordering::Relaxed)
     }
 
+    /// The hooks that decide by what it has counted, which `praisonai replay` can't repeat.
+    #[query]
+    pub fn stateful_hooks(&self) -> Vec<String> {
+        vec!["before_tool".into()]
+    }
+
     /// A run's first request starts its track. In a gateway each request is a run, and its
     /// messages are all that tells of the calls before it.
     #[hook]

@@ -114,6 +114,12 @@ impl PiiGuardrail {
         self.shared.scanned.load(Ordering::Relaxed)
     }
 
+    /// The hooks that decide by what it has stored, which `praisonai replay` can't repeat.
+    #[query]
+    pub fn stateful_hooks(&self) -> Vec<String> {
+        vec!["before_tool".into()]
+    }
+
     #[hook]
     fn on_init(&self, _: &OnInit, host: &Host) -> Result<(), &'static str> {
         self.shared.vault.attach(host.store())

@@ -158,6 +158,12 @@ impl RateLimit {
         self.denied.load(Ordering::Relaxed)
     }
 
+    /// The hooks that decide by what it has counted, which `praisonai replay` can't repeat.
+    #[query]
+    pub fn stateful_hooks(&self) -> Vec<String> {
+        vec!["before_llm".into(), "before_tool".into()]
+    }
+
     /// Runs last, so that what another guard denies uses nothing up.
     #[hook(priority = 2147483647)]
     fn before_llm(&self, request: &BeforeLlm, host: &Host) -> Verdict {

@@ -11,7 +11,7 @@ use praisonai_host::api::HostError;
 use praisonai_host::api::prelude::*;
 use praisonai_host::{Plugin, PluginManager};
 use praisonai_host_replay::Replay;
-use praisonai_tests::scratch::Scratch;
+use praisonai_tests::scratch::{Scratch, assert_mentions};
 use serde_json::json;
 
 use super::{hook, replay, session, with_history};
@@ -138,4 +138,26 @@ fn a_plugin_gets_an_empty_store_and_no_tool() {
     }
     assert_eq!(busy.0.load(Ordering::Relaxed), 0);
     assert!(!scratch.path("home/.praisonai/store.db").exists());
+}
+
+#[test]
+fn a_plugin_names_the_hooks_whose_old_denials_are_not_compared() {
+    let scratch = Scratch::new();
+    let denial = "Denied by plugin 'quota': enough for today";
+    let call = json!({"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": "ls"}});
+    let result =
+        json!({"type": "tool_result", "tool_use_id": "a", "is_error": true, "content": denial});
+    let rows = [("assistant", call), ("user", result)].map(|(kind, block)| {
+        json!({"type": kind, "sessionId": "s", "message": {"content": [block]}}).to_string()
+    });
+    let paths = vec![scratch.configure("enabled: [quota]").write("s.jsonl", rows.join("\n"))];
+    let replay = |answer: Value| {
+        let quota = FunctionPlugin::new("quota").query("stateful_hooks", move |_| Ok(answer.clone()));
+        let plugins = PluginManager::builder().environment(scratch.environment()).builtin(quota);
+        let totals = Replay { paths: paths.clone(), ..Replay::default() }.run(plugins, |_| Ok(()));
+        totals.map(|totals| (totals.differences, totals.not_compared.len()))
+    };
+    assert_eq!(replay(vec!["before_tool"].into()).unwrap(), (0, 1));
+    assert_eq!(replay(vec!["before_llm"].into()).unwrap(), (1, 0));
+    assert_mentions(replay(true.into()).unwrap_err(), &["'quota'", "a list of strings"]);
 }
