@@ -47,7 +47,9 @@ pub fn run(options: &Options) -> ExitCode {
     }
     let stdio::Reserved { input, output } = match stdio::reserve() {
         Ok(reserved) => reserved,
-        Err(error) => return block(&format!("praisonai hook can't take its stdout: {error}")).into(),
+        Err(error) => {
+            return block(&format!("praisonai hook can't take its stdout: {error}")).into();
+        }
     };
     let (agent, pure) = (options.agent, options.pure);
     let options = praisonai_host_hook::Options { agent, timeout, gateway };

@@ -11,7 +11,7 @@ use praisonai_host::{Builder, Error, PluginManager, Scope, Snapshot};
 
 use crate::output;
 
-/// The flag of every command that loads plugins.
+// The flag of every command that loads plugins.
 #[derive(Args, Clone, Copy, Default)]
 pub struct Pure {
     /// Load no external plugin

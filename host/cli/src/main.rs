@@ -31,7 +31,10 @@ struct Cli {
     command: Command,
 }
 
+// Only the arguments of the chosen command are built. A doc comment on a struct of arguments
+// would then replace the command's own, so those have plain comments.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Answer one prompt
     Run(agent::run::Options),

@@ -53,3 +53,18 @@ fn the_manual_shows_the_tested_example_and_names_every_command() {
         );
     }
 }
+
+#[test]
+fn a_commands_help_opens_with_its_line_in_the_list() {
+    let scratch = Scratch::new();
+    for parent in [&[][..], &["plugins"]] {
+        let help = |more: &[&str]| scratch.run([parent, more, &["-h"]].concat()).success();
+        let list = help(&[]);
+        let commands = list.split("\n\n").find(|it| it.starts_with("Commands:")).unwrap();
+        let commands = commands.lines().skip(1).filter_map(|line| line.trim().split_once(' '));
+        for (command, about) in commands.filter(|(command, _)| *command != "help") {
+            let own = help(&[command]);
+            assert!(about.trim().starts_with(own.lines().next().unwrap()), "{command}: {own}");
+        }
+    }
+}

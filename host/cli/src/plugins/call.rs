@@ -30,7 +30,7 @@ pub struct Options {
     plugins: Plugins,
 }
 
-/// The plugins that `call` and `emit` load.
+// The plugins that `call` and `emit` load.
 #[derive(clap::Args)]
 pub struct Plugins {
     /// Also load the plugin at this path, in place of any other of its name

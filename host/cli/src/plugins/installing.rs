@@ -9,7 +9,7 @@ use praisonai_host_download::Https;
 
 use crate::output::{self, ClosedPipe};
 
-/// The flags that choose a part of a repository.
+// The flags that choose a part of a repository.
 #[derive(clap::Args)]
 pub struct Narrowing {
     /// The branch, tag or commit of a git repository

@@ -28,6 +28,7 @@ mod trust;
 use anyhow::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List every plugin, without running any
     List(list::Options),

@@ -8,7 +8,7 @@ use praisonai_host_base::name;
 
 use crate::{host, output};
 
-/// The flag of each command that can replace a plugin.
+// The flag of each command that can replace a plugin.
 #[derive(clap::Args, Clone, Copy)]
 pub struct Consent {
     /// Accept a lost guard, a new conversation hook or a downgrade without being asked

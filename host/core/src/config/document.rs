@@ -105,6 +105,7 @@ fn parse_yaml(path: &Path, text: &str) -> Result<Value, ConfigError> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
+        emit_comments: false,
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
     };
     let root = serde_saphyr::from_str_with_options(text, options).map_err(|error| {

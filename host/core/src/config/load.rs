@@ -107,8 +107,7 @@ pub(super) fn load(
     merge.add_policy()?;
     merge.add_variables();
     merge.config.files =
-        [places.user_candidates(), records_path.into_iter().collect(), places.watched.clone()]
-            .concat();
+        places.user_candidates().into_iter().chain(records_path).chain(places.watched()).collect();
     merge.finish();
     merge.config.store.file = places.user_dir.as_ref().map(|dir| dir.join(super::store::FILE));
     merge.config.journal.settings =

@@ -51,8 +51,6 @@ pub(super) struct Places {
     /// The folders below the project, down to the working directory. One of them may have been the
     /// project until a pull deleted its config.
     pub inner: Vec<Folder>,
-    /// Where a file or folder would move the project or add to its config.
-    pub watched: Vec<PathBuf>,
 }
 
 impl Places {
@@ -73,17 +71,18 @@ impl Places {
         let nearest = above.iter().find(|folder| folder.is_project());
         let project = nearest.cloned().unwrap_or_else(|| folder(&working_dir));
 
-        let mut watched: Vec<_> =
-            above.iter().chain([&project]).flat_map(Folder::candidates).collect();
-        watched.extend(above.iter().filter_map(Folder::dot_folder).filter(|dir| !dir.is_dir()));
-        watched.sort();
-        watched.dedup();
-
         let (mut inner, mut folders): (Vec<_>, Vec<_>) =
             above.into_iter().rev().partition(|folder| folder.path.starts_with(&project.path));
         inner.retain(|folder| folder.path != project.path);
         folders.push(project.clone());
-        Self { user_dir, user_file: None, project, folders, inner, watched }
+        Self { user_dir, user_file: None, project, folders, inner }
+    }
+
+    /// Where a file or folder would move the project or add to its config.
+    pub fn watched(&self) -> Vec<PathBuf> {
+        let folders = self.folders.iter().chain(&self.inner);
+        let absent = folders.clone().filter_map(Folder::dot_folder).filter(|dir| !dir.is_dir());
+        folders.flat_map(Folder::candidates).chain(absent).collect()
     }
 
     /// These places with `file` as the user's config, and no project's.

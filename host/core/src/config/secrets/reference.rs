@@ -50,9 +50,17 @@ pub(in crate::config) fn is_reference(value: &Value) -> bool {
     matches!(form(value), Form::Variable(_) | Form::File(_))
 }
 
+/// Whether nothing in `value` stands for something else. Such a value is shared, and not rebuilt.
+fn is_all_plain(value: &Value) -> bool {
+    matches!(form(value), Form::Plain)
+        && value.as_array().into_iter().flatten().all(is_all_plain)
+        && value.as_object().into_iter().flat_map(Map::values).all(is_all_plain)
+}
+
 /// `value` with the path of each `from_file` in it made to start from the folder of `config`.
 pub(in crate::config) fn anchored(value: &Value, config: &Path) -> Value {
     match (form(value), value) {
+        _ if is_all_plain(value) => value.clone(),
         (Form::File(path), _) => match path.as_str().map(str::trim) {
             Some(path) if !path.is_empty() && !Path::new(path).starts_with("~") => {
                 let path = config.with_file_name("").join(path);
@@ -158,6 +166,9 @@ impl Reader<'_> {
     }
 
     fn at(&mut self, key: impl ToString, value: &Value) -> Result<Value, String> {
+        if is_all_plain(value) {
+            return Ok(value.clone());
+        }
         self.path.push(key.to_string());
         let value = match (read(value, self.environment)?, form(value), value) {
             (Some(secret), ..) => {
