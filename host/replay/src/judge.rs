@@ -1,24 +1,17 @@
-//! Fires one recorded event, and compares what is decided with what was.
+//! Takes each recorded event to the plugins of its session.
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use praisonai_host_journal::CallSummary;
-use praisonai_host_runtime::record::Decision;
-use praisonai_host_runtime::{Scope, Tool};
-use praisonai_host_tools::{Folders, Translation, Vocabulary};
-use praisonai_plugin_api::events::payload::{AfterTool, BeforeAgent, UserPromptSubmit};
-use praisonai_plugin_api::{Map, Text, Value, View};
-use praisonai_scanner::mask_secrets;
+use praisonai_host_base::parallel;
+use praisonai_host_runtime::Scope;
 
-use crate::event::{Action, Call, Event, Origin, Session};
-use crate::projects::{Entered, Noted, Plugins, Projects};
-use crate::report::{Difference, Totals, Update};
-use crate::verdict::Verdict;
-
-const BEFORE_TOOL: &str = "before_tool";
-
-type Listener<'a> = &'a mut dyn FnMut(Update<'_>) -> Result<()>;
+use crate::event::{Action, Event, Session};
+use crate::notes::Notes;
+use crate::projects::{Entered, Plugins, Projects};
+use crate::read::Item;
+use crate::report::{Listener, Totals, Update};
+use crate::trial::{Admission, Trial, admit};
 
 pub(crate) struct Judge {
     projects: Projects,
@@ -26,240 +19,93 @@ pub(crate) struct Judge {
     latest: Option<(Arc<Session>, Option<Entered>)>,
 }
 
-/// One recorded event on its way through today's plugins.
-struct Trial<'a> {
-    event: &'a Event,
-    plugins: &'a Plugins,
-    scope: &'a Scope,
-    projects: &'a Projects,
-    totals: &'a mut Totals,
-    listener: Listener<'a>,
-}
-
-/// What one hook is fired about, and what was decided then.
-struct Subject<'a> {
-    hook: &'a str,
-    call: Option<(&'a str, &'a View)>,
-    was: &'a Verdict,
-}
-
 impl Judge {
     pub fn new(projects: Projects) -> Self {
         Self { projects, latest: None }
     }
 
+    /// Judges the events among `items`, and tells of the differences and warnings in their order.
     pub fn judge(
         &mut self,
-        event: &Event,
+        items: &[Item],
         totals: &mut Totals,
         listener: Listener<'_>,
     ) -> Result<()> {
-        if !self.latest.as_ref().is_some_and(|(known, _)| Arc::ptr_eq(known, &event.session)) {
-            let entered = self.projects.enter(&event.session).or_else(|error| {
-                totals.errors += 1;
-                listener(Update::Warning(&format!("{error:#}"))).map(|()| None)
-            })?;
-            if let Some((plugins, _)) = &entered {
-                totals.plugins.extend(plugins.names.iter().cloned());
-                totals.skipped_bundles.extend(plugins.skipped_bundles.iter().cloned());
+        let is_same_session = |a: &Item, b: &Item| matches!((a, b), (Item::Event(a), Item::Event(b)) if a.session == b.session);
+        for run in items.chunk_by(is_same_session) {
+            match &run[0] {
+                Item::Warning(warning) => listener(Update::Warning(warning))?,
+                Item::Event(first) => {
+                    self.enter(&first.session, totals, listener)?;
+                    let events = Vec::from_iter(run.iter().filter_map(Item::event));
+                    self.judge_session(&events, totals, listener)?;
+                }
             }
-            self.latest = Some((event.session.clone(), entered));
-            // A plugin may have tried a tool as it started.
-            self.projects.notes.take();
-        }
-        let Some((_, Some((plugins, scope)))) = &self.latest else { return Ok(()) };
-        let mut trial = Trial { event, plugins, scope, projects: &self.projects, totals, listener };
-        match &event.action {
-            Action::Call(call) => trial.call(call),
-            Action::Prompt(json) => trial.prompt(json),
-            Action::Other { hook, fields } => trial.other(hook, fields),
-        }
-    }
-}
-
-impl Trial<'_> {
-    fn call(&mut self, call: &Call) -> Result<()> {
-        let (mut now, mut input) = self.admit(call, self.scope);
-        let Verdict { decision, plugin, .. } = &now.verdict;
-        if *decision == Decision::Deny && self.plugins.is_stateful(plugin, BEFORE_TOOL) {
-            // It may only miss what it had stored, such as a label's value. Behind a gateway such
-            // work counts as done, so the call then reaches the other guards.
-            let context = self.scope.context().clone().with_gateway_passed(true);
-            (now, input) = self.admit(call, &self.scope.clone().with_context(context));
-        }
-        self.totals.calls += 1;
-        let (was, stops) = (&self.event.was, now.verdict.holds_back());
-        // The hook saw the call that a script had computed, and the recording does not have that.
-        if was.holds_back() && !now.verdict.has_same_effect(was) && is_unreadable_script(call) {
-            now.hindered = Some(was.plugin.clone());
-        }
-        let subject = Subject { hook: BEFORE_TOOL, call: Some((&call.id, &call.sent)), was };
-        let has_other_edit = match (&call.origin, &input) {
-            (Origin::Journal { edited: Some(edited) }, Some(input)) => edited != input,
-            _ => false,
-        };
-        self.compare(&subject, now, has_other_edit)?;
-
-        let is_heard = !stops && self.plugins.snapshot.has_hooks::<AfterTool>();
-        let Some((output, is_error)) = call.result.as_ref().filter(|_| is_heard) else {
-            return Ok(());
-        };
-        let (output, notes) = (Value::from(text_of(output)), &self.projects.notes);
-        let mut result = AfterTool {
-            tool_name: call.sent.name.clone(),
-            call_id: call.id.clone(),
-            tool_input: input.unwrap_or_else(|| call.sent.input.clone()),
-            tool_output: output.clone(),
-            is_error: *is_error,
-            ..Default::default()
-        };
-        _ = self.plugins.snapshot.emit(&notes.tracing_edits(self.scope), &mut result);
-        if result.tool_output != output {
-            notes.confirm_edit();
-        }
-        self.compare_fired(&Subject { hook: "after_tool", was: &Verdict::default(), ..subject })
-    }
-
-    /// Also returns the call's final arguments, if it is let through.
-    fn admit(&self, call: &Call, scope: &Scope) -> (Noted, Option<Map>) {
-        let (snapshot, View { name, input }) = (&self.plugins.snapshot, &call.sent);
-        // Only the journal tells whether a tool's own need for approval was met, so only there
-        // does it count.
-        let is_ours = matches!(call.origin, Origin::Journal { .. })
-            && matches!(scope.context().front(), "agent" | "call" | "mcp");
-        let provided = is_ours.then(|| snapshot.tool(name).ok().cloned()).flatten();
-        let tool = provided.unwrap_or_else(|| Tool::new(name, "", Value::Null));
-        let admitted = snapshot.admit_tool(scope, &tool, call.id.clone(), input.clone());
-        let mut now = self.projects.notes.take();
-        // Not every refusal has a record: arguments that miss the schema have none.
-        if let (Err(error), false) = (&admitted, now.verdict.holds_back()) {
-            let message = error.to_string();
-            let refusal = || Verdict::new(Decision::Deny, "", &message);
-            now.verdict.add(Verdict::of_message(&message).unwrap_or_else(refusal));
-        }
-        (now, admitted.ok().map(|call| call.hand_over()))
-    }
-
-    fn prompt(&mut self, json: &str) -> Result<()> {
-        let snapshot = &self.plugins.snapshot;
-        if !snapshot.has_hooks::<UserPromptSubmit>() && !snapshot.has_hooks::<BeforeAgent>() {
-            return Ok(());
-        }
-        let (text, scope) = (text_of(json), &self.projects.notes.tracing_edits(self.scope));
-        let mut typed = UserPromptSubmit { text: text.clone(), ..Default::default() };
-        if snapshot.emit(scope, &mut typed).is_ok() {
-            let mut run = BeforeAgent { prompt: typed.text, ..Default::default() };
-            if snapshot.emit(scope, &mut run).is_ok() && run.prompt != text {
-                self.projects.notes.confirm_edit();
-            }
-        }
-        let was = &self.event.was;
-        self.compare_fired(&Subject { hook: "user_prompt_submit", call: None, was })
-    }
-
-    fn other(&mut self, hook: &str, fields: &Map) -> Result<()> {
-        let Event { file, line, was, .. } = self.event;
-        let (notes, mut edited) = (&self.projects.notes, fields.clone());
-        let scope = notes.tracing_edits(self.scope);
-        if let Err(cause) = self.plugins.snapshot.emit_named(&scope, hook, &mut edited) {
-            self.totals.damaged_lines += 1;
-            return (self.listener)(Update::Warning(&format!(
-                "{file}:{line} is left out: {cause}"
-            )));
-        }
-        // The journal has such an edit only if a plugin that was watching would have made it.
-        if was.decision == Decision::Edit && edited != *fields {
-            notes.confirm_edit();
-        }
-        let input = fields["tool_input"].as_object().cloned();
-        let sent = input.map(|input| View::new(fields["tool_name"].to_text(), input));
-        let call = fields["call_id"].as_str().zip(sent.as_ref());
-        self.compare_fired(&Subject { hook, call, was })
-    }
-
-    fn compare_fired(&mut self, subject: &Subject<'_>) -> Result<()> {
-        self.totals.other_events += 1;
-        self.compare(subject, self.projects.notes.take(), false)
-    }
-
-    fn compare(&mut self, subject: &Subject<'_>, now: Noted, has_other_edit: bool) -> Result<()> {
-        let (Noted { verdict: now, hindered, .. }, was) = (now, subject.was);
-        let is_same = now.has_same_effect(was) && !has_other_edit;
-        let unrepeatable = || {
-            let is_milder = !now.holds_back() && (was.holds_back() || now.decision <= was.decision);
-            let is_lacking = !is_same && is_milder && self.lacks_state(&was.plugin, subject.hook);
-            is_lacking.then(|| was.plugin.clone())
-        };
-        if let Some(plugin) = hindered.or_else(unrepeatable) {
-            *self.totals.not_compared.entry(plugin).or_default() += 1;
-        } else if is_same {
-        } else if self.event.was_refused {
-            self.totals.already_refused += u64::from(now.holds_back());
-        } else {
-            return self.report(subject, now);
         }
         Ok(())
     }
 
-    /// Whether a plugin that is still loaded can't make its decision again in a replay.
-    fn lacks_state(&self, plugin: &str, hook: &str) -> bool {
-        self.plugins.is_stateful(plugin, hook)
-            || self.plugins.skipped_bundles.iter().any(|name| name == plugin)
+    fn enter(
+        &mut self,
+        session: &Arc<Session>,
+        totals: &mut Totals,
+        listener: Listener<'_>,
+    ) -> Result<()> {
+        if self.latest.as_ref().is_some_and(|(known, _)| known == session) {
+            return Ok(());
+        }
+        let entered = self.projects.enter(session).or_else(|error| {
+            totals.errors += 1;
+            listener(Update::Warning(&format!("{error:#}"))).map(|()| None)
+        })?;
+        if let Some((plugins, _)) = &entered {
+            totals.plugins.extend(plugins.names.iter().cloned());
+            totals.skipped_bundles.extend(plugins.skipped_bundles.iter().cloned());
+        }
+        self.latest = Some((session.clone(), entered));
+        // A plugin may have tried a tool as it started.
+        self.projects.notes.take();
+        Ok(())
     }
 
-    fn report(&mut self, subject: &Subject<'_>, now: Verdict) -> Result<()> {
-        let Event { session, time, file, line, .. } = self.event;
-        let masked = |verdict: &Verdict| {
-            // The id of its record would put each denial in a group of its own.
-            let reason =
-                verdict.reason.rsplit_once(" (record ").map_or(&*verdict.reason, |it| it.0);
-            let reason = reason
-                .strip_prefix(&format!("plugin '{}' asks: ", verdict.plugin))
-                .unwrap_or(reason);
-            Verdict { reason: mask_secrets(reason).into(), ..verdict.clone() }
-        };
-        let summary = subject.call.map(|(_, sent)| summary_of(sent, &session.working_dir));
-        let CallSummary { command, paths, .. } = summary.unwrap_or_default();
-        let difference = Difference {
-            time: *time,
-            file,
-            line: *line,
-            agent: &session.agent,
-            session_id: &session.id,
-            working_dir: &session.working_dir,
-            hook: subject.hook,
-            tool: subject.call.map_or("", |(_, sent)| &sent.name),
-            call_id: subject.call.map_or("", |(id, _)| id),
-            command,
-            paths,
-            was: masked(subject.was),
-            now: masked(&now),
-        };
-        self.totals.add(&difference);
-        (self.listener)(Update::Difference(&difference))
+    /// `events` are of the session that was entered last.
+    fn judge_session(
+        &self,
+        events: &[&Event],
+        totals: &mut Totals,
+        listener: Listener<'_>,
+    ) -> Result<()> {
+        let Some((_, Some((plugins, scope)))) = &self.latest else { return Ok(()) };
+        let (plugins, notes) = (&**plugins, &self.projects.notes);
+        let mut admissions = admit_together(events, plugins, scope, notes).into_iter();
+        for event in events {
+            let admission = admissions.next().flatten();
+            let mut trial = Trial { event, plugins, scope, notes, totals, listener };
+            match &event.action {
+                Action::Call(call) => trial
+                    .call(call, admission.unwrap_or_else(|| admit(call, plugins, scope, notes))),
+                Action::Prompt(json) => trial.prompt(json),
+                Action::Other { hook, fields } => trial.other(hook, fields),
+            }?;
+        }
+        Ok(())
     }
 }
 
-fn is_unreadable_script(call: &Call) -> bool {
-    let folders = Folders { working: "", home: "" };
-    matches!(call.origin, Origin::Conversation)
-        && call.sent.name == "exec"
-        && Vocabulary::default().effects(&call.sent, &folders).is_opaque
-}
-
-fn summary_of(sent: &View, working: &str) -> CallSummary {
-    let vocabulary = Vocabulary::default();
-    let views = match vocabulary.translate(sent) {
-        Some(Translation::Same(ours)) => vec![ours],
-        Some(Translation::Parts(parts)) => parts,
-        None => vec![sent.clone()],
-    };
-    CallSummary::of(&views, || vocabulary.effects(sent, &Folders { working, home: "~" }))
-}
-
-/// The text of a prompt or a result, which is a string or a list of blocks.
-fn text_of(json: &str) -> Text {
-    let content = Value::from_slice(json.as_bytes()).unwrap_or_default();
-    let Some(blocks) = content.as_array() else { return content.to_text() };
-    Vec::from_iter(blocks.iter().filter_map(|block| block["text"].as_str())).join("\n").into()
+/// Admits the calls among `events` on all cores. It gives nothing if their order may matter.
+fn admit_together(
+    events: &[&Event],
+    plugins: &Plugins,
+    scope: &Scope,
+    notes: &Notes,
+) -> Vec<Option<Admission>> {
+    if !plugins.are_stateless {
+        return Vec::new();
+    }
+    let admissions = parallel::map(events, |event| match &event.action {
+        Action::Call(call) => Some(Notes::apart(|| admit(call, plugins, scope, notes))),
+        _ => None,
+    });
+    // A plugin's own thread has asked for a tool, and there is no telling for which call.
+    if notes.take().hindered.is_some() { Vec::new() } else { admissions }
 }

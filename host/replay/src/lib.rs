@@ -1,14 +1,17 @@
 //! Judges recorded events under today's plugins, and tells which would now be decided differently.
 //!
-//! One thread reads the recordings, and the caller's judges them in order. No tool runs, no model
-//! is asked, and nothing is written.
+//! One thread reads the recordings, and the caller's judges them in order. Where the plugins say
+//! that order does not matter, all cores share the calls. No tool runs, no model is asked, and
+//! nothing is written.
 
 mod event;
 mod find;
 mod judge;
+mod notes;
 mod projects;
 mod read;
 mod report;
+mod trial;
 mod verdict;
 
 use std::path::PathBuf;
@@ -19,7 +22,7 @@ use praisonai_host_journal::Period;
 
 use judge::Judge;
 use projects::Projects;
-use read::{Item, Reading};
+use read::Reading;
 pub use report::{Difference, Group, Progress, Totals, Update};
 pub use verdict::Verdict;
 
@@ -51,12 +54,7 @@ impl Replay {
         let total_bytes = sources.iter().map(|source| source.bytes).sum();
         let (mut judge, reading) = (Judge::new(projects), Reading::start(sources, self.period)?);
         while let Some(batch) = reading.next_batch() {
-            for item in batch.items {
-                match item {
-                    Item::Event(event) => judge.judge(&event, &mut totals, &mut listener)?,
-                    Item::Warning(warning) => listener(Update::Warning(&warning))?,
-                }
-            }
+            judge.judge(&batch.items, &mut totals, &mut listener)?;
             let (read_bytes, events) = (batch.read_bytes, totals.events());
             listener(Update::Progress(Progress { read_bytes, total_bytes, events }))?;
         }

@@ -9,18 +9,18 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Error, Result};
 use lru::LruCache;
-use parking_lot::Mutex;
 use praisonai_host_core::admit::Status;
 use praisonai_host_core::config::{Config, Environment, find_project};
 use praisonai_host_core::discover::Source;
 use praisonai_host_core::{Builder, PluginManager, Replaying, Snapshot};
-use praisonai_host_runtime::record::{Decision, Entry, RecordId, Recorded, Recorder};
+use praisonai_host_runtime::record::Recorded;
 use praisonai_host_runtime::{Front, Scope};
+use praisonai_plugin_api::manifest::{Manifest, Role};
 use praisonai_plugin_api::{Context, Map, Text};
 
 use crate::Replay;
 use crate::event::Session;
-use crate::verdict::Verdict;
+use crate::notes::Notes;
 
 /// How many projects have their plugins loaded at a time.
 const MAX_LOADED: NonZeroUsize = NonZeroUsize::new(16).unwrap();
@@ -57,59 +57,12 @@ pub(crate) struct Plugins {
     pub names: Vec<String>,
     /// The bundles whose hooks don't run.
     pub skipped_bundles: Vec<String>,
+    /// Whether all that decide have said that no hook of theirs depends on earlier events.
+    pub are_stateless: bool,
     /// Each plugin's answer to [`STATEFUL_HOOKS`].
     stateful_hooks: HashMap<String, Vec<String>>,
     manager: PluginManager,
     context: Context,
-}
-
-/// What the plugins have done about the event that is being judged.
-#[derive(Default)]
-pub(crate) struct Notes(Mutex<Noted>);
-
-#[derive(Default)]
-pub(crate) struct Noted {
-    pub verdict: Verdict,
-    /// A plugin that wanted a tool or a model, and so could not decide as it would have.
-    pub hindered: Option<String>,
-    /// The last edit in a scope that is [tracing edits](Notes::tracing_edits).
-    edit: Option<Verdict>,
-}
-
-impl Notes {
-    pub fn take(&self) -> Noted {
-        std::mem::take(&mut self.0.lock())
-    }
-
-    /// The runtime records the edits of a call, and no others. In this scope those are noted too.
-    pub fn tracing_edits(self: &Arc<Self>, scope: &Scope) -> Scope {
-        let notes = self.clone();
-        scope.clone().with_tracer(move |step| {
-            // An edit of an item or a key is named by its field, since a key may be content.
-            let field = |path: &String| path.split(['.', '[']).next().map(str::to_owned);
-            let mut changed: Vec<_> = step.changed.iter().filter_map(field).collect();
-            changed.dedup();
-            let edit = Verdict::of_record(Decision::Edit, true, [step.plugin, "", ""], &changed);
-            if edit.is_some() && !step.watch_only {
-                notes.0.lock().edit = edit;
-            }
-        })
-    }
-
-    /// Counts the edit that was noted, which has turned out to change something.
-    pub fn confirm_edit(&self) {
-        let Noted { verdict, edit, .. } = &mut *self.0.lock();
-        edit.take().into_iter().for_each(|edit| verdict.add(edit));
-    }
-}
-
-impl Recorder for Notes {
-    fn record(&self, entry: &Entry<'_>) -> Option<RecordId> {
-        let Entry { decision, enforced, plugin, reason, rule, changed, .. } = entry;
-        let verdict = Verdict::of_record(*decision, *enforced, [plugin, reason, rule], changed)?;
-        self.0.lock().verdict.add(verdict);
-        None
-    }
 }
 
 impl Projects {
@@ -118,8 +71,7 @@ impl Projects {
         let user = builder.clone().build();
         let (notes, environment) = (Arc::new(Notes::default()), user.environment());
         let noted = notes.clone();
-        let on_refusal =
-            Arc::new(move |plugin: &str| noted.0.lock().hindered = Some(plugin.into()));
+        let on_refusal = Arc::new(move |plugin: &str| noted.hinder(plugin));
         let replaying = Replaying { runs_scripts: replay.runs_scripts, on_refusal };
         let mut builder = builder.replaying(replaying).recorder(notes.clone());
         if let Some(file) = &replay.config {
@@ -201,20 +153,32 @@ impl Plugins {
             let is_bundle = plugin.source == Source::Bundle && plugin.status == Status::Loaded;
             is_bundle && !runs_scripts && !plugin.manifest.hooks.is_empty()
         });
-        let skipped_bundles = skipped.map(|plugin| plugin.name().to_owned()).collect();
+        let skipped_bundles = Vec::from_iter(skipped.map(|plugin| plugin.name().to_owned()));
         let (context, names) = (manager.context(Front::Hook), snapshot.loaded_names());
-        let mut stateful_hooks = HashMap::new();
+        let (mut stateful_hooks, mut are_stateless) = (HashMap::new(), true);
         for plugin in snapshot.inventory().plugins.iter().filter(|it| it.status == Status::Loaded) {
-            if plugin.manifest.queries.iter().any(|query| query == STATEFUL_HOOKS) {
-                let name = plugin.name();
-                let answer = snapshot.query(name, STATEFUL_HOOKS, Map::new()).map_err(Error::msg)?;
-                let hooks = answer.decode().ok().with_context(|| {
+            let (name, Manifest { hooks, queries, .. }) = (plugin.name(), &plugin.manifest);
+            if queries.iter().any(|query| query == STATEFUL_HOOKS) {
+                let answer =
+                    snapshot.query(name, STATEFUL_HOOKS, Map::new()).map_err(Error::msg)?;
+                let stateful: Vec<String> = answer.decode().ok().with_context(|| {
                     format!("`{STATEFUL_HOOKS}` of plugin '{name}' must return a list of strings")
                 })?;
-                stateful_hooks.insert(name.to_owned(), hooks);
+                are_stateless &= stateful.is_empty();
+                stateful_hooks.insert(name.to_owned(), stateful);
+            } else if !skipped_bundles.iter().any(|bundle| bundle == name) {
+                are_stateless &= hooks.iter().all(|hook| hook.role == Role::Observer);
             }
         }
-        Ok(Self { context, names, skipped_bundles, stateful_hooks, snapshot, manager })
+        Ok(Self {
+            context,
+            names,
+            skipped_bundles,
+            are_stateless,
+            stateful_hooks,
+            snapshot,
+            manager,
+        })
     }
 
     /// Whether `plugin` is loaded, and decides at `hook` by what it has counted or stored.

@@ -10,6 +10,8 @@ use crate::verdict::Verdict;
 /// The most rules that are counted apart. A reason that stands for one may name any file.
 const MAX_GROUPS: usize = 1_000;
 
+pub(crate) type Listener<'a> = &'a mut dyn FnMut(Update<'_>) -> anyhow::Result<()>;
+
 /// News from a replay that is under way.
 #[derive(Clone, Copy, Debug)]
 pub enum Update<'a> {

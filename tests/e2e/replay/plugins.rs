@@ -1,16 +1,17 @@
 //! A replay leaves everything as it was, whatever the plugins would like to do.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::{BTreeMap, HashSet};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fs, thread};
 
+use parking_lot::Mutex;
 use praisonai_host::api::HostError;
 use praisonai_host::api::prelude::*;
-use praisonai_host::{Plugin, PluginManager};
-use praisonai_host_replay::Replay;
+use praisonai_host::{FunctionPlugin, Plugin, PluginManager};
+use praisonai_host_replay::{Replay, Update};
 use praisonai_tests::scratch::{Scratch, assert_mentions};
 use serde_json::json;
 
@@ -152,7 +153,8 @@ fn a_plugin_names_the_hooks_whose_old_denials_are_not_compared() {
     });
     let paths = vec![scratch.configure("enabled: [quota]").write("s.jsonl", rows.join("\n"))];
     let replay = |answer: Value| {
-        let quota = FunctionPlugin::new("quota").query("stateful_hooks", move |_| Ok(answer.clone()));
+        let quota =
+            FunctionPlugin::new("quota").query("stateful_hooks", move |_| Ok(answer.clone()));
         let plugins = PluginManager::builder().environment(scratch.environment()).builtin(quota);
         let totals = Replay { paths: paths.clone(), ..Replay::default() }.run(plugins, |_| Ok(()));
         totals.map(|totals| (totals.differences, totals.not_compared.len()))
@@ -160,4 +162,39 @@ fn a_plugin_names_the_hooks_whose_old_denials_are_not_compared() {
     assert_eq!(replay(vec!["before_tool"].into()).unwrap(), (0, 1));
     assert_eq!(replay(vec!["before_llm"].into()).unwrap(), (1, 0));
     assert_mentions(replay(true.into()).unwrap_err(), &["'quota'", "a list of strings"]);
+}
+
+#[test]
+fn calls_share_the_cores_only_if_no_guard_depends_on_their_order() {
+    let scratch = Scratch::new();
+    let commands = Vec::from_iter((0..3_000).map(|number| format!("echo {number}")));
+    let rows = session("/".as_ref(), &Vec::from_iter(commands.iter().map(String::as_str)));
+    let paths = vec![scratch.configure("enabled: [sevens]").write("s.jsonl", rows)];
+    let replay = |stateful: Option<Vec<&'static str>>| {
+        let threads = Arc::new(Mutex::new(HashSet::new()));
+        let seen = threads.clone();
+        let mut plugin = FunctionPlugin::new("sevens").hook(move |call: &BeforeTool| {
+            seen.lock().insert(thread::current().id());
+            let command = call.tool_input()["command"].to_text();
+            if command.ends_with('7') { Verdict::deny(command.as_str()) } else { Verdict::allow() }
+        });
+        if let Some(hooks) = stateful {
+            plugin = plugin.query("stateful_hooks", move |_| Ok(hooks.clone().into()));
+        }
+        let plugins = PluginManager::builder().environment(scratch.environment()).builtin(plugin);
+        let mut denied = Vec::new();
+        let replay = Replay { paths: paths.clone(), ..Replay::default() };
+        let listener = |update: Update<'_>| {
+            if let Update::Difference(difference) = update {
+                assert_eq!(difference.now.reason, difference.command);
+                denied.push(difference.command.clone());
+            }
+            Ok(())
+        };
+        replay.run(plugins, listener).unwrap();
+        assert!(denied.iter().eq(commands.iter().filter(|it| it.ends_with('7'))));
+        threads.lock().len()
+    };
+    assert_eq!([replay(None), replay(Some(vec!["before_tool"]))], [1, 1]);
+    assert_eq!(replay(Some(Vec::new())) > 1, thread::available_parallelism().unwrap().get() > 1);
 }

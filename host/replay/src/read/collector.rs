@@ -22,6 +22,12 @@ pub(crate) enum Item {
     Warning(String),
 }
 
+impl Item {
+    pub fn event(&self) -> Option<&Event> {
+        if let Self::Event(event) = self { Some(event) } else { None }
+    }
+}
+
 /// What a conversation shows of how a call ended.
 pub(super) enum Ending<'a> {
     Ran {

@@ -27,7 +27,7 @@ use json::Row;
 use transcript::Transcript;
 
 /// A batch is handed over at so many items, or after so much input.
-const BATCH_ITEMS: usize = 256;
+const BATCH_ITEMS: usize = 1_024;
 const BATCH_BYTES: usize = 1 << 20;
 /// How many batches the reader may be ahead.
 const QUEUED_BATCHES: usize = 4;
