@@ -151,13 +151,17 @@ impl Command {
 impl Effects {
     #[doc(hidden)]
     pub fn to_value(&self) -> Value {
+        let list = |texts: &[Text]| Value::from(List::from_iter(texts));
         let commands = self.commands.iter().map(|command| {
-            Map::from([("program", &command.program), ("folder", &command.folder)])
-                .with("args", List::from_iter(&command.args))
-                .with("env", List::from_iter(&command.env))
-                .with("unknown_args", List::from_iter(command.unknown_args.iter().copied()))
-                .with("wrapper", command.is_wrapper)
-                .with("starts_next", command.starts_next)
+            Map::from([
+                ("program", (&command.program).into()),
+                ("folder", (&command.folder).into()),
+                ("args", list(&command.args)),
+                ("env", list(&command.env)),
+                ("unknown_args", List::from_iter(command.unknown_args.iter().copied()).into()),
+                ("wrapper", command.is_wrapper.into()),
+                ("starts_next", command.starts_next.into()),
+            ])
         });
         let walks = self.walks.iter().map(|walk| {
             Map::from([("folder", &walk.folder)])
@@ -169,18 +173,19 @@ impl Effects {
                 .with("skips_hidden", walk.skips_hidden)
                 .with("skips_ignored", walk.skips_ignored)
         });
-        Map::from([("commands", List::from_iter(commands))])
-            .with("walks", List::from_iter(walks))
-            .with("reads", List::from_iter(&self.reads))
-            .with("writes", List::from_iter(&self.writes))
-            .with("trees", List::from_iter(&self.trees))
-            .with("removals", List::from_iter(&self.removals))
-            .with("home", &self.home)
-            .with("redirects", List::from_iter(&self.redirects))
-            .with("settings", List::from_iter(&self.settings))
-            .with("opaque", self.is_opaque)
-            .with("unknown_program", self.has_unknown_program)
-            .into()
+        Value::from(Map::from([
+            ("commands", List::from_iter(commands).into()),
+            ("walks", List::from_iter(walks).into()),
+            ("reads", list(&self.reads)),
+            ("writes", list(&self.writes)),
+            ("trees", list(&self.trees)),
+            ("removals", list(&self.removals)),
+            ("home", (&self.home).into()),
+            ("redirects", list(&self.redirects)),
+            ("settings", list(&self.settings)),
+            ("opaque", self.is_opaque.into()),
+            ("unknown_program", self.has_unknown_program.into()),
+        ]))
     }
 
     #[doc(hidden)]

@@ -28,7 +28,8 @@ fn with_rules(peers: &Peers) -> Vec<Row> {
     let script = |lines: usize| {
         let calls = (0..).map(|number| workload::allowed(&usual, number).1);
         let commands = calls.filter_map(|input| Some(input["command"].as_str()?.to_owned()));
-        let commands = commands.filter(|it| !it.contains('\n') && !it.starts_with("cd "));
+        // A script with over 64 runners, such as `python3 -m`, is opaque.
+        let commands = commands.filter(|it| !it.contains("python3") && !it.starts_with("cd "));
         shell(Vec::from_iter(commands.take(lines)).join("\n"))
     };
     let write = |bytes: usize| {

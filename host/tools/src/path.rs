@@ -35,6 +35,10 @@ pub fn absolute(path: &str, folders: &Folders) -> String {
     let is_unix = start.starts_with('/') && !is_unknown(start) && drive(rest).is_none();
     let is_separator = |c: char| c == '/' || c == '\\' && !is_unix;
     let (start_drive, start) = drive(start).map_or((None, start), |(it, rest)| (Some(it), rest));
+    let only = if rest.is_empty() { start } else { path };
+    if start_drive.is_none() && is_plain(only) {
+        return only.to_owned();
+    }
     let (drive, start, rest) = match drive(rest) {
         Some((drive, rest)) => (Some(drive), "", rest),
         None if path.starts_with(is_separator) => match git_bash_drive(rest) {
@@ -59,6 +63,16 @@ pub fn absolute(path: &str, folders: &Folders) -> String {
     }
     whole.extend((whole.len() == root).then_some('/'));
     whole
+}
+
+/// Whether `path` is a Unix path in which [`absolute`] has nothing to change, as most are.
+fn is_plain(path: &str) -> bool {
+    let bytes = path.as_bytes();
+    let is_odd = |(byte, next): (&u8, &u8)| {
+        (*byte == b'/') & matches!(next, b'/' | b'.') | matches!(next, b'\\' | b':')
+    };
+    matches!(bytes, [b'/', .., last] if *last != b'/')
+        && !bytes.iter().zip(&bytes[1..]).fold(false, |any, pair| any | is_odd(pair))
 }
 
 /// The letter and the rest of `C:\x`, `/C:/x` or `\\?\C:\x`.
@@ -101,7 +115,7 @@ pub fn real(path: &str) -> String {
         if is_unknown(&path) || path.len() > MAX_PATH_BYTES {
             break;
         }
-        if has_no_link(&path) {
+        if path.starts_with('/') && has_no_link(&path) {
             return absolute(&path, &Folders::default());
         }
         let ends = path.match_indices('/').map(|(at, _)| at).skip(1).chain([path.len()]);
@@ -132,12 +146,21 @@ pub fn real(path: &str) -> String {
 /// Whether the kernel can tell, in one call, that no step of `path` is a link.
 #[cfg(target_os = "linux")]
 fn has_no_link(path: &str) -> bool {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
     use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
     use rustix::io::Errno;
 
+    static IS_MISSING: AtomicBool = AtomicBool::new(false);
+    if IS_MISSING.load(Ordering::Relaxed) {
+        return false;
+    }
     // This opens no file, so there is mostly nothing to close.
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     let opened = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+    if matches!(opened, Err(Errno::NOSYS)) {
+        IS_MISSING.store(true, Ordering::Relaxed);
+    }
     matches!(opened, Ok(_) | Err(Errno::NOENT | Errno::NOTDIR))
 }
 
@@ -151,6 +174,11 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_folder_above_a_first_step_stays_empty() {
+        assert_eq!(real(""), "");
+    }
+
+    #[test]
     fn every_spelling_becomes_one_path() {
         let unix = Folders { working: "/p/w", home: "/h" };
         let windows = Folders { working: r"c:\p", home: r"C:\Users\me" };
@@ -160,6 +188,10 @@ mod tests {
             (unix, "", "/p/w"),
             (unix, "../../../etc", "/etc"),
             (unix, "/", "/"),
+            (unix, "/a/b", "/a/b"),
+            (unix, "/a//b/", "/a/b"),
+            (unix, "/a/b/..", "/a"),
+            (unix, "/c:/a", "C:/a"),
             (unix, "~", "/h"),
             (unix, "~/.ssh", "/h/.ssh"),
             (unix, "~a", "/p/w/~a"),

@@ -27,6 +27,10 @@ pub(crate) struct Call<'a> {
     pub writes: Vec<File>,
     trees: Vec<File>,
     pub reach: Reach<'a>,
+    /// Whether it may reach files beyond `reads` and `writes`.
+    pub has_unnamed_files: bool,
+    /// Whether it runs or opens something that can't be read.
+    is_unclear: bool,
     /// Its shell scripts.
     pub text: &'a str,
     working_dir: &'a str,
@@ -66,6 +70,11 @@ pub(crate) fn with_call<T>(
     let scripts = ours(views).iter().filter(|view| view.name == TERMINAL);
     let text =
         &Vec::from_iter(scripts.filter_map(|view| view.input["command"].as_str())).join("\n");
+    let opens_unknown = effects.reads.iter().chain(&effects.writes).any(|path| {
+        let is_listing = path.ends_with("/$(...)") && !effects.walks.is_empty();
+        !is_listing && path.rsplit('/').next().is_some_and(|it| it.starts_with('$'))
+    });
+    let is_unclear = effects.has_unknown_program || opens_unknown;
     judge(&Call {
         views,
         lowercase_names: views.iter().map(|view| view.name.to_lowercase()).collect(),
@@ -77,6 +86,8 @@ pub(crate) fn with_call<T>(
         writes: files(&effects.writes),
         trees: files(&effects.trees),
         reach: Reach::new(&effects.walks, anchors),
+        has_unnamed_files: is_unclear || !effects.trees.is_empty() || !effects.walks.is_empty(),
+        is_unclear,
         text,
         working_dir,
         mentions: OnceCell::new(),
@@ -161,12 +172,7 @@ impl Call<'_> {
     /// Whether it runs or opens something that can't be read, and has a word that may match.
     pub fn mentions(&self, pattern: &PathPattern) -> bool {
         let files = self.mentions.get_or_init(|| {
-            let opens_unknown = self.reads.iter().chain(&self.writes).any(|file| {
-                let is_listing = file.path().ends_with("/$(...)") && !self.effects.walks.is_empty();
-                !is_listing && file.path().rsplit('/').next().is_some_and(|it| it.starts_with('$'))
-            });
-            let text =
-                if self.effects.has_unknown_program || opens_unknown { self.text } else { "" };
+            let text = if self.is_unclear { self.text } else { "" };
             let words = text.split(|c: char| c.is_whitespace() || "\"'`=;|&<>()".contains(c));
             let paths = words.filter(|word| word.contains(['/', '\\', '.']));
             paths.take(MAX_MENTIONS).map(|word| self.file(word)).collect()

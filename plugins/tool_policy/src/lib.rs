@@ -157,6 +157,12 @@ impl ToolPolicy {
         flaws::find([rules(Action::Deny), rules(Action::Ask), self.allow.iter().collect()])
     }
 
+    /// None of its hooks decides by earlier calls, so `praisonai replay` may judge many at once.
+    #[query]
+    pub fn stateful_hooks(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// How many approvals it has granted.
     #[query]
     pub fn approved_count(&self) -> u64 {

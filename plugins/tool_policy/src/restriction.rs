@@ -25,7 +25,7 @@ pub(crate) struct Restriction {
     /// The writes that it lets pass although they match.
     spares: fn(&File, &Call) -> bool,
     /// The folders that it does not let a call remove.
-    keeps: fn(&str, &Call) -> bool,
+    keeps: Option<fn(&str, &Call) -> bool>,
     /// How a message names it, if it is one of ours.
     title: Option<&'static str>,
 }
@@ -56,7 +56,7 @@ impl Restriction {
             reads: paths(&rule.read),
             writes: paths(&rule.write),
             spares: |_, _| false,
-            keeps: |_, _| false,
+            keeps: None,
             title: None,
             rule,
         }
@@ -80,10 +80,30 @@ impl Restriction {
     }
 
     pub fn keeping(self, keeps: fn(&str, &Call) -> bool) -> Self {
-        Self { keeps, ..self }
+        Self { keeps: Some(keeps), ..self }
     }
 
+    #[inline]
     pub fn judge(&self, call: &Call) -> Finding {
+        if self.is_close_to(call) { self.search(call) } else { Finding::None }
+    }
+
+    /// A quick test that rules out most rules. It holds if a search would find anything.
+    #[inline]
+    fn is_close_to(&self, call: &Call) -> bool {
+        let has = |pattern: &Option<PathPattern>, files: &[File]| {
+            pattern.as_ref().is_some_and(|pattern| {
+                call.has_unnamed_files || files.iter().any(|file| pattern.is_close_to(file))
+            })
+        };
+        self.commands.iter().any(|pattern| pattern.is_close_to(&call.script))
+            || has(&self.reads, &call.reads)
+            || has(&self.writes, &call.writes)
+            || self.tools.is_some()
+            || self.keeps.is_some()
+    }
+
+    fn search(&self, call: &Call) -> Finding {
         let commands = self.commands.iter().map(|pattern| pattern.may_match(&call.script));
         let found = commands.chain(self.tools.iter().map(|tools| tools.may_match(call))).max();
         // Programs are usually given their secrets by `--env-file`, so our own rules let that pass.
@@ -99,7 +119,8 @@ impl Restriction {
             Finding::Match(self.explain(""))
         } else if let Some((verb, file)) = read().or_else(written) {
             Finding::Match(self.explain(&format!(", since it would {verb} {}", call.shown(file))))
-        } else if let Some(folder) = call.effects.removals.iter().find(|it| (self.keeps)(it, call))
+        } else if let Some(folder) =
+            self.keeps.and_then(|keeps| call.effects.removals.iter().find(|it| keeps(it, call)))
         {
             Finding::Match(self.explain(&format!(", since it would remove {folder}")))
         } else if let Some(cause) = self.reached(call) {

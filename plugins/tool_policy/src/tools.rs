@@ -23,6 +23,8 @@ pub(crate) struct Tools {
     /// Those of its names that are other agents' for a tool of ours.
     aliases: Vec<&'static str>,
     pub args: Vec<Argument>,
+    /// Whether one of those is a path.
+    has_path: bool,
     /// The index of the argument that a file must match to be read, and to be written.
     file_args: OnceLock<[Option<usize>; 2]>,
 }
@@ -31,17 +33,20 @@ impl Tools {
     pub fn new(written: &str, args: &[(String, String)]) -> Self {
         let names = Names::new(written);
         let alias = |name| Vocabulary::built_in_names().iter().copied().find(|it| *it == name);
+        let args = Vec::from_iter(args.iter().map(|(name, pattern)| Argument::new(name, pattern)));
         Self {
             aliases: names.literals().filter_map(alias).collect(),
             names,
             lowercase_names: Names::new(&written.to_lowercase()),
-            args: args.iter().map(|(name, pattern)| Argument::new(name, pattern)).collect(),
+            has_path: args.iter().any(|arg| arg.path.is_some()),
+            args,
             file_args: OnceLock::new(),
         }
     }
 
     /// Shows `find` the arguments of `view` under each of the rule's names that could make that
     /// call, until it has an answer.
+    #[inline]
     fn find_in<T>(
         &self,
         view: &View,
@@ -67,7 +72,7 @@ impl Tools {
             });
             found.min().unwrap_or(Match::Yes)
         };
-        let mut found = self.may_match_files(call);
+        let mut found = if self.has_path { self.may_match_files(call) } else { Match::No };
         for (view, name) in call.views.iter().zip(&call.lowercase_names) {
             let input_as = |name| call.input_as(name, view);
             self.find_in(view, self.lowercase_names.matches(name), input_as, |input| {
@@ -92,9 +97,7 @@ impl Tools {
     /// A rule about a file tool's path holds for the shell, and for tools that we don't know, too.
     fn may_match_files(&self, call: &Call) -> Match {
         // The views tell a file tool's new file from its edit, which the effects can't.
-        let is_edit =
-            || !call.writes.is_empty() && call.has_tool(FILE_EDITOR) && !call.has_tool(TERMINAL);
-        if self.args.iter().all(|arg| arg.path.is_none()) || is_edit() {
+        if !call.writes.is_empty() && call.has_tool(FILE_EDITOR) && !call.has_tool(TERMINAL) {
             return Match::No;
         }
         let [read, written] = self.file_args().map(|index| index.map(|index| &self.args[index]));
@@ -116,7 +119,7 @@ impl Tools {
 
     /// The files that the rule is about reading, and those that it is about writing.
     pub fn paths(&self) -> [Option<&PathPattern>; 2] {
-        if self.args.iter().all(|arg| arg.path.is_none()) {
+        if !self.has_path {
             return [None; 2];
         }
         self.file_args().map(|index| self.args[index?].path.as_ref())

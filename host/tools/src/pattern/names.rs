@@ -11,6 +11,7 @@ impl Names {
     }
 
     /// Whether all of `name` fits one of the names.
+    #[inline]
     pub fn matches(&self, name: &str) -> bool {
         self.0.iter().any(|pattern| wildcard(pattern, name))
     }
@@ -22,15 +23,19 @@ impl Names {
 }
 
 /// Whether all of `text` fits `pattern`, in which `*` stands for any text. It takes linear time.
+#[inline]
 pub fn wildcard(pattern: &str, text: &str) -> bool {
     let is_same = |(wanted, given): &(u8, u8)| wanted == given && *wanted != b'*';
     let same = pattern.bytes().zip(text.bytes()).take_while(is_same).count();
-    let rest = match pattern.as_bytes().get(same) {
-        Some(b'*') => &pattern[same + 1..],
-        next => return next.is_none() && same == text.len(),
-    };
+    match pattern.as_bytes().get(same) {
+        Some(b'*') => fits_after_star(&pattern[same + 1..], &text[same..]),
+        next => next.is_none() && same == text.len(),
+    }
+}
+
+fn fits_after_star(rest: &str, text: &str) -> bool {
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text[same..].strip_suffix(last);
+    let between = text.strip_suffix(last);
     let find_all = |between| {
         middle.split('*').try_fold(between, |rest: &str, piece| Some(rest.split_once(piece)?.1))
     };

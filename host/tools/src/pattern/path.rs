@@ -53,12 +53,20 @@ impl PathPattern {
     /// Whether `file` matches by any of its paths, in any case, and from any folder that is not known.
     #[inline]
     pub fn may_match(&self, file: &File, anchors: &Anchors) -> bool {
+        self.is_close_to(file) && self.search(file, anchors)
+    }
+
+    /// A quick test, which holds if `file` [may match](Self::may_match).
+    #[inline]
+    pub fn is_close_to(&self, file: &File) -> bool {
         let pairs = file.pairs();
-        let is_close = |line: &Line| pairs.has_all(&line.pairs);
-        self.lines().iter().any(is_close)
-            && file
-                .paths()
-                .any(|path| self.decide(|line| is_close(line) && line.may_match(path, anchors)))
+        self.lines().iter().any(|line| pairs.has_all(&line.pairs))
+    }
+
+    fn search(&self, file: &File, anchors: &Anchors) -> bool {
+        let pairs = file.pairs();
+        let fits = |line: &Line, path| pairs.has_all(&line.pairs) && line.may_match(path, anchors);
+        file.paths().any(|path| self.decide(|line| fits(line, path)))
     }
 
     /// Whether a file that matches may lie below `folder`.

@@ -23,8 +23,15 @@ impl LooseText {
     pub fn new(written: &str) -> Self {
         let (mut loose, mut is_start, mut has_gap) = (Self::default(), true, false);
         loose.text.reserve(written.len());
-        for c in written.chars().filter(|c| !matches!(c, '"' | '\'' | '\\')) {
-            if matches!(c, ';' | '&' | '|' | ')' | '`' | '}' | '\n') {
+        let mut rest = written;
+        while let Some(c) = rest.chars().next() {
+            // The ordinary characters of a word are copied together.
+            let ordinary = rest.bytes().take_while(is_ordinary).count();
+            let piece;
+            (piece, rest) = rest.split_at(ordinary.max(c.len_utf8()));
+            if matches!(c, '"' | '\'' | '\\') {
+                continue;
+            } else if matches!(c, ';' | '&' | '|' | ')' | '`' | '}' | '\n') {
                 loose.ends.push(loose.text.len());
             }
             if c.is_whitespace() {
@@ -37,12 +44,13 @@ impl LooseText {
                     loose.starts.push(loose.text.len());
                 }
                 match c.is_ascii() {
-                    true => loose.text.push(c.to_ascii_lowercase()),
+                    true => loose.text.push_str(piece),
                     false => loose.text.extend(c.to_lowercase()),
                 }
             }
             is_start |= matches!(c, ';' | '&' | '|' | '(' | '`' | '{' | '\n');
         }
+        loose.text.make_ascii_lowercase();
         loose.starts.push(loose.text.len());
         loose.ends.push(loose.text.len());
         Self { pairs: Pairs::of(&loose.text), ..loose }
@@ -51,6 +59,11 @@ impl LooseText {
     pub(super) fn as_str(&self) -> &str {
         &self.text
     }
+}
+
+/// Whether `byte` is a digit, a letter or other ASCII that neither quotes nor separates commands.
+fn is_ordinary(byte: &u8) -> bool {
+    matches!(byte, b'*'..=b':' | b'<'..=b'[' | b'_' | b'a'..=b'z')
 }
 
 /// A pattern in which `*` stands for any text.

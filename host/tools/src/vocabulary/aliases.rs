@@ -52,13 +52,15 @@ impl Aliases {
         };
         let mut fitting: Vec<_> =
             rows.iter().filter(|row| row.fits(&call.input)).copied().collect();
-        fitting.sort_by_key(|row| Reverse(row.known_args(&call.input).count()));
-        let mut covered = Vec::new();
-        fitting.retain(|row| {
-            let is_new = row.known_args(&call.input).any(|name| !covered.contains(&name));
-            covered.extend(row.known_args(&call.input));
-            is_new
-        });
+        if fitting.len() > 1 {
+            fitting.sort_by_key(|row| Reverse(row.known_args(&call.input).count()));
+            let mut covered = Vec::new();
+            fitting.retain(|row| {
+                let is_new = row.known_args(&call.input).any(|name| !covered.contains(&name));
+                covered.extend(row.known_args(&call.input));
+                is_new
+            });
+        }
         // An alias never displaces a form of the table, or a project could blind the user's guards.
         let alias = self.row(&call.name).filter(|alias| alias.fits(&call.input));
         let is_new = |alias: &Row<'_>| {

@@ -126,7 +126,7 @@ impl<'a> Row<'a> {
 
     /// The arguments in `input` that this form has a meaning for.
     pub fn known_args(&self, input: &Map) -> impl Iterator<Item = &'a str> {
-        self.names.into_iter().filter(|name| !name.is_empty() && !input[*name].is_null())
+        self.names.iter().copied().filter(|name| !name.is_empty() && !input[*name].is_null())
     }
 
     /// The tool of ours that does the same in one call.

@@ -42,13 +42,13 @@ impl<'a> Script<'a> {
 impl CommandPattern {
     /// Whether it describes the whole text of `script`, as a pattern with `**` or an operator can.
     pub fn covers_text(&self, script: &Script) -> bool {
-        let is_for_text = self.program.is_none() && !self.text.as_str().starts_with('*')
-            || self.text.as_str().contains("**");
+        let is_for_text =
+            self.program.is_none() && !self.text.as_str().starts_with('*') || self.has_double_star;
         is_for_text && !script.effects.has_unknown_program && self.text.covers(script.text.trim())
     }
 
     fn covers(&self, command: &Command, script: &Script) -> bool {
-        let name = self.program.as_ref().and_then(|it| it.rsplit('/').next());
+        let name = self.program.as_ref().map(|it| &it[self.name_start..]);
         if name.is_some_and(|name| {
             !name.contains('*')
                 && !name

@@ -28,8 +28,13 @@ impl CommandPattern {
     /// Whether some command of `script` fits, however it is spelled.
     #[inline]
     pub fn may_match(&self, script: &Script) -> Match {
-        let is_close = script.has_unknown_program || script.name_pairs.has_all(&self.name_pairs);
-        if is_close { self.search(script) } else { Match::No }
+        if self.is_close_to(script) { self.search(script) } else { Match::No }
+    }
+
+    /// A quick test, which holds if it [may match](Self::may_match).
+    #[inline]
+    pub fn is_close_to(&self, script: &Script) -> bool {
+        script.name_pairs.has_all(&self.name_pairs)
     }
 
     fn search(&self, script: &Script) -> Match {
@@ -42,7 +47,7 @@ impl CommandPattern {
         if found == Match::Unknown && *is_in_text {
             return Match::Yes;
         }
-        let name = program.rsplit('/').next().filter(|name| *name != "*");
+        let name = Some(&program[self.name_start..]).filter(|name| *name != "*");
         let commands = script.effects.commands.iter().chain(&script.guessed).zip(&script.runs);
         for (command, run) in commands.filter(|(_, run)| run.name_pairs.has_all(&self.name_pairs)) {
             let given = &*run.name;
@@ -54,7 +59,7 @@ impl CommandPattern {
                 },
             );
             if is_program && script.is_redirected && self.runs_on(given, command) && *is_in_text
-                || name != Some(program) && self.is_script_of(program, command)
+                || self.name_start > 0 && self.is_script_of(program, command)
             {
                 return Match::Yes;
             } else if is_program && run.pairs(command).has_all(&self.words().literal_pairs) {
@@ -79,8 +84,7 @@ impl CommandPattern {
     /// Whether the pattern is just a script's path, and `command` is a shell that runs that script.
     fn is_script_of(&self, program: &str, command: &Command) -> bool {
         let is_shell = || matches!(command.name(), "sh" | "bash" | "zsh" | "dash" | "source" | ".");
-        program.contains('/')
-            && is_shell()
+        is_shell()
             && !self.text.as_str().trim_end_matches(" *").contains(' ')
             && command
                 .args()

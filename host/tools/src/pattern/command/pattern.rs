@@ -16,6 +16,10 @@ pub struct CommandPattern {
     /// The program in lower case. `None` if only the script's text can be matched, because the
     /// pattern starts with `*` or a keyword, or has an operator.
     pub(super) program: Option<String>,
+    /// Where its name starts in `program`, after any folder.
+    pub(super) name_start: usize,
+    /// Whether `**` in it takes any text.
+    pub(super) has_double_star: bool,
     /// Those that the name of one of a script's programs needs in order to match.
     pub(super) name_pairs: Pairs,
     /// Most patterns never get past `program`, so their words are read on first use.
@@ -42,7 +46,9 @@ impl CommandPattern {
     pub fn new(written: &str) -> Self {
         let written = written.trim();
         let text = TextPattern::new(written);
-        let has_operator = written.contains(['|', '&', ';', '<', '>', '`', '(', '\n']);
+        let has_operator = written
+            .bytes()
+            .any(|it| matches!(it, b'|' | b'&' | b';' | b'<' | b'>' | b'`' | b'(' | b'\n'));
         let first = text
             .as_str()
             .split_whitespace()
@@ -58,10 +64,12 @@ impl CommandPattern {
                 .trim_matches(['"', '\''])
                 .to_lowercase()
         });
+        let name_start = program.as_ref().and_then(|it| it.rfind('/')).map_or(0, |at| at + 1);
         // A program with a folder may be a script, which a shell of any name runs.
-        let name = program.as_deref().filter(|program| !program.contains('/'));
+        let name = program.as_deref().filter(|_| name_start == 0);
         let name_pairs = name.map(Pairs::needed_by).unwrap_or_default();
-        Self { text, program, name_pairs, words: OnceLock::new() }
+        let has_double_star = written.contains("**");
+        Self { text, program, name_start, has_double_star, name_pairs, words: OnceLock::new() }
     }
 
     /// Lets further arguments follow those that it names.

@@ -21,7 +21,7 @@ pub struct Script<'a> {
     pub(super) has_unknown_program: bool,
     /// One for each command, and then for each guessed one.
     pub(super) runs: Vec<Run>,
-    /// Those of the names of all its programs.
+    /// Those of the names of all its programs, of which an unknown one may have any.
     pub(super) name_pairs: Pairs,
     /// Whether it has a redirection or a here-document.
     pub(super) is_redirected: bool,
@@ -65,12 +65,13 @@ impl<'a> Script<'a> {
         let (guessed, is_cut) = inner_commands(&effects.commands);
         let has_unknown_program = effects.has_unknown_program || is_cut;
         let runs = Vec::from_iter(effects.commands.iter().chain(&guessed).map(Run::new));
+        let unknown = if has_unknown_program { Pairs::ALL } else { Pairs::default() };
         let (loose, lines, files) = Default::default();
         Self {
             effects,
             text,
             anchors,
-            name_pairs: runs.iter().fold(Pairs::default(), |all, run| all | run.name_pairs),
+            name_pairs: runs.iter().fold(unknown, |all, run| all | run.name_pairs),
             is_redirected: !effects.redirects.is_empty() || text.contains("<<"),
             runs,
             guessed,

@@ -8,11 +8,18 @@ use brush_parser::{ParserOptions, SourceSpan, Token};
 use crate::shell::syntax::{Node, Redirect, Word};
 
 /// A script's tokens. The grammar sees a word only as `#` and its index in `words`.
-#[derive(Default)]
 pub struct Tokens {
     tokens: Vec<Token>,
     pub words: Vec<Word>,
     span: SourceSpan,
+}
+
+impl Default for Tokens {
+    /// With room for a usual command.
+    fn default() -> Self {
+        let (tokens, words) = (Vec::with_capacity(16), Vec::with_capacity(16));
+        Self { tokens, words, span: SourceSpan::default() }
+    }
 }
 
 impl Tokens {
@@ -26,7 +33,9 @@ impl Tokens {
     /// Adds a word, and gives its index.
     pub fn word(&mut self, word: Word) -> usize {
         let index = self.words.len();
-        self.literal(&format!("#{index}"));
+        let mut name = index.to_string();
+        name.insert(0, '#');
+        self.tokens.push(Token::Word(name, self.span.clone()));
         self.words.push(word);
         index
     }
