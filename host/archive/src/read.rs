@@ -6,6 +6,7 @@ use std::io::{self, BufRead, Read, Write};
 use std::path::PathBuf;
 
 use flate2::bufread::GzDecoder;
+use praisonai_host_base::PROGRAM;
 use sha2::{Digest, Sha256};
 use tar::{Archive, Entry, EntryType};
 
@@ -60,7 +61,7 @@ pub fn unpack(
 
 fn index_in(first: Option<io::Result<Entry<'_, impl Read>>>) -> Result<Index, String> {
     let not_ours =
-        || format!("it does not start with {INDEX_FILE}; make it with `praisonai plugins pack`");
+        || format!("it does not start with {INDEX_FILE}; make it with `{PROGRAM} plugins pack`");
     let mut entry = first.ok_or_else(not_ours)?.map_err(damaged)?;
     match name_of(&entry) {
         Ok(name) if name == INDEX_FILE => {}

@@ -5,6 +5,7 @@ mod environment;
 pub mod file;
 pub mod name;
 pub mod parallel;
+mod program;
 pub mod saved;
 pub mod stdio;
 pub mod surrogates;
@@ -12,3 +13,4 @@ pub mod text;
 pub mod toml;
 
 pub use environment::{Environment, resolve_path};
+pub use program::{PROGRAM, Program};

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap_complete::Shell;
+use praisonai_host_base::PROGRAM;
 
 use crate::output;
 
@@ -14,6 +15,6 @@ pub struct Options {
 pub fn run(options: &Options, mut command: clap::Command) -> Result<()> {
     // The generator panics if a write fails, as it does into a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(options.shell, &mut command, "praisonai", &mut script);
+    clap_complete::generate(options.shell, &mut command, PROGRAM.name(), &mut script);
     output::write(&String::from_utf8(script)?)
 }

@@ -1,6 +1,7 @@
 //! `connect` and `disconnect`.
 
 use anyhow::Result;
+use praisonai_host_base::PROGRAM;
 use praisonai_host_connect::{
     self as connect, GatewayUrl, Level, Machine, Outcome, Request, State,
 };
@@ -98,6 +99,6 @@ fn list(machine: &Machine) -> Result<()> {
         Ok([connect::title(agent)?, agent.name(), connected].map(String::from))
     });
     output::table(["Agent", "Name", "Connected"], rows.collect::<Result<Vec<_>>>()?)?;
-    output::note("To set one up, run `praisonai connect NAME`.");
+    output::note(format!("To set one up, run `{PROGRAM} connect NAME`."));
     Ok(())
 }

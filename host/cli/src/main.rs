@@ -25,7 +25,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 /// Native plugins for AI agents
 #[derive(Parser)]
-#[command(name = "praisonai", version, after_help = failure::EXIT_CODES)]
+#[command(name = praisonai_host_base::PROGRAM.name(), version, after_help = failure::EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use praisonai_host_base::PROGRAM;
 use praisonai_host_base::saved::Lock;
 use praisonai_host_hook::{Agent, ClaudeMod, Setup};
 use serde_json::Value;
@@ -15,9 +16,6 @@ use crate::gateway::{GatewayUrl, without_secrets};
 use crate::hooks;
 use crate::machine::{Machine, real};
 use crate::transaction::{ChangedFile, Plan, Transaction};
-
-/// The name that this program has on `PATH`.
-const PROGRAM: &str = "praisonai";
 
 /// Which settings to change.
 #[derive(Clone, Copy, Debug)]
@@ -194,10 +192,10 @@ fn check_inside(machine: &Machine, adapter: &dyn Adapter, path: &Path) -> Result
 /// file, and a project's settings are shared with people who keep it elsewhere.
 fn program(machine: &Machine, level: Level, this_program: &str, notes: &mut Vec<String>) -> String {
     let on_path =
-        machine.find_program(PROGRAM).filter(|it| real(it) == real(Path::new(this_program)));
+        machine.find_program(PROGRAM.name()).filter(|it| real(it) == real(Path::new(this_program)));
     match (level, on_path.as_deref().and_then(Path::to_str)) {
         (Level::User, on_path) => on_path.unwrap_or(this_program).to_owned(),
-        (Level::Project, Some(_)) => PROGRAM.to_owned(),
+        (Level::Project, Some(_)) => PROGRAM.to_string(),
         (Level::Project, None) => {
             notes.push(format!(
                 "The hooks name {this_program}, which others may not have. To share them, put it \

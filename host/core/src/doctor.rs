@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 use serde::Serialize;
 
-use crate::admit::{BLOCKED, Inventory, PluginInfo, ProblemKind, Status};
+use crate::admit::{Inventory, PluginInfo, ProblemKind, Status, blocked};
 use crate::config::Environment;
 use crate::discover::Code;
 use crate::installed::LockFile;
@@ -146,7 +146,7 @@ impl Findings {
 
     fn examine(&mut self, plugin: &PluginInfo) {
         match (plugin.status, &plugin.code) {
-            (Status::Untrusted, _) => self.about(plugin.name()).issues.push(BLOCKED.into()),
+            (Status::Untrusted, _) => self.about(plugin.name()).issues.push(blocked()),
             (Status::Disabled, Err(cause)) => {
                 self.general.notes.push(format!("{} can't be read: {cause}", plugin.place()));
             }

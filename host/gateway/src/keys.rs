@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use praisonai_host_base::file;
 use praisonai_host_base::saved::Lock;
+use praisonai_host_base::{PROGRAM, file};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -103,7 +103,7 @@ impl KeysFile {
         let text =
             file::read_text(&self.0, MAX_FILE_BYTES).map_err(|error| match error.kind() {
                 ErrorKind::NotFound => {
-                    self.error("there is no such file. `praisonai keys add` makes it")
+                    self.error(format!("there is no such file. `{PROGRAM} keys add` makes it"))
                 }
                 _ => self.error(format!("can't be read: {error}")),
             })?;

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use praisonai_host::Builder;
 use praisonai_host::config::Environment;
 use praisonai_host::journal::RecordId;
+use praisonai_host_base::PROGRAM;
 use praisonai_host_base::text::plain;
 
 use crate::agent::Agent;
@@ -105,7 +106,7 @@ impl Case {
         let judgement = judged.take().unwrap_or_else(|| {
             Err(anyhow!(
                 "there was no decision within {timeout:?}. \
-                 If a `.rs` plugin is yet to be compiled, run `praisonai plugins doctor` first. \
+                 If a `.rs` plugin is yet to be compiled, run `{PROGRAM} plugins doctor` first. \
                  If a plugin asks a slow model, raise `--timeout`"
             ))
         });

@@ -5,7 +5,7 @@ use super::marketplaces::{AddedMarketplace, damaged};
 use super::rename::save_listing;
 use super::tree::Tree;
 use super::{Installer, Source, archive};
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_bundle::{EntrySource, Marketplace, MarketplaceEntry};
 use praisonai_host_core::installed::address;
 use praisonai_host_core::installed::error::{Result, refuse};
@@ -112,7 +112,7 @@ fn unlisted(wanted: &str, catalogue: &Marketplace) -> String {
     skipped.map_or_else(
         || {
             format!(
-                "its marketplace does not list it.{} Try `praisonai plugins marketplace update`.",
+                "its marketplace does not list it.{} Try `{PROGRAM} plugins marketplace update`.",
                 name::suggestion(wanted, names)
             )
         },

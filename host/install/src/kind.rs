@@ -3,6 +3,7 @@
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 
+use praisonai_host_base::PROGRAM;
 use toml_edit::DocumentMut;
 
 use praisonai_host_base::{file, name};
@@ -51,7 +52,9 @@ pub(super) fn of(path: &Path, environment: &Environment) -> Result<Kind> {
         return Ok(Kind::Crate(found));
     }
     if Marketplace::load(path).is_ok() {
-        return refuse("it is a marketplace; add it with `praisonai plugins marketplace add`");
+        return refuse(format!(
+            "it is a marketplace; add it with `{PROGRAM} plugins marketplace add`"
+        ));
     }
     if !is_bundle && path.join("pyproject.toml").exists() {
         return only_entry(path, environment).or_else(|_| {

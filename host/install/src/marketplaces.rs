@@ -6,7 +6,7 @@ use super::fetch::about;
 use super::transaction::{Old, Transaction};
 use super::tree::Tree;
 use super::{Installer, Source, kind};
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_bundle::{BundleError, EntrySource, Marketplace, MarketplaceEntry};
 use praisonai_host_core::installed::error::{Result, refuse};
 use praisonai_host_core::installed::lock_file::{LockFile, Record, Section};
@@ -87,7 +87,7 @@ impl Installer<'_> {
         all.iter().find(is_wanted).cloned().map_or_else(
             || {
                 refuse(format!(
-                    "Marketplace not found: {wanted}.{} Add it with `praisonai plugins marketplace add`.",
+                    "Marketplace not found: {wanted}.{} Add it with `{PROGRAM} plugins marketplace add`.",
                     name::suggestion(wanted, all.iter().map(|it| it.name.as_str())),
                 ))
             },
@@ -213,5 +213,5 @@ fn text_of(entry: &MarketplaceEntry) -> String {
 }
 
 pub(super) fn damaged(added: &AddedMarketplace, error: &BundleError) -> String {
-    format!("{error}; run `praisonai plugins marketplace update {}`", added.name)
+    format!("{error}; run `{PROGRAM} plugins marketplace update {}`", added.name)
 }

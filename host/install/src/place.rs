@@ -7,7 +7,7 @@ use super::fetch::{Fetched, about};
 use super::signer::check_pin;
 use super::transaction::{Old, Transaction};
 use super::{Installer, LockFile, kind};
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_core::config::Origin;
 use praisonai_host_core::discover::{self, Candidate, Found};
 use praisonai_host_core::installed::digest;
@@ -119,8 +119,10 @@ impl Installer<'_> {
             |name: &str| fetched.plugins.iter().any(|it| name::same(&it.manifest.name, name));
         let found = discover::folder(dir, Origin::User, &self.environment);
         // A native plugin runs in place of a Python namesake, which the Python product may still use.
-        let is_python = fetched.plugins.iter().any(|it| matches!(it.code, discover::Code::Python(_)));
-        let namesakes = found.iter().filter(|it| is_new(it.name()) && (is_python || !it.is_python()));
+        let is_python =
+            fetched.plugins.iter().any(|it| matches!(it.code, discover::Code::Python(_)));
+        let namesakes =
+            found.iter().filter(|it| is_new(it.name()) && (is_python || !it.is_python()));
         let mut taken: BTreeSet<_> = namesakes.filter_map(|it| kind::entry_of(it, dir)).collect();
         let wanted = fetched.file.clone().unwrap_or(usual.clone());
         if dir.join(&wanted).symlink_metadata().is_ok() {
@@ -150,7 +152,7 @@ impl Installer<'_> {
             [] => Ok(usual),
             [file] if fits(file) => Ok(file.clone()),
             files => refuse(format!(
-                "{}: it can't take the place of {} in {}; run `praisonai plugins remove` first",
+                "{}: it can't take the place of {} in {}; run `{PROGRAM} plugins remove` first",
                 fetched.source(),
                 files.join(" and "),
                 dir.display(),

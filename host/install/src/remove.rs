@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::transaction::Transaction;
 use super::{Installer, LockFile, kind};
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_core::Requirement;
 use praisonai_host_core::admit::Status;
 use praisonai_host_core::config::{self, Config, EditError, Environment, Origin, PluginDir};
@@ -55,7 +55,7 @@ impl Installer<'_> {
             && let discover::Source::EntryPoint(package) = &plugin.source
         {
             return refuse(format!(
-                "'{wanted}' belongs to a pip package; run `praisonai plugins disable {}`, \
+                "'{wanted}' belongs to a pip package; run `{PROGRAM} plugins disable {}`, \
                  and then `pip uninstall {package}`",
                 name::shell_word(wanted)
             ));
@@ -63,7 +63,7 @@ impl Installer<'_> {
         match inventory.get(wanted).map(|plugin| (plugin.name(), plugin.place())) {
             Some((name, place)) => refuse(format!(
                 "'{name}' ({place}) is not in a plugin folder of the user or the project; \
-                 run `praisonai plugins disable` for it instead"
+                 run `{PROGRAM} plugins disable` for it instead"
             )),
             None => {
                 let suggestion = name::suggestion(wanted, inventory.names());
@@ -87,8 +87,7 @@ impl Installer<'_> {
         let mut found = discover::folder(&dir.path, dir.origin, &self.environment);
         // Of two with one name, the native plugin is the one that runs.
         found.sort_by_key(Found::is_python);
-        let named =
-            |found: &Found| Some((kind::entry_of(found, &dir.path)?, found.name().into()));
+        let named = |found: &Found| Some((kind::entry_of(found, &dir.path)?, found.name().into()));
         let mut entries: Vec<(String, String)> = found.iter().filter_map(named).collect();
         if dir.origin == Origin::User {
             // A plugin that is damaged or gone still has the names that it was installed with.
@@ -204,7 +203,7 @@ fn check(removal: &Removal, inventory: &Inventory) -> Result<()> {
         .find(|it| it.manifest.requires.iter().any(is_lost))
     {
         Some(dependant) => refuse(format!(
-            "'{}' is enabled and requires it; run `praisonai plugins disable {}` first",
+            "'{}' is enabled and requires it; run `{PROGRAM} plugins disable {}` first",
             dependant.name(),
             name::shell_word(&dependant.key),
         )),

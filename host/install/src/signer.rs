@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Installer, LockFile, PublicKey, Record};
 use praisonai_host_archive::{MAX_ARCHIVE_BYTES, SIGNATURE_SUFFIX, Signature};
-use praisonai_host_base::{file, name};
+use praisonai_host_base::{PROGRAM, file, name};
 use praisonai_host_core::installed::error::{At, Result, refuse};
 
 impl Installer<'_> {
@@ -68,7 +68,7 @@ pub(super) fn check_pin(file: &str, record: &Record, key: Option<&PublicKey>) ->
         key.map_or("is not signed".into(), |key| format!("is signed with another key, {key}"));
     refuse(format!(
         "it {fault}, and the installed '{file}' is pinned to {pinned}. If its author has told you \
-         of this change, run `praisonai plugins remove {}` and add it again",
+         of this change, run `{PROGRAM} plugins remove {}` and add it again",
         name::shell_word(file)
     ))
 }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::fetch::{FetchOptions, Fetched, about};
 use super::marketplaces::Checkout;
 use super::{Installer, LockFile, Record, Source};
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_bundle::EntrySource;
 use praisonai_host_core::config::{self, Config, EditError};
 use praisonai_host_core::installed::digest;
@@ -110,7 +110,7 @@ impl Installer<'_> {
         }
         refuse(format!(
             "{} belongs to a project that is not trusted, and installing runs its plugins. \
-             Run `praisonai plugins trust` in {}",
+             Run `{PROGRAM} plugins trust` in {}",
             file.display(),
             project.display()
         ))

@@ -83,6 +83,9 @@ const SETUP_FILES: &[&str] = &[
     "**/{.opencode,.config/opencode}/plugin{,s}/",
     "opencode.json{,c}",
     "**/.claude/skills/*/{.claude-plugin,hooks}/",
+    // The Python package.
+    "**/{site,dist}-packages/praisonai_native{,-*}/",
+    "**/{bin,Scripts}/praisonai-native{,.exe}",
     // As in `$(which praisonai)`.
     "//(unknown)/praisonai{,-native}",
 ];
@@ -95,6 +98,14 @@ const SETUP_VARIABLES: [(&str, &str); 7] = [
     ("COPILOT_HOME", "/hooks/"),
     ("OH_PERSISTENCE_DIR", "/hooks.json"),
     ("XDG_CONFIG_HOME", "/opencode/plugin{,s}/"),
+];
+/// These remove the Python package, and the command with it.
+const UNINSTALLS: [&str; 5] = [
+    "pip* uninstall praisonai*native",
+    "python* -m pip uninstall praisonai*native",
+    "uv pip uninstall praisonai*native",
+    "uv tool uninstall praisonai*native",
+    "uv remove praisonai*native",
 ];
 const SETUP_COMMANDS: &[&str] = &[
     "plugins enable",
@@ -171,7 +182,11 @@ pub(crate) fn self_protection(more: &[PathBuf]) -> Restriction {
     let run = SETUP_COMMANDS
         .iter()
         .flat_map(|it| ["praisonai", "praisonai-native"].map(|program| format!("{program} {it}")));
-    let rule = Rule { run: run.collect(), write: write.collect(), ..Rule::default() };
+    let rule = Rule {
+        run: run.chain(UNINSTALLS.map(String::from)).collect(),
+        write: write.collect(),
+        ..Rule::default()
+    };
     Restriction::new(rule.reason("this would change the agent's guards"))
         .titled("`self_protection`")
 }

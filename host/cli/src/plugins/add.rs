@@ -8,6 +8,7 @@ use praisonai_host::PluginManager;
 use praisonai_host::install::{
     FetchOptions, Fetched, InstallError, Installer, LockFile, PublicKey, Source,
 };
+use praisonai_host_base::PROGRAM;
 
 use super::installing::{self, Narrowing};
 use super::put::{Consent, Put, advise, describe, show_changes};
@@ -152,7 +153,7 @@ pub fn install(options: &InstallOptions) -> Result<()> {
     if !options.file.exists() {
         bail!("File not found: {}", options.file.display());
     } else if options.file.is_dir() {
-        bail!("{} is a folder; use `praisonai plugins add` for it", options.file.display());
+        bail!("{} is a folder; use `{PROGRAM} plugins add` for it", options.file.display());
     }
     let manager = Pure::default().manager();
     manager.config()?;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use praisonai_host::OrderedHook;
 use praisonai_host::api::events::{HOOKS, HookSpec};
 use praisonai_host::api::manifest::Role;
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 use serde::Serialize;
 
 use super::describe;
@@ -47,13 +47,13 @@ pub fn run(options: &Options) -> Result<()> {
         if plugin.is_python() {
             tracing::warn!(
                 "Python plugin '{name}' shows only the hooks in its header here. \
-                 For all of them, run `praisonai plugins info --load` with its name."
+                 For all of them, run `{PROGRAM} plugins info --load` with its name."
             );
             continue;
         }
         tracing::warn!(
             "Plugin '{name}' is not built yet, so its hooks may be missing here. \
-             Run `praisonai plugins doctor --load`."
+             Run `{PROGRAM} plugins doctor --load`."
         );
     }
 

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use praisonai_host::install::{AddedMarketplace, Hit, Installer};
+use praisonai_host_base::PROGRAM;
 use serde_json::json;
 
 use super::installing::{self, Narrowing};
@@ -103,9 +104,9 @@ pub fn search(options: &SearchOptions) -> Result<()> {
 fn all(installer: &Installer<'_>) -> Result<Vec<AddedMarketplace>> {
     let all = installer.marketplaces()?;
     if all.is_empty() {
-        output::note(
-            "There are no marketplaces. Add one with `praisonai plugins marketplace add`.",
-        );
+        output::note(format!(
+            "There are no marketplaces. Add one with `{PROGRAM} plugins marketplace add`."
+        ));
     }
     Ok(all)
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use praisonai_host::PluginManager;
 use praisonai_host::discover::{Candidate, Code};
 use praisonai_host::install::{Change, Fetched, Installed, Installer, Review};
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 
 use crate::{host, output};
 
@@ -130,7 +130,7 @@ pub fn advise(
             tracing::warn!("'{name}' is shadowed by {place}, which has the same name.");
         } else if holder.enabled {
             output::note(format_args!(
-                "'{name}' is enabled. Run `praisonai plugins reload` to load it in running hosts."
+                "'{name}' is enabled. Run `{PROGRAM} plugins reload` to load it in running hosts."
             ));
         } else {
             let name = name::shell_word(name);

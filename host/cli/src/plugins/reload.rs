@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use praisonai_host::discover::Source;
+use praisonai_host_base::PROGRAM;
 
 use crate::host::Pure;
 use crate::{live, output};
@@ -21,11 +22,11 @@ pub fn run(options: &Options) -> Result<()> {
     let snapshot = manager.load()?;
     output::line(live::summary(&snapshot))?;
     if live::count(&snapshot, |source| *source == Source::SingleFile) == 0 {
-        output::note(
-            "No single-file plugins were loaded. Enable one with `praisonai plugins enable NAME`, \
+        output::note(format!(
+            "No single-file plugins were loaded. Enable one with `{PROGRAM} plugins enable NAME`, \
              or set PRAISONAI_ALLOW_PLUGIN_DISCOVERY=true (and PRAISONAI_ALLOW_PROJECT_PLUGINS=true \
-             for the project's).",
-        );
+             for the project's)."
+        ));
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use praisonai_host::admit::{ProblemKind, Status};
 use praisonai_host::{DryRun, Inventory, Subject};
+use praisonai_host_base::PROGRAM;
 
 use super::describe::{self, Details, Entry};
 use crate::host::Pure;
@@ -101,7 +102,7 @@ impl Format {
         }
         if inventory.plugins.is_empty() {
             output::line("No plugins found")?;
-            output::note("Create one with `praisonai plugins create my_plugin`.");
+            output::note(format!("Create one with `{PROGRAM} plugins create my_plugin`."));
             return Ok(());
         }
         output::line(format_args!("Found {} plugin(s)", plugins.len()))?;

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use praisonai_host::admit::{ProblemKind, Status};
 use praisonai_host::config::{self, Origin, Switch};
 use praisonai_host::{Inventory, PluginInfo};
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_bundle::Bundle;
 
 use super::describe;
@@ -51,7 +51,7 @@ pub fn enable(options: &EnableOptions) -> Result<()> {
     if plugin.status == Status::Untrusted {
         tracing::warn!(
             "Plugin '{name}' lies in a project that is not trusted, and won't load until you run \
-             `praisonai plugins trust`. Until then, the host refuses to start here."
+             `{PROGRAM} plugins trust`. Until then, the host refuses to start here."
         );
     }
     let is_settled = |kind| {

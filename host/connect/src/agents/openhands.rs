@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use praisonai_host_base::PROGRAM;
 use serde_json::Value;
 
 use crate::adapter::{Adapter, InstalledHooks, Level, Route, Setting};
@@ -56,9 +57,10 @@ impl Adapter for OpenHands {
         let is_hidden = project.path.exists()
             && real(&project.path) != real(&hooks.document.file.path)
             && !project.read()?.text().contains(" hook --agent openhands");
-        let obstacle =
-            "Here it reads only the project's hooks. Run `praisonai connect openhands --project`.";
-        Ok(Vec::from_iter(is_hidden.then(|| obstacle.into())))
+        let obstacle = format!(
+            "Here it reads only the project's hooks. Run `{PROGRAM} connect openhands --project`."
+        );
+        Ok(Vec::from_iter(is_hidden.then_some(obstacle)))
     }
 
     fn route(&self, machine: &Machine, level: Level, gateway: &GatewayUrl) -> Result<Route> {

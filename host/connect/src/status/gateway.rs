@@ -1,5 +1,7 @@
 //! Whether an agent's model requests would reach its gateway.
 
+use praisonai_host_base::PROGRAM;
+
 use crate::adapter::Adapter;
 use crate::base_url::BaseUrl;
 use crate::gateway::{GatewayUrl, without_secrets};
@@ -25,7 +27,7 @@ pub fn problems(machine: &Machine, adapter: &dyn Adapter, url: &str) -> Vec<Stri
     };
     match (gateway.probe(), adapter.apis(machine).unwrap_or_default().as_slice()) {
         (Err(error), _) => problems.push(format!(
-            "The gateway at {gateway} does not answer: {}. Start it with `praisonai serve`.",
+            "The gateway at {gateway} does not answer: {}. Start it with `{PROGRAM} serve`.",
             error.root_cause()
         )),
         (Ok(Some(served)), apis @ [first, ..])

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use praisonai_host_base::PROGRAM;
 use praisonai_host_hook::{Agent, Setup};
 
 use crate::adapter::{InstalledHooks, Level};
@@ -43,8 +44,8 @@ impl HookCheck {
                         .unwrap_or_else(|error| vec![broken(&error)])
                 }
                 Ok((None, _)) if is_recorded => vec![format!(
-                    "Our hooks are gone from {}. Run `praisonai connect {1}`, or \
-                     `praisonai disconnect {1}`.",
+                    "Our hooks are gone from {}. Run `{PROGRAM} connect {1}`, or \
+                     `{PROGRAM} disconnect {1}`.",
                     machine.show(&file.path),
                     arguments(agent, level),
                 )],
@@ -107,9 +108,9 @@ fn hook_problems(
     let (adapter, program) = (adapter(agent)?, &found.setup.program);
     let file = machine.show(&document.file.path);
     let fix = match level {
-        Some(level) => format!("Run `praisonai connect {}`.", arguments(agent, level)),
+        Some(level) => format!("Run `{PROGRAM} connect {}`.", arguments(agent, level)),
         None => format!(
-            "Ask the administrator to write them again with `praisonai hook --print-config --agent {}`.",
+            "Ask the administrator to write them again with `{PROGRAM} hook --print-config --agent {}`.",
             agent.name()
         ),
     };

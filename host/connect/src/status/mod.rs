@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::Timestamp;
 use praisonai_host::PluginManager;
+use praisonai_host_base::PROGRAM;
 use praisonai_host_hook::Agent;
 use praisonai_host_journal::heard;
 use serde::Serialize;
@@ -122,8 +123,9 @@ fn judge(
     let is_remote =
         url.and_then(|url| url.parse().ok()).is_some_and(|it: GatewayUrl| !it.is_local());
     if plugins.is_empty && !is_remote {
-        let problem = "No plugin is enabled. Run `praisonai plugins enable NAME --global`.";
-        status.problems.push(problem.into());
+        let problem =
+            format!("No plugin is enabled. Run `{PROGRAM} plugins enable NAME --global`.");
+        status.problems.push(problem);
     }
     status.state = match (status.problems.is_empty(), gateway_works) {
         (true, None | Some(true)) => State::Guarded,

@@ -4,6 +4,7 @@ use praisonai_host::PluginManager;
 use praisonai_host::admit::{ProblemKind, Status};
 use praisonai_host::api::manifest::Role;
 use praisonai_host::dispatch::Front;
+use praisonai_host_base::PROGRAM;
 use praisonai_host_hook::Agent;
 
 /// The hooks at which an agent's events show text that is on its way to the model.
@@ -49,7 +50,7 @@ impl Plugins {
         let watching = loaded().filter(|plugin| plugin.settings.watch_only).map(|plugin| {
             let name = plugin.name();
             format!(
-                "Plugin '{name}' only watches, and stops nothing. See `praisonai log --summary`."
+                "Plugin '{name}' only watches, and stops nothing. See `{PROGRAM} log --summary`."
             )
         });
         Self {

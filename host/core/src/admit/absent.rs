@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 
 use super::inventory::{Inventory, PluginInfo, Status};
 use super::problem::{Problem, ProblemKind};
@@ -22,13 +22,13 @@ pub(super) fn report_missing(inventory: &mut Inventory, config: &Config, wanted:
     let forbidden = inventory.plugins.iter().filter(|plugin| plugin.status == Status::Forbidden);
     present.extend(forbidden.map(|plugin| plugin.key.clone()));
     for missing in wanted.iter().filter(|wanted| present.insert(name::key(wanted))) {
-        let disable = format!("`praisonai plugins disable {}`", name::shell_word(missing));
+        let disable = format!("`{PROGRAM} plugins disable {}`", name::shell_word(missing));
         let (kind, cause) = match inventory.get(missing) {
             Some(_) => (
                 ProblemKind::Untrusted,
                 format!(
                     "the only plugin of that name lies in a project that is not trusted. \
-                     If that is the one you mean, run `praisonai plugins trust`. \
+                     If that is the one you mean, run `{PROGRAM} plugins trust`. \
                      Otherwise install yours, or run {disable}."
                 ),
             ),
@@ -55,7 +55,7 @@ pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
     for (file, dir) in &config.waiting.outer {
         let (file, dir) = (file.display(), dir.display());
         let message =
-            format!("{file} is ignored until you run `praisonai plugins trust` in {dir}.");
+            format!("{file} is ignored until you run `{PROGRAM} plugins trust` in {dir}.");
         inventory.problems.push(Problem::warning("", ProblemKind::Untrusted, message));
     }
 
@@ -70,7 +70,7 @@ pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
         Some((false, file)) => {
             format!("The administrator trusts no project, in {}", file.display())
         }
-        _ => "Run `praisonai plugins trust`, or set PRAISONAI_ALLOW_PROJECT_PLUGINS=true".into(),
+        _ => format!("Run `{PROGRAM} plugins trust`, or set PRAISONAI_ALLOW_PROJECT_PLUGINS=true"),
     };
     let message = format!(
         "This project is not trusted, so its {waiting} ignored.{} {fix}.",

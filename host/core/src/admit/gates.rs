@@ -1,6 +1,7 @@
 //! The gates that an enabled plugin must pass: readable, the core range, its hooks, its isolation,
 //! and the conversation grant.
 
+use praisonai_host_base::PROGRAM;
 use praisonai_plugin_api::manifest::{CORE_VERSION, HookInfo};
 use semver::{Version, VersionReq};
 
@@ -129,7 +130,7 @@ pub(super) fn missing_grant(inventory: &Inventory, plugin: &PluginInfo) -> Optio
     let fix = match &plugin.managed_by {
         Some(file) => format!("Give it `allow_conversation: true` in {}", file.display()),
         None => format!(
-            "Run `praisonai plugins enable {} --allow-conversation`",
+            "Run `{PROGRAM} plugins enable {} --allow-conversation`",
             name::shell_word(name)
         ),
     };

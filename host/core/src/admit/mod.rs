@@ -17,13 +17,14 @@ mod unused;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use praisonai_host_base::PROGRAM;
 use praisonai_plugin_api::manifest::Manifest;
 
 pub(crate) use events::Events;
 pub use gates::check_core;
 pub use inventory::{Inventory, PluginInfo, Status};
 pub(crate) use misplaced::report_misplaced_keys;
-pub use problem::{BLOCKED, Problem, ProblemKind};
+pub use problem::{Problem, ProblemKind, blocked};
 pub(crate) use python::judge_started;
 pub(crate) use secrets::read_secrets;
 pub(crate) use signed::require_signatures;
@@ -153,7 +154,7 @@ fn report_config(inventory: &mut Inventory, config: &Config) {
     for key in config.dropped().iter().filter(|key| config.selection(key) == Selection::Named) {
         let message = format!(
             "You enabled '{key}' in this project, whose config no longer lists it. \
-             It stays on until you run `praisonai plugins disable {}`.",
+             It stays on until you run `{PROGRAM} plugins disable {}`.",
             name::shell_word(key)
         );
         inventory.problems.push(Problem::warning(key, ProblemKind::Notice, message));

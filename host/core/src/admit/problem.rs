@@ -2,9 +2,12 @@
 
 use std::fmt;
 
+use praisonai_host_base::PROGRAM;
+
 /// What is said of a plugin in a project that is not trusted.
-pub const BLOCKED: &str =
-    "blocked: set PRAISONAI_ALLOW_PROJECT_PLUGINS=true, or run `praisonai plugins trust`";
+pub fn blocked() -> String {
+    format!("blocked: set PRAISONAI_ALLOW_PROJECT_PLUGINS=true, or run `{PROGRAM} plugins trust`")
+}
 
 /// Something wrong with a plugin, in a message that names the cause and the next step.
 #[derive(Clone, Debug, PartialEq, Eq)]

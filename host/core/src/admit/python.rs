@@ -1,7 +1,7 @@
 //! What is different about Python plugins: they load only by name, PraisonAI may run them itself,
 //! and their hooks are known only once they run.
 
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 
 use super::problem::{Problem, ProblemKind};
 use super::{Inventory, PluginInfo, Status, Wanted, gates};
@@ -39,7 +39,8 @@ pub(super) fn shadow_message(loser: &PluginInfo, holder: &PluginInfo) -> Option<
 
 /// Names the files that the user may take to be running.
 pub(super) fn report_idle_files(inventory: &mut Inventory, wanted: &Wanted<'_>) {
-    let files = inventory.plugins.iter().filter(|it| it.is_python() && it.source == Source::SingleFile);
+    let files =
+        inventory.plugins.iter().filter(|it| it.is_python() && it.source == Source::SingleFile);
     let enables_all = wanted.everything || wanted.config.enables_all();
     let notices = files.filter_map(|plugin| {
         let (name, word) = (plugin.name(), name::shell_word(plugin.name()));
@@ -49,7 +50,7 @@ pub(super) fn report_idle_files(inventory: &mut Inventory, wanted: &Wanted<'_>) 
         let message = match plugin.status {
             Status::Disabled if enables_all && !is_off && !wanted.is_inside_praisonai => format!(
                 "Python plugin '{name}' does not run, because it is not enabled by name. \
-                 Run `praisonai plugins enable {word}`."
+                 Run `{PROGRAM} plugins enable {word}`."
             ),
             Status::Suppressed => format!(
                 "Python plugin '{name}' is left to PraisonAI, which runs a file only if the \
@@ -71,7 +72,8 @@ pub(crate) fn judge_started(inventory: &mut Inventory, index: usize, warnings: V
         problem.plugin != plugin.name()
             || !matches!(problem.kind, ProblemKind::Hook | ProblemKind::MissingGrant)
     });
-    let problems = [gates::unknown_hooks(inventory, plugin), gates::missing_grant(inventory, plugin)];
+    let problems =
+        [gates::unknown_hooks(inventory, plugin), gates::missing_grant(inventory, plugin)];
     let warnings = warnings.iter().map(|warning| {
         plugin.problem(ProblemKind::Hook, format!("Plugin '{}': {warning}.", plugin.name()))
     });

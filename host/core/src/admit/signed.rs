@@ -11,7 +11,7 @@ use crate::installed::lock_file::Section;
 use crate::installed::signed::{RequiredSignature, archive_of};
 use crate::installed::{LockFile, Record};
 use praisonai_host_archive::PublicKey;
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 
 /// Fails each plugin that must be signed and can't be, and notes what the others must prove.
 pub(crate) fn require_signatures(
@@ -31,7 +31,7 @@ pub(crate) fn require_signatures(
                 None if has_archive && keys.is_none() && is_installed(path, lock_file) => {
                     Err(format!(
                         "it is signed, and the lock file no longer pins its key. \
-                     Run `praisonai plugins remove {}`, and add it again",
+                     Run `{PROGRAM} plugins remove {}`, and add it again",
                         name::shell_word(&plugin.key)
                     ))
                 }
@@ -104,7 +104,7 @@ fn requirement(
         })),
         _ if pinned.is_some() => Err(format!(
             "it was installed with a signature, and this has none. \
-             Restore it with `praisonai plugins add --upgrade {}`",
+             Restore it with `{PROGRAM} plugins add --upgrade {}`",
             name::shell_word(&plugin.key)
         )),
         _ => Err("it is not signed, and `plugins.signing_keys` requires a signature".into()),

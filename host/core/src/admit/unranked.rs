@@ -1,8 +1,6 @@
 //! Judges each plugin by itself, as if no other had its name.
 
-use super::{
-    Inventory, Status, Wanted, absent, describe, gates, is_blocked, wanted_status,
-};
+use super::{Inventory, Status, Wanted, absent, describe, gates, is_blocked, wanted_status};
 use crate::discover::Found;
 
 pub(crate) fn take_unranked_inventory<'a>(

@@ -1,6 +1,6 @@
 //! Reports the settings of a plugin that have no effect.
 
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 
 use super::inventory::{Inventory, PluginInfo, Status};
 use super::problem::{Problem, ProblemKind};
@@ -73,8 +73,8 @@ fn is_not_enabled(plugin: &PluginInfo, block: &Block, config: &Config) -> Option
     };
     let (name, word) = (plugin.name(), name::shell_word(plugin.name()));
     let message = format!(
-        "Plugin '{name}' has {has} but is not enabled. Run `praisonai plugins enable {word}`, \
-         or `praisonai plugins disable {word}` if it is meant to be off."
+        "Plugin '{name}' has {has} but is not enabled. Run `{PROGRAM} plugins enable {word}`, \
+         or `{PROGRAM} plugins disable {word}` if it is meant to be off."
     );
     Some(Problem::warning(name, kind, message))
 }

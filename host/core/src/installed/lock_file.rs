@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use praisonai_host_base::PROGRAM;
 use serde::{Deserialize, Serialize};
 
 use super::error::{At, InstallError, Result};
@@ -183,12 +184,12 @@ impl LockFile {
     pub fn changed(&self) -> Vec<Changed> {
         let check = |(file, record): (&String, &Record)| {
             let path = self.dir(Section::Plugins).join(file);
-            let restore = format!("Run `praisonai plugins add --upgrade {}`", name::key(file));
+            let restore = format!("Run `{PROGRAM} plugins add --upgrade {}`", name::key(file));
             let (what, fix) = match digest::of(&path) {
                 Ok(Some(found)) if found == record.sha256 => return None,
                 Ok(Some(_)) => ("changed".into(), String::new()),
                 Ok(None) => {
-                    let forget = format!(", or `praisonai plugins remove {}`", name::key(file));
+                    let forget = format!(", or `{PROGRAM} plugins remove {}`", name::key(file));
                     ("been deleted".into(), forget)
                 }
                 Err(error) => (format!("become unreadable ({error})"), String::new()),

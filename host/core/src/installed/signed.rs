@@ -7,7 +7,7 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use praisonai_host_archive::{Library, MAX_ARCHIVE_BYTES, PublicKey, Signature, read_index};
-use praisonai_host_base::{file, name};
+use praisonai_host_base::{PROGRAM, file, name};
 use praisonai_host_loader::library::Image;
 use sha2::{Digest, Sha256};
 
@@ -41,7 +41,7 @@ impl RequiredSignature {
             image.check_once(&format!("{self:?}"), || self.verify(image))
         };
         checked.map_err(|cause| {
-            let fix = format!("praisonai plugins add --upgrade {}", name::shell_word(plugin));
+            let fix = format!("{PROGRAM} plugins add --upgrade {}", name::shell_word(plugin));
             format!("its signature does not hold: {cause}. Restore it with `{fix}`")
         })
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use praisonai_host_base::PROGRAM;
 use serde::{Deserialize, Serialize};
 
 use super::address;
@@ -81,7 +82,7 @@ impl Source {
         } else {
             return refuse(format!(
                 "there is no file or folder '{text}'; give a path, a git address, owner/repo or \
-                 NAME@MARKETPLACE, or try `praisonai plugins search`"
+                 NAME@MARKETPLACE, or try `{PROGRAM} plugins search`"
             ));
         };
         match fragment.strip_prefix("subdirectory=") {

@@ -9,7 +9,7 @@ use praisonai_host_runtime::{LatestRegistry, Running, Tool};
 use super::PluginManager;
 use super::disk_state::DiskState;
 use super::plan::Change;
-use crate::admit::{BLOCKED, Choice, Inventory, PluginInfo, Status};
+use crate::admit::{Choice, Inventory, PluginInfo, Status, blocked};
 use crate::config::Origin;
 use crate::discover::python::Search;
 use crate::order::Requirement;
@@ -135,7 +135,7 @@ impl DryRun {
     pub fn failure(&self, plugin: &PluginInfo) -> Option<String> {
         let cause = match plugin.status {
             Status::Loaded => return None,
-            Status::Untrusted => BLOCKED.to_owned(),
+            Status::Untrusted => blocked(),
             Status::Suppressed => "pure mode is on".to_owned(),
             Status::Disabled => "it is switched off".to_owned(),
             Status::Shadowed | Status::Forbidden => return Some(plugin.warnings.join("\n")),

@@ -12,7 +12,7 @@ use crate::discover::python::{self, Search};
 use crate::discover::{Found, PACKAGE_FILE};
 use crate::load::{self, Loader};
 use crate::{Error, Snapshot, order};
-use praisonai_host_base::name;
+use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_runtime::LatestRegistry;
 
 /// Every change edits a copy of this, and the copy counts only if it can be loaded.
@@ -79,7 +79,12 @@ impl Plan {
     }
 
     /// The gates and the load order. Nothing runs.
-    fn pass_gates(&self, setup: &Builder, disk: &DiskState, search: Search) -> (Inventory, Vec<usize>) {
+    fn pass_gates(
+        &self,
+        setup: &Builder,
+        disk: &DiskState,
+        search: Search,
+    ) -> (Inventory, Vec<usize>) {
         // A value that the application registers stands in for the built-in of that name, but
         // not for one that the administrator enables.
         let is_unmanaged =
@@ -214,7 +219,7 @@ impl Change {
                 object(
                     name,
                     ProblemKind::Untrusted,
-                    "the project is not trusted. Run `praisonai plugins trust`",
+                    &format!("the project is not trusted. Run `{PROGRAM} plugins trust`"),
                 )
             }
             _ => {}

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use praisonai_host_base::PROGRAM;
 use semver::{Version, VersionReq};
 
 use super::kahn;
@@ -89,7 +90,7 @@ fn unmet(
         ),
         Some(required) if required.status == Status::Disabled => {
             format!(
-                "which is disabled. Run `praisonai plugins enable {}`",
+                "which is disabled. Run `{PROGRAM} plugins enable {}`",
                 name::shell_word(&required.key)
             )
         }

@@ -5,7 +5,7 @@ use std::{fs, slice};
 
 use praisonai_host_base::name;
 use praisonai_host_core::PluginManager;
-use praisonai_host_core::admit::{BLOCKED, Status};
+use praisonai_host_core::admit::{Status, blocked};
 use praisonai_host_core::config::{Environment, Origin};
 use praisonai_host_core::installed::error::{At, Result, refuse};
 use praisonai_host_loader::single_file::{BuildError, prune};
@@ -36,7 +36,7 @@ impl<'a> Project<'a> {
         if !manager.config()?.project_trusted()
             && found.iter().any(|it| is_gated(it.origin, it.status))
         {
-            return refuse(format!("{} is not built; {BLOCKED}", path.display()));
+            return refuse(format!("{} is not built; {}", path.display(), blocked()));
         }
         let environment = manager.environment();
         Ok(Self { kind, scratch: scratch(&environment)?, environment, progress })

@@ -5,8 +5,8 @@ use praisonai_host::admit::Status;
 use praisonai_host::api::manifest::{HookInfo, Role};
 use praisonai_host::{DryRun, Inventory, PluginInfo, Tool};
 
-use super::{bundle, as_started};
 use super::json::Parts;
+use super::{as_started, bundle};
 use crate::output::{self, one_line};
 
 /// The most characters of a description in the table.
@@ -65,7 +65,11 @@ pub fn details(inventory: &Inventory, plugin: &PluginInfo, dry_run: Option<&DryR
         Ok(_) if plugin.complete => sheet.joined("Protocols", manifest.protocols()),
         Ok(_) => sheet.field(
             if manifest.hooks.is_empty() { "Hooks and tools" } else { "Tools" },
-            if plugin.is_python() { "not known until it runs; add --load" } else { "not known until it is built" },
+            if plugin.is_python() {
+                "not known until it runs; add --load"
+            } else {
+                "not known until it is built"
+            },
         ),
     }
     if let Some(dry_run) = dry_run {

@@ -10,6 +10,7 @@ use crate::Error;
 use crate::config::Environment;
 use crate::manager::PluginManager;
 use crate::manager::shared::{Reloaded, Shared};
+use praisonai_host_base::PROGRAM;
 use praisonai_host_base::file::Stamp;
 
 /// The time between two looks. A change counts once it has stood for this long.
@@ -110,7 +111,7 @@ impl Follower {
             (Some(reloaded), _) => self.report(&reloaded),
             (None, Some(path)) => self.complain(format!(
                 "{} is empty, so plugins are not reloaded until it is written. \
-                 If it is meant to be empty, run `praisonai plugins reload`.",
+                 If it is meant to be empty, run `{PROGRAM} plugins reload`.",
                 path.display()
             )),
             (None, None) => return None,
