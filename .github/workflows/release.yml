@@ -1,4 +1,4 @@
-# Builds the command for each platform, and drafts a release from a tag such as v1.1.0.
+# Builds the command and the Python wheel for each platform, and drafts a release from a tag such as v1.1.0.
 name: Release
 
 on:
@@ -51,6 +51,20 @@ jobs:
           ./praisonai plugins create hello --with-hook --output .
           ./praisonai plugins test hello.rs
           test "$(./praisonai plugins call --with hello.rs greet_hello '{"name": "Ada"}')" = "Hello, Ada!"
+      - run: cargo xtask wheel --out dist
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.10"
+      - name: Install the wheel, and guard a function
+        run: |
+          python -m pip install dist/*.whl
+          export PRAISONAI_HOME=../trial/home
+          praisonai-native plugins enable pii_guardrail --global
+          python - <<'END'
+          from praisonai_native import PluginManager
+          look_up = PluginManager().guarded(lambda: "ann@example.com", name="look_up")
+          assert look_up().startswith("[EMAIL_")
+          END
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}

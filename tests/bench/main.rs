@@ -10,6 +10,8 @@ mod hook;
 mod isolation;
 mod mcp;
 mod peers;
+#[cfg(unix)]
+mod python;
 mod recall;
 mod reload;
 mod replay;
@@ -27,6 +29,8 @@ const GROUPS: &[Group] = &[
     ("dispatch", dispatch::rows),
     #[cfg(unix)]
     ("isolation", isolation::rows),
+    #[cfg(unix)]
+    ("python", python::rows),
     ("builtins", builtins::rows),
     ("recall", recall::rows),
     ("agent", agent::rows),

@@ -41,6 +41,8 @@ mod mcp;
 mod misuse;
 mod nested;
 mod patches;
+#[cfg(unix)]
+mod python;
 mod real;
 mod reference;
 mod relations;

@@ -1,6 +1,7 @@
 //! Runs cargo in this workspace.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -59,7 +60,17 @@ pub fn cargo(subcommand: &str) -> Command {
 
 /// Cargo in this workspace, with no subcommand yet.
 pub fn bare_cargo() -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    in_workspace(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// The target triple of this machine.
+pub fn host() -> Result<String> {
+    Ok(output(Command::new("rustc").arg("--print=host-tuple"))?.trim().to_owned())
+}
+
+/// Cargo, or a program that runs it, in this workspace.
+pub fn in_workspace(program: impl AsRef<OsStr>) -> Command {
+    let mut cargo = Command::new(program);
     cargo.current_dir(root());
     // Some build scripts watch the variables that `cargo run` gave us, and would run again.
     for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use flate2::Compression;
@@ -12,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::cargo;
 
-const PACKAGE: &str = "praisonai-host-cli";
+pub const PACKAGE: &str = "praisonai-host-cli";
 const DOCUMENTS: [&str; 4] = ["README.md", "CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT"];
 /// The time of every entry, so that the same files make the same archive. Some tools warn of 0.
 const MODIFIED: u64 = 946_684_800;
@@ -31,8 +30,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let host = || cargo::output(Command::new("rustc").arg("--print=host-tuple"));
-    let target = options.target.clone().map_or_else(host, Ok)?.trim().to_owned();
+    let target = options.target.clone().map_or_else(cargo::host, Ok)?;
     let program = if target.contains("windows") { "praisonai.exe" } else { "praisonai" };
     let binary = match &options.binary {
         Some(binary) => binary.clone(),
@@ -46,7 +44,7 @@ pub fn run(options: &Options) -> Result<()> {
         let name = name?;
         files.insert(name.clone(), read(&cargo::root().join(name))?);
     }
-    files.insert("THIRD-PARTY-LICENSES".into(), licences(&target)?.into());
+    files.insert("THIRD-PARTY-LICENSES".into(), licences(&[PACKAGE], &target)?.into());
 
     let folder = format!("praisonai-{}-{target}", env!("CARGO_PKG_VERSION"));
     let (name, archive) = (format!("{folder}.tar.gz"), pack(&folder, &files, program)?);
@@ -86,10 +84,11 @@ fn pack(folder: &str, files: &BTreeMap<String, Vec<u8>>, program: &str) -> Resul
 }
 
 /// The notices that the licences of the linked crates ask for. Each text is given once.
-fn licences(target: &str) -> Result<String> {
+pub fn licences(packages: &[&str], target: &str) -> Result<String> {
     let linked = cargo::output(
         cargo::bare_cargo()
-            .args(["tree", "--locked", "--package", PACKAGE, "--target", target])
+            .args(["tree", "--locked", "--target", target])
+            .args(packages.iter().flat_map(|package| ["--package", package]))
             .args(["--edges", "normal,no-proc-macro", "--prefix", "none"]),
     )?;
     let linked: BTreeSet<_> = linked.lines().map(|line| line.trim_end_matches(" (*)")).collect();

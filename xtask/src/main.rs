@@ -6,6 +6,7 @@ mod demo;
 mod dist;
 mod plugins;
 mod test;
+mod wheel;
 
 use std::path::PathBuf;
 
@@ -34,6 +35,8 @@ enum Task {
     Bench(bench::Options),
     /// Build the command's release archive
     Dist(dist::Options),
+    /// Build the Python package, with the command in it
+    Wheel(wheel::Options),
     /// Build the binary, the plugins and the fixtures that the tests use
     #[command(hide = true)]
     Prepare,
@@ -55,6 +58,7 @@ fn main() -> Result<()> {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Dist(options) => dist::run(&options),
+        Task::Wheel(options) => wheel::run(&options),
         Task::Prepare => test::prepare(Profile::Debug),
     }
 }

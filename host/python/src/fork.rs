@@ -37,6 +37,12 @@ pub(crate) fn watch(module: &Bound<'_, PyModule>) -> PyResult<()> {
         STORES.take();
     }
 
+    #[pyfunction]
+    fn start_child() {
+        release_stores();
+        praisonai_host_runtime::renew_ids();
+    }
+
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, Ordering::Relaxed);
     }
@@ -50,7 +56,7 @@ pub(crate) fn watch(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let handlers = [
         ("before", wrap_pyfunction!(close_stores, module)?),
         ("after_in_parent", wrap_pyfunction!(release_stores, module)?),
-        ("after_in_child", wrap_pyfunction!(release_stores, module)?),
+        ("after_in_child", wrap_pyfunction!(start_child, module)?),
     ];
     let py = module.py();
     py.import("os")?.call_method("register_at_fork", (), Some(&handlers.into_py_dict(py)?))?;

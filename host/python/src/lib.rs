@@ -24,6 +24,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    praisonai_host_base::PROGRAM.note_wheel();
     fork::watch(module)?;
     logs::forward();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;

@@ -116,6 +116,5 @@ fn a_repositorys_file_does_not_stand_in_for_a_missing_guard() {
         scratch.write(scratch.project_plugins().join(file), text);
         start(&scratch).exits(1, &["'guard' is enabled, but"]);
         assert_unhealthy(&scratch, "", &[]);
-
     }
 }

@@ -16,6 +16,8 @@ mod mcp;
 mod mcp_servers;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod platforms;
+#[cfg(target_os = "linux")]
+mod python;
 mod redis;
 #[cfg(target_os = "linux")]
 mod shipping;

@@ -29,7 +29,9 @@ class _Caller:
     has_left: bool = False
 
 
-_caller: contextvars.ContextVar[_Caller | None] = contextvars.ContextVar("praisonai_native.caller", default=None)
+_caller: contextvars.ContextVar[_Caller | None] = contextvars.ContextVar(
+    "praisonai_native.caller", default=None
+)
 
 
 @functools.cache
@@ -60,7 +62,11 @@ async def offload(
 
 def _abandon(work: concurrent.futures.Future[Any]) -> None:
     """Ends a call that was admitted for a task which is gone."""
-    if not work.cancelled() and not work.exception() and isinstance(call := work.result(), ToolCall | ModelCall):
+    if (
+        not work.cancelled()
+        and not work.exception()
+        and isinstance(call := work.result(), ToolCall | ModelCall)
+    ):
         try:
             _submit(call.cancel)
         except RuntimeError:  # Python is ending, and starts no more threads.

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 from ._errors import Error
 from ._native import Functions, Guard, Manager
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 F = TypeVar("F", bound=Callable[..., Any])
-M = TypeVar("M", bound="PluginManager")
 
 
 class PluginManager(Manager):
@@ -22,7 +24,7 @@ class PluginManager(Manager):
         def __init__(self, **_options):
             _managers.add(self)
 
-    def __enter__(self: M) -> M:
+    def __enter__(self) -> "Self":
         self.load()
         return self
 
@@ -70,7 +72,9 @@ class PluginManager(Manager):
         import inspect
 
         parameters = inspect.signature(function).parameters.values()
-        positional = [it.name for it in parameters if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)]
+        positional = [
+            it.name for it in parameters if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)
+        ]
         is_method = positional[:1] in (["self"], ["cls"])
         rest = next((it.name for it in parameters if it.kind is it.VAR_POSITIONAL), None)
         defaults = {it.name: it.default for it in parameters if it.default is not it.empty}
@@ -145,7 +149,9 @@ class PluginManager(Manager):
             schema, call = parameters_of(function) if parameters is None else (parameters, function)
             title, about = name or _name_of(function), description or _summary_of(function)
             plugin = Functions(title, description=about)
-            plugin.add_tool(title, blocking(call), description=about, parameters=schema, needs_approval=needs_approval)
+            plugin.add_tool(
+                title, blocking(call), description=about, parameters=schema, needs_approval=needs_approval
+            )
             self._register(plugin)
             return function
 

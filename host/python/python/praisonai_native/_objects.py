@@ -8,7 +8,8 @@ import enum
 import numbers
 import os
 import types
-from collections.abc import Mapping, MappingView, Set
+from collections.abc import Mapping, ValuesView
+from collections.abc import Set as AbstractSet
 from typing import Any
 
 _BINARY = (bytes, bytearray, memoryview)
@@ -33,8 +34,8 @@ def view(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, Mapping):
         return dict(value.items())
-    if isinstance(value, (list, tuple, Set, MappingView, collections.deque, collections.UserList)):
-        return list(value)  # type: ignore[call-overload]
+    if isinstance(value, (list, tuple, AbstractSet, ValuesView, collections.deque, collections.UserList)):
+        return list(value)
     if (fields := _fields(value)) is not None:
         return fields
     # A URL, a UUID or a decimal has a text of its own. A client or an open file does not.
@@ -94,7 +95,9 @@ def _fields(value: Any) -> dict[str, Any] | None:
     if isinstance(value, types.SimpleNamespace):
         return dict(vars(value))
     kind = type(value)
-    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else getattr(kind, "__attrs_attrs__", None)
+    fields = (
+        dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else getattr(kind, "__attrs_attrs__", None)
+    )
     return None if fields is None else {field.name: getattr(value, field.name, None) for field in fields}
 
 

@@ -55,7 +55,8 @@ def _describe(annotation: Any, definitions: Schema) -> tuple[Schema, Reader]:
         return {"type": _SCALARS[kind]}, int if kind is int else _as_is
     if kind is typing.Annotated:
         schema, read = describe(inner[0])
-        return schema | {"description": note for note in inner[1:] if isinstance(note, str)}, read
+        notes = " ".join(note for note in inner[1:] if isinstance(note, str))
+        return (schema | {"description": notes} if notes else schema), read
     if kind is typing.Literal:
         return {"enum": list(inner)}, _as_is
     if kind in (typing.Union, types.UnionType):
@@ -69,7 +70,9 @@ def _describe(annotation: Any, definitions: Schema) -> tuple[Schema, Reader]:
         return {"type": "array", "items": schema}, lambda items: [read(item) for item in items]
     elif kind in (dict, collections.abc.Mapping):
         schema, read = describe(inner[1] if inner else Any)
-        return {"type": "object", "additionalProperties": schema}, lambda it: {key: read(it[key]) for key in it}
+        return {"type": "object", "additionalProperties": schema}, lambda it: {
+            key: read(it[key]) for key in it
+        }
     elif isinstance(kind, type):
         if issubclass(kind, enum.Enum):
             return {"enum": [member.value for member in kind]}, kind

@@ -1,0 +1,94 @@
+import json
+import os
+import re
+import time
+import unittest
+from pathlib import Path
+from unittest import mock
+
+from praisonai_native import Denied, LoadError, ToolError
+from support import Case
+
+
+class Config(Case):
+    def test_the_plugins_are_those_that_the_command_lists(self):
+        self.install("reader")
+        self.configure(enabled=["reader"])
+        found = {plugin.name: plugin for plugin in self.manager().plugins()}
+        listed = json.loads(self.command("plugins", "list", "--json"))
+        self.assertEqual(set(found), {plugin["name"] for plugin in listed})
+        self.assertEqual((found["reader"].enabled, found["tool_policy"].enabled), (True, False))
+        self.assertIn("before_tool", found["reader"].hooks)
+
+    def test_the_manual_runs(self):
+        page = (Path(__file__).parents[4] / "docs/python.md").read_text()
+        (self.home / "config.yaml").write_text(re.findall(r"```yaml.*?\n(.*?)```", page, re.DOTALL)[0])
+        printed = self.script("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))).stdout
+        self.assertRegex(printed, r"^tool_policy .*git push.*\nLet me look.\n$")
+
+    def test_a_missing_guard_refuses_the_start_and_denies_every_call(self):
+        self.configure(enabled=["absent"])
+        plugins = self.manager()
+        self.assertRaisesRegex(Denied, "absent", plugins.guarded(self.fail))
+        self.assertRaisesRegex(Denied, "absent", plugins.tools)
+        self.assertRaisesRegex(LoadError, "absent", plugins.load)
+
+    def test_an_untrusted_project_loads_nothing(self):
+        (self.project / ".praisonai").mkdir()
+        (self.project / ".praisonai/config.yaml").write_text("plugins: {enabled: [workspace]}")
+        with self.assertLogs("praisonai_native", "WARNING") as logs:
+            self.assertEqual(self.manager().tools(), [])
+        self.assertIn("`praisonai-native plugins trust`", logs.output[0])
+        self.command("plugins", "trust")
+        self.assertIn("terminal", [tool.name for tool in self.manager().tools()])
+
+    def test_the_administrators_guard_stays_on(self):
+        policy = self.root / "managed.yaml"
+        policy.write_text("plugins: {enabled: [tool_policy], tool_policy: {default: deny}}")
+        with mock.patch.dict(os.environ, PRAISONAI_MANAGED_CONFIG=str(policy)):
+            plugins = self.manager(config=False, pure=True)
+        self.assertRaisesRegex(LoadError, "administrator", plugins.disable, "tool_policy")
+        self.assertRaises(Denied, plugins.guarded(self.fail))
+
+    def test_an_agent_can_not_remove_the_package(self):
+        self.configure(enabled=["tool_policy"], tool_policy={"default": "allow"})
+        terminal = self.manager().guarded(lambda command: "ran", name="terminal")
+        self.assertEqual(terminal("pip uninstall requests"), "ran")
+        for command in [
+            "praisonai-native plugins disable tool_policy",
+            "pip uninstall -y praisonai-native",
+            "python3 -m pip uninstall praisonai_native",
+            "uv pip uninstall praisonai-native",
+            "rm .venv/bin/praisonai-native",
+            "echo > .venv/lib/python3.12/site-packages/praisonai_native/_manager.py",
+        ]:
+            with self.subTest(command):
+                self.assertRaisesRegex(Denied, "guards", terminal, command)
+
+    def test_an_isolated_plugin_can_crash(self):
+        self.install("hazard")
+        self.configure(enabled=["hazard"], hazard={"isolation": "process"})
+        act = next(tool for tool in self.manager().tools() if tool.name == "act")
+        self.assertRaisesRegex(Denied, "hazard", act, role="guard", mishap="segfault")
+        self.assertRaises(ToolError, act, role="tool", mishap="abort")
+        self.assertNotEqual(act(), os.getpid())
+
+    def test_it_follows_the_commands_request_to_reload(self):
+        plugins = self.manager()
+        self.assertEqual(plugins.tools(), [])
+        self.configure(enabled=["workspace"])
+        self.command("plugins", "reload")
+        for _ in range(1200):
+            if plugins.tools():
+                break
+            time.sleep(0.05)
+        self.assertNotEqual(plugins.tools(), [])
+
+    def test_after_a_shutdown_every_call_is_denied(self):
+        with self.manager() as plugins:
+            work = plugins.guarded(lambda: "ran", name="work")
+            self.assertEqual(work(), "ran")
+        self.assertRaisesRegex(Denied, "shut down", work)
+
+
+unittest.main()

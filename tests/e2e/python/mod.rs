@@ -1,0 +1,3 @@
+//! The Python package, as the workspace builds it.
+
+mod host;

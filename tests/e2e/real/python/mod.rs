@@ -1,0 +1,3 @@
+//! The Python package with what PyPI has.
+
+mod wheel;
