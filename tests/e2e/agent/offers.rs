@@ -154,6 +154,7 @@ fn the_list_of_agents_is_bounded_and_every_agent_can_be_found_and_run() {
         assert_eq!(requests[0].text().contains(&format!("{last}: Knows")), count <= 200);
         assert_eq!(offered(&requests[0]).contains(&"find_agent"), count > 3);
         assert_mentions(requests[2].text(), &[&format!("You are expert {}.", count - 1)]);
+        assert!(offered(&requests[2]).is_empty());
         let results = said(&requests[1], "tool");
         if count > 3 {
             assert_mentions(&results[0], &["Matches: 1\n", &last]);

@@ -155,6 +155,8 @@ fn a_reply_that_went_wrong_by_chance_is_asked_for_again() {
         assert_eq!(ran.exits(0, &[reason, "Trying again"]).stdout, "Hi\n");
     }
     let malformed = Reply::pieces([""; 0]).ending_in("MALFORMED_FUNCTION_CALL");
+    let (ran, _) = run(gemini, &["--json"], [malformed.clone(), Reply::text("Hi")]);
+    assert_mentions(ran.success(), &["\"output_tokens\": 10"]);
     let (ran, server) = run(gemini, &["--stream"], vec![malformed; 4]);
     ran.exits(1, &["error: gemini/gemini-3-pro-preview's reply ended in MALFORMED_FUNCTION_CALL"]);
     assert_eq!(server.requests().len(), 4);

@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::ending::{self, Content};
 use super::shown::Shown;
 use super::{Answer, ErrorKind, Model, ModelError, Part, Request, reasoning};
-use crate::{Error, Run, Settings};
+use crate::{Error, Run, Settings, Usage};
 
 /// The longest wait before a retry. A provider that asks for more is not tried again.
 const MAX_DELAY: Duration = Duration::from_secs(120);
@@ -38,6 +38,8 @@ pub(crate) struct Delivery {
 pub(crate) struct Reply {
     pub(crate) answer: AfterLlm,
     pub(crate) reasoning: Option<Map>,
+    /// The tokens of all its attempts.
+    pub(crate) usage: Usage,
     /// Whether the model itself sent no text and no call.
     pub(crate) is_empty: bool,
 }
@@ -75,8 +77,14 @@ impl Client {
     ) -> Result<Reply, Error> {
         let (model, params) = (self.name().into(), settings.params());
         let request = BeforeLlm { model, messages, params, tools, ..Default::default() };
-        let mut attempt =
-            Attempt { client: self, run, settings, delivery, shown: Shown::default() };
+        let mut attempt = Attempt {
+            client: self,
+            run,
+            settings,
+            delivery,
+            shown: Shown::default(),
+            usage: Usage::default(),
+        };
         let (mut failures, mut rekeyed) = (0, false);
         loop {
             let mut error = match attempt.make(request.clone()) {
@@ -158,6 +166,7 @@ struct Attempt<'a> {
     settings: &'a Settings,
     delivery: Delivery,
     shown: Shown,
+    usage: Usage,
 }
 
 /// What arrives before the end of an answer.
@@ -200,11 +209,13 @@ impl Attempt<'_> {
         // A reply that can't be used passes `after_llm` too, since its tokens count.
         let failure = ending::failure(self.client.name(), &answer.finish_reason, content);
         let Finished { answer, unsent, .. } = call.finish(answer)?;
+        self.usage.add(Usage::of(&answer.usage));
         failure.filter(|_| is_from_model).map_or(Ok(()), Err)?;
         reasoning.iter_mut().try_for_each(|it| reasoning::review(it, self.run))?;
         self.show(unsent);
         self.shown.end(self.run);
-        Ok(Reply { answer, reasoning, is_empty: is_from_model && content == Content::Nothing })
+        let is_empty = is_from_model && content == Content::Nothing;
+        Ok(Reply { answer, reasoning, usage: self.usage, is_empty })
     }
 
     fn receive(&mut self, call: &mut ModelCall, earlier: &mut Earlier) -> Result<Answer, Error> {

@@ -8,7 +8,7 @@ use praisonai_plugin_api::{List, Map, Value, message};
 use super::history::Entry;
 use super::{Turn, text_of, tools};
 use crate::model::{Delivery, ErrorKind, ModelError, Reply, ending, reasoning};
-use crate::{Error, Event, Usage};
+use crate::{Error, Event};
 
 impl Turn<'_> {
     /// Returns the last reply, which is not in the history yet.
@@ -21,7 +21,7 @@ impl Turn<'_> {
             Delivery { streamed: self.config.streamed, shown: !held && !self.is_subagent() };
         loop {
             self.count_step()?;
-            let Reply { answer, reasoning, is_empty } = self.request(delivery)?;
+            let Reply { answer, reasoning, is_empty, .. } = self.request(delivery)?;
             self.draft.mark_passed();
             let mut reply = Map::from([("role", "assistant")]).with("content", &answer.response);
             if !answer.tool_calls.is_empty() {
@@ -93,7 +93,7 @@ impl Turn<'_> {
     ) -> Result<Reply, Error> {
         let (model, settings) = (&self.config.model, &self.config.settings);
         let reply = model.request(self.run, settings, messages, tools, delivery)?;
-        self.usage.add(Usage::of(&reply.answer.usage));
+        self.usage.add(reply.usage);
         Ok(reply)
     }
 

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{AgentTool, Subagent};
 
-const FIND: &str = "find_agent";
+pub(super) const FIND: &str = "find_agent";
 /// The most bytes of the list in each request, and of one page of a search.
 const MAX_LIST: usize = 16 << 10;
 /// The most bytes of names that the schema of `task` repeats.

@@ -67,7 +67,12 @@ impl Toolbox {
     /// Those of these tools that a subagent gets.
     pub(super) fn for_subagent(&self, subagent: &Subagent) -> Self {
         let given = self.tools.values().filter(|(tool, runner)| {
-            !matches!(runner, Runner::Subagents(_))
+            let is_for_delegating = match runner {
+                Runner::Subagents(_) => true,
+                Runner::Agent(_) => tool.name() == roster::FIND,
+                Runner::Plugin => false,
+            };
+            !is_for_delegating
                 && subagent.tools.as_ref().is_none_or(|names| names.contains(tool.name()))
                 && subagent.limit.as_ref().is_none_or(|it| it.offers(runner.full_name(tool)))
         });
