@@ -11,6 +11,8 @@ pub mod stdio;
 pub mod surrogates;
 pub mod text;
 pub mod toml;
+mod work_dir;
 
 pub use environment::{Environment, resolve_path};
 pub use program::{PROGRAM, Program};
+pub use work_dir::WorkDir;

@@ -1,18 +1,20 @@
 //! Changes files so that neither a crash nor another writer loses anything.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use atomic_write_file::AtomicWriteFile;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 /// How long to wait for another writer before giving up.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 const LOCK_POLL: Duration = Duration::from_millis(2);
+
+/// How the name starts of a file that is being written, and is yet to get its own.
+const DRAFT: &str = ".praisonai-draft-";
 
 /// The sole right, among threads and processes, to change some files. Take it before reading what
 /// is to be changed. It ends when it is dropped or its process dies, and it is not re-entrant.
@@ -50,10 +52,7 @@ impl Lock {
         if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
         }
-        create_parent(path)?;
-        let mut file = AtomicWriteFile::open(path)?;
-        file.write_all(bytes)?;
-        file.commit()
+        replace(path, bytes)
     }
 }
 
@@ -61,6 +60,55 @@ impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough while a child that is being started shares the descriptor.
         let _ = self.0.unlock();
+    }
+}
+
+/// Creates or replaces a file in one step, with its folders, and keeps its permissions and owner.
+/// It also deletes the drafts that killed processes have left in that folder.
+pub fn replace(path: &Path, mut contents: impl Read) -> io::Result<()> {
+    let dir = &std::path::absolute(path)?.with_file_name("");
+    fs::create_dir_all(dir)?;
+    remove_abandoned_drafts(dir);
+    let old = path.metadata().ok();
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    if old.is_none() {
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    }
+    // Until it is locked, a draft looks abandoned, and another process may delete it.
+    let mut draft = loop {
+        let draft = builder.prefix(DRAFT).tempfile_in(dir)?;
+        let is_taken = matches!(draft.as_file().try_lock(), Err(TryLockError::WouldBlock));
+        if !is_taken && draft.path().exists() {
+            break draft;
+        }
+    };
+    let file = draft.as_file_mut();
+    if let Some(old) = old {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only root may give a file away.
+            let _ = fchown(&*file, Some(old.uid()), Some(old.gid()));
+        }
+        file.set_permissions(old.permissions())?;
+    }
+    io::copy(&mut contents, file)?;
+    file.sync_all()?;
+    draft.persist(path)?;
+    // Not every system can sync a folder.
+    let _ = File::open(dir).and_then(|dir| dir.sync_all());
+    Ok(())
+}
+
+fn remove_abandoned_drafts(dir: &Path) {
+    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes())
+            && let Ok((draft, _)) = crate::file::open(&entry.path(), u64::MAX)
+            && draft.try_lock().is_ok()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
     }
 }
 

@@ -33,8 +33,11 @@ const CALLERS_VARIABLES: [&str; 6] = [
     "GIT_SHALLOW_FILE",
 ];
 
-/// The lengths of a commit's name, from its shortest form to its full one.
-const COMMIT_LEN: std::ops::RangeInclusive<usize> = 4..=40;
+/// The lengths of a commit's name, from its shortest form to its full one in SHA-256.
+const COMMIT_LEN: std::ops::RangeInclusive<usize> = 4..=64;
+
+/// What git says, in each version of its protocol, of a repository that uses another hash.
+const OTHER_HASH: [&str; 2] = ["mismatched algorithms", "object format"];
 
 /// Writes the files of `revision` into the new folder `files`, and returns its commit. `store` is
 /// another new folder, for git's own data. Submodules are left empty.
@@ -46,14 +49,18 @@ pub(super) fn check_out(
 ) -> Result<String> {
     address::check_url(url)?;
     let revision = address::revision(revision.unwrap_or("HEAD"))?;
-    for dir in [&store.join("info"), files] {
-        fs::create_dir_all(dir).at(dir)?;
-    }
-    fs::write(store.join("info/attributes"), ATTRIBUTES).at(store)?;
+    fs::create_dir_all(files).at(files)?;
 
-    let git = Git { url, store, files };
-    git.run(&["init", "--quiet", "--template="])?;
-    let commit = git.fetch(&revision)?;
+    // Asking the server for its hash first would cost every fetch a connection, and a password.
+    let mut git = Git { url, store, files, hash: "sha1" };
+    let commit = match git.fetch(&revision) {
+        Err(InstallError::Git(said)) if OTHER_HASH.iter().any(|it| said.contains(it)) => {
+            fs::remove_dir_all(store).at(store)?;
+            git.hash = "sha256";
+            git.fetch(&revision)?
+        }
+        fetched => fetched?,
+    };
     git.check_size(&commit)?;
     git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", &commit])?;
     Ok(commit)
@@ -63,10 +70,17 @@ struct Git<'a> {
     url: &'a str,
     store: &'a Path,
     files: &'a Path,
+    /// The store's hash, which must be the repository's, whatever the user's default is.
+    hash: &'a str,
 }
 
 impl Git<'_> {
+    /// Makes the store, and fetches into it.
     fn fetch(&self, revision: &str) -> Result<String> {
+        let info = self.store.join("info");
+        fs::create_dir_all(&info).at(&info)?;
+        fs::write(info.join("attributes"), ATTRIBUTES).at(&info)?;
+        self.run(&["init", "--quiet", "--template="])?;
         let fetch = |rest: &[&str]| {
             self.run(
                 &[&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"], rest].concat(),
@@ -126,6 +140,8 @@ impl Git<'_> {
         git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
         git.current_dir(self.store).stdin(Stdio::null());
         git.env("GIT_DIR", self.store).env("GIT_WORK_TREE", self.files);
+        // Some of its messages are read, so they must not be translated.
+        git.env("GIT_DEFAULT_HASH", self.hash).env("LANGUAGE", "en");
         if !io::stdin().is_terminal() {
             git.env("GIT_TERMINAL_PROMPT", "0");
         }

@@ -42,7 +42,6 @@ pub mod template;
 mod transaction;
 mod tree;
 mod verify;
-mod work;
 
 pub use changes::Change;
 pub use download::{Download, Downloader};

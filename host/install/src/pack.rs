@@ -5,14 +5,13 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
 use sha2::{Digest, Sha256};
 
 use super::archive::{is_archive, open};
 use super::fetch::about;
 use super::kind::{self, Kind};
 use super::reproducible::Unbuilt;
-use super::work::WorkDir;
+use praisonai_host_base::WorkDir;
 use super::{Installer, Source};
 use praisonai_host_archive::{
     self as archive, Index, Library, MAX_ARCHIVE_BYTES, Package, SecretKey, Signature,
@@ -123,11 +122,11 @@ struct Contents {
 impl Contents {
     fn new() -> Result<Self> {
         let (package, libraries, versions, was_built) = Default::default();
-        Ok(Self { work: WorkDir::new()?, package, libraries, versions, was_built })
+        Ok(Self { work: crate::tree::work_dir()?, package, libraries, versions, was_built })
     }
 
     fn add_archive(&mut self, path: &Path) -> Result<()> {
-        let dir = WorkDir::new()?;
+        let dir = crate::tree::work_dir()?;
         let place =
             |library: &Library| dir.path().join(format!("{:x}", Sha256::digest(&library.path)));
         let index = archive::unpack(open(path)?, |library| Some(place(library))).or_else(refuse)?;
@@ -231,10 +230,8 @@ impl Contents {
     }
 }
 
-fn replace(path: &Path, mut contents: impl io::Read) -> Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).at(path)?;
-    let mut file = AtomicWriteFile::open(path).at(path)?;
-    io::copy(&mut contents, &mut file).and_then(|_| file.commit()).at(path)
+fn replace(path: &Path, contents: impl io::Read) -> Result<()> {
+    praisonai_host_base::saved::replace(path, contents).at(path)
 }
 
 /// What cargo would call the plugin's library on `target`.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::copy::copy;
-use super::work::WorkDir;
+use praisonai_host_base::WorkDir;
 use super::{Installer, Source, git, kind};
 use praisonai_host_core::installed::address;
 use praisonai_host_core::installed::error::{At, Result, refuse};
@@ -23,7 +23,7 @@ pub(super) struct Tree {
 
 impl Tree {
     pub fn new(source: &Source, path: PathBuf, repository: PathBuf) -> Result<Self> {
-        let (source, work) = (source.without_credentials(), WorkDir::new()?);
+        let (source, work) = (source.without_credentials(), work_dir()?);
         Ok(Self { source, commit: None, marketplace_commit: None, path, repository, work })
     }
 
@@ -99,4 +99,9 @@ impl Installer<'_> {
         let mut above = real.ancestors().take_while(|dir| !holds_home(dir));
         Ok(above.find(|dir| dir.join(".git").exists()).unwrap_or(&real).into())
     }
+}
+
+pub(super) fn work_dir() -> Result<WorkDir> {
+    let temp = std::env::temp_dir();
+    WorkDir::within(&temp).at(&temp)
 }

@@ -60,12 +60,28 @@ fn a_kill_at_any_moment_leaves_one_whole_version() {
     Ran::of(scratch.command().args(["plugins", "add", "-U", "kit"]).env("TMPDIR", &temp)).success();
     assert_eq!(names_in(&scratch.user_plugins()), [".previous", "kit"]);
     assert_eq!(names_in(&scratch.user_plugins().join(".previous/kit")).len(), 1);
-    // A kill just as a temporary folder is made or deleted leaves it with no data, for a day.
-    for left in names_in(&temp) {
-        assert!(names_in(&temp.join(left)).iter().all(|name| name == "lock.new"));
-    }
+    assert_eq!(names_in(&temp), [""; 0]);
     plugins(&scratch, "rollback kit").success();
     assert_eq!(said(&scratch, "kit"), before);
+}
+
+#[test]
+fn the_next_install_clears_up_after_one_that_died_in_the_middle_of_a_file() {
+    let mut scratch = with_upgrade();
+    for name in ["a", "b", "c", "d", "e", "f"] {
+        bundle(&scratch, &format!("project/{name}"), name, "");
+        plugins(&scratch, &format!("add {name}")).success();
+    }
+    let (user_dir, temp) = (scratch.path("home/.praisonai"), scratch.path("temp"));
+    scratch.variables.push(("TMPDIR", temp.display().to_string()));
+    let before = names_in(&user_dir);
+    // The signal comes as the lock file outgrows one block.
+    let line = "ulimit -c 0; ulimit -f 1; praisonai plugins add -U kit";
+    assert_ne!(Ran::of(&mut transcript::shell(&scratch, line)).code, 0);
+    assert!(names_in(&user_dir) != before && !names_in(&temp).is_empty());
+    plugins(&scratch, "add -U kit").success();
+    assert_eq!((names_in(&user_dir), names_in(&temp)), (before, vec![]));
+    assert!(!scratch.user_plugins().join(".staging").exists());
 }
 
 #[test]

@@ -41,6 +41,35 @@ fn install_each_kind(scratch: &Scratch) {
     }
 }
 
+#[test]
+fn a_repository_may_use_either_hash_whatever_the_users_default() {
+    for (theirs, default, protocol) in [("sha256", "sha1", 2), ("sha256", "sha256", 0), ("sha1", "sha256", 2)] {
+        let mut scratch = user();
+        scratch.variables.extend([
+            ("GIT_DEFAULT_HASH", default.into()),
+            ("GIT_CONFIG_PARAMETERS", format!("'protocol.version={protocol}'")),
+        ]);
+        for repository in ["hub/o/r.git", "hub/o/shop.git"] {
+            git(&scratch, ".", &["init", "--initial-branch=main", "--object-format", theirs, repository]);
+        }
+        install_each_kind(&scratch);
+        let first = git(&scratch, "hub/o/r.git", &["rev-parse", "HEAD"]);
+        assert_eq!(first.len(), if theirs == "sha1" { 40 } else { 64 });
+        assert_eq!(hand_over(&scratch)["plugins"]["plain"]["commit"], *first);
+
+        publish(&scratch, "two");
+        let texts = || ["plain", "near", "far"].map(|name| said(&scratch, name));
+        plugins(&scratch, "sync --yes").success();
+        assert_eq!(texts(), ["one"; 3]);
+        plugins(&scratch, "add -U").success();
+        assert_eq!(texts(), ["two"; 3]);
+        for pin in [&first[..], &first[..10]] {
+            plugins(&scratch, &format!("add -U o/r/plain@{pin}")).success();
+            assert_eq!(said(&scratch, "plain"), "one");
+        }
+    }
+}
+
 /// Makes the user's lock file the team's, and the user a newcomer.
 fn hand_over(scratch: &Scratch) -> Value {
     let pinned = lock(scratch);

@@ -1,11 +1,9 @@
 //! `plugins create`, `init` and `template`.
 
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use atomic_write_file::AtomicWriteFile;
 use praisonai_host::PluginManager;
 use praisonai_host::admit::Status;
 use praisonai_host::config::Origin;
@@ -118,10 +116,7 @@ impl Shape {
 }
 
 fn replace(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = AtomicWriteFile::open(path)?;
-    file.write_all(text.as_bytes())?;
-    file.commit()
+    praisonai_host_base::saved::replace(path, text.as_bytes())
 }
 
 /// The commands that lead from a new plugin at `path` to a call of its tool.

@@ -1,15 +1,14 @@
 //! Finds the source that an author means by a name or a path.
 
 use std::path::{Path, PathBuf};
-use std::{fs, slice};
+use std::slice;
 
-use praisonai_host_base::name;
+use praisonai_host_base::{WorkDir, name};
 use praisonai_host_core::PluginManager;
 use praisonai_host_core::admit::{Status, blocked};
 use praisonai_host_core::config::{Environment, Origin};
 use praisonai_host_core::installed::error::{At, Result, refuse};
-use praisonai_host_loader::single_file::{BuildError, prune};
-use tempfile::TempDir;
+use praisonai_host_loader::single_file::BuildError;
 
 use super::{Kind, Project};
 use crate::kind::{self, SDK};
@@ -43,14 +42,13 @@ impl<'a> Project<'a> {
     }
 }
 
-/// It lies in the cache, where programs may run. Ctrl-C leaves it behind, so old ones go first.
-fn scratch(environment: &Environment) -> Result<TempDir> {
+/// It lies in the cache, where programs may run.
+fn scratch(environment: &Environment) -> Result<WorkDir> {
     let Some(cache) = environment.cache_dir() else {
         return refuse(BuildError::NoCache.to_string());
     };
     let dir = environment.working_dir().join(cache).join("dev-1");
-    prune::unused(&dir, 0).into_iter().for_each(|old| drop(fs::remove_dir_all(old)));
-    fs::create_dir_all(&dir).and_then(|()| tempfile::tempdir_in(&dir)).at(&dir)
+    WorkDir::within(&dir).at(&dir)
 }
 
 /// A known plugin wins over a folder of the same name, which a cloned repository could supply.

@@ -8,12 +8,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use praisonai_host_base::name;
+use praisonai_host_base::{WorkDir, name};
 use praisonai_host_core::config::Environment;
 use praisonai_host_core::installed::error::{At, InstallError, Result, refuse};
 use praisonai_host_loader::binary;
 use praisonai_host_loader::single_file::{self, BuildError, SourceFile, cargo, editor};
-use tempfile::TempDir;
 
 pub use self::changes::Changes;
 use crate::kind::{Crate, SDK};
@@ -24,7 +23,7 @@ pub struct Project<'a> {
     environment: Environment,
     progress: &'a dyn Fn(&str),
     /// Holds a file's test program and its build for debugging.
-    scratch: TempDir,
+    scratch: WorkDir,
 }
 
 enum Kind {

@@ -5,10 +5,9 @@
 //! each file there that has been developed.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
 use praisonai_host_base::Environment;
 use sha2::{Digest, Sha256};
 use toml_edit::{Array, value};
@@ -89,8 +88,5 @@ fn write_if_changed(dir: &Path, relative: &Path, text: &str) -> io::Result<()> {
     if fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
         return Ok(());
     }
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = AtomicWriteFile::open(path)?;
-    file.write_all(text.as_bytes())?;
-    file.commit()
+    praisonai_host_base::saved::replace(&path, text.as_bytes())
 }

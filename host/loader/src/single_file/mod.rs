@@ -16,7 +16,6 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
 
 pub use self::error::BuildError;
 use self::generate::Purpose;
@@ -104,7 +103,7 @@ impl Cache {
     fn sdk(&self) -> Result<String, BuildError> {
         let folder = format!("sdk-{}", sdk::digest());
         let unpack = || {
-            let partial = tempfile::tempdir_in(&self.dir)?;
+            let partial = praisonai_host_base::WorkDir::within(&self.dir)?;
             sdk::write(partial.path())?;
             fs::rename(partial.path(), self.dir.join(&folder))
         };
@@ -170,8 +169,5 @@ pub fn lock_cache(cache: &Path, progress: &dyn Fn(&str)) -> io::Result<File> {
 
 /// Readers take no lock, so the library appears whole or not at all.
 pub fn store(built: &Path, library: &Path) -> io::Result<()> {
-    library.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = AtomicWriteFile::open(library)?;
-    io::copy(&mut File::open(built)?, &mut file)?;
-    file.commit()
+    praisonai_host_base::saved::replace(library, File::open(built)?)
 }
