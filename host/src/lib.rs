@@ -39,10 +39,10 @@ pub mod admit {
 pub mod bundle {
     pub use praisonai_host_bundle::{
         Action, ActiveBundle, Agent, Author, Bundle, BundleError, BundleManifest, Command,
-        Dependency, Dialect, Document, EntrySource, ExpandError, Frontmatter, HookEvent,
-        HookHandler, InlineShell, Invocation, Launch, Layout, Marketplace, MarketplaceEntry,
-        Matcher, McpServer, Part, Piece, Program, Protocol, Skill, Transport, Unsupported,
-        Variables, Warning,
+        Dependency, Dialect, Document, EntrySource, ExpandError, Frontmatter, HookClient,
+        HookEvent, HookHandler, HookOutcome, HookPost, HookToolCall, InlineShell, Invocation,
+        Launch, Layout, Marketplace, MarketplaceEntry, Matcher, McpServer, Monitor, OutputStyle,
+        Part, Piece, Program, Protocol, Shell, Skill, Transport, Unsupported, Variables, Warning,
     };
     pub use praisonai_host_runtime::HookPrompt;
 }

@@ -107,8 +107,10 @@ fn the_registry_sees_the_hooks_that_can_run() {
     );
     assert_eq!(canal.hooks()[0].timeout, Duration::from_millis(2500));
     assert_eq!(canal.broken_hooks(), None);
-    assert_mentions(lines(&canal.unsupported()), &["'http'", "BargeArrived"]);
-    assert_mentions(lines(&case("18-mcp-flat").unsupported()), &["'radar'", "SSE"]);
+    assert_eq!(
+        lines(&canal.unsupported()).trim(),
+        "BargeArrived hook: this host has no such event"
+    );
 
     let greenhouse = case("01-openhands-dialect").plugin_manifest();
     assert_eq!(

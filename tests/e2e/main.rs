@@ -1,6 +1,8 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod bundle_agent;
+#[cfg(unix)]
+mod bundle_cli;
 mod bundle_example;
 mod bundle_hooks;
 mod bundle_reading;

@@ -9,7 +9,7 @@ use praisonai_host::{PluginManager, Scope};
 use praisonai_plugin_api::{Text, Value};
 
 use crate::bundle::Bundles;
-use crate::{Client, Error, Extension, Run, Settings};
+use crate::{Client, Connector, Error, Extension, Run, Settings};
 
 /// A model with instructions, tools and plugins. Its clones are the same agent, and any number of
 /// runs may be in flight at once.
@@ -28,6 +28,8 @@ pub(crate) struct AgentConfig {
     pub(crate) extensions: Vec<Box<dyn Extension>>,
     pub(crate) plugins: PluginManager,
     pub(crate) scope: Scope,
+    /// Has the bundles' MCP servers, for their tools and their hooks.
+    pub(crate) connector: Connector,
     settings: Settings,
     /// The settings as `setup` left them, once it has passed.
     set_up: Mutex<Option<Settings>>,
@@ -44,6 +46,7 @@ impl Agent {
             extensions: Vec::new(),
             plugins: PluginManager::builder().without_config().build(),
             scope: Scope::default(),
+            connector: Connector::default(),
             settings: Settings::default(),
             set_up: Mutex::default(),
         })
@@ -120,7 +123,11 @@ impl Builder {
         let context = given.fold(usual, |all, (key, value)| all.with(key, value));
         let context = context.with_agent(&self.0.name);
         self.0.scope = self.0.scope.with_context(context);
-        let bundles = Bundles::new(self.0.plugins.environment(), self.0.tools.clone());
+        let bundles = Bundles::new(
+            self.0.plugins.environment(),
+            self.0.tools.clone(),
+            self.0.connector.clone(),
+        );
         self.0.extensions.insert(0, Box::new(bundles));
         Agent(Arc::new(self.0))
     }

@@ -34,6 +34,11 @@ pub trait Extension: Send + Sync + 'static {
         Ok(List::new())
     }
 
+    /// Texts to follow the result of a call that ran with these arguments.
+    fn added_to_result(&self, run: &Run, tool: &str, input: &Map) -> List {
+        List::new()
+    }
+
     /// The prompt that a user's text stands for, if it is one of this extension's commands. The
     /// text has passed `user_prompt_submit`.
     fn expand(&self, run: &Run, text: &str) -> Result<Option<Text>, Error> {

@@ -17,6 +17,7 @@
 mod agent;
 mod bundle;
 mod clip;
+mod connector;
 mod error;
 mod event;
 mod extension;
@@ -32,6 +33,7 @@ mod turn;
 mod unknown_command;
 
 pub use agent::{Agent, Builder};
+pub use connector::Connector;
 pub use error::Error;
 pub use event::{Event, Response, Usage};
 pub use extension::{AgentTool, Extension, Subagent, ToolLimit};

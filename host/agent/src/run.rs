@@ -4,11 +4,13 @@ use std::sync::{Arc, LazyLock};
 
 use praisonai_host::payload::{Notification, OnError};
 use praisonai_host::{Denial, Scope, Snapshot};
+use praisonai_host_bundle::SessionState;
 use praisonai_plugin_api::events::Payload;
-use praisonai_plugin_api::{Context, Text};
+use praisonai_plugin_api::{Context, List, Text};
 use tokio::runtime::{Handle, Runtime};
 use tokio_util::sync::CancellationToken;
 
+use crate::bundle::Invoked;
 use crate::{Error, Event};
 
 pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
@@ -31,12 +33,19 @@ pub struct Run {
     pub(crate) scope: Scope,
     pub(crate) cancellation: CancellationToken,
     pub(crate) listener: Option<Listener>,
+    pub(crate) invoked: Invoked,
 }
 
 impl Run {
     /// A run that nobody watches or cancels.
     pub fn new(snapshot: Arc<Snapshot>, scope: Scope) -> Self {
-        Self { snapshot, scope, cancellation: CancellationToken::new(), listener: None }
+        Self {
+            snapshot,
+            scope,
+            cancellation: CancellationToken::new(),
+            listener: None,
+            invoked: Invoked::default(),
+        }
     }
 
     /// Its plugins.
@@ -91,10 +100,23 @@ impl Run {
         }
     }
 
+    /// Sets the messages of the transcript that bundles' hooks get.
+    pub(crate) fn share_messages(&self, messages: List) {
+        if let Some(session) = SessionState::of(&self.scope) {
+            session.set_conversation(move || messages.clone());
+        }
+    }
+
     /// The scope for a call of `tool`, in which it can report progress and is cancelled with the run.
     pub(crate) fn scope_of_tool(&self, tool: &Text) -> Scope {
         let cancellation = self.cancellation.clone();
         let scope = self.scope.clone().with_cancellation(move || cancellation.is_cancelled());
+        let (invoked, context) = (self.invoked.clone(), self.context().clone());
+        let mut scope = scope
+            .with_standing_approval(move |tool, input| invoked.approval(tool, input, &context));
+        if let Some(session) = SessionState::of(&self.scope).filter(|_| *tool == "terminal") {
+            scope = scope.with_context(session.with_env_files(self.context().clone()));
+        }
         let Some(listener) = self.listener.clone() else { return scope };
         let (name, cancellation) = (tool.clone(), self.cancellation.clone());
         scope.with_progress(move |report| {

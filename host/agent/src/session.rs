@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use praisonai_host::Scope;
 use praisonai_host::dispatch::new_id;
 use praisonai_host::payload::{SessionEnd, SessionStart, UserPromptSubmit};
+use praisonai_host_bundle::SessionState;
 use praisonai_host_telemetry::Span;
 use praisonai_plugin_api::{Context, List, Text};
 use tokio_util::sync::CancellationToken;
@@ -75,9 +76,12 @@ impl Agent {
 impl Session {
     fn new(agent: &Agent, id: &str, memory: Memory) -> Self {
         let context = agent.0.scope.context().clone().with_session_id(id);
+        let (bundles, messages) =
+            (SessionState::of_agent(Arc::new(agent.0.connector.clone())), memory.messages.clone());
+        bundles.set_conversation(move || messages.clone());
         Self(Arc::new(Shared {
             agent: agent.clone(),
-            scope: agent.0.scope.clone().with_context(context),
+            scope: agent.0.scope.clone().with_context(context).with_attachment(bundles),
             model: agent.0.model.clone().into(),
             history: memory.messages.clone().into(),
             state: State { memory, ..State::default() }.into(),
@@ -159,7 +163,7 @@ impl Session {
         let Call { prompt, streamed, listener, cancellation, own_commands } = call;
         let (agent, mut state) = (&*self.0.agent.0, self.0.state.lock());
         let scope = self.0.scope.clone().with_context(context);
-        let run = Run { snapshot: agent.plugins.load()?, scope, cancellation, listener };
+        let run = Run { cancellation, listener, ..Run::new(agent.plugins.load()?, scope) };
         let model = self.model();
         let run = run.with_hook_model(&model);
         run.check()?;
@@ -180,6 +184,7 @@ impl Session {
         state.turns += 1;
         state.usage.add(usage);
         *self.0.history.lock() = state.memory.messages.clone();
+        run.share_messages(state.memory.messages.clone());
         answered.inspect(|response| run.tell(Event::Done(response.clone())))
     }
 }

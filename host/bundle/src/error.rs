@@ -23,6 +23,8 @@ pub struct Warning {
     pub file: PathBuf,
     /// What is wrong with it.
     pub cause: String,
+    /// Whether all that the file declares is lost.
+    pub(crate) costs_file: bool,
 }
 
 impl BundleError {
@@ -33,6 +35,10 @@ impl BundleError {
 
 impl Warning {
     pub(super) fn new(file: impl Into<PathBuf>, cause: impl fmt::Display) -> Self {
-        Self { file: file.into(), cause: cause.to_string() }
+        Self { file: file.into(), cause: cause.to_string(), costs_file: false }
+    }
+
+    pub(super) fn of_whole_file(self) -> Self {
+        Self { costs_file: true, ..self }
     }
 }

@@ -1,6 +1,6 @@
 //! Takes values out of JSON that people wrote by hand.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::Path;
 
@@ -14,11 +14,16 @@ pub type Object = serde_json::Map<String, Value>;
 
 /// The object that is the whole of `file`.
 pub fn parse(file: &Path, text: &str) -> Result<Object, Warning> {
-    match serde_json::from_slice(&replace_lone_surrogates(text.as_bytes())) {
-        Ok(Value::Object(object)) => Ok(object),
-        Ok(_) => Err(Warning::new(file, "it must hold a JSON object")),
-        Err(error) => Err(Warning::new(file, format!("it is not valid JSON: {error}"))),
+    match parse_value(file, text)? {
+        Value::Object(object) => Ok(object),
+        _ => Err(Warning::new(file, "it must hold a JSON object")),
     }
+}
+
+/// The value that is the whole of `file`.
+pub fn parse_value(file: &Path, text: &str) -> Result<Value, Warning> {
+    serde_json::from_slice(&replace_lone_surrogates(text.as_bytes()))
+        .map_err(|error| Warning::new(file, format!("it is not valid JSON: {error}")))
 }
 
 /// As [`parse`], but a repeated key, whose earlier list or object would be lost, is a fault.
@@ -108,9 +113,21 @@ pub fn texts(object: &Object, key: &str) -> Result<Vec<String>, String> {
     texts.ok_or_else(|| format!("`{key}` must be a list of strings"))
 }
 
-/// Whether `key` is `true`.
+/// The object under `key`, which must hold only text.
+pub fn text_map(object: &Object, key: &str) -> Result<BTreeMap<String, String>, String> {
+    let pair = |(name, value): (&String, _)| Some((name.clone(), scalar(value)?));
+    let map = match object.get(key) {
+        Some(Value::Object(map)) => {
+            map.iter().filter(|(_, value)| !value.is_null()).map(pair).collect()
+        }
+        other => items(other).is_empty().then(BTreeMap::new),
+    };
+    map.ok_or_else(|| format!("`{key}` must be an object of strings"))
+}
+
+/// Whether `key` is `true`. In frontmatter, that is text.
 pub fn is_set(object: &Object, key: &str) -> bool {
-    object.get(key) == Some(&Value::Bool(true))
+    object.get(key).is_some_and(|value| *value == true || *value == "true")
 }
 
 /// The fields of `object` other than the `known` ones.

@@ -37,6 +37,7 @@ pub(super) struct Sources {
     pub skills: Vec<Source>,
     pub commands: Vec<Source>,
     pub agents: Vec<Source>,
+    pub output_styles: Vec<Source>,
     pub hooks: Vec<Source>,
     pub mcp_servers: Vec<Source>,
 }
@@ -55,6 +56,7 @@ pub(super) fn is_bundle(folder: &Folder) -> bool {
         || ["SKILL.md", "skill.md", ".mcp.json", ".lsp.json", "hooks/hooks.json", LISTING_FILE]
             .iter()
             .any(exists)
+        || exists(&crate::monitors::FILE)
         || ["skills", "commands", "agents"].iter().any(holds_components)
         || !matches!(find_manifest(folder), Ok(None))
 }
@@ -117,6 +119,7 @@ impl Sources {
             skills: sources("skills", "skills".into(), only_listed_skills)?,
             commands: sources("commands", vendor.join("commands"), true)?,
             agents: sources("agents", vendor.join("agents"), true)?,
+            output_styles: sources("outputStyles", "output-styles".into(), true)?,
             hooks: sources("hooks", vendor.join("hooks/hooks.json"), layout == Layout::Codex)?,
             mcp_servers: sources("mcpServers", mcp_file.into(), false)?,
         })

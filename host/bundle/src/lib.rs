@@ -13,6 +13,8 @@
 //! # Ok::<(), praisonai_host_bundle::BundleError>(())
 //! ```
 
+mod check;
+mod disabled;
 mod error;
 mod expand;
 mod folder;
@@ -24,13 +26,14 @@ mod manifest;
 mod markdown;
 mod marketplace;
 mod mcp;
+mod monitors;
 mod programs;
 mod rule;
 mod run;
 mod unsupported;
 mod variables;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use praisonai_plugin_api::manifest::{HookInfo, Manifest};
@@ -39,19 +42,26 @@ pub use self::error::{BundleError, Warning};
 pub use self::expand::{ExpandError, InlineShell, Piece, inline_scripts};
 use self::folder::Folder;
 pub use self::folder::MAX_FILE_BYTES;
-pub use self::hooks::{Action, Dialect, HookEvent, HookHandler, Matcher};
+pub use self::hooks::{Action, Dialect, HookEvent, HookHandler, Matcher, Shell};
 pub use self::listing::{LISTING_FILE, renamed_listing};
 pub use self::manifest::Layout;
 pub use self::manifest::{Author, BundleManifest, Dependency};
-pub use self::markdown::{Agent, Command, Document, Frontmatter, Invocation, Skill};
+pub use self::markdown::{Agent, Command, Document, Frontmatter, Invocation, OutputStyle, Skill};
 pub use self::marketplace::{EntrySource, Marketplace, MarketplaceEntry};
 pub use self::mcp::{Launch, McpServer, McpToolNames, Protocol, Transport};
+pub use self::monitors::Monitor;
 pub use self::programs::Program;
 pub use self::rule::{Coverage, Folders, ToolRule};
-pub use self::run::{ActiveBundle, FULL_TOOL_NAME, InlineError, kill_commands};
+pub use self::run::{
+    ActiveBundle, FULL_TOOL_NAME, HookClient, HookOutcome, HookPost, HookToolCall, InlineError,
+    MAX_OUTPUT_BYTES, SessionState, kill_commands, terminal_context,
+};
 pub use self::unsupported::Unsupported;
 pub use self::variables::Variables;
 use praisonai_host_base::parallel;
+
+/// The folder whose programs go on `PATH`.
+const BIN: &str = "bin";
 
 /// A folder of skills, commands, agents, hooks and MCP servers.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +73,11 @@ pub struct Bundle {
     agents: Vec<Agent>,
     hooks: hooks::Hooks,
     mcp_servers: Vec<McpServer>,
+    monitors: Vec<Monitor>,
+    output_styles: Vec<OutputStyle>,
+    has_bin: bool,
+    /// The parts that the config switches off, in words.
+    disabled: Vec<String>,
     foreign_parts: Vec<Unsupported>,
     warnings: Vec<Warning>,
 }
@@ -123,12 +138,20 @@ impl Bundle {
     }
 
     fn read(folder: Folder, manifest: BundleManifest, sources: &layout::Sources) -> Self {
+        let skills = markdown::skills(&folder, sources);
+        let commands = markdown::commands(&folder, &sources.commands);
+        let callable = skills.iter().map(|it| (&it.name, &it.document));
+        let callable = callable.chain(commands.iter().map(|it| (&it.name, &it.document)));
         Self {
             root: Arc::clone(folder.root()),
-            skills: markdown::skills(&folder, sources),
-            commands: markdown::commands(&folder, &sources.commands),
             agents: markdown::agents(&folder, &sources.agents),
-            hooks: hooks::read(&folder, &sources.hooks, manifest.layout),
+            hooks: hooks::read(&folder, &sources.hooks, manifest.layout, callable),
+            skills,
+            commands,
+            monitors: monitors::read(&folder, &manifest.extra),
+            output_styles: markdown::output_styles(&folder, &sources.output_styles),
+            has_bin: folder.or_warn(folder.find(BIN)).flatten().is_some_and(|it| it.is_dir),
+            disabled: Vec::new(),
             mcp_servers: mcp::read(&folder, &sources.mcp_servers, manifest.layout),
             foreign_parts: unsupported::foreign_parts(&folder, &manifest),
             manifest,
@@ -136,15 +159,17 @@ impl Bundle {
         }
     }
 
-    /// The bundle without its other parts.
+    /// The bundle without its other parts. Monitors and `bin/` go with its hooks, and output styles
+    /// with its skills.
     #[must_use]
     pub fn only(mut self, parts: &[Part]) -> Self {
         self.skills.retain(|_| parts.contains(&Part::Skills));
+        self.output_styles.retain(|_| parts.contains(&Part::Skills));
         self.commands.retain(|_| parts.contains(&Part::Commands));
         self.agents.retain(|_| parts.contains(&Part::Agents));
         self.mcp_servers.retain(|_| parts.contains(&Part::McpServers));
         if !parts.contains(&Part::Hooks) {
-            self.hooks = hooks::Hooks::default();
+            (self.hooks, self.monitors, self.has_bin) = Default::default();
         }
         self
     }
@@ -189,6 +214,33 @@ impl Bundle {
         &self.mcp_servers
     }
 
+    /// Its monitors, in declared order.
+    pub fn monitors(&self) -> &[Monitor] {
+        &self.monitors
+    }
+
+    /// Its output styles, by name.
+    pub fn output_styles(&self) -> &[OutputStyle] {
+        &self.output_styles
+    }
+
+    /// Its folder of programs for `PATH`, if it has one.
+    pub fn bin_dir(&self) -> Option<PathBuf> {
+        self.has_bin.then(|| self.root.join(BIN))
+    }
+
+    /// Whether one of its handlers needs a [`HookClient`].
+    pub fn needs_hook_client(&self) -> bool {
+        self.hooks().iter().any(HookHandler::needs_client)
+    }
+
+    /// The server that an `mcp_tool` handler means.
+    fn server_named(&self, written: &str) -> Option<&McpServer> {
+        let name = written.strip_prefix("plugin:").and_then(|it| it.split_once(':'));
+        let name = name.map_or(written, |(_, server)| server);
+        self.mcp_servers.iter().find(|server| server.enabled && server.name == name)
+    }
+
     /// What was skipped while reading, and why.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
@@ -225,6 +277,7 @@ impl Bundle {
         manifest.hooks = self.hooks().iter().filter_map(info).collect();
         manifest.hooks.sort();
         manifest.hooks.dedup();
+        manifest.additive_options.push(run::DISABLED_PARTS.into());
         manifest
     }
 }

@@ -1,5 +1,6 @@
 //! What a bundle would start or contact, for the user to see before enabling it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{Action, Bundle, Transport};
@@ -15,24 +16,28 @@ pub struct Program {
 }
 
 impl Bundle {
-    /// The commands of its hooks and MCP servers. Inline shell in a skill or a command is not among
+    /// The commands of its hooks, MCP servers and monitors. Inline shell in a skill or a command is not among
     /// them, since that needs approval each time.
     pub fn programs(&self) -> Vec<Program> {
         let hooks = self.hooks().iter().filter(|handler| handler.hook().is_some());
         let hooks = hooks.filter_map(|handler| {
-            let Action::Command { command, args } = &handler.action else { return None };
-            let command = args.as_ref().map_or_else(|| command.clone(), |args| line(command, args));
+            let command = match &handler.action {
+                Action::Command { command, args: None } => command.clone(),
+                Action::Command { command, args: Some(args) } => line(command, args),
+                Action::Http { url, headers, .. } => format!("POST {}", address(url, headers)),
+                Action::McpTool { server, tool, .. } => {
+                    format!("tool '{tool}' of server '{server}'")
+                }
+                _ => return None,
+            };
             Some(Program { part: format!("{} hook", handler.event), command })
         });
         let servers = self.mcp_servers().iter().filter(|server| server.enabled).map(|server| {
             let command = match &server.transport {
-                Transport::Remote { url, headers, .. } => {
-                    // A header can carry any variable of the user's to that address.
-                    let filled = headers.iter().filter(|(_, value)| value.contains("${"));
-                    filled.fold(url.clone(), |line, (name, value)| {
-                        format!("{line} ({name}: {value})")
-                    })
-                }
+                Transport::Remote { url, headers, .. } => match server.headers_helper() {
+                    Some(helper) => format!("{} (headers from: {helper})", address(url, headers)),
+                    None => address(url, headers),
+                },
                 Transport::Stdio { command, args, env, .. } => {
                     let env = env.iter().map(|(name, value)| format!("{name}={} ", word(value)));
                     env.chain([line(command, args)]).collect()
@@ -40,8 +45,18 @@ impl Bundle {
             };
             Program { part: format!("MCP server '{}'", server.name), command }
         });
-        hooks.chain(servers).collect()
+        let monitors = self.monitors().iter().map(|monitor| Program {
+            part: format!("monitor '{}'", monitor.name),
+            command: monitor.command.clone(),
+        });
+        hooks.chain(servers).chain(monitors).collect()
     }
+}
+
+/// A header can carry any variable of the user's to that address.
+fn address(url: &str, headers: &BTreeMap<String, String>) -> String {
+    let filled = headers.iter().filter(|(_, value)| value.contains('$'));
+    filled.fold(url.to_owned(), |line, (name, value)| format!("{line} ({name}: {value})"))
 }
 
 fn line(program: &str, args: &[String]) -> String {

@@ -20,7 +20,7 @@ pub struct Unsupported {
 /// Components of other hosts: the manifest's field, the usual place, and what they are.
 const FOREIGN: [(&str, &str, &str); 4] = [
     ("lspServers", ".lsp.json", "language servers"),
-    ("outputStyles", "output-styles", "output styles"),
+    ("themes", "themes", "themes"),
     ("workflows", "workflows", "workflows"),
     ("apps", ".app.json", "app connectors"),
 ];
@@ -60,6 +60,8 @@ pub(super) fn keys(
     document: &Document,
 ) -> impl Iterator<Item = Unsupported> {
     let keys = ["hooks", "mcpServers", "mcp_config", "permissionMode"].into_iter();
+    // A skill's hooks run. Claude Code too ignores those of a bundle's agent.
+    let keys = keys.filter(move |key| *key != "hooks" || kind == "agent");
     keys.filter(|key| document.frontmatter().get(key).is_some()).map(move |key| {
         Unsupported::new(format!("`{key}` of {kind} '{name}'"), "it has no effect in frontmatter")
     })

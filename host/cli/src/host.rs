@@ -25,6 +25,7 @@ impl Pure {
             .journal(true)
             .progress(|line| output::note(line));
         let builder = builder.hook_model(praisonai_host_agent::configured_model);
+        let builder = builder.hook_client(praisonai_host_agent::Connector::default());
         let builder =
             praisonai_host_telemetry::recorder().into_iter().fold(builder, Builder::recorder);
         if self.pure { builder.pure(true) } else { builder }

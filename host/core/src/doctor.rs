@@ -1,16 +1,18 @@
 //! What is wrong with the enabled plugins, and how to mend it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 use serde::Serialize;
 
 use crate::admit::{Inventory, PluginInfo, ProblemKind, Status, blocked};
-use crate::config::Environment;
+use crate::config::{Config, Environment, Origin};
 use crate::discover::Code;
 use crate::installed::LockFile;
 use crate::{DryRun, Error, PluginManager, Subject, load};
 use praisonai_host_base::name;
+use praisonai_host_bundle::Bundle;
 
 /// The health of a host's plugins. An issue needs mending and names its fix; a note does not.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -54,6 +56,8 @@ impl PluginManager {
         }
         let mut findings = Findings::of(dry_run.as_ref().map_or(&inventory, DryRun::inventory));
         findings.check_installed(&self.environment());
+        findings.check_bundles(&inventory, &self.environment());
+        findings.general.issues.extend(misplaced_bundles(&inventory, &self.config()?));
         let Findings { plugins, general: Checkup { issues, notes, .. } } = findings;
         Ok(Diagnosis { plugins: plugins.into_values().collect(), issues, notes, pure })
     }
@@ -136,6 +140,14 @@ impl Findings {
         }
     }
 
+    fn check_bundles(&mut self, inventory: &Inventory, environment: &Environment) {
+        for plugin in inventory.plugins.iter().filter(|plugin| plugin.status == Status::Ready) {
+            let (faults, checkup) = (plugin.faults(environment), self.about(plugin.name()));
+            checkup.notes.retain(|note| !faults.contains(note));
+            checkup.issues.extend(faults);
+        }
+    }
+
     fn about(&mut self, plugin: &str) -> &mut Checkup {
         if plugin.is_empty() {
             return &mut self.general;
@@ -169,13 +181,50 @@ fn notes(plugin: &PluginInfo) -> Vec<String> {
     plugin.caveats().into_iter().chain(state.map(String::from)).collect()
 }
 
+/// The bundles that lie where none is looked for: in a `skills` folder beside a plugin folder, or in
+/// a folder within one.
+fn misplaced_bundles(inventory: &Inventory, config: &Config) -> Vec<String> {
+    let children = |dir: &Path| {
+        let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
+        let shown =
+            entries.filter(|it| !matches!(it.file_name().as_encoded_bytes(), [b'.' | b'_', ..]));
+        shown.map(|entry| entry.path()).collect::<BTreeSet<_>>()
+    };
+    let is_found = |path: &Path| {
+        inventory.plugins.iter().filter_map(|it| it.path.as_ref()).any(|it| it.starts_with(path))
+    };
+    let mut issues = Vec::new();
+    for dir in config.plugin_dirs() {
+        let is_ours = matches!(dir.origin, Origin::User | Origin::Project);
+        let mut places = children(&dir.path);
+        places.extend(is_ours.then(|| dir.path.with_file_name("skills")));
+        let lost = places.iter().filter(|place| !is_found(place)).flat_map(|place| children(place));
+        issues.extend(lost.filter(|path| Bundle::is_more_than_a_skill(path)).map(|path| {
+            let (path, dir) = (path.display(), dir.path.display());
+            format!("{path} is a bundle, and none is looked for there. Move it into {dir}.")
+        }));
+    }
+    issues
+}
+
 impl PluginInfo {
+    /// What needs mending in a bundle's files, such as a hook's script that is missing.
+    pub fn faults(&self, environment: &Environment) -> Vec<String> {
+        let Ok(Code::Bundle(bundle)) = &self.code else { return Vec::new() };
+        bundle.faults(environment.working_dir())
+    }
+
     /// Its warnings and, of a bundle, each part that this host keeps but can't run.
     pub fn caveats(&self) -> Vec<String> {
         let Ok(Code::Bundle(bundle)) = &self.code else { return self.warnings.clone() };
         let parts = bundle.unsupported();
         let is_news = |warning: &&String| parts.iter().all(|part| !warning.ends_with(&part.reason));
         let warnings = self.warnings.iter().filter(is_news).cloned();
-        warnings.chain(parts.iter().map(|part| format!("can't run {part}"))).collect()
+        let monitors = (!bundle.monitors().is_empty())
+            .then(|| "its monitors run only under `run`, `chat` and `code`".to_owned());
+        warnings
+            .chain(parts.iter().map(|part| format!("can't run {part}")))
+            .chain(monitors)
+            .collect()
     }
 }

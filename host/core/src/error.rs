@@ -37,7 +37,7 @@ pub enum Error {
     NotFound {
         /// The name that was given.
         name: String,
-        /// A sentence that offers a similar name, or nothing.
+        /// Sentences that offer a similar name, and name the plugins that can't be read.
         suggestion: String,
     },
     /// A plugin with this name is registered or loaded already.
@@ -74,12 +74,22 @@ pub enum Error {
     },
 }
 
+/// The most unreadable plugins that an error names.
+const MOST_UNREADABLE: usize = 5;
+
 impl Inventory {
     /// The plugin with this name, or else an error that suggests one.
     pub fn find(&self, name: &str) -> Result<&PluginInfo, Error> {
-        self.get(name).ok_or_else(|| Error::NotFound {
-            name: name.to_owned(),
-            suggestion: name::suggestion(name, self.plugins.iter().map(PluginInfo::name)),
+        self.get(name).ok_or_else(|| {
+            let mut suggestion = name::suggestion(name, self.plugins.iter().map(PluginInfo::name));
+            // The name of a plugin whose manifest is broken is only a guess.
+            let broken =
+                self.plugins.iter().filter_map(|it| Some((it.place(), it.code.as_ref().err()?)));
+            for (place, cause) in broken.take(MOST_UNREADABLE) {
+                let cause = cause.trim_end_matches(['.', '\n']);
+                suggestion += &format!(" It may be in {place}, which can't be read: {cause}.");
+            }
+            Error::NotFound { name: name.to_owned(), suggestion }
         })
     }
 }

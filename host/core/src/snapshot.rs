@@ -57,6 +57,7 @@ impl Snapshot {
                 plugins: loaded.iter().map(|plugin| (plugin.clone(), is_on(plugin))).collect(),
                 home: environment.home_dir().unwrap_or(Path::new("")).to_string_lossy().into(),
                 configured_model: config.model.clone(),
+                terminal_context: terminal_context(&inventory),
                 vocabulary,
                 unaliased,
                 recorders,
@@ -146,6 +147,15 @@ fn chain(name: &str, spec: &'static HookSpec, hooks: &[OrderedHook<'_>], loaded:
         }
     }
     chain
+}
+
+/// What puts the loaded bundles' programs on the `PATH` of shell commands.
+fn terminal_context(inventory: &Inventory) -> Map {
+    let loaded = inventory.plugins.iter().filter(|plugin| plugin.status == Status::Loaded);
+    praisonai_host_bundle::terminal_context(loaded.filter_map(|plugin| match &plugin.code {
+        Ok(Code::Bundle(bundle)) => Some(&**bundle),
+        _ => None,
+    }))
 }
 
 /// A stand-in for each plugin that is meant to watch and can't.

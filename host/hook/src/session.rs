@@ -10,6 +10,7 @@ use praisonai_host::config::{Environment, Origin};
 use praisonai_host::dispatch::Front;
 use praisonai_host::journal::Recorded;
 use praisonai_host::{Builder, PluginManager, Scope, Snapshot, payload};
+use praisonai_host_bundle::SessionState;
 use praisonai_host_core::config::find_project;
 use praisonai_host_journal::heard;
 
@@ -18,7 +19,7 @@ use crate::dialect::{Abilities, Dialect};
 use crate::event::{Action, Event};
 use crate::gateway::Gateway;
 use crate::judge::Judge;
-use crate::{notice, refusal};
+use crate::{notice, refusal, transcript};
 
 /// An event in its session. Dropping it shuts the plugins down.
 pub struct Session<'a> {
@@ -127,7 +128,9 @@ impl<'a> Session<'a> {
     fn scope(&self, manager: &PluginManager) -> Result<Scope> {
         let working_dir = env::current_dir().context("can't tell the working directory")?;
         let context = manager.context(Front::Hook).with_working_dir(working_dir.to_string_lossy());
-        Ok(Scope::new(self.event.describe(context, self.dialect.profile().name)))
+        let scope = Scope::new(self.event.describe(context, self.dialect.profile().name));
+        let path = self.event.text(&["transcript_path", "transcriptPath"]);
+        Ok(SessionState::with_conversation(scope, move || transcript::messages(&path)))
     }
 
     /// If the agent can't apply a plugin's change, the action is blocked instead.

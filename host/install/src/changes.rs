@@ -7,6 +7,7 @@ use praisonai_plugin_api::manifest::{Manifest, Role, ToolInfo};
 use semver::Version;
 
 use praisonai_host_base::name;
+use praisonai_host_bundle::{Bundle, HookHandler};
 use praisonai_host_core::discover::{Candidate, Code};
 
 /// One difference between the installed version of a plugin and a new one.
@@ -86,6 +87,7 @@ impl Comparison<'_> {
             all.push((format!("a project's `{option}` now replaces yours"), true));
         }
         if let (Code::Bundle(was), Code::Bundle(is)) = (&was.code, &is.code) {
+            all.extend(handler_settings(was, is));
             let (was, is) = (was.programs(), is.programs());
             all.extend(missing(&was, &is).map(|it| (format!("no longer runs {it}"), false)));
             all.extend(missing(&is, &was).map(|it| (format!("now runs {it}"), false)));
@@ -147,6 +149,8 @@ struct Hook<'a> {
     matcher: &'a str,
     /// What else limits it.
     condition: Option<&'a str>,
+    /// The skill that must have been called for it to run.
+    skill: Option<&'a str>,
 }
 
 impl Hook<'_> {
@@ -166,6 +170,7 @@ impl Hook<'_> {
         self.event == other.event
             && matches_all
             && (self.condition.is_none() || self.condition == other.condition)
+            && (self.skill.is_none() || self.skill == other.skill)
     }
 }
 
@@ -175,6 +180,7 @@ impl fmt::Display for Hook<'_> {
         if !self.matcher.is_empty() {
             write!(f, " for {}", self.matcher)?;
         }
+        self.skill.iter().try_for_each(|skill| write!(f, " of skill '{skill}'"))?;
         self.condition.iter().try_for_each(|condition| write!(f, " ({condition})"))
     }
 }
@@ -193,6 +199,7 @@ fn hooks(plugin: &Candidate) -> Vec<Hook<'_>> {
                 protects: handler.can_block(),
                 matcher: unless_all(handler.matcher.as_str()),
                 condition: handler.condition.as_deref(),
+                skill: handler.skill.as_deref(),
             })
         });
         return handlers.collect();
@@ -204,8 +211,35 @@ fn hooks(plugin: &Candidate) -> Vec<Hook<'_>> {
         protects: hook.role.can_deny(),
         matcher: unless_all(hook.matcher.as_deref().unwrap_or_default()),
         condition: hook.once.then_some("under one of a tool's names"),
+        skill: None,
     });
     hooks.collect()
+}
+
+/// What has changed about the handlers that both versions have.
+fn handler_settings(was: &Bundle, is: &Bundle) -> Vec<Difference> {
+    let (mut unpaired, mut all) = (Vec::from_iter(is.hooks()), Vec::new());
+    for old in was.hooks() {
+        let mut position = |fits: &dyn Fn(&HookHandler) -> bool| {
+            let is_alike = |new: &&HookHandler| {
+                (&new.event, &new.matcher) == (&old.event, &old.matcher) && fits(new)
+            };
+            unpaired.iter().position(is_alike).map(|at| unpaired.remove(at))
+        };
+        let edited = |new: &HookHandler| was.hooks().iter().all(|it| it.action != new.action);
+        let paired = position(&|new| new.action == old.action).or_else(|| position(&edited));
+        let Some(new) = paired else { continue };
+        let hook = format!("{} hook", old.event);
+        if old.timeout != new.timeout {
+            all.push((format!("{hook}: timeout {:?} → {:?}", old.timeout, new.timeout), false));
+        }
+        match (old.blocks_on_failure, new.blocks_on_failure) {
+            (true, false) => all.push((format!("{hook} no longer blocks when it fails"), true)),
+            (false, true) => all.push((format!("{hook} now blocks when it fails"), false)),
+            _ => {}
+        }
+    }
+    all
 }
 
 fn tools(was: &Manifest, is: &Manifest) -> Vec<Difference> {

@@ -1,11 +1,15 @@
 //! A child process and all that it starts, killed together: a process group on Unix, and a job on
 //! Windows. Ctrl-C at the terminal does not reach a Unix group.
 
+mod shell;
+
 use std::io;
 use std::process::{ChildStdin, Command, ExitStatus};
 
 use parking_lot::Mutex;
 use process_wrap::std::{self as wrap, ChildWrapper, CommandWrap, CommandWrapper};
+
+pub use self::shell::{BIN_DIRS, ENV_FILES, ShellSetup};
 
 type Child = Box<dyn ChildWrapper>;
 

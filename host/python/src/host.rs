@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use praisonai_host::bundle::{HookClient, HookOutcome, HookPost, HookToolCall};
 use praisonai_host::dispatch::{Front, new_id};
 use praisonai_host::{Builder, Error, Follow, PluginManager, Scope, Snapshot};
 use praisonai_host_conversation::cache::Cache;
@@ -143,14 +144,36 @@ pub(crate) fn owner(context: &Context) -> Text {
 pub(crate) fn ask_model(
     prompt: &praisonai_host::dispatch::HookPrompt<'_>,
 ) -> Result<String, String> {
-    // The client's threads exist only in the process that asked first.
-    static ASKER: OnceLock<u64> = OnceLock::new();
-    if prompt.configured_model.is_some()
-        && *ASKER.get_or_init(fork::generation) != fork::generation()
-    {
+    if prompt.configured_model.is_some() && !has_client_threads() {
         return Err("a forked process can't ask the model once its parent has. \
                     Fork earlier, or start processes with `spawn`"
             .into());
     }
     praisonai_host_agent::configured_model(prompt)
+}
+
+/// The threads of the HTTP and MCP clients exist only in the process that used them first.
+fn has_client_threads() -> bool {
+    static FIRST: OnceLock<u64> = OnceLock::new();
+    *FIRST.get_or_init(fork::generation) == fork::generation()
+}
+
+/// Runs bundles' `http` and `mcp_tool` handlers.
+#[derive(Default)]
+pub(crate) struct BundleClient(praisonai_host_agent::Connector);
+
+impl HookClient for BundleClient {
+    fn post(&self, post: &HookPost) -> HookOutcome {
+        unless_forked(|| self.0.post(post))
+    }
+
+    fn call_tool(&self, call: &HookToolCall) -> HookOutcome {
+        unless_forked(|| self.0.call_tool(call))
+    }
+}
+
+fn unless_forked(request: impl FnOnce() -> HookOutcome) -> HookOutcome {
+    const FORKED: &str = "a forked process can't reach a server once its parent has. \
+                          Fork earlier, or start processes with `spawn`";
+    if has_client_threads() { request() } else { HookOutcome::Failed(FORKED.into()) }
 }

@@ -126,7 +126,8 @@ impl Manager {
             .environment(Environment::from_process().with_worker_program(command))
             .journal(journal)
             .progress(|line| tracing::info!("{line}"))
-            .hook_model(host::ask_model);
+            .hook_model(host::ask_model)
+            .hook_client(host::BundleClient::default());
         let builder = if config { builder } else { builder.without_config() };
         let builder = pure.into_iter().fold(builder, Builder::pure);
         let builder = events.into_iter().fold(builder, Builder::event);

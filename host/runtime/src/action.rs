@@ -87,3 +87,9 @@ impl<'a> Action<'a> {
         effects.get_or_insert_with(|| (call.clone(), work_out(&call))).1.clone()
     }
 }
+
+/// The registry and the scope of the event that this thread is in the middle of, for a handler that
+/// is part of the host.
+pub fn current_action() -> Option<(Registry, Scope)> {
+    Action::with_current(|action| action.map(|it| (it.registry.clone(), it.scope.clone())))
+}

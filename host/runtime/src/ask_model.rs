@@ -15,11 +15,12 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 pub(crate) fn ask(
     plugin: &Text,
     fallback: Option<&HookModel>,
+    chosen_model: Option<&str>,
     registry: &Registry,
     scope: &Scope,
     call: &Call<'_>,
 ) -> Result<String, String> {
-    let configured_model = registry.0.configured_model.as_deref();
+    let configured_model = chosen_model.or(registry.0.configured_model.as_deref());
     let model = scope.hook_model().or(fallback).ok_or(match configured_model {
         Some(_) => "there is no model here, since this application does not use `plugins.model`",
         None => "there is no model here",

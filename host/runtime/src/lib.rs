@@ -39,6 +39,7 @@ mod unaliased;
 mod views;
 mod watch;
 
+pub use action::current_action;
 pub use added_context::with_added_context;
 pub use authority::Authority;
 pub use chain::{Chain, WiredHook};

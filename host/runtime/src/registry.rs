@@ -7,8 +7,8 @@ use std::sync::Arc;
 use praisonai_host_base::name;
 use praisonai_host_tools::Vocabulary;
 use praisonai_plugin_abi::Handler;
-use praisonai_plugin_api::Text;
 use praisonai_plugin_api::events::{HOOKS, Payload};
+use praisonai_plugin_api::{Map, Text};
 
 use crate::chain::Chain;
 use crate::denial::{Denial, DenialKind};
@@ -38,6 +38,8 @@ pub struct Wiring {
     pub home: String,
     /// The model that the config names for plugins' questions.
     pub configured_model: Option<Text>,
+    /// More keys for the context in which the tool `terminal` runs.
+    pub terminal_context: Map,
     /// Who is told of each decision.
     pub recorders: Vec<Arc<dyn Recorder>>,
     /// Set if there are both managed guards and aliases of the user's.
@@ -65,6 +67,7 @@ pub(crate) struct Contents {
     pub(crate) vocabulary: Vocabulary,
     pub(crate) home: String,
     pub(crate) configured_model: Option<Text>,
+    pub(crate) terminal_context: Map,
     pub(crate) unaliased: Option<Unaliased>,
     /// Why everything is denied, if the plugins are not running.
     refusal: Option<Text>,
@@ -177,7 +180,9 @@ impl Registry {
     }
 
     /// The same plugins and tools, with the hooks of `plugin` taken out.
-    pub(crate) fn without_hooks_of(&self, plugin: &Text) -> Self {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_hooks_of(&self, plugin: &Text) -> Self {
         let mut contents = Contents::clone(&self.0);
         contents.chains.iter_mut().for_each(|chain| chain.remove(plugin));
         Self(contents.into())
@@ -213,7 +218,16 @@ impl Registry {
 
 impl Contents {
     fn new(
-        Wiring { mut chains, plugins, vocabulary, home, configured_model, recorders, unaliased }: Wiring,
+        Wiring {
+            mut chains,
+            plugins,
+            vocabulary,
+            home,
+            configured_model,
+            terminal_context,
+            recorders,
+            unaliased,
+        }: Wiring,
     ) -> Self {
         let mut tools = BTreeMap::<_, Vec<_>>::new();
         for (plugin, _) in plugins.iter().filter(|(_, is_on)| *is_on) {
@@ -245,6 +259,7 @@ impl Contents {
             vocabulary,
             home,
             configured_model,
+            terminal_context,
             unaliased,
             refusal: None,
             plugins,

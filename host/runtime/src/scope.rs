@@ -1,5 +1,6 @@
 //! On whose behalf events fire.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,6 +27,7 @@ pub struct Scope {
     is_cancelled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     offer: Offer,
     recorded: Option<Recorded>,
+    attachment: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 #[derive(Clone, Default)]
@@ -187,7 +189,9 @@ impl Scope {
 
     /// This scope for a call that a plugin makes. No model chose it, and it runs at once, so
     /// nobody else can ask about it. It is cancelled with its caller, and its progress is not shown.
-    pub(crate) fn nested(&self, context: Context) -> Self {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn nested(&self, context: Context) -> Self {
         let approver =
             if self.defers_questions() { Approver::Nobody } else { self.approver.clone() };
         Self {
@@ -234,6 +238,24 @@ impl Scope {
         is_cancelled: impl Fn() -> bool + Send + Sync + 'static,
     ) -> Self {
         Self { is_cancelled: Some(Arc::new(is_cancelled)), ..self }
+    }
+
+    /// Sets what a front has for handlers in this process. No plugin's library can reach it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_attachment(self, attachment: impl Any + Send + Sync) -> Self {
+        Self { attachment: Some(Arc::new(attachment)), ..self }
+    }
+
+    /// The attachment, if it has one of this type.
+    #[doc(hidden)]
+    pub fn attachment<T: Any>(&self) -> Option<&T> {
+        self.attachment.as_ref()?.downcast_ref()
+    }
+
+    /// Asks the user about something other than a call, if there is one to ask.
+    pub fn confirms(&self, reason: &str) -> bool {
+        self.approves(&Question { hook: "", reason, asked_by: "", call: None })
     }
 
     /// Asks the user, if there is one to ask.

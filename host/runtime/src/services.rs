@@ -44,6 +44,8 @@ pub struct Services {
     pub may_act: bool,
     /// Whether it may ask the model.
     pub may_ask_model: bool,
+    /// The user's model for each name by which it may ask for one.
+    pub models: Map,
     /// Who answers it in a scope that has no model.
     pub hook_model: Option<HookModel>,
 }
@@ -127,7 +129,8 @@ impl Services {
             let context =
                 if own.as_map().is_empty() { Context::from_ref(call.context()) } else { own };
             let scope = action.scope.nested(context.clone().with_replay(false));
-            ask_model::ask(plugin, self.hook_model.as_ref(), action.registry, &scope, call)
+            let chosen = self.models[text(call, 2)].as_str();
+            ask_model::ask(plugin, self.hook_model.as_ref(), chosen, action.registry, &scope, call)
                 .map_or_else(failure::of_service, Reply::answer)
         })
     }

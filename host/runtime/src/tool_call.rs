@@ -1,6 +1,7 @@
 //! The one way through for a tool call: the offer, editors, the schema, guards and permission, then
 //! the tool, then `after_tool`.
 
+use praisonai_host_tools::TERMINAL;
 use praisonai_plugin_api::events::Ending;
 use praisonai_plugin_api::events::payload::{AfterTool, BeforeTool, OnPermissionAsk};
 use praisonai_plugin_api::{List, Map, Text, Value};
@@ -110,7 +111,14 @@ impl Registry {
         call_id: &Text,
         input: &Value,
     ) -> Result<Value, String> {
-        let run = |context: &Map| invoke(handler, tool.name(), context, input);
+        let run = |context: &Map| match &self.0.terminal_context {
+            more if more.is_empty() || *tool.name() != TERMINAL => {
+                invoke(handler, tool.name(), context, input)
+            }
+            more => {
+                invoke(handler, tool.name(), &context.iter().chain(more.iter()).collect(), input)
+            }
+        };
         let result = Action::new(self, scope, Some(call_id)).enter(|| {
             if !may_call_host {
                 return run(scope.context().as_map());

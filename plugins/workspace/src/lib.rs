@@ -104,7 +104,7 @@ impl Workspace {
         running.push((context.run_id().into(), Arc::downgrade(&stop)));
         drop(running);
         let is_cancelled = || stop.load(Ordering::Relaxed) || progress.is_cancelled();
-        terminal::run(command, working_dir(context), timeout, is_cancelled, &self.options)
+        terminal::run(command, context, timeout, is_cancelled, &self.options)
     }
 
     /// View, create or edit a text file in the working directory, or list a folder in it.

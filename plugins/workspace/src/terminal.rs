@@ -8,8 +8,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use praisonai_host_process::Group;
-use praisonai_plugin_api::names_a_secret;
+use praisonai_host_process::{BIN_DIRS, ENV_FILES, Group, ShellSetup};
+use praisonai_plugin_api::{Context, names_a_secret};
 
 use crate::Options;
 use crate::excerpt::Excerpt;
@@ -21,13 +21,15 @@ const LONGEST_NAP: Duration = Duration::from_millis(20);
 /// The output, and after it the exit code unless that is 0. A command that was stopped is an error.
 pub(crate) fn run(
     command: &str,
-    folder: &Path,
+    context: &Context,
     timeout: Duration,
     is_cancelled: impl Fn() -> bool,
     options: &Options,
 ) -> Result<String, String> {
+    let folder = crate::working_dir(context);
     let failed = |error| format!("can't run a shell in {}: {error}", folder.display());
-    let (group, pipe) = start(command, folder, &options.pass_env).map_err(failed)?;
+    let (group, pipe) =
+        start(shell(command, &setup(context)), folder, &options.pass_env).map_err(failed)?;
     let output = Arc::new(Mutex::new(Excerpt::new(options.max_output_bytes.get() as usize)));
     let (reading, closed) = mpsc::channel::<()>();
     let sink = Arc::downgrade(&output);
@@ -61,9 +63,20 @@ pub(crate) fn run(
     }
 }
 
-fn start(command: &str, folder: &Path, pass_env: &[String]) -> io::Result<(Group, PipeReader)> {
+fn setup(context: &Context) -> ShellSetup {
+    let paths = |key: &str| {
+        let listed = context.as_map()[key].as_array().into_iter().flatten();
+        listed.filter_map(|path| Some(path.as_str()?.into())).collect()
+    };
+    ShellSetup { bin_dirs: paths(BIN_DIRS), env_files: paths(ENV_FILES) }
+}
+
+fn start(
+    mut shell: Command,
+    folder: &Path,
+    pass_env: &[String],
+) -> io::Result<(Group, PipeReader)> {
     let (reader, writer) = io::pipe()?;
-    let mut shell = shell(command);
     shell.current_dir(folder).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     for (name, _) in std::env::vars_os() {
         if names_a_secret(&name.to_string_lossy()) && !pass_env.iter().any(|it| name == **it) {
@@ -74,18 +87,15 @@ fn start(command: &str, folder: &Path, pass_env: &[String]) -> io::Result<(Group
 }
 
 #[cfg(unix)]
-fn shell(command: &str) -> Command {
-    let has_bash = Path::new("/bin/bash").exists();
-    let mut shell = Command::new(if has_bash { "/bin/bash" } else { "/bin/sh" });
-    shell.args(["-c", "--", command]);
-    shell
+fn shell(command: &str, setup: &ShellSetup) -> Command {
+    setup.bash(command)
 }
 
 #[cfg(windows)]
-fn shell(command: &str) -> Command {
+fn shell(command: &str, setup: &ShellSetup) -> Command {
     use std::os::windows::process::CommandExt;
 
-    let mut shell = Command::new("cmd");
+    let mut shell = setup.command("cmd");
     shell.args(["/D", "/S", "/C"]).raw_arg(format!("\"{command}\""));
     shell
 }

@@ -122,6 +122,8 @@ fn the_manuals_examples_run() {
     let hook = json!({"type": "command", "command": "${CLAUDE_PLUGIN_ROOT}/check.sh"});
     let hooks = json!({"hooks": {"PreToolUse": [{"hooks": [hook]}]}});
     scratch.write(format!("{review}/hooks/hooks.json"), hooks.to_string());
+    let script = scratch.write(format!("{review}/check.sh"), "#!/bin/sh\n");
+    fs::set_permissions(script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     bundle(&scratch, "hub/acme/tools.git/plugins/changelog", "changelog", "Write it");
     let entry = |name: &str, about: &str| json!({"name": name, "version": "1.0.0", "description": about, "source": format!("./plugins/{name}")});
     let entries = [entry("review", "Reviews a diff"), entry("changelog", "Writes release notes")];

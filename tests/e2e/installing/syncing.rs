@@ -43,14 +43,20 @@ fn install_each_kind(scratch: &Scratch) {
 
 #[test]
 fn a_repository_may_use_either_hash_whatever_the_users_default() {
-    for (theirs, default, protocol) in [("sha256", "sha1", 2), ("sha256", "sha256", 0), ("sha1", "sha256", 2)] {
+    for (theirs, default, protocol) in
+        [("sha256", "sha1", 2), ("sha256", "sha256", 0), ("sha1", "sha256", 2)]
+    {
         let mut scratch = user();
         scratch.variables.extend([
             ("GIT_DEFAULT_HASH", default.into()),
             ("GIT_CONFIG_PARAMETERS", format!("'protocol.version={protocol}'")),
         ]);
         for repository in ["hub/o/r.git", "hub/o/shop.git"] {
-            git(&scratch, ".", &["init", "--initial-branch=main", "--object-format", theirs, repository]);
+            git(
+                &scratch,
+                ".",
+                &["init", "--initial-branch=main", "--object-format", theirs, repository],
+            );
         }
         install_each_kind(&scratch);
         let first = git(&scratch, "hub/o/r.git", &["rev-parse", "HEAD"]);

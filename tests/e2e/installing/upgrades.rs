@@ -140,6 +140,25 @@ fn a_bundles_hooks_are_compared_one_by_one() {
 }
 
 #[test]
+fn a_handlers_timeout_and_its_failures_are_reviewed_too() {
+    let scratch = user();
+    let offer = |handler: Value| {
+        scratch.write("project/kit/hooks/hooks.json", json!({"PreToolUse": [handler]}).to_string())
+    };
+    offer(json!({"command": "true", "timeout": 30, "onFailure": "block"}));
+    plugins(&scratch, "add kit").success();
+    offer(json!({"command": "true", "timeout": 1, "onFailure": "block"}));
+    let ran = plugins(&scratch, "add -U kit");
+    assert_mentions(ran.exits(0, &[]).stdout.clone() + &ran.stderr, &["timeout 30s → 1s"]);
+    offer(json!({"command": "true", "timeout": 1}));
+    let ran = plugins(&scratch, "add -U kit");
+    assert_mentions(
+        ran.exits(1, &[]).stdout.clone() + &ran.stderr,
+        &["no longer blocks when it fails"],
+    );
+}
+
+#[test]
 fn the_config_of_another_project_and_a_dependant_are_tried_too() {
     let scratch = user();
     let kit =

@@ -8,6 +8,7 @@ use praisonai_host_bundle::InlineError;
 use praisonai_host_bundle::{ActiveBundle, Command, Skill};
 use praisonai_plugin_api::Text;
 
+use super::invocation::Call;
 use super::{full_name, skills};
 use crate::{Error, Run};
 
@@ -53,24 +54,25 @@ pub(super) fn expand(
         Error::Invalid(format!("/{} can't run: {cause}", full_name(bundle, name)))
     };
     let variables = bundle.variables(run.context());
-    let pieces = match body {
-        Body::Command(command) => command.expand(arguments, &variables),
-        Body::Skill(skill) => skill.expand(arguments, &variables),
+    let (pieces, invocation, document) = match body {
+        Body::Command(it) => (it.expand(arguments, &variables), &it.invocation, &it.document),
+        Body::Skill(it) => (it.expand(arguments, &variables), &it.invocation, &it.document),
     };
     let pieces = pieces.map_err(|error| failed(&error))?;
-    let prompt =
-        bundle.finish_prompt(&pieces, run.snapshot(), run.scope()).map_err(
-            |error| match error {
-                InlineError::Refused(ToolError::Denied(denial) | ToolError::Withheld(denial)) => {
-                    denial.into()
-                }
-                error => failed(&error),
-            },
-        )?;
-    Ok(Some(match body {
-        Body::Command(_) => prompt.into(),
-        Body::Skill(skill) => skills::with_header(bundle, skill, &prompt).into(),
-    }))
+    let call = Call { bundle, name, invocation, dir: skills::folder(document), may_approve: true };
+    let prompt = call.finish_prompt(&pieces, run).map_err(|error| match error {
+        InlineError::Refused(ToolError::Denied(denial) | ToolError::Withheld(denial)) => {
+            denial.into()
+        }
+        error => failed(&error),
+    })?;
+    let prompt = match body {
+        Body::Command(_) => prompt,
+        Body::Skill(skill) => skills::with_header(bundle, skill, &prompt),
+    };
+    // Of a forked one, the conversation keeps only what was typed and what came of it.
+    let prompt = call.take_effect(bundles, run, prompt).map_err(|error| failed(&error))?;
+    Ok(Some(prompt.unwrap_or_else(|| format!("/{typed}")).into()))
 }
 
 /// The bundle's name may be left out, where only one bundle has the command.

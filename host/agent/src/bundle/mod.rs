@@ -1,28 +1,34 @@
 //! The skills, commands, agents and MCP servers of an agent's bundles. The host runs their hooks.
 
 mod commands;
+mod invocation;
 mod skills;
 mod subagents;
 
 use praisonai_host::Snapshot;
 use praisonai_host::config::Environment;
-use praisonai_host_bundle::{ActiveBundle, Piece};
-use praisonai_plugin_api::{List, Text};
+use praisonai_host_bundle::{ActiveBundle, Piece, SessionState};
+use praisonai_plugin_api::{List, Map, Text};
 
-use crate::mcp::Servers;
-use crate::{AgentTool, Error, Extension, Run, Subagent};
+pub(crate) use self::invocation::{Fork, Invoked};
+use crate::clip::paragraphs;
+use crate::{AgentTool, Connector, Error, Extension, Run, Subagent};
 
 /// The extension that every agent has.
 pub(crate) struct Bundles {
     environment: Environment,
     /// The only tools that the agent has, if it is limited.
     wanted: Option<Vec<Text>>,
-    servers: Servers,
+    connector: Connector,
 }
 
 impl Bundles {
-    pub(crate) fn new(environment: Environment, wanted: Option<Vec<Text>>) -> Self {
-        Self { environment, wanted, servers: Servers::default() }
+    pub(crate) fn new(
+        environment: Environment,
+        wanted: Option<Vec<Text>>,
+        connector: Connector,
+    ) -> Self {
+        Self { environment, wanted, connector }
     }
 
     fn of(&self, run: &Run) -> Vec<ActiveBundle> {
@@ -39,7 +45,7 @@ impl Extension for Bundles {
         let bundles = self.of(run);
         let mut tools = Vec::from_iter(skills::tool(&bundles, run));
         if self.wants(|name| name.starts_with("mcp__")) {
-            tools.extend(self.servers.tools(&bundles, run)?);
+            tools.extend(self.connector.servers().tools(&bundles, run)?);
         }
         Ok(tools)
     }
@@ -49,13 +55,44 @@ impl Extension for Bundles {
     }
 
     fn instructions(&self, run: &Run, _: &str) -> Result<Text, Error> {
-        let is_told =
-            run.context().parent_run_id().is_empty() && self.wants(|name| name == skills::TOOL);
-        Ok(if is_told { skills::catalogue(&self.of(run)).into() } else { Text::new() })
+        if is_subagent(run) {
+            return Ok(Text::new());
+        }
+        let bundles = self.of(run);
+        let catalogue =
+            self.wants(|name| name == skills::TOOL).then(|| skills::catalogue(&bundles));
+        let styles = bundles.iter().filter_map(|bundle| {
+            let style = bundle.output_style()?;
+            let name = full_name(bundle, &style.name);
+            let warn = |error: &_| tracing::warn!("Output style '{name}' is skipped: {error}");
+            Some(
+                bundle
+                    .variables(run.context())
+                    .substitute(&style.document.body().inspect_err(warn).ok()?),
+            )
+        });
+        Ok(paragraphs(styles.chain(catalogue).map(Text::from)))
     }
 
     fn added_context(&self, run: &Run, prompt: &str, history: &List) -> Result<List, Error> {
-        Ok(skills::triggered(&self.of(run), run, prompt, history))
+        let bundles = self.of(run);
+        let mut texts = skills::triggered(&bundles, run, prompt, history);
+        if let Some(session) = SessionState::of(run.scope()) {
+            texts.extend(session.take_notes());
+            if !is_subagent(run) {
+                session.update_monitors(&bundles, run.context());
+            }
+        }
+        Ok(texts)
+    }
+
+    fn added_to_result(&self, run: &Run, tool: &str, input: &Map) -> List {
+        let Some(session) = SessionState::of(run.scope()) else { return List::new() };
+        let mut texts = session.take_notes();
+        if !is_subagent(run) && self.wants(|name| name == skills::TOOL) {
+            texts.extend(skills::for_file(&self.of(run), run, session, tool, input));
+        }
+        texts.into_iter().collect()
     }
 
     fn expand(&self, run: &Run, text: &str) -> Result<Option<Text>, Error> {
@@ -68,6 +105,10 @@ impl Extension for Bundles {
     fn commands(&self, snapshot: &Snapshot) -> Vec<String> {
         commands::names(&snapshot.bundles(&self.environment))
     }
+}
+
+fn is_subagent(run: &Run) -> bool {
+    !run.context().parent_run_id().is_empty()
 }
 
 /// `bundle:part`, as one word.

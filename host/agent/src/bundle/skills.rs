@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use praisonai_host::Tool;
 use praisonai_host_base::name;
-use praisonai_host_bundle::{ActiveBundle, Skill};
+use praisonai_host_bundle::{ActiveBundle, Coverage, Document, SessionState, Skill, ToolRule};
 use praisonai_plugin_api::{List, Map, Value, message};
 use serde_json::json;
 
+use super::invocation::Call;
 use super::{full_name, without_shell};
 use crate::clip::clip;
 use crate::{AgentTool, Run};
@@ -29,17 +30,44 @@ fn offered(bundles: &[ActiveBundle]) -> impl Iterator<Item = (&ActiveBundle, &Sk
 
 pub(super) fn catalogue(bundles: &[ActiveBundle]) -> String {
     let mut lines = String::new();
-    for (bundle, skill) in offered(bundles) {
+    for (bundle, skill) in offered(bundles).filter(|(_, skill)| skill.paths.is_empty()) {
         let _ = write!(lines, "\n- {}", full_name(bundle, &skill.name));
         if lines.len() < MAX_CATALOGUE {
-            let words: Vec<_> = skill.document.description().split_whitespace().collect();
-            let _ = write!(lines, ": {}", clip(&words.join(" "), MAX_DESCRIPTION));
+            let _ = write!(lines, ": {}", description(skill));
         }
     }
     if lines.is_empty() {
         return lines;
     }
     format!("When one of these skills fits the task, first read it with the `{TOOL}` tool:{lines}")
+}
+
+fn description(skill: &Skill) -> String {
+    let about =
+        [Some(skill.document.description()), skill.document.frontmatter().text("when_to_use")];
+    let words: Vec<_> = about.into_iter().flatten().flat_map(str::split_whitespace).collect();
+    clip(&words.join(" "), MAX_DESCRIPTION).to_string()
+}
+
+/// A line for each skill whose `paths` have the file of this call, the first time that they do.
+pub(super) fn for_file(
+    bundles: &[ActiveBundle],
+    run: &Run,
+    session: &SessionState,
+    tool: &str,
+    input: &Map,
+) -> Vec<String> {
+    let is_about_it = |(bundle, skill): &(&ActiveBundle, &Skill)| {
+        let mut rules =
+            skill.paths.iter().map(|glob| ToolRule::new(&format!("file_editor({glob})")));
+        rules.any(|rule| rule.covers(tool, input, bundle.folders(run.context())) == Coverage::Whole)
+            && session.announce(&full_name(bundle, &skill.name))
+    };
+    let lines = offered(bundles).filter(is_about_it).map(|(bundle, skill)| {
+        let (name, about) = (full_name(bundle, &skill.name), description(skill));
+        format!("The skill {name} is for such files. If it fits, read it with the `{TOOL}` tool: {about}")
+    });
+    lines.collect()
 }
 
 /// The skills that a keyword of `prompt` brings in, unless the conversation has them already.
@@ -69,6 +97,10 @@ pub(super) fn triggered_body(bundle: &ActiveBundle, skill: &Skill, run: &Run) ->
 pub(super) fn with_header(bundle: &ActiveBundle, skill: &Skill, body: &str) -> String {
     let folder = skill.document.path().with_file_name("");
     format!("{}\nIts files are in {}\n\n{body}\n</skill>", header(bundle, skill), folder.display())
+}
+
+pub(super) fn folder(document: &Document) -> String {
+    document.path().parent().map(|dir| dir.display().to_string()).unwrap_or_default()
 }
 
 fn header(bundle: &ActiveBundle, skill: &Skill) -> String {
@@ -111,6 +143,10 @@ fn read(bundles: &[ActiveBundle], run: &Run, input: &Map) -> Result<String, Stri
     }
     let pieces = skill.expand(text("arguments"), &bundle.variables(run.context()));
     let pieces = pieces.map_err(|error| error.to_string())?;
-    let body = bundle.finish_prompt(&pieces, run.snapshot(), run.scope());
-    Ok(with_header(bundle, skill, &body.map_err(|error| error.to_string())?))
+    let (name, invocation, dir) = (&skill.name, &skill.invocation, folder(&skill.document));
+    let mut call = Call { bundle, name, invocation, dir, may_approve: false };
+    call.may_approve = call.ask_to_approve(run);
+    let body = call.finish_prompt(&pieces, run).map_err(|error| error.to_string())?;
+    let prompt = call.take_effect(bundles, run, with_header(bundle, skill, &body));
+    Ok(prompt.map_err(|error| error.to_string())?.unwrap_or_default())
 }

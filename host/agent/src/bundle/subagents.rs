@@ -6,9 +6,12 @@ use praisonai_host_base::name;
 use praisonai_host_bundle::{ActiveBundle, Agent, Coverage, ToolRule};
 use praisonai_plugin_api::{Context, Map};
 
+use super::invocation::{Call, model_for};
 use super::{full_name, skills};
 use crate::clip::paragraphs;
-use crate::{Run, Subagent, ToolLimit};
+use crate::{Error, Run, Subagent, ToolLimit};
+
+const GENERAL: &str = "general-purpose";
 
 /// One that can't be read costs only itself.
 pub(super) fn all(bundles: &[ActiveBundle], run: &Run) -> Vec<Subagent> {
@@ -16,6 +19,37 @@ pub(super) fn all(bundles: &[ActiveBundle], run: &Run) -> Vec<Subagent> {
         .iter()
         .flat_map(|bundle| bundle.bundle().agents().iter().map(move |it| (bundle, it)));
     agents.filter_map(|(bundle, agent)| subagent(bundles, bundle, agent, run)).collect()
+}
+
+/// Who carries out a skill that has `context: fork`: an agent of a bundle, or one of those that
+/// Claude Code has built in.
+pub(super) fn for_skill(
+    bundles: &[ActiveBundle],
+    call: &Call<'_>,
+    run: &Run,
+) -> Result<Subagent, Error> {
+    let wanted = call.invocation.agent.as_deref().unwrap_or(GENERAL);
+    let names = [full_name(call.bundle, wanted), wanted.to_owned()];
+    let mut agents = bundles
+        .iter()
+        .flat_map(|bundle| bundle.bundle().agents().iter().map(move |it| (bundle, it)));
+    let own = agents.find(|(bundle, it)| {
+        names.iter().any(|name| name::same(name, &full_name(bundle, &it.name)))
+    });
+    let built_in = |barred| Subagent {
+        name: full_name(call.bundle, call.name).into(),
+        limit: Some(Arc::new(Rules { bundle: call.bundle.clone(), allowed: None, barred })),
+        ..Subagent::default()
+    };
+    let found = match (own, wanted.to_lowercase().as_str()) {
+        (Some((bundle, agent)), _) => subagent(bundles, bundle, agent, run),
+        (None, GENERAL) => Some(built_in(Vec::new())),
+        (None, "explore" | "plan") => Some(built_in(vec![ToolRule::new("Edit")])),
+        (None, _) => None,
+    };
+    found.ok_or_else(|| {
+        Error::Invalid(format!("its `agent` is '{wanted}', and there is no such agent"))
+    })
 }
 
 fn subagent(
@@ -28,6 +62,9 @@ fn subagent(
     let warn = |error: &_| tracing::warn!("Agent '{name}' is skipped: {error}");
     let body =
         bundle.variables(run.context()).substitute(&agent.document.body().inspect_err(warn).ok()?);
+    let model = model_for(bundle, agent.model.as_deref());
+    let model =
+        model.inspect_err(|error| tracing::warn!("Agent '{name}' is skipped: {error}")).ok()?;
     let known = agent.skills.iter().filter_map(|wanted| {
         let own = full_name(bundle, wanted);
         let (bundle, skill) = skills::all(bundles).find(|(bundle, skill)| {
@@ -43,6 +80,7 @@ fn subagent(
         instructions: paragraphs([body].into_iter().chain(known).map(Into::into)),
         limit: Some(Arc::new(Rules { bundle: bundle.clone(), allowed, barred })),
         max_steps: agent.max_turns,
+        model,
         name: name.into(),
         ..Subagent::default()
     })

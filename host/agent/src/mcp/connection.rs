@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use praisonai_host_bundle::{ActiveBundle, McpServer, Transport};
+use praisonai_host_bundle::{ActiveBundle, HookOutcome, McpServer, Transport};
 use praisonai_plugin_api::{Context, Image, List, Map, Value};
 use rmcp::RoleClient;
 use rmcp::model::{CallToolRequest, CallToolRequestParams, CallToolResult, ServerResult};
@@ -45,6 +45,7 @@ impl Connection {
         let seconds = |key| Duration::try_from_secs_f64(declared.extra.get(key)?.as_f64()?).ok();
         let start_timeout = seconds("startup_timeout_sec").unwrap_or(START_TIMEOUT);
         let call_timeout = seconds("tool_timeout_sec").unwrap_or(CALL_TIMEOUT);
+        let launched = &transport::with_helper_headers(bundle, declared, launched, context).await?;
         let diagnostics = Diagnostics::new(launched);
         let service =
             within(start_timeout, transport::connect(bundle, launched, context, &diagnostics));
@@ -90,6 +91,24 @@ impl Connection {
         name: Cow<'static, str>,
         input: Map,
     ) -> Result<Value, String> {
+        match self.request(name, input).await? {
+            result if result.is_error == Some(true) => Err(text_of(&result)),
+            result => Ok(output_of(&result)),
+        }
+    }
+
+    pub(super) async fn call_for_hook(
+        &self,
+        name: String,
+        input: Map,
+    ) -> Result<HookOutcome, String> {
+        Ok(match self.request(name.into(), input).await? {
+            result if result.is_error == Some(true) => HookOutcome::Refused(text_of(&result)),
+            result => HookOutcome::Answered(text_of(&result)),
+        })
+    }
+
+    async fn request(&self, name: Cow<'static, str>, input: Map) -> Result<CallToolResult, String> {
         let arguments = Value::from(input).decode().map_err(|error| error.to_string())?;
         let request =
             CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
@@ -103,10 +122,7 @@ impl Connection {
             Pending(Some(sent.map_err(failed)?)).answer().await.map_err(failed)
         });
         match answer.await.map_err(|cause| format!("The MCP server failed: {cause}"))? {
-            ServerResult::CallToolResult(result) if result.is_error == Some(true) => {
-                Err(text_of(&result))
-            }
-            ServerResult::CallToolResult(result) => Ok(output_of(&result)),
+            ServerResult::CallToolResult(result) => Ok(result),
             _ => Err("The MCP server answered with something other than a result.".into()),
         }
     }

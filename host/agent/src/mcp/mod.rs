@@ -3,6 +3,7 @@
 
 mod client;
 mod connection;
+mod duplex;
 mod http;
 mod listing;
 mod output;
@@ -13,12 +14,15 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use praisonai_host::{Snapshot, Tool};
-use praisonai_host_bundle::{ActiveBundle, McpServer, McpToolNames, Transport};
+use praisonai_host_bundle::{
+    ActiveBundle, HookOutcome, HookToolCall, McpServer, McpToolNames, Transport,
+};
 use praisonai_plugin_api::Context;
 use tokio::sync::Mutex;
 
 use self::connection::Connection;
 use self::listing::ListedTool;
+pub(crate) use self::transport::header_map;
 use crate::{AgentTool, Error, Run, runtime};
 
 /// How long servers get to end: time for closed input, then SIGTERM, then SIGKILL.
@@ -71,6 +75,28 @@ impl Servers {
     }
 }
 
+impl Servers {
+    /// Calls a tool for a hook. A server that has failed is tried again, since a guard needs it.
+    pub(crate) async fn call(&self, call: &HookToolCall) -> Result<HookOutcome, String> {
+        let (bundle, declared) = (call.bundle.clone(), call.server.clone());
+        let context = Context::new().with_working_dir(call.context.working_dir());
+        let transport = bundle.launch(&declared, &context).transport;
+        let mut pool = self.0.lock().await;
+        let is_namesake = |it: &Server| {
+            it.declared.name == declared.name && it.bundle.bundle().name() == bundle.bundle().name()
+        };
+        pool.servers
+            .retain(|it| !is_namesake(it) || it.declared == declared && it.transport == transport);
+        let at = pool.servers.iter().position(is_namesake).unwrap_or_else(|| {
+            pool.servers.push(Server { bundle, declared, transport, state: State::Unstarted });
+            pool.servers.len() - 1
+        });
+        let connection = pool.servers[at].connect(&context).await?;
+        drop(pool);
+        connection.call_for_hook(call.tool.clone(), call.input.clone()).await
+    }
+}
+
 impl Pool {
     /// Keeps the servers that run and have not changed. The others end as they are dropped.
     fn choose(&mut self, bundles: &[ActiveBundle], context: &Context) {
@@ -100,20 +126,24 @@ impl Pool {
 
 impl Server {
     async fn ready(&mut self, context: &Context) {
-        let readied = match &self.state {
-            State::Failed => return,
-            State::Running(connection) if connection.refresh().await.is_ok() => return,
-            State::Running(_) | State::Unstarted => {
-                Connection::open(&self.bundle, &self.declared, &self.transport, context).await
-            }
-        };
-        self.state = match readied {
-            Ok(connection) => State::Running(connection.into()),
-            Err(cause) => {
-                self.warn(&format!("is skipped: {}", cause.trim_end_matches('.')));
-                State::Failed
-            }
-        };
+        if !matches!(self.state, State::Failed)
+            && let Err(cause) = self.connect(context).await
+        {
+            self.warn(&format!("is skipped: {}", cause.trim_end_matches('.')));
+            self.state = State::Failed;
+        }
+    }
+
+    async fn connect(&mut self, context: &Context) -> Result<Arc<Connection>, String> {
+        if let State::Running(connection) = &self.state
+            && connection.refresh().await.is_ok()
+        {
+            return Ok(connection.clone());
+        }
+        let opened = Connection::open(&self.bundle, &self.declared, &self.transport, context).await;
+        let connection = Arc::new(opened?);
+        self.state = State::Running(connection.clone());
+        Ok(connection)
     }
 
     fn tools(&self, names: &mut McpToolNames) -> Vec<AgentTool> {

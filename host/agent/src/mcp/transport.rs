@@ -1,13 +1,13 @@
-//! Reaches a server: as a child process, or over streamable HTTP.
+//! Reaches a server: as a child process, or over the network.
 
 use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::time::Duration;
 
-use praisonai_host_bundle::{ActiveBundle, Transport};
+use praisonai_host_bundle::{ActiveBundle, McpServer, Protocol, Transport};
 use praisonai_plugin_api::Context;
 use rig_reqwest::reqwest::Url;
-use rig_reqwest::reqwest::header::{HeaderName, HeaderValue};
+use rig_reqwest::reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt};
 use rmcp::transport::child_process::process_wrap::tokio::CommandWrap;
@@ -18,6 +18,7 @@ use tokio::process::ChildStderr;
 use tokio::sync::watch;
 
 use super::client::{Client, Service};
+use super::duplex;
 use super::http::HttpClient;
 use super::output::ReplaceLoneSurrogates;
 
@@ -75,6 +76,15 @@ async fn open(
             }
             Client::default().serve_with_lifecycle(child, lifecycle).await
         }
+        Transport::Remote { protocol: Protocol::Sse, url, headers } => {
+            Client::default()
+                .serve_with_lifecycle(duplex::sse(url, header_map(headers)?).await?, lifecycle)
+                .await
+        }
+        Transport::Remote { protocol: Protocol::WebSocket, url, headers } => {
+            let socket = duplex::web_socket(url, header_map(headers)?).await?;
+            Client::default().serve_with_lifecycle(socket, lifecycle).await
+        }
         Transport::Remote { url, headers, .. } => {
             let client = HttpClient::new().map_err(|error| error.to_string())?;
             let transport = StreamableHttpClientTransport::with_client(client, http(url, headers)?);
@@ -89,6 +99,32 @@ fn http(
 ) -> Result<StreamableHttpClientTransportConfig, String> {
     let url = Url::parse(url).map_err(|error| format!("its `url` is not valid: {error}"))?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+    config
+        .custom_headers
+        .extend(header_map(headers)?.iter().map(|(name, value)| (name.clone(), value.clone())));
+    Ok(config)
+}
+
+/// `transport` with the headers that the server's `headersHelper` prints.
+pub(super) async fn with_helper_headers(
+    bundle: &ActiveBundle,
+    declared: &McpServer,
+    transport: &Transport,
+    context: &Context,
+) -> Result<Transport, String> {
+    let mut transport = transport.clone();
+    if let Transport::Remote { url, headers, .. } = &mut transport {
+        let (bundle, declared, url, context) =
+            (bundle.clone(), declared.clone(), url.clone(), context.clone());
+        let helper =
+            tokio::task::spawn_blocking(move || bundle.helper_headers(&declared, &url, &context));
+        headers.extend(helper.await.map_err(|error| error.to_string())??);
+    }
+    Ok(transport)
+}
+
+pub(crate) fn header_map(headers: &BTreeMap<String, String>) -> Result<HeaderMap, String> {
+    let mut map = HeaderMap::new();
     // The protocol sets these two itself.
     let is_own = |name: &str| !["accept", "content-type"].contains(&&*name.to_lowercase());
     for (name, value) in headers.iter().filter(|(name, _)| is_own(name)) {
@@ -96,9 +132,9 @@ fn http(
         let (name, mut value) =
             header.ok_or_else(|| format!("its header `{name}` is not valid"))?;
         value.set_sensitive(true);
-        config.custom_headers.insert(name, value);
+        map.insert(name, value);
     }
-    Ok(config)
+    Ok(map)
 }
 
 /// What is needed to word a server's failures.

@@ -49,6 +49,7 @@ impl Turn<'_> {
             let stored = if answer_only { live.clone().with("content", "") } else { live.clone() };
             let mut step = vec![Entry { live: live.into(), stored: self.storable(stored).into() }];
             for (index, call) in calls.iter().enumerate() {
+                self.share_messages(&step);
                 step.push(self.call_tool(index, call, &answer.tools)?);
             }
             self.draft.entries.extend(step);
@@ -70,6 +71,9 @@ impl Turn<'_> {
     }
 
     fn request(&mut self, delivery: Delivery) -> Result<Reply, Error> {
+        if let Some(model) = self.run.invoked.take_model() {
+            self.config.model = model;
+        }
         self.compact_if_full()?;
         let (model, tools) = (self.config.model.name().into(), self.toolbox.definitions.clone());
         let offered = self.run.emit(BeforeToolDefinitions { model, tools });

@@ -96,7 +96,10 @@ impl<'a> Turn<'a> {
         self.phase("compose", |turn| turn.compose(&prompt, added_context))?;
         let mut follow_ups = 0;
         loop {
-            let reply = self.phase("invoke_loop", Self::invoke_loop)?;
+            let reply = self.phase("invoke_loop", |turn| match turn.run.invoked.take_fork() {
+                Some(fork) => turn.reply_by(fork),
+                None => turn.invoke_loop(),
+            })?;
             let judged =
                 self.phase("guard_output", |turn| turn.guard_output(&prompt, reply, follow_ups))?;
             if self.run.snapshot.is_guarded::<AfterAgent>() {
@@ -158,6 +161,7 @@ impl<'a> Turn<'a> {
         follow_ups: u64,
     ) -> Result<AfterAgent, Error> {
         let response = text_of(&reply.clone().into());
+        self.share_messages(&[]);
         self.open = false;
         let prompt = prompt.clone();
         let judged = self.run.emit(AfterAgent { prompt, response, follow_ups, ..self.record() })?;
@@ -203,6 +207,12 @@ impl<'a> Turn<'a> {
             self.emit_before_message(Map::from([("role", "user")]).with("content", text))?;
         self.draft.push(message.into());
         Ok(())
+    }
+
+    /// Bundles' hooks get the messages as they are stored. `step` is those not yet in the history.
+    fn share_messages(&self, step: &[history::Entry]) {
+        self.run
+            .share_messages(self.draft.entries.iter().chain(step).map(|it| &it.stored).collect());
     }
 
     fn emit_before_message(&self, message: Map) -> Result<Map, Error> {

@@ -3,11 +3,13 @@
 use std::time::Instant;
 
 use praisonai_host::dispatch::new_id;
-use praisonai_host::payload::SubagentStop;
+use praisonai_host::payload::{AfterAgent, AfterMessage, SubagentStop};
+use praisonai_host_bundle::SessionState;
 use praisonai_host_telemetry::Span;
 use praisonai_plugin_api::{List, Map, Text};
 
 use super::{Memory, Turn, TurnConfig, milliseconds, roster};
+use crate::bundle::Fork;
 use crate::{Error, Run, Subagent};
 
 impl Turn<'_> {
@@ -59,11 +61,35 @@ impl Turn<'_> {
         }
     }
 
+    pub(super) fn carry_out(
+        &mut self,
+        Fork { subagent, prompt }: Fork,
+    ) -> Result<SubagentStop, Error> {
+        let input = Map::from([("agent", &subagent.name), ("prompt", &prompt)]);
+        self.delegate(&[subagent], &input)
+    }
+
+    /// The reply to a command that the user typed, and that a subagent carries out.
+    pub(super) fn reply_by(&mut self, fork: Fork) -> Result<Map, Error> {
+        let ended = self.carry_out(fork)?;
+        if ended.is_error {
+            return Err(Error::Invalid(ended.result.into()));
+        }
+        let message = Map::from([("role", "assistant")]).with("content", ended.result);
+        let reply = self.run.emit(AfterMessage { message })?.message;
+        if !self.run.snapshot.is_guarded::<AfterAgent>() {
+            self.show(&super::text_of(&reply.clone().into()));
+        }
+        Ok(reply)
+    }
+
     fn child_run(&self, name: &str) -> Run {
         let parent = self.run.context();
         let context = parent.clone().with_parent_run_id(parent.run_id()).with_run_id(new_id());
+        let session = SessionState::of(&self.run.scope).map(SessionState::for_subagent);
         let scope = self.run.scope.clone().with_context(context.with_agent(name));
-        Run { scope, ..self.run.clone() }
+        let scope = scope.with_attachment(session.unwrap_or_default());
+        Run { scope, invoked: self.run.invoked.for_subagent(), ..self.run.clone() }
     }
 
     fn run_subagent(

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use praisonai_host::dispatch::{ToolCall, new_id};
-use praisonai_host::payload::ToolResultPersist;
+use praisonai_host::payload::{SubagentStop, ToolResultPersist};
 use praisonai_host::{Tool, ToolError};
 use praisonai_host_bundle::FULL_TOOL_NAME;
 use praisonai_host_telemetry::Span;
@@ -139,6 +139,11 @@ impl Turn<'_> {
                 "This call is outside the tools that this agent is given.",
             ));
         }
+        if self.run.invoked.bars(full_name, &input, context) {
+            return Err(Report::refusal(
+                "A skill or command in use has this among its `disallowed-tools`.",
+            ));
+        }
         let mut scope = self.run.scope_of_tool(tool.name()).with_offer(offered.clone());
         if full_name != tool.name() {
             let names = Map::from([(tool.name(), full_name)]);
@@ -162,6 +167,10 @@ impl Turn<'_> {
         self.tools_used.push(name.clone());
         let panicked = || Err(format!("Tool '{name}' panicked."));
         let mut hidden = None;
+        let mut hide = |ended: SubagentStop| {
+            hidden = Some(ended.result);
+            if ended.is_error { Err(HIDDEN.into()) } else { Ok(HIDDEN.into()) }
+        };
         let ran = match (call.answer(), runner) {
             (Some(answer), _) => Ok(Ok(answer.clone())),
             (None, Runner::Plugin) => {
@@ -178,25 +187,29 @@ impl Turn<'_> {
             }
             (None, Runner::Agent(tool)) => {
                 let body = async { (tool.body)(run.context().clone(), input).await };
-                run.wait(AssertUnwindSafe(body).catch_unwind())
-                    .map(|caught| caught.unwrap_or_else(|_| panicked()))
+                let ran = run.wait(AssertUnwindSafe(body).catch_unwind());
+                match run.invoked.take_fork() {
+                    Some(fork) => ran.and_then(|_| self.carry_out(fork)).map(&mut hide),
+                    None => ran.map(|caught| caught.unwrap_or_else(|_| panicked())),
+                }
             }
-            (None, Runner::Subagents(subagents)) => self.delegate(subagents, &input).map(|ended| {
-                hidden = Some(ended.result);
-                if ended.is_error { Err(HIDDEN.into()) } else { Ok(HIDDEN.into()) }
-            }),
+            (None, Runner::Subagents(subagents)) => self.delegate(subagents, &input).map(&mut hide),
         };
         let result = ran.map_err(|_| cancelled("during"))?;
         let ended = call.finish(result).map_err(|error| self.refuse(&error))?;
         let hidden = hidden.filter(|_| ended.tool_output == HIDDEN);
         let (text, images) = Image::split(&ended.tool_output);
+        let mut added_context = ended.added_context.clone();
+        for extension in &self.config.agent.extensions {
+            added_context.extend(extension.added_to_result(run, name, &ended.tool_input).iter());
+        }
         Ok(Report {
             is_hidden: hidden.is_some(),
             text: hidden.unwrap_or(text),
             images,
             is_structured: tool.is_structured(&ended.tool_output),
             is_error: ended.is_error,
-            added_context: ended.added_context,
+            added_context,
         })
     }
 

@@ -2,12 +2,12 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Match, Regex};
 
 /// Anything that may be a placeholder. `tail` tells `$1` from `$1st` and from the price `$1.50`.
 pub static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x-u)
-        \$\{ (?<variable>[A-Za-z_][\w.]*) \}
+        \$\{ (?<variable>[A-Za-z_][\w.]*) (?: :- (?<default>[\w./~\x20-]*) )? \}
         | (?<escape>\\)? \$ (?:
             ARGUMENTS \[ (?<index>\d+) \]
             | (?<position>\d+) (?<tail>\.\d|[A-Za-z_])?
@@ -33,7 +33,8 @@ pub struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     pub fn new(typed: &'a str, names: &'a [String], body: &str) -> Self {
-        let uses_zero = PLACEHOLDER.find_iter(body).any(|found| found.as_str() == "$0");
+        let is_zero = |it: Match<'_>| it.as_str() == "$0" && !is_in_awk(&body[..it.start()]);
+        let uses_zero = PLACEHOLDER.find_iter(body).any(is_zero);
         Self { typed: typed.trim(), words: words(typed), names, first: usize::from(!uses_zero) }
     }
 
@@ -62,6 +63,16 @@ impl<'a> Arguments<'a> {
     pub fn word_count(&self) -> usize {
         self.words.len()
     }
+}
+
+/// Whether the text that follows `before` is in a quoted `awk` program, whose `$1` is its own.
+pub fn is_in_awk(before: &str) -> bool {
+    const LONGEST_PROGRAM: usize = 1024;
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_PROGRAM))..];
+    near.rsplit_once("awk ").is_some_and(|(_, program)| {
+        let is_opened = program.lines().next().is_some_and(|line| line.contains('\''));
+        is_opened && !program.contains('`') && program.matches('\'').count() % 2 == 1
+    })
 }
 
 /// `\$1` without its backslash. Before any other `$`, a backslash is ordinary text.

@@ -1,6 +1,7 @@
 //! Turns the body of a command or skill, and its arguments, into a prompt.
 
 mod arguments;
+mod quoting;
 mod shell;
 
 use std::sync::LazyLock;
@@ -8,9 +9,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use self::arguments::{Argument, Arguments, PLACEHOLDER};
+pub(super) use self::quoting::with_variables;
 pub use self::shell::InlineShell;
-pub(super) use self::shell::quote_variables;
 use super::error::BundleError;
+use super::hooks::Shell;
 use super::markdown::{Command, Document, Invocation, Skill};
 use super::variables::Variables;
 
@@ -55,6 +57,9 @@ pub enum ExpandError {
     /// Its inline shell refers to a setting.
     #[error("its shell code has ${{{0}}}; use the CLAUDE_PLUGIN_OPTION_ variable instead")]
     SettingInShell(String),
+    /// Its frontmatter names a shell that we don't know.
+    #[error("{0}")]
+    UnknownShell(String),
     /// The result is too long.
     #[error("with these arguments it is over {MAX_EXPANDED_BYTES} bytes long")]
     TooLong,
@@ -71,42 +76,60 @@ impl Command {
         arguments: &str,
         variables: &Variables,
     ) -> Result<Vec<Piece>, ExpandError> {
-        expand_document(&self.document, &self.invocation, arguments, variables)
+        expand_document(&self.document, &self.invocation, true, arguments, variables)
     }
 }
 
 impl Skill {
     /// As [`Command::expand`]. For a skill that a keyword brought in, `arguments` is empty.
+    ///
+    /// A skill's text is full of code and prices, so `$1` there is an argument only if it declares
+    /// `arguments` or an `argument-hint`.
     pub fn expand(
         &self,
         arguments: &str,
         variables: &Variables,
     ) -> Result<Vec<Piece>, ExpandError> {
-        expand_document(&self.document, &self.invocation, arguments, variables)
+        let Invocation { arguments: names, argument_hint, .. } = &self.invocation;
+        let has_positions = !names.is_empty() || argument_hint.is_some();
+        expand_document(&self.document, &self.invocation, has_positions, arguments, variables)
     }
+}
+
+/// How a body is written.
+struct Syntax<'a> {
+    /// The names of its arguments.
+    names: &'a [String],
+    /// Whether `$1` in its text is an argument.
+    has_positions: bool,
+    shell: Shell,
 }
 
 fn expand_document(
     document: &Document,
     invocation: &Invocation,
+    has_positions: bool,
     typed: &str,
     variables: &Variables,
 ) -> Result<Vec<Piece>, ExpandError> {
     let path = document.path();
     let dir = path.parent().unwrap_or(&path).to_string_lossy();
     let variables = variables.clone().with("CLAUDE_SKILL_DIR", &*dir).with("SKILL_ROOT", dir);
-    expand(&document.body()?, typed, &invocation.arguments, &variables)
+    let shell = document.frontmatter().text("shell").map_or(Ok(Shell::Bash), Shell::named);
+    let shell = shell.map_err(ExpandError::UnknownShell)?;
+    let syntax = Syntax { names: &invocation.arguments, has_positions, shell };
+    expand(&document.body()?, typed, &syntax, &variables)
 }
 
 fn expand(
     body: &str,
     typed: &str,
-    names: &[String],
+    syntax: &Syntax<'_>,
     variables: &Variables,
 ) -> Result<Vec<Piece>, ExpandError> {
-    let arguments = Arguments::new(typed, names, body);
+    let arguments = Arguments::new(typed, syntax.names, body);
     let mut prompt =
-        Prompt { arguments, variables, pieces: Vec::new(), len: 0, takes_arguments: false };
+        Prompt { arguments, syntax, variables, pieces: Vec::new(), len: 0, takes_arguments: false };
     let mut copied = 0;
     for found in INLINE_SHELL.captures_iter(body) {
         let mut groups = found.iter().skip(1).flatten();
@@ -125,6 +148,7 @@ fn expand(
 
 struct Prompt<'a> {
     arguments: Arguments<'a>,
+    syntax: &'a Syntax<'a>,
     variables: &'a Variables,
     pieces: Vec<Piece>,
     len: usize,
@@ -135,10 +159,21 @@ impl Prompt<'_> {
     fn push_text(&mut self, written: &str) -> Result<(), ExpandError> {
         let (mut text, mut copied) = (String::new(), 0);
         for found in PLACEHOLDER.captures_iter(written) {
-            let variable = || self.variables.get(found.name("variable")?.as_str());
+            let variable = || {
+                let value = self.variables.get(found.name("variable")?.as_str())?;
+                Some(
+                    found
+                        .name("default")
+                        .filter(|_| value.is_empty())
+                        .map_or(value, |it| it.as_str()),
+                )
+            };
+            let is_text = found.name("position").is_some()
+                && (!self.syntax.has_positions
+                    || arguments::is_in_awk(&written[..found.get_match().start()]));
             let value =
                 arguments::unescaped(&found, &self.arguments).or_else(variable).or_else(|| {
-                    let argument = self.arguments.meant_by(&found)?;
+                    let argument = self.arguments.meant_by(&found).filter(|_| !is_text)?;
                     self.takes_arguments = true;
                     Some(self.arguments.value(argument))
                 });
@@ -154,7 +189,12 @@ impl Prompt<'_> {
     }
 
     fn push_shell(&mut self, written: &str) -> Result<(), ExpandError> {
-        let (shell, takes_arguments) = InlineShell::new(written, &self.arguments, self.variables)?;
+        let (shell, takes_arguments) = match self.syntax.shell {
+            Shell::PowerShell => {
+                InlineShell::for_powershell(written, &self.arguments, self.variables)
+            }
+            _ => InlineShell::new(written, &self.arguments, self.variables),
+        }?;
         self.takes_arguments |= takes_arguments;
         self.len += shell.script.len() + shell.env.values().map(String::len).sum::<usize>();
         self.pieces.push(Piece::Shell(shell));
@@ -178,12 +218,13 @@ mod tests {
         let names = ["from".to_owned(), "to".to_owned()];
         let finish = |piece| match piece {
             Piece::Text(text) => text,
-            Piece::Shell(InlineShell { script, env }) => {
+            Piece::Shell(InlineShell { script, env, .. }) => {
                 let ran = std::process::Command::new("sh").args(["-c", &script]).envs(env).output();
                 String::from_utf8(ran.unwrap().stdout).unwrap()
             }
         };
-        Ok(expand(body, typed, &names, &variables)?.into_iter().map(finish).collect())
+        let syntax = Syntax { names: &names, has_positions: true, shell: Shell::Bash };
+        Ok(expand(body, typed, &syntax, &variables)?.into_iter().map(finish).collect())
     }
 
     #[test]

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use praisonai_host_tools::shell::{Outline, Quoting};
+use regex::Captures;
 
 use super::arguments::{self, Argument, Arguments, PLACEHOLDER};
-use super::{ExpandError, MAX_EXPANDED_BYTES};
+use super::{ExpandError, MAX_EXPANDED_BYTES, with_variables};
+use crate::Shell;
 use crate::variables::{SETTING, Variables};
 
 /// How the name of each variable that holds an argument starts.
@@ -15,11 +17,13 @@ const ARGUMENT: &str = "PRAISONAI_ARGUMENT";
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct InlineShell {
-    /// Code for `bash -c`. It holds the bundle's own text and references to variables, nothing else.
+    /// Code for its shell. It holds the bundle's own text and references to variables, nothing else.
     pub script: String,
     /// The variables that the script refers to in place of its placeholders. Run it with these
     /// and [`Variables::environment`].
     pub env: BTreeMap<String, String>,
+    /// The shell that it is written for.
+    pub shell: Shell,
 }
 
 impl InlineShell {
@@ -29,7 +33,7 @@ impl InlineShell {
         arguments: &Arguments,
         variables: &Variables,
     ) -> Result<(Self, bool), ExpandError> {
-        let mut shell = Self { script: String::new(), env: BTreeMap::new() };
+        let mut shell = Self { script: String::new(), env: BTreeMap::new(), shell: Shell::Bash };
         let (outline, mut copied) = (Outline::new(written), 0);
         let (mut takes_arguments, mut has_values) = (false, false);
         for found in PLACEHOLDER.captures_iter(written) {
@@ -41,7 +45,8 @@ impl InlineShell {
                 if name.starts_with(SETTING) {
                     return Err(ExpandError::SettingInShell(name.to_owned()));
                 }
-                variables.get(name).map(|value| shell.refer(name.to_owned(), value, quoting))
+                let value = variables.get(name).filter(|_| found.name("default").is_none());
+                value.map(|value| shell.refer(name.to_owned(), value, quoting))
             } else if let Some(argument) = arguments.meant_by(&found) {
                 let is_alone = written[..place.start()].ends_with('\'')
                     && written[place.end()..].starts_with('\'');
@@ -72,7 +77,38 @@ impl InlineShell {
         if has_values && runs_argument(&Outline::new(&shell.script)) {
             return Err(ExpandError::ArgumentAsCode(written.to_owned()));
         }
-        Ok((shell, takes_arguments))
+        Ok((shell.with_variables(variables)?, takes_arguments))
+    }
+
+    /// As [`new`](Self::new). PowerShell never splits a variable's value, so quoting needs no care.
+    pub(super) fn for_powershell(
+        written: &str,
+        arguments: &Arguments,
+        variables: &Variables,
+    ) -> Result<(Self, bool), ExpandError> {
+        let mut env = BTreeMap::new();
+        let script = PLACEHOLDER.replace_all(written, |found: &Captures| {
+            let argument = arguments.meant_by(found).filter(|_| found.name("escape").is_none());
+            let Some(argument) = argument else { return found[0].to_owned() };
+            let name = variable_of(argument);
+            env.entry(name.clone()).or_insert_with(|| arguments.value(argument).to_owned());
+            format!("${{env:{name}}}")
+        });
+        let takes_arguments = !env.is_empty();
+        let shell = Self { script: script.into_owned(), env, shell: Shell::PowerShell };
+        Ok((shell.with_variables(variables)?, takes_arguments))
+    }
+
+    /// Quotes the bundle's variables in all their forms, and supplies those that the script names.
+    fn with_variables(mut self, variables: &Variables) -> Result<Self, ExpandError> {
+        self.script = with_variables(&self.script, self.shell, variables)?;
+        let named = variables.environment().filter(|(name, _)| {
+            self.script
+                .match_indices(name)
+                .any(|(at, _)| self.script[..at].ends_with(['$', '{', ':']))
+        });
+        self.env.extend(named.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        Ok(self)
     }
 
     fn refer_to_argument(
@@ -81,21 +117,19 @@ impl InlineShell {
         arguments: &Arguments,
         quoting: Quoting,
     ) -> String {
-        let name = match argument {
+        match argument {
             Argument::All if quoting == Quoting::Bare => {
                 let word =
                     |index| self.refer_to_argument(Argument::Word(index), arguments, quoting);
-                return (0..arguments.word_count()).map(word).collect::<Vec<_>>().join(" ");
+                (0..arguments.word_count()).map(word).collect::<Vec<_>>().join(" ")
             }
             Argument::Word(index)
                 if quoting == Quoting::Bare && index >= arguments.word_count() =>
             {
-                return String::new();
+                String::new()
             }
-            Argument::All => format!("{ARGUMENT}S"),
-            Argument::Word(index) => format!("{ARGUMENT}_{}", index + 1),
-        };
-        self.refer(name, arguments.value(argument), quoting)
+            _ => self.refer(variable_of(argument), arguments.value(argument), quoting),
+        }
     }
 
     fn refer(&mut self, name: String, value: &str, quoting: Quoting) -> String {
@@ -105,35 +139,18 @@ impl InlineShell {
     }
 }
 
+fn variable_of(argument: Argument) -> String {
+    match argument {
+        Argument::All => format!("{ARGUMENT}S"),
+        Argument::Word(index) => format!("{ARGUMENT}_{}", index + 1),
+    }
+}
+
 /// Whether a script could run one of its arguments as a program or as code. Any command's output
 /// may come from an argument.
 fn runs_argument(script: &Outline) -> bool {
     script.evaluates()
         || script.programs().any(|program| program.contains(ARGUMENT) || program.ends_with(')'))
-}
-
-/// A hook's command, in which each of `variables` stays one word however its author quoted it.
-/// The shell takes their values from the environment, so a path never becomes code.
-pub fn quote_variables(written: &str, variables: &Variables) -> Result<String, ExpandError> {
-    let (mut script, outline, mut copied) = (String::new(), Outline::new(written), 0);
-    for found in PLACEHOLDER.captures_iter(written) {
-        let (place, braced) = (found.get_match(), found.name("variable"));
-        let Some(name) = braced.or(found.name("name")).map(|name| name.as_str()) else { continue };
-        if name.starts_with(SETTING) {
-            return Err(ExpandError::SettingInShell(name.to_owned()));
-        }
-        let (before, quoting) = (&written[..place.start()], outline.quoting(place.start()));
-        let backslashes = before.len() - before.trim_end_matches('\\').len();
-        let is_escaped =
-            found.name("escape").is_some() || backslashes % 2 == 1 && quoting != Quoting::Single;
-        // In single quotes it is for an inner shell to expand, or else only `${NAME}` is ours.
-        let is_foreign = quoting == Quoting::Single && (outline.evaluates() || braced.is_none());
-        if variables.get(name).is_some() && !is_escaped && !is_foreign {
-            script.extend([&written[copied..place.start()], &reference(name, quoting)]);
-            copied = place.end();
-        }
-    }
-    Ok(script + &written[copied..])
 }
 
 /// What expands to a variable's value, as one word, in a place with this quoting.

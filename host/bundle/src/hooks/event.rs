@@ -65,6 +65,8 @@ events! {
     SessionStart => "session_start", AddsContext;
     /// A person has sent a prompt.
     UserPromptSubmit => "user_prompt_submit", Blocks;
+    /// A person has typed a command, which is yet to expand.
+    UserPromptExpansion => "user_prompt_submit", Blocks;
     /// A tool is about to run.
     PreToolUse => "before_tool", Blocks;
     /// A call needs approval.
@@ -79,6 +81,8 @@ events! {
     PreCompact => "before_compaction", Blocks;
     /// The history has been compacted.
     PostCompact => "after_compaction", Observes;
+    /// A subagent is about to start.
+    SubagentStart => "before_phase", Observes;
     /// A subagent has its result.
     SubagentStop => "subagent_stop", Blocks;
     /// The agent has its response.

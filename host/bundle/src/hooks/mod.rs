@@ -1,5 +1,6 @@
 //! Reads `hooks.json` in both dialects.
 
+mod action;
 mod event;
 mod matcher;
 
@@ -9,6 +10,7 @@ use std::time::Duration;
 use praisonai_plugin_api::manifest::Role;
 use serde_json::Value;
 
+pub use self::action::{Action, Shell};
 use self::event::Capability;
 pub use self::event::HookEvent;
 pub use self::matcher::{Dialect, Matcher};
@@ -17,6 +19,7 @@ use super::folder::Folder;
 use super::json::{self, Object};
 use super::layout::{self, Source};
 use super::manifest::Layout;
+use super::markdown::Document;
 use super::unsupported::Unsupported;
 
 /// The most handlers in one bundle.
@@ -38,34 +41,18 @@ pub struct HookHandler {
     pub timeout: Duration,
     /// Whether it runs in the background, where it can't block.
     pub is_async: bool,
+    /// The shell of its command.
+    pub shell: Shell,
+    /// Whether it has `onFailure: "block"`, so that an unexpected exit code or status blocks too.
+    pub blocks_on_failure: bool,
+    /// Whether it runs only until its first success in a conversation.
+    pub once: bool,
+    /// The skill or command in whose frontmatter it is. It runs only once that has been called.
+    pub skill: Option<String>,
     /// OpenHands in that host's layout or with snake-case events, otherwise Claude Code.
     pub dialect: Dialect,
     /// Its other fields, as written.
     pub extra: serde_json::Map<String, Value>,
-}
-
-/// What a handler does.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Action {
-    /// Runs a command.
-    Command {
-        /// Shell code, or with `args` the program.
-        command: String,
-        /// The program's arguments. With these, no shell is involved.
-        args: Option<Vec<String>>,
-    },
-    /// Asks a model.
-    Prompt {
-        /// The question, in which `$ARGUMENTS` stands for the event.
-        prompt: String,
-        /// The model that it would like.
-        model: Option<String>,
-    },
-    /// Something that we can't run, such as `http` or `agent`.
-    Other {
-        /// Its `type`.
-        kind: String,
-    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -80,6 +67,9 @@ impl HookHandler {
         let reason = match &self.action {
             _ if self.event.hook().is_none() => "this host has no such event".to_owned(),
             Action::Other { kind } => format!("handlers of type '{kind}' are not supported"),
+            Action::Prompt { .. } | Action::Agent { .. } if !self.can_block() => {
+                "it asks a model for a verdict, and can't block".to_owned()
+            }
             _ => return None,
         };
         Some(Unsupported::new(format!("{} hook", self.event), reason))
@@ -93,6 +83,11 @@ impl HookHandler {
     /// Whether its answer can stop the action, so that its failure must too.
     pub fn can_block(&self) -> bool {
         self.event.capability() == Capability::Blocks && !self.is_async
+    }
+
+    /// Whether it needs a [`HookClient`](crate::HookClient) to run.
+    pub fn needs_client(&self) -> bool {
+        self.hook().is_some() && matches!(self.action, Action::Http { .. } | Action::McpTool { .. })
     }
 
     /// An editor if it can block or add context, which an observer could not.
@@ -115,7 +110,7 @@ impl HookHandler {
         let seconds = json::text(fields, "timeout").and_then(|text| text.trim().parse().ok());
         let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let default_timeout = Duration::from_millis(match (dialect, event, &action) {
-            (Dialect::OpenHands, ..) => 60_000,
+            (Dialect::OpenHands, ..) | (.., Action::Agent { .. }) => 60_000,
             (_, HookEvent::SessionEnd, _) => 1_500,
             (_, HookEvent::UserPromptSubmit, _) | (.., Action::Prompt { .. }) => 30_000,
             _ => 600_000,
@@ -128,39 +123,35 @@ impl HookHandler {
             condition: json::text(fields, "if"),
             timeout: timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(default_timeout),
             is_async: json::is_set(fields, "async") || json::is_set(fields, "asyncRewake"),
+            shell: json::text(fields, "shell").map_or(Ok(Shell::Posix), |it| Shell::named(&it))?,
+            blocks_on_failure: json::text(fields, "onFailure")
+                .is_some_and(|it| it.trim().eq_ignore_ascii_case("block")),
+            once: json::is_set(fields, "once"),
+            skill: None,
             dialect,
             extra: json::others(fields, &typed),
         })
     }
 }
 
-impl Action {
-    fn new(fields: &Object) -> Result<Self, String> {
-        let required = |key| json::text(fields, key).ok_or_else(|| format!("it has no `{key}`"));
-        Ok(
-            match json::text(fields, "type").as_deref().unwrap_or("command").to_lowercase().as_str()
-            {
-                "command" => {
-                    let has_args = fields.get("args").is_some_and(|args| !args.is_null());
-                    let args = has_args.then(|| json::texts(fields, "args")).transpose()?;
-                    Self::Command { command: required("command")?, args }
-                }
-                "prompt" => {
-                    Self::Prompt { prompt: required("prompt")?, model: json::text(fields, "model") }
-                }
-                kind => Self::Other { kind: kind.to_owned() },
-            },
-        )
-    }
-}
-
-pub(super) fn read(folder: &Folder, sources: &[Source], layout: Layout) -> Hooks {
-    let mut reader = Reader { folder, layout, hooks: Hooks::default() };
+/// `skills` are the skills and commands, whose frontmatter may have hooks too.
+pub(super) fn read<'a>(
+    folder: &Folder,
+    sources: &[Source],
+    layout: Layout,
+    skills: impl Iterator<Item = (&'a String, &'a Document)>,
+) -> Hooks {
+    let mut reader = Reader { folder, layout, skill: None, hooks: Hooks::default() };
     for object in layout::objects(folder, sources, "hooks.json", json::parse_losslessly) {
         match object {
             Ok((file, object)) => reader.read_events(&file, &object),
             Err(warning) => reader.fault(warning, true),
         }
+    }
+    for (name, document) in skills {
+        let Some(hooks) = document.frontmatter().get("hooks") else { continue };
+        reader.skill = Some(name.clone());
+        reader.read_events(document.file(), &Object::from_iter([("hooks".into(), hooks.clone())]));
     }
     reader.hooks.handlers.sort_by(|a, b| a.event.cmp(&b.event));
     reader.hooks
@@ -169,12 +160,14 @@ pub(super) fn read(folder: &Folder, sources: &[Source], layout: Layout) -> Hooks
 struct Reader<'a> {
     folder: &'a Folder,
     layout: Layout,
+    /// The skill whose frontmatter is being read.
+    skill: Option<String>,
     hooks: Hooks,
 }
 
 impl Reader<'_> {
     fn fault(&mut self, warning: Warning, may_cost_a_guard: bool) {
-        if may_cost_a_guard {
+        if may_cost_a_guard && self.skill.is_none() {
             self.hooks.broken.get_or_insert_with(|| warning.clone());
         }
         self.folder.warn(warning);
@@ -227,7 +220,8 @@ impl Reader<'_> {
                         if let Some(part) = handler.unsupported() {
                             self.folder.warn(skipped(part.reason));
                         }
-                        self.hooks.handlers.push(handler);
+                        let skill = self.skill.clone();
+                        self.hooks.handlers.push(HookHandler { skill, ..handler });
                     }
                     Err(cause) => self.fault(skipped(cause), blocks),
                 }

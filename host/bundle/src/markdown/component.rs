@@ -52,6 +52,18 @@ pub struct Agent {
     pub document: Document,
 }
 
+/// Instructions on how to answer, for the system prompt.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OutputStyle {
+    /// Its name, without the bundle's.
+    pub name: String,
+    /// Whether it applies without being chosen.
+    pub is_forced: bool,
+    /// Its description, and as the body its instructions.
+    pub document: Document,
+}
+
 /// Who may call a skill or command, and with what.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -66,8 +78,14 @@ pub struct Invocation {
     pub arguments: Vec<String>,
     /// The tools that it asks to use without approval.
     pub allowed_tools: Vec<String>,
+    /// The tools that may not be used once it has been called.
+    pub disallowed_tools: Vec<String>,
     /// The model that it would like, or `None` for the current one.
     pub model: Option<String>,
+    /// Whether a subagent carries it out.
+    pub is_forked: bool,
+    /// Which agent that is, if not a general one.
+    pub agent: Option<String>,
 }
 
 impl Skill {
@@ -132,6 +150,14 @@ impl Agent {
     }
 }
 
+impl OutputStyle {
+    pub(super) fn new(prefix: &str, stem: &str, document: Document) -> Self {
+        let keys = document.frontmatter();
+        let name = format!("{prefix}{}", keys.name().unwrap_or(stem));
+        Self { name, is_forced: keys.flag("force-for-plugin").unwrap_or(false), document }
+    }
+}
+
 impl Invocation {
     fn new(keys: &Frontmatter) -> Self {
         let described =
@@ -144,7 +170,10 @@ impl Invocation {
             argument_hint: keys.text("argument-hint").map(str::to_owned),
             arguments,
             allowed_tools: keys.names("allowed-tools").unwrap_or_default(),
+            disallowed_tools: keys.names("disallowed-tools").unwrap_or_default(),
             model: model(keys),
+            is_forked: keys.text("context").is_some_and(|it| it.eq_ignore_ascii_case("fork")),
+            agent: keys.text("agent").map(str::to_owned),
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct Document {
 
 impl Document {
     pub(super) fn read(folder: &Folder, entry: &Entry) -> Result<Self, Warning> {
-        let text = folder.read(entry)?;
+        let text = with_line_feeds(folder.read(entry)?);
         let fault = |cause| Warning::new(&entry.path, cause);
         let (frontmatter, body) = match frontmatter::split(&text) {
             Some((block, body)) => (Frontmatter::parse(block).map_err(fault)?, body),
@@ -63,9 +63,9 @@ impl Document {
     /// Reads the text below the frontmatter, trimmed and with `\n` line ends. The limits and
     /// symlink rules of loading apply again.
     pub fn body(&self) -> Result<String, BundleError> {
-        let text = self.read_in_bundle(&self.file)?;
+        let text = with_line_feeds(self.read_in_bundle(&self.file)?);
         let body = frontmatter::split(&text).map_or(text.as_str(), |(_, body)| body);
-        Ok(body.trim_start_matches(['\r', '\n']).trim_end().replace("\r\n", "\n"))
+        Ok(body.trim_start_matches('\n').trim_end().to_owned())
     }
 
     /// Reads another text file of the bundle, such as `references/api.md`. The path is from this
@@ -81,7 +81,12 @@ impl Document {
         Folder::open(&self.root)?.read_path(&path.to_string_lossy())
     }
 
-    pub(super) fn file(&self) -> &Path {
+    pub(crate) fn file(&self) -> &Path {
         &self.file
     }
+}
+
+/// A line may end in LF, CRLF or CR.
+fn with_line_feeds(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }

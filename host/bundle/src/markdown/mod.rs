@@ -7,7 +7,7 @@ mod yaml;
 
 use std::path::PathBuf;
 
-pub use self::component::{Agent, Command, Invocation, Skill};
+pub use self::component::{Agent, Command, Invocation, OutputStyle, Skill};
 pub use self::document::Document;
 pub use self::frontmatter::Frontmatter;
 use super::error::Warning;
@@ -63,6 +63,10 @@ pub(super) fn commands(folder: &Folder, sources: &[Source]) -> Vec<Command> {
 
 pub(super) fn agents(folder: &Folder, sources: &[Source]) -> Vec<Agent> {
     by_name(folder, Walk::all(folder, sources, Agent::new), |it| (&it.name, &it.document))
+}
+
+pub(super) fn output_styles(folder: &Folder, sources: &[Source]) -> Vec<OutputStyle> {
+    by_name(folder, Walk::all(folder, sources, OutputStyle::new), |it| (&it.name, &it.document))
 }
 
 fn is_skill_file(entry: &Entry) -> bool {

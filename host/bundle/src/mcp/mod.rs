@@ -63,9 +63,9 @@ pub enum Transport {
 pub enum Protocol {
     /// Streamable HTTP.
     Http,
-    /// The older HTTP with server-sent events, which we can't run.
+    /// The older HTTP with server-sent events.
     Sse,
-    /// WebSocket, which we can't run.
+    /// WebSocket.
     WebSocket,
 }
 
@@ -81,16 +81,14 @@ pub struct Launch {
 impl McpServer {
     /// Why this host can't run it, if it can't.
     pub fn unsupported(&self) -> Option<Unsupported> {
-        let reason = match self.transport {
-            Transport::Remote { protocol: Protocol::Sse, .. } => {
-                "the SSE transport is not supported"
-            }
-            Transport::Remote { protocol: Protocol::WebSocket, .. } => "WebSocket is not supported",
-            _ if self.extra.contains_key("oauth") => "signing in with OAuth is not supported",
-            _ if self.extra.contains_key("headersHelper") => "`headersHelper` is not supported",
-            _ => return None,
-        };
-        Some(Unsupported::new(format!("MCP server '{}'", self.name), reason))
+        let part = || format!("MCP server '{}'", self.name);
+        let reason = "signing in with OAuth is not supported";
+        self.extra.contains_key("oauth").then(|| Unsupported::new(part(), reason))
+    }
+
+    /// The shell command that prints more headers for it, as a JSON object.
+    pub fn headers_helper(&self) -> Option<&str> {
+        self.extra.get("headersHelper")?.as_str()
     }
 
     /// Expands `${NAME}` and `${NAME:-default}` from `variables`, then from `environment`. In the
@@ -148,7 +146,7 @@ impl Transport {
                 return Ok(Self::Stdio {
                     command: required("command")?,
                     args: json::texts(fields, "args")?,
-                    env: text_map(fields, "env")?,
+                    env: json::text_map(fields, "env")?,
                     cwd: json::text(fields, "cwd").map(PathBuf::from),
                 });
             }
@@ -157,8 +155,8 @@ impl Transport {
             "ws" => Protocol::WebSocket,
             _ => return Err(format!("its type '{kind}' is not stdio, http, sse or ws")),
         };
-        let mut headers = text_map(fields, "http_headers")?;
-        headers.extend(text_map(fields, "headers")?);
+        let mut headers = json::text_map(fields, "http_headers")?;
+        headers.extend(json::text_map(fields, "headers")?);
         if let Some(name) = json::text(fields, "bearer_token_env_var") {
             headers.entry("Authorization".into()).or_insert(format!("Bearer ${{{name}}}"));
         }
@@ -166,30 +164,20 @@ impl Transport {
     }
 }
 
-fn text_map(fields: &Object, key: &str) -> Result<BTreeMap<String, String>, String> {
-    let pair = |(name, value): (&String, _)| Some((name.clone(), json::scalar(value)?));
-    let map = match fields.get(key) {
-        Some(Value::Object(map)) => {
-            map.iter().filter(|(_, value)| !value.is_null()).map(pair).collect()
-        }
-        other => json::items(other).is_empty().then(BTreeMap::new),
-    };
-    map.ok_or_else(|| format!("`{key}` must be an object of strings"))
-}
-
 /// Of two servers with one name, the later source's is kept.
 pub(super) fn read(folder: &Folder, sources: &[Source], layout: Layout) -> Vec<McpServer> {
     let mut servers = BTreeMap::new();
     for (file, object) in layout::objects(folder, sources, ".mcp.json", json::parse)
         .into_iter()
-        .filter_map(|it| folder.or_warn(it))
+        .filter_map(|it| folder.or_warn(it.map_err(Warning::of_whole_file)))
     {
         let wrapped = object.iter().find(|(key, _)| json::same_key(key, "mcpServers"));
         let declared = match wrapped {
             None => &object,
             Some((_, Value::Object(declared))) => declared,
             Some(_) => {
-                folder.warn(Warning::new(file, "`mcpServers` must be an object of servers"));
+                let warning = Warning::new(file, "`mcpServers` must be an object of servers");
+                folder.warn(warning.of_whole_file());
                 continue;
             }
         };

@@ -4,6 +4,7 @@ use praisonai_plugin_abi::{Edit, Operation, Reply, Status};
 use praisonai_plugin_api::events::{Event, HookSpec};
 use praisonai_plugin_api::{Map, Value};
 
+use super::HookOutcome;
 use super::excerpt::excerpt;
 use super::input::SeenCall;
 use super::process::Exit;
@@ -15,7 +16,7 @@ pub(super) struct Answer {
     pub reason: String,
     /// Whether the agent is to stop altogether.
     halts: bool,
-    context: Vec<String>,
+    pub context: Vec<String>,
     input: Option<Map>,
     output: Option<Value>,
     /// What the user should know.
@@ -41,6 +42,28 @@ impl Answer {
         objection.map(block).unwrap_or_default()
     }
 
+    /// The error says why the request counts as having failed.
+    pub(super) fn of_request(handler: &HookHandler, outcome: HookOutcome) -> Result<Self, String> {
+        match outcome {
+            HookOutcome::Answered(stdout) => {
+                Self::of(handler, &Exit { code: 0, stdout, stderr: String::new() })
+            }
+            HookOutcome::Refused(cause) => {
+                Self::default().despite(handler, format!("got an error: {}", excerpt(&cause)))
+            }
+            HookOutcome::Failed(cause) => Err(format!("got no answer: {}", excerpt(&cause))),
+        }
+    }
+
+    /// An unexpected end is a failure only for a handler that says so.
+    fn despite(mut self, handler: &HookHandler, cause: String) -> Result<Self, String> {
+        if handler.blocks_on_failure {
+            return Err(cause);
+        }
+        self.notices.push(format!("its {} hook {cause}", handler.event));
+        Ok(self)
+    }
+
     /// The error says why the command counts as having failed.
     pub(super) fn of(handler: &HookHandler, exit: &Exit) -> Result<Self, String> {
         let (stdout, stderr) = (exit.stdout.trim(), excerpt(&exit.stderr));
@@ -57,11 +80,16 @@ impl Answer {
             Some(Err(error)) if ["\"deny\"", "\"block\""].iter().any(|it| stdout.contains(it)) => {
                 return Err(format!("objected in JSON that does not parse: {error}"));
             }
+            Some(Err(error)) if handler.blocks_on_failure && exit.code == 0 => {
+                return Err(format!("printed JSON that does not parse: {error}"));
+            }
             _ => Self::default(),
         };
         let is_plain = !matches!(json, Some(Ok(_)));
-        let takes_text =
-            matches!(handler.event, HookEvent::SessionStart | HookEvent::UserPromptSubmit);
+        let takes_text = matches!(
+            handler.event,
+            HookEvent::SessionStart | HookEvent::UserPromptSubmit | HookEvent::UserPromptExpansion
+        );
         match exit.code {
             0 if is_plain && takes_text && !stdout.is_empty() => {
                 answer.context.push(excerpt(stdout))
@@ -74,10 +102,8 @@ impl Answer {
                 }
                 answer.decision = Decision::Block;
             }
-            code if is_plain => {
-                answer
-                    .notices
-                    .push(format!("its {} hook exited with {code}: {stderr}", handler.event));
+            code if is_plain || handler.blocks_on_failure && answer.decision != Decision::Block => {
+                return answer.despite(handler, format!("exited with {code}: {stderr}"));
             }
             _ => {}
         }

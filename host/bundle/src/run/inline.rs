@@ -1,13 +1,14 @@
 //! Runs one script of a command's or a skill's inline shell, once it has been admitted.
 
-use std::path::Path;
 use std::time::Duration;
 
-use praisonai_plugin_api::{Context, Map, Value};
+use praisonai_host_process::ShellSetup;
+use praisonai_host_runtime::Scope;
+use praisonai_plugin_api::{Map, Value};
 
 use super::excerpt::excerpt;
-use super::{ActiveBundle, process};
-use crate::InlineShell;
+use super::{ActiveBundle, SessionState, process};
+use crate::{InlineShell, Shell};
 
 /// How long one script may take.
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -20,13 +21,20 @@ impl ActiveBundle {
             .with("description", format!("Inline shell of plugin '{}'", self.bundle().name()))
     }
 
-    pub(crate) fn run_shell(&self, input: &Map, context: &Context) -> Result<Value, String> {
+    pub(crate) fn run_shell(
+        &self,
+        shell: Shell,
+        input: &Map,
+        scope: &Scope,
+    ) -> Result<Value, String> {
         let script = input["command"].as_str().ok_or("has lost its `command` to an editor")?;
         let variables = input["environment"].as_object().into_iter().flat_map(Map::iter);
-        // Claude Code runs these in bash, and `&>` or `[[` mean something else to a plainer shell.
-        let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "sh" };
-        let mut command = self.command(shell, context);
-        command.args(["-c", script]);
+        let env_files = SessionState::of(scope).map(SessionState::env_files).unwrap_or_default();
+        let setup = ShellSetup { env_files, ..self.shell_setup() };
+        let mut command = match shell {
+            Shell::PowerShell => self.shell(script, shell, scope.context()),
+            _ => self.prepare(setup.bash(script), scope.context()),
+        };
         command.envs(variables.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))));
         match process::run(command, Vec::new(), TIMEOUT) {
             Ok(exit) if exit.code == 0 => Ok(exit.stdout.trim_end().into()),

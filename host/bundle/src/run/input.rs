@@ -97,6 +97,8 @@ pub(super) fn subject<'a>(handler: &HookHandler, event: &'a Event) -> &'a str {
     let field = match handler.event {
         HookEvent::Setup => return "init",
         HookEvent::PreCompact | HookEvent::PostCompact => return "auto",
+        HookEvent::SubagentStart => return event.context().agent(),
+        HookEvent::UserPromptExpansion => return typed_command(event).unwrap_or_default().0,
         HookEvent::SessionStart => "source",
         HookEvent::SessionEnd => "reason",
         HookEvent::Notification => "kind",
@@ -107,12 +109,20 @@ pub(super) fn subject<'a>(handler: &HookHandler, event: &'a Event) -> &'a str {
     event.get(field).as_str().unwrap_or_default()
 }
 
+/// The name and the arguments of the command that a prompt is, if it is one.
+pub(super) fn typed_command(event: &Event) -> Option<(&str, &str)> {
+    let typed = event.get("text").as_str()?.trim().strip_prefix('/')?;
+    let (name, arguments) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
+    (!name.is_empty() && !name.contains('/')).then_some((name, arguments.trim_start()))
+}
+
 /// The object on a handler's stdin.
 pub(super) fn describe(
     handler: &HookHandler,
     event: &Event,
     call: Option<&SeenCall<'_>>,
     working_dir: &Path,
+    transcript: &str,
 ) -> Map {
     let (name, dir) = (handler.event.name(), working_dir.to_string_lossy());
     let mut input = Map::from([
@@ -121,15 +131,20 @@ pub(super) fn describe(
         ("session_id", event.context().session_id()),
         ("cwd", &dir),
         ("working_dir", &dir),
-        // A transcript is conversation text, which would get around the gate.
-        ("transcript_path", ""),
+        ("transcript_path", transcript),
         ("permission_mode", "default"),
     ]);
     input.insert("metadata", Map::new());
+    let context = event.context();
+    if !context.parent_run_id().is_empty() {
+        input = input.with("agent_id", context.run_id()).with("agent_type", context.agent());
+    }
     let copied: &[(&str, &str)] = match handler.event {
         HookEvent::SessionStart => &[("source", "source")],
         HookEvent::SessionEnd => &[("reason", "reason")],
-        HookEvent::UserPromptSubmit => &[("prompt", "text"), ("message", "text")],
+        HookEvent::UserPromptSubmit | HookEvent::UserPromptExpansion => {
+            &[("prompt", "text"), ("message", "text")]
+        }
         HookEvent::PostToolUse => &[("duration_ms", "duration_ms")],
         HookEvent::PostToolUseFailure => &[("error", "tool_output")],
         HookEvent::Notification => &[("notification_type", "kind"), ("message", "message")],
@@ -153,7 +168,15 @@ pub(super) fn describe(
             let (output, is_error) = (event.get("tool_output"), event.get("is_error"));
             input.with("tool_response", call.response(handler.dialect, output, is_error))
         }
+        (HookEvent::UserPromptExpansion, _) => {
+            let (name, arguments) = typed_command(event).unwrap_or_default();
+            let input = input.with("expansion_type", "slash_command").with("command_name", name);
+            input.with("command_args", arguments)
+        }
         (HookEvent::Stop | HookEvent::SubagentStop, _) => {
+            if handler.event == HookEvent::SubagentStop {
+                input.insert("agent_transcript_path", transcript);
+            }
             input.with("stop_hook_active", event.get("follow_ups").as_u64() > Some(0))
         }
         (HookEvent::Setup | HookEvent::PreCompact | HookEvent::PostCompact, _) => {

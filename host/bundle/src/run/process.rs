@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use praisonai_host_process::Group;
 
-/// The most that a command may print to each of stdout and stderr.
-const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// The most that a command may print to each of stdout and stderr, or a server may answer.
+pub const MAX_OUTPUT_BYTES: usize = 16 << 20;
 
 /// The process groups of the commands that run now.
 static RUNNING: Mutex<Vec<Arc<Group>>> = Mutex::new(Vec::new());

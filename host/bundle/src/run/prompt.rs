@@ -2,10 +2,10 @@
 
 use praisonai_host_runtime::{Registry, Scope, Tool, ToolCall, ToolError, new_id};
 use praisonai_host_tools::TERMINAL;
-use praisonai_plugin_api::{Context, Value};
+use praisonai_plugin_api::Value;
 
 use super::ActiveBundle;
-use crate::Piece;
+use crate::{Piece, Shell};
 
 /// Why a prompt's inline shell gave no output.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,16 +39,21 @@ impl ActiveBundle {
         };
         let calls: Vec<_> = pieces.iter().map(admit).collect::<Result<_, _>>()?;
         let finish = |(piece, call): (&Piece, Option<ToolCall>)| match (piece, call) {
-            (_, Some(call)) => self.finish_shell(call, scope.context()),
-            (Piece::Text(text), None) => Ok(text.clone()),
+            (Piece::Shell(inline), Some(call)) => self.finish_shell(inline.shell, call, &scope),
+            (Piece::Text(text), _) => Ok(text.clone()),
             (Piece::Shell(_), None) => unreachable!("every script was admitted"),
         };
         pieces.iter().zip(calls).map(finish).collect()
     }
 
-    fn finish_shell(&self, call: ToolCall, context: &Context) -> Result<String, InlineError> {
+    fn finish_shell(
+        &self,
+        shell: Shell,
+        call: ToolCall,
+        scope: &Scope,
+    ) -> Result<String, InlineError> {
         let result =
-            call.answer().cloned().map_or_else(|| self.run_shell(call.input(), context), Ok);
+            call.answer().cloned().map_or_else(|| self.run_shell(shell, call.input(), scope), Ok);
         let ran = call.finish(result)?;
         let text = ran.tool_output.to_text().to_string();
         if ran.is_error { Err(InlineError::Failed(text)) } else { Ok(text) }

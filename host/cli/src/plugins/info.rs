@@ -33,6 +33,7 @@ pub fn run(options: &Options) -> Result<()> {
     } else {
         output::line(describe::details(&inventory, plugin, dry_run.as_ref()))?;
     }
+    describe::warn_of_faults(plugin, Vec::new(), &manager.environment());
     if let Some(dry_run) = &dry_run {
         return load::require_all(dry_run);
     }

@@ -42,6 +42,7 @@ pub fn enable(options: &EnableOptions) -> Result<()> {
         bail!("{}\nIt was not enabled.", problem.message);
     }
     describe::bundle(plugin).inspect(|bundle| show_programs(bundle));
+    describe::warn_of_faults(plugin, plugin.caveats(), &manager.environment());
 
     let allow_conversation = options.allow_conversation || is_granted_on_asking(&inventory, plugin);
     let built_in = plugin.origin == Origin::Linked;

@@ -2,6 +2,7 @@
 //! compiled, until this step has passed it.
 
 mod absent;
+mod disabled_parts;
 mod events;
 mod gates;
 mod inventory;
@@ -133,6 +134,7 @@ pub(crate) fn take_inventory<'a>(
             holders.insert(plugin.key.clone(), inventory.plugins.len());
             plugin.status = wanted_status(&plugin, wanted);
         }
+        inventory.problems.extend(disabled_parts::take_out(&mut plugin));
         inventory.plugins.push(plugin);
         gates::pass(&mut inventory, found);
     }

@@ -17,6 +17,7 @@ pub(crate) fn take_unranked_inventory<'a>(
         } else {
             wanted_status(&plugin, wanted)
         };
+        inventory.problems.extend(super::disabled_parts::take_out(&mut plugin));
         inventory.plugins.push(plugin);
         gates::pass(&mut inventory, found);
     }

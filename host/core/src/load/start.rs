@@ -12,7 +12,7 @@ use crate::admit::{self, Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::config::{Config, Environment, Isolation, PluginSettings, StoreSettings};
 use crate::discover::Code;
 use praisonai_host_base::name;
-use praisonai_host_bundle::ActiveBundle;
+use praisonai_host_bundle::{ActiveBundle, HookClient};
 use praisonai_host_loader::library::{Image, LibraryError};
 use praisonai_host_loader::worker::{self, Guest};
 use praisonai_host_runtime::{HookModel, LatestRegistry, Link, Running, Services};
@@ -36,6 +36,7 @@ pub(crate) struct Loader<'a> {
     pub(crate) replaying: Option<&'a Replaying>,
     pub(crate) latest: &'a LatestRegistry,
     pub(crate) hook_model: Option<&'a HookModel>,
+    pub(crate) hook_client: Option<&'a Arc<dyn HookClient>>,
     pub(crate) project: &'a Path,
     pub(crate) environment: &'a Environment,
 }
@@ -75,6 +76,7 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
         match started {
             Ok(entry) => {
                 (plugin.status, plugin.manifest) = (Status::Loaded, entry.0.manifest().clone());
+                inventory.problems.extend(missing_client(plugin, loader));
                 plugin.option_names = entry.0.about()["options"].decode().ok();
                 inventory.problems.extend(option_warnings(plugin, &entry.0));
                 let warnings = entry.0.about()["warnings"].decode().unwrap_or_default();
@@ -108,6 +110,18 @@ pub(crate) fn failure_message(plugin: &PluginInfo, cause: &str) -> String {
     let cause = cause.trim_end_matches('.');
     let stop = if cause.ends_with('?') { "" } else { "." };
     format!("Plugin '{}' ({}) failed to load: {cause}{stop}", plugin.name(), plugin.place())
+}
+
+fn missing_client(plugin: &PluginInfo, loader: &Loader<'_>) -> Option<Problem> {
+    let Ok(Code::Bundle(bundle)) = &plugin.code else { return None };
+    (loader.hook_client.is_none() && bundle.needs_hook_client()).then(|| {
+        let message = format!(
+            "Plugin '{}' has `http` or `mcp_tool` hooks, and this application has no client for \
+             them. Outside an agent they fail, and one that can block then denies.",
+            plugin.name()
+        );
+        plugin.problem(ProblemKind::Hook, message)
+    })
 }
 
 /// What a plugin has to say about its own options.
@@ -159,6 +173,10 @@ impl<'a> Loader<'a> {
             link: link.clone(),
             latest: self.latest.clone(),
             hook_model: self.hook_model.cloned(),
+            models: match &plugin.code {
+                Ok(Code::Bundle(bundle)) => bundle.models(&plugin.resolved.options),
+                _ => Map::new(),
+            },
             may_act: !is_confined,
             // A bundle's hooks are programs of the user's, and linked code is the application's.
             may_ask_model: plugin.settings.allow_model
@@ -190,7 +208,7 @@ fn instantiate(
     plugin: &PluginInfo,
     image: Option<Image>,
     host: Handler,
-    &Loader { config, environment, project, replaying, .. }: &Loader<'_>,
+    &Loader { config, environment, project, replaying, hook_client, .. }: &Loader<'_>,
 ) -> Result<Instance, Reply> {
     let host = replaying.into_iter().fold(host, |host, it| it.restrict(plugin.name(), host));
     let options = plugin.resolved.options.clone();
@@ -206,14 +224,18 @@ fn instantiate(
         }
         (Ok(Code::Bundle(bundle)), _, Isolation::None) => {
             let bundle = ActiveBundle::new(bundle, environment, project, &options)?;
-            Ok(replaying
-                .into_iter()
-                .fold(bundle.instantiate(host), |it, replay| replay.silence(it)))
+            let instance =
+                bundle.instantiate(host, hook_client, plugin.settings.allow_conversation);
+            Ok(replaying.into_iter().fold(instance, |it, replay| replay.silence(it)))
         }
         (_, Some(image), _) => in_worker(Guest::Library(image), host, options),
         (Ok(Code::Python(code)), ..) => {
             let interpreter = config.interpreter(&plugin.key, plugin.origin, environment);
-            in_worker(Guest::Python(code.clone(), interpreter.map_err(Reply::failed)?), host, options)
+            in_worker(
+                Guest::Python(code.clone(), interpreter.map_err(Reply::failed)?),
+                host,
+                options,
+            )
         }
         _ => Err(Reply::failed("only a library can be isolated")),
     }

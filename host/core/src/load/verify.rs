@@ -104,6 +104,7 @@ fn start(
         store,
         may_act: true,
         may_ask_model: false,
+        models: Map::new(),
         hook_model: None,
     };
     let instance = worker::instantiate(

@@ -56,8 +56,11 @@ impl Version {
             if plugin.enabled { &plugin.resolved.options } else { &plugin.settings.options };
         // These say how a plugin is wired, not how it is started.
         let mut settings = PluginSettings { options: options.clone(), ..plugin.settings.clone() };
-        (settings.allow_conversation, settings.optional, settings.watch_only) = Default::default();
+        (settings.optional, settings.watch_only) = Default::default();
         settings.on_error = OnError::Deny;
+        // A bundle's handlers get a transcript only if it was started with the grant.
+        settings.allow_conversation =
+            plugin.settings.allow_conversation && matches!(code, CodeVersion::Bundle(_));
         Self {
             path: plugin.path.clone(),
             manifest: plugin.manifest.clone(),

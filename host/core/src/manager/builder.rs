@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use praisonai_host_bundle::HookClient;
 use praisonai_host_runtime::record::Recorder;
 use praisonai_host_runtime::{HookModel, HookPrompt};
 use praisonai_plugin_api::Plugin;
@@ -23,6 +24,7 @@ pub struct Builder {
     pub(super) builtins: Vec<Found>,
     pub(super) fallbacks: Vec<Found>,
     pub(super) hook_model: Option<HookModel>,
+    pub(super) hook_client: Option<Arc<dyn HookClient>>,
     pub(super) events: Events,
     pub(super) progress: Option<Progress>,
     pub(super) replaying: Option<Replaying>,
@@ -76,6 +78,11 @@ impl Builder {
         model: impl Fn(&HookPrompt<'_>) -> Result<String, String> + Send + Sync + 'static,
     ) -> Self {
         Self { hook_model: Some(Arc::new(model)), ..self }
+    }
+
+    /// Sets what runs bundles' `http` and `mcp_tool` handlers. An agent has its own.
+    pub fn hook_client(self, client: impl HookClient) -> Self {
+        Self { hook_client: Some(Arc::new(client)), ..self }
     }
 
     /// Defines an event of the application's own, which holds no conversation text.

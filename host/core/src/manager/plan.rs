@@ -143,6 +143,7 @@ impl Plan {
             replaying: setup.replaying.as_ref(),
             latest,
             hook_model: setup.hook_model.as_ref(),
+            hook_client: setup.hook_client.as_ref(),
             config: &disk.config,
             store: &disk.config.store(self.wanted(setup, &disk.config).pure),
             project: &disk.config.project(&disk.environment),

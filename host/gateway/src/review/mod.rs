@@ -16,6 +16,7 @@ use praisonai_host::dispatch::{Answer, ModelCall, TextStream, ToolCall};
 use praisonai_host::payload::{
     AfterAgent, AfterLlm, BeforeLlm, LlmChunk, MessageSending, MessageSent,
 };
+use praisonai_host_bundle::SessionState;
 use praisonai_host_telemetry::Span;
 use praisonai_plugin_api::{Context, List, Map, Text, Value};
 
@@ -313,8 +314,10 @@ impl Review {
         let Round { run: Some(run), tools_used, follow_ups, .. } = &self.round else {
             return Ok(());
         };
-        let answer =
-            run.answer(&self.caller, tools_used.clone(), reply.text.clone(), *follow_ups)?;
+        let (messages, caller) = (self.request.messages.clone(), self.caller.clone());
+        let scope = SessionState::with_conversation(caller.scope, move || messages.clone());
+        let caller = Caller { scope, ..caller };
+        let answer = run.answer(&caller, tools_used.clone(), reply.text.clone(), *follow_ups)?;
         reply.text = answer.response;
         if !self.caller.is_errand {
             reply.follow_up = answer.follow_up;

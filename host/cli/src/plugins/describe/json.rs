@@ -45,6 +45,14 @@ pub(super) struct Parts<'a> {
     pub agents: Vec<&'a str>,
     pub mcp_servers: Vec<&'a str>,
     hook_handlers: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hook_names: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub monitors: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub output_styles: Vec<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub disabled_parts: &'a [String],
 }
 
 /// What `info`, `discover` and `load` print.
@@ -107,6 +115,10 @@ impl<'a> Parts<'a> {
             agents: bundle.agents().iter().map(|it| it.name.as_str()).collect(),
             mcp_servers: bundle.mcp_servers().iter().map(|it| it.name.as_str()).collect(),
             hook_handlers: bundle.hooks().len(),
+            hook_names: bundle.hook_names(),
+            monitors: bundle.monitors().iter().map(|it| it.name.as_str()).collect(),
+            output_styles: bundle.output_styles().iter().map(|it| it.name.as_str()).collect(),
+            disabled_parts: bundle.disabled_parts(),
         }
     }
 }

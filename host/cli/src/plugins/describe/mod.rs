@@ -4,6 +4,7 @@ mod json;
 mod text;
 
 pub use json::{Details, Entry};
+use praisonai_host::config::Environment;
 use praisonai_host::discover::Code;
 use praisonai_host::{DryRun, Inventory, PluginInfo};
 use praisonai_host_bundle::Bundle;
@@ -12,6 +13,13 @@ pub use text::{details, table};
 /// Shows what is wrong with the enabled plugins, beside a command's result.
 pub fn warn_of_problems(inventory: &Inventory) {
     inventory.problems.iter().for_each(|problem| tracing::warn!("{}", problem.message));
+}
+
+/// Shows `caveats`, and what needs mending in a bundle's files.
+pub fn warn_of_faults(plugin: &PluginInfo, mut caveats: Vec<String>, environment: &Environment) {
+    let faults = plugin.faults(environment);
+    caveats.retain(|caveat| bundle(plugin).is_some() && !faults.contains(caveat));
+    faults.iter().chain(&caveats).for_each(|it| tracing::warn!("{}: {it}", plugin.name()));
 }
 
 pub fn is_enabled(plugin: &PluginInfo) -> bool {

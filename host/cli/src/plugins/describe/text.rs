@@ -84,7 +84,11 @@ pub fn details(inventory: &Inventory, plugin: &PluginInfo, dry_run: Option<&DryR
         sheet.joined("Commands", parts.commands);
         sheet.joined("Agents", parts.agents);
         sheet.joined("MCP servers", parts.mcp_servers);
+        sheet.joined("Hook handlers", parts.hook_names);
+        sheet.joined("Monitors", parts.monitors);
+        sheet.joined("Output styles", parts.output_styles);
         sheet.list("Runs", bundle.programs());
+        sheet.list("Switched off", parts.disabled_parts);
     }
     sheet.list("Warnings", plugin.caveats());
     sheet.0
