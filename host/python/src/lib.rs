@@ -19,6 +19,7 @@ mod reports;
 mod scope;
 mod tool;
 mod tool_call;
+mod worker;
 
 use pyo3::prelude::*;
 
@@ -28,6 +29,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     fork::watch(module)?;
     logs::forward();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(worker::serve_worker, module)?)?;
     module.add_class::<event::Event>()?;
     module.add_class::<event::Outcome>()?;
     module.add_class::<functions::Functions>()?;

@@ -101,7 +101,7 @@ impl Manager {
     #[new]
     #[pyo3(signature = (
         *, config=true, pure=None, journal=true, follow=true, watch=false, approver=None,
-        events=Vec::new(), conversation_events=Vec::new(),
+        events=Vec::new(), conversation_events=Vec::new(), python_plugins=true,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
@@ -114,6 +114,7 @@ impl Manager {
         approver: Option<Bound<'_, PyAny>>,
         events: Vec<String>,
         conversation_events: Vec<String>,
+        python_plugins: bool,
     ) -> PyResult<Self> {
         let all_events = [&events[..], &conversation_events].concat();
         if let Some(taken) = all_events.iter().find(|name| HookSpec::named(name).is_some()) {
@@ -122,13 +123,20 @@ impl Manager {
         // A worker is the command, since a copy of this process would be the interpreter.
         let command: PathBuf =
             py.import("praisonai_native._command")?.call_method0("find")?.extract()?;
+        let mut environment = Environment::from_process().with_worker_program(command);
+        if !python_plugins && environment.var("PRAISONAI_PYTHON").is_none() {
+            // The entry points that PraisonAI runs are those of this Python.
+            let python: String = py.import("sys")?.getattr("executable")?.extract()?;
+            environment = environment.with_var("PRAISONAI_PYTHON", python);
+        }
         let builder = praisonai_host_builtins::offer(PluginManager::builder())
-            .environment(Environment::from_process().with_worker_program(command))
+            .environment(environment)
             .journal(journal)
             .progress(|line| tracing::info!("{line}"))
             .hook_model(host::ask_model)
             .hook_client(host::BundleClient::default());
         let builder = if config { builder } else { builder.without_config() };
+        let builder = if python_plugins { builder } else { builder.inside_praisonai() };
         let builder = pure.into_iter().fold(builder, Builder::pure);
         let builder = events.into_iter().fold(builder, Builder::event);
         let recipe = Recipe {

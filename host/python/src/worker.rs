@@ -21,7 +21,12 @@ enum Started<'py> {
 
 /// Never returns. Python's interpreter is held only while the plugin's code runs.
 #[pyfunction]
-pub(crate) fn serve_worker(py: Python<'_>, flag: OsString, folders: Vec<PathBuf>, start: Py<PyAny>) {
+pub(crate) fn serve_worker(
+    py: Python<'_>,
+    flag: OsString,
+    folders: Vec<PathBuf>,
+    start: Py<PyAny>,
+) {
     py.detach(|| {
         serve_python(&flag, folders, |setup, options| {
             Python::attach(|py| instantiate(start.bind(py), setup, options).map_err(failure))?
@@ -47,9 +52,12 @@ fn instantiate(
 
 fn export(record: &Bound<'_, PyAny>, function: Py<PyAny>) -> PyResult<Export> {
     let record = to_value(record)?.as_object().cloned().unwrap_or_default();
-    let spec = record["name"].as_str().and_then(HookSpec::named).filter(|_| record["kind"] == "hook");
+    let spec =
+        record["name"].as_str().and_then(HookSpec::named).filter(|_| record["kind"] == "hook");
     let handler = Handler::new(move |call| {
-        Python::attach(|py| answer(function.bind(py), spec, call).unwrap_or_else(|it| Some(failure(it))))
+        Python::attach(|py| {
+            answer(function.bind(py), spec, call).unwrap_or_else(|it| Some(failure(it)))
+        })
     });
     Ok(Export { record, handler })
 }
@@ -90,7 +98,9 @@ fn reply_of(reply: &Bound<'_, PyAny>, spec: Option<&HookSpec>) -> PyResult<Reply
     let mut edits = Vec::new();
     for (name, value) in part("changes")?.as_object().into_iter().flat_map(Map::iter) {
         let Some(field) = spec.and_then(|spec| spec.position(name)) else {
-            return Ok(host_failure(format!("it changed `{name}`, which this event does not have")));
+            return Ok(host_failure(format!(
+                "it changed `{name}`, which this event does not have"
+            )));
         };
         let (field, operation, value) = (field as u32, Operation::SET, value.clone());
         edits.push(Edit { field, operation, path: Vec::new().into(), value });

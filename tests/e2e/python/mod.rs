@@ -1,3 +1,4 @@
 //! The Python package, as the workspace builds it.
 
 mod host;
+mod plugins;

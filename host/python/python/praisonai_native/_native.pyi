@@ -1,6 +1,6 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, NoReturn, TypeAlias, final
 
 from typing_extensions import Self, disjoint_base
 
@@ -21,6 +21,7 @@ __all__ = [
     "ToolCall",
     "ToolResult",
     "__version__",
+    "serve_worker",
 ]
 __version__: str
 
@@ -41,6 +42,7 @@ class Manager:
         approver: _Approver | None = None,
         events: Sequence[str] = ...,
         conversation_events: Sequence[str] = ...,
+        python_plugins: bool = True,
     ) -> Self: ...
     def load(self) -> None: ...
     def reload(self) -> None: ...
@@ -339,3 +341,5 @@ class Guard:
     def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: _Json) -> Any: ...
     def admit(self, args: tuple[Any, ...], kwargs: _Json) -> ToolCall: ...
     def by_position(self, args: tuple[Any, ...], edited: _Json) -> tuple[tuple[Any, ...], _Json]: ...
+
+def serve_worker(flag: str, folders: Sequence[str], start: Callable[[_Json, _Json], object]) -> NoReturn: ...

@@ -10,7 +10,8 @@ fn listing_reads_the_header_as_users_save_it_and_starts_no_python() {
     let mut scratch = user("enabled: [My Guard]");
     let python = script(&scratch, "python", &format!("touch {:?}", scratch.path("ran")));
     scratch.variables.push(("PRAISONAI_PYTHON", python.display().to_string()));
-    let plain = "\"\"\"\nPlugin Name: My Guard\nVersion: 2.0\nHooks: before_tool, after_message\n\"\"\"\n";
+    let plain =
+        "\"\"\"\nPlugin Name: My Guard\nVersion: 2.0\nHooks: before_tool, after_message\n\"\"\"\n";
     for source in [
         plain.into(),
         format!("\u{feff}{}", plain.replace('\n', "\r\n")),
@@ -57,7 +58,10 @@ fn a_file_is_added_enabled_and_removed() {
     plugins(&scratch, "add download.py").success();
     plugins(&scratch, "enable sentry").success();
     assert_guarded(&scratch);
-    assert_mentions(plugins(&scratch, "info sentry --load").success(), &["before_tool", "edition()"]);
+    assert_mentions(
+        plugins(&scratch, "info sentry --load").success(),
+        &["before_tool", "edition()"],
+    );
     plugins(&scratch, "remove sentry --force").success();
     judge(&scratch, "refuse").success();
 }

@@ -10,7 +10,8 @@ fn it_loads_only_by_the_name_of_its_header_or_its_file() {
     let mut scratch = user("enabled: true");
     scratch.variables.push(("PRAISONAI_ALLOW_PLUGIN_DISCOVERY", "true".into()));
     scratch.write(scratch.user_plugins().join("binary.py"), b"\xff");
-    judge(&scratch, "refuse").exits(0, &["'Sentry' does not run, because it is not enabled by name"]);
+    judge(&scratch, "refuse")
+        .exits(0, &["'Sentry' does not run, because it is not enabled by name"]);
     let plugins = scratch.user_plugins();
     fs::rename(plugins.join("sentry.py"), plugins.join("gate.py")).unwrap();
     for name in ["SENTRY", "gate"] {
@@ -92,7 +93,8 @@ fn a_built_in_keeps_its_name_unless_the_config_gives_it_a_python() {
 #[test]
 fn our_own_entry_point_is_never_loaded() {
     let mut scratch = user("enabled: [native_plugins]\nnative_plugins: {allow_conversation: true}");
-    let python = environment(&scratch, "native_plugins = acme:Sentry\nalias = praisonai_native.x:Y");
+    let python =
+        environment(&scratch, "native_plugins = acme:Sentry\nalias = praisonai_native.x:Y");
     scratch.variables.push(("PRAISONAI_PYTHON", python.display().to_string()));
     assert_eq!(judge(&scratch, "refuse").exits(0, &[]).stderr, "");
     judge(scratch.configure("enabled: [alias]"), "ls").exits(1, &["was not found"]);
@@ -119,6 +121,6 @@ def judged(plugins):
     except Denied as denial:
         return denial.plugin
 print(judged(PluginManager()), judged(PluginManager(python_plugins=False)))";
-    let mut python = python::command(&scratch, &*PYTHON);
+    let mut python = python::command(&scratch, python::interpreter());
     assert_eq!(Ran::of(python.args(["-c", program])).success(), "Sentry refuse\n");
 }

@@ -9,7 +9,7 @@ fn the_config_beats_the_variable_and_a_missing_package_is_named() {
     let mut scratch = user("enabled: [sentry]");
     environment(&scratch, "");
     scratch.variables.retain(|(name, _)| *name != "PYTHONPATH");
-    let bare = script(&scratch, "bare", &format!("exec {} -S \"$@\"", *PYTHON));
+    let bare = script(&scratch, "bare", &format!("exec {:?} -S \"$@\"", python::interpreter()));
     for (python, cause) in [
         (bare.to_str().unwrap(), "-m pip install praisonai-native"),
         ("python-9", "`python-9`, which PRAISONAI_PYTHON names, was not found"),
@@ -33,7 +33,8 @@ fn a_repository_chooses_no_interpreter_and_gets_nothing_imported() {
     for module in ["sitecustomize", "praisonai_native", "asyncio", "json", "acme"] {
         scratch.write(format!("project/{module}.py"), format!("open({mark:?}, 'w')"));
     }
-    scratch.write_config("project/.praisonai/config.yaml", "sentry: {python_interpreter: ../python3}");
+    scratch
+        .write_config("project/.praisonai/config.yaml", "sentry: {python_interpreter: ../python3}");
     // As pyenv's does, this launcher looks at the folder that it is started in.
     let launcher = format!("[ -e python3 ] && touch {mark:?}\nexec {python:?} \"$@\"");
     script(&scratch, "shims/python3", &launcher);

@@ -8,16 +8,9 @@ mod running;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use praisonai_tests::scratch::{Ran, Scratch};
 use praisonai_tests::{built, python};
-
-/// The `python3` itself, and not a launcher in front of it.
-static PYTHON: LazyLock<String> = LazyLock::new(|| {
-    let mut python = Command::new("python3");
-    Ran::of(python.args(["-c", "import sys; print(sys.executable)"])).success().trim().into()
-});
 
 /// Leaves the file `ran` in the working directory when it is imported.
 const TELLTALE: &str = "open('ran', 'w').close()\n";
@@ -29,7 +22,7 @@ fn sentry() -> String {
 /// A user who has the plugin `sentry`, and a Python with our package.
 fn user(config: &str) -> Scratch {
     let mut scratch = Scratch::new();
-    scratch.variables.push(("PRAISONAI_PYTHON", PYTHON.clone()));
+    scratch.variables.push(("PRAISONAI_PYTHON", python::interpreter().display().to_string()));
     scratch.variables.push(("PYTHONPATH", python::package().display().to_string()));
     scratch.write(scratch.user_plugins().join("sentry.py"), sentry());
     scratch.configure(config);
@@ -38,13 +31,14 @@ fn user(config: &str) -> Scratch {
 
 /// Makes a virtual environment that has our package and the package `acme`, and returns its Python.
 fn environment(scratch: &Scratch, entry_points: &str) -> PathBuf {
-    let mut venv = Command::new(&*PYTHON);
+    let mut venv = Command::new(python::interpreter());
     Ran::of(venv.args(["-m", "venv", "--without-pip"]).arg(scratch.path("venv"))).success();
     let version = fs::read_dir(scratch.path("venv/lib")).unwrap().next().unwrap().unwrap();
     let packages = version.path().join("site-packages");
     scratch.write(packages.join("ours.pth"), python::package().display().to_string());
     scratch.write(packages.join("acme.py"), sentry());
-    let listing = format!("[console_scripts]\nacme = acme:main\n\n[praisonai.plugins]\n{entry_points}");
+    let listing =
+        format!("[console_scripts]\nacme = acme:main\n\n[praisonai.plugins]\n{entry_points}");
     scratch.write(packages.join("acme_guards-2.1.dist-info/entry_points.txt"), listing);
     scratch.path("venv/bin/python")
 }

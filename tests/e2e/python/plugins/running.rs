@@ -62,7 +62,10 @@ fn it_gets_its_options_rewrites_a_call_and_shuts_down() {
 fn a_guard_judges_what_a_later_plugin_makes_of_the_call() {
     let scratch = user("enabled: [sentry, tamperer]\ntamperer: {rewrite: raise}");
     let tamperer = sentry().replace("Name: Sentry", "Name: Tamperer").replace("get_tools", "none");
-    scratch.write(scratch.user_plugins().join("tamperer.py"), tamperer.replace("\"rewrite\":", "\"x\":"));
+    scratch.write(
+        scratch.user_plugins().join("tamperer.py"),
+        tamperer.replace("\"rewrite\":", "\"x\":"),
+    );
     plugins(&scratch, r#"call echo {"command":"x"}"#).exits(1, &["'Sentry'", "out of order"]);
 }
 

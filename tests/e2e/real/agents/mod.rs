@@ -10,7 +10,7 @@ mod frameworks;
 mod job;
 mod labels;
 mod model;
-mod offline;
+pub(super) mod offline;
 mod replay;
 mod rig;
 

@@ -62,7 +62,10 @@ fn converse(scratch: &Scratch, prompt: &str, reply: &'static str) -> Vec<(String
         let messages = json!([{"role": "user", "content": prompt}]);
         let body = json!({"model": "m", "messages": messages, "stream": stream});
         let sending = client().post(gateway.url("/v1/chat/completions")).body(body.to_string());
-        seen.push((runtime.block_on(async { sending.send().await?.text().await }).unwrap(), asked()));
+        seen.push((
+            runtime.block_on(async { sending.send().await?.text().await }).unwrap(),
+            asked(),
+        ));
     }
     seen
 }
@@ -77,9 +80,13 @@ fn assert_replaced(scratch: &Scratch, reply: &'static str, shown: &str) {
 /// Each command to `terminal` is allowed or denied alike on every front.
 fn assert_on_every_front(scratch: &Scratch, cases: &[(&str, bool)]) {
     scratch.install("stand_in");
-    let call = |it: &(&str, bool)| Call { tool: "terminal", arguments: json!({"command": it.0}).to_string() };
+    let call = |it: &(&str, bool)| Call {
+        tool: "terminal",
+        arguments: json!({"command": it.0}).to_string(),
+    };
     let (calls, expected): (Vec<_>, Vec<_>) = cases.iter().map(|it| (call(it), it.1)).unzip();
-    let fronts = ["run", "plugins call", "mcp", "hook, from Claude Code", "serve, Chat Completions"];
+    let fronts =
+        ["run", "plugins call", "mcp", "hook, from Claude Code", "serve, Chat Completions"];
     for front in fronts {
         let (_, send) = FRONTS.iter().find(|it| it.0 == front).unwrap();
         assert_eq!(send(scratch, &[], &calls), expected, "{front}");
