@@ -15,14 +15,14 @@ use praisonai_tests::server::eventually;
 use crate::isolation::user_of_hazard;
 
 /// A host whose only guard is isolated.
-struct Host {
-    manager: PluginManager,
+pub struct Host {
+    pub manager: PluginManager,
     scratch: Scratch,
-    generation: Mutex<u64>,
+    pub generation: Mutex<u64>,
 }
 
 impl Host {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let scratch = user_of_hazard("isolation: process");
         let manager = PluginManager::builder().environment(scratch.environment()).build();
         manager.load().unwrap();
@@ -30,7 +30,7 @@ impl Host {
     }
 
     /// Changes an option, reloads, and sees that the new plugin answers.
-    fn reload(&self) {
+    pub fn reload(&self) {
         let mut generation = self.generation.lock();
         *generation += 1;
         let isolation = ["process", "sandbox"][*generation as usize % 2];
@@ -44,7 +44,7 @@ impl Host {
     }
 
     /// The worker sends itself SIGKILL, since by now its number might be another process's.
-    fn kill_worker(&self) {
+    pub fn kill_worker(&self) {
         eventually("the worker is killed", || {
             let arguments = Map::from([("role", "tool"), ("mishap", "kill")]);
             let ran = self.manager.call_tool(&Scope::default(), "act", arguments);
@@ -54,11 +54,17 @@ impl Host {
 }
 
 /// SplitMix64.
-fn scramble(number: u64) -> u64 {
+pub fn scramble(number: u64) -> u64 {
     let number = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let number = (number ^ (number >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let number = (number ^ (number >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     number ^ (number >> 31)
+}
+
+/// Whether something that happens `times` in all the `steps`, at random, happens before this one.
+pub fn is_due(seed: u64, step: u64, steps: u64, times: u64) -> bool {
+    let stretch = steps / times;
+    step % stretch == scramble(seed ^ times ^ ((step / stretch) << 16)) % stretch
 }
 
 /// Eight threads share the calls. The seed says which are forbidden, and before which the thread
@@ -66,14 +72,10 @@ fn scramble(number: u64) -> u64 {
 pub fn stress(seed: u64, calls: u64, reloads: u64, kills: u64) {
     let (host, next) = (Host::start(), AtomicU64::new(0));
     let [allowed, denied, failed] = [0; 3].map(AtomicU64::new);
-    let is_due = |call: u64, times: u64| {
-        let stretch = calls / times;
-        call % stretch == scramble(seed ^ times ^ ((call / stretch) << 16)) % stretch
-    };
     let run = || {
         while let Some(call) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|it| *it < calls) {
-            is_due(call, reloads).then(|| host.reload());
-            is_due(call, kills).then(|| host.kill_worker());
+            is_due(seed, call, calls, reloads).then(|| host.reload());
+            is_due(seed, call, calls, kills).then(|| host.kill_worker());
             let tool = ["forbidden", "harmless"][scramble(seed + call) as usize % 2];
             let mut event = payload::BeforeTool { tool_name: tool.into(), ..Default::default() };
             let verdict = host.manager.emit(&Scope::default(), &mut event);

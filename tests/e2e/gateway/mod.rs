@@ -5,6 +5,7 @@ mod answers;
 mod command;
 pub mod cuts;
 mod denials;
+pub mod faults;
 mod gemini;
 pub mod got;
 mod hidden_text;

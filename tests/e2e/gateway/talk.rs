@@ -75,6 +75,13 @@ impl Talk {
     }
 }
 
+/// Each call in a reply, as its tool's name and its arguments.
+#[cfg(target_os = "linux")]
+pub fn calls(api: Api, got: &Got) -> Vec<String> {
+    let all = reply(api, got).into_iter().flat_map(|it| entries(&it));
+    all.filter(|entry| entry.role == "call").map(|call| call.text).collect()
+}
+
 fn reply(api: Api, got: &Got) -> Vec<Json> {
     match api {
         Api::Anthropic => vec![json!({"role": "assistant", "content": got.blocks()})],
