@@ -40,6 +40,7 @@ const GROUPS: &[Group] = &[
     ("mcp", mcp::rows),
     ("reload", reload::rows),
     ("gateway", gateway::rows),
+    ("conversations", gateway::conversation_rows),
     ("authoring", authoring::rows),
 ];
 

@@ -34,18 +34,23 @@ pub fn rows(peers: &Peers) -> Vec<Row> {
         let script = built::root().join("tests/peers/mcp_server.py");
         Some(McpClient::start(Command::new(python.as_ref()?).arg(script).arg(tools.to_string())))
     };
-    let calling = |work: &str, bytes| {
-        Row::time(work, call(ours(), bytes)).against(PEER, theirs(1).map(|it| call(it, bytes)))
+    let calling = |work: &str, text: &str| {
+        Row::time(work, call(ours(), text)).against(PEER, theirs(1).map(|it| call(it, text)))
     };
+    let line = "    let name = input.strip_prefix(\"node-\").ok_or(Error::Name)?;\n";
+    let large =
+        [("one long word", "x".repeat(400_000)), ("code", line.repeat(400_000 / line.len()))];
+    let large = large.map(|(kind, text)| {
+        calling(&format!("MCP: a call with 400 KB of {kind} each way"), &text).target(3.0)
+    });
     let rows = [
         Row::time("MCP: start and shake hands", start(|| Some(ours())).unwrap())
             .against(PEER, start(|| theirs(1))),
-        calling("MCP: a small call, through three hooks", 20),
-        calling("MCP: a call with 400 KB each way", 400_000),
+        calling("MCP: a small call, through three hooks", "twenty bytes of text"),
         Row::time(format!("MCP: list {TOOLS} tools"), list(many_tools()))
             .against(PEER, theirs(TOOLS).map(list)),
     ];
-    rows.map(|row| row.target(2.0)).into()
+    rows.map(|row| row.target(2.0)).into_iter().chain(large).collect()
 }
 
 fn start(server: impl Fn() -> Option<McpClient>) -> Option<f64> {
@@ -56,9 +61,8 @@ fn start(server: impl Fn() -> Option<McpClient>) -> Option<f64> {
     Some(median((0..5).map(once).collect::<Option<Vec<_>>>()?.into_iter()))
 }
 
-fn call(mut client: McpClient, bytes: usize) -> f64 {
-    let text = "x".repeat(bytes);
-    let arguments = format!(r#"{{"text":"{text}"}}"#);
+fn call(mut client: McpClient, text: &str) -> f64 {
+    let arguments = serde_json::json!({"text": text}).to_string();
     assert_eq!(client.call("echo", &arguments).unwrap(), text);
     per_call(|| {
         client.send_call("echo", &arguments);

@@ -18,6 +18,7 @@ mod progress;
 mod replay;
 mod serve;
 mod status;
+mod tuning;
 
 use std::process::ExitCode;
 
@@ -71,6 +72,9 @@ enum Command {
 fn main() -> ExitCode {
     praisonai_host::serve_if_worker();
     let cli = Cli::parse();
+    if matches!(cli.command, Command::Serve(_) | Command::Mcp(_)) {
+        tuning::reuse_buffers();
+    }
     if matches!(cli.command, Command::Serve(_)) {
         logs::json_to_stderr()
     } else {

@@ -5,8 +5,8 @@ use praisonai_host::dispatch::Front;
 use praisonai_host_base::stdio;
 use praisonai_host_telemetry::Telemetry;
 
-use crate::host;
 use crate::live::Live;
+use crate::{host, tuning};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -16,6 +16,8 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let streams = stdio::reserve().context("can't take over stdin and stdout")?;
+    tuning::widen_pipe(&streams.input);
+    tuning::widen_pipe(&streams.output);
     let _telemetry = Telemetry::start();
     let manager = options.live.start()?;
     host::load_for(Front::Mcp, &manager)?;

@@ -47,7 +47,7 @@ pub struct Options {
     /// The size of the largest request
     #[arg(long, value_name = "BYTES", default_value_t = defaults().max_body_bytes)]
     max_body_bytes: usize,
-    /// The size of all the requests in flight together
+    /// The memory that all the requests in flight may take together
     #[arg(long, value_name = "BYTES", default_value_t = defaults().max_total_bytes)]
     max_total_bytes: usize,
     /// The size of all that is remembered of conversations

@@ -63,15 +63,30 @@ pub fn has_more_than(map: &Map, known: &[&str]) -> bool {
     map.iter().any(|(key, value)| !known.contains(&key.as_str()) && !is_vacant(value))
 }
 
+/// About how many bytes of memory each value takes, with its key but without its text.
+pub const VALUE_BYTES: usize = 2 * size_of::<Value>();
+/// How many more an array or an object takes: two allocations, with room to grow.
+pub const CONTAINER_BYTES: usize = 160;
+
 /// About how many bytes of memory a value takes.
 pub fn weight(value: &Value) -> usize {
-    2 * size_of::<Value>()
+    let of_entry = |(key, value): (&Text, &Value)| key.len() + weight(value);
+    VALUE_BYTES
         + match value {
             Value::String(text) => text.len(),
-            Value::Array(list) => list.iter().map(weight).sum(),
-            Value::Object(map) => map.iter().map(|(key, value)| key.len() + weight(value)).sum(),
+            Value::Array(list) => CONTAINER_BYTES + list.iter().map(weight).sum::<usize>(),
+            Value::Object(map) => CONTAINER_BYTES + map.iter().map(of_entry).sum::<usize>(),
             _ => 0,
         }
+}
+
+/// Where an object's entries or a string's bytes are in memory, which its clones have in common.
+/// It is a quick way to find a value that may be the same.
+pub fn address(value: &Value) -> usize {
+    match value {
+        Value::Object(map) => map.keys().next().map_or(0, |key| std::ptr::from_ref(key).addr()),
+        other => text(other).as_ptr().addr(),
+    }
 }
 
 /// Whether `json`, which was read as `value`, may repeat a key. Plugins saw the last value of such

@@ -1,4 +1,4 @@
-//! Reads clients' bodies, within a limit for each and one for all of them together.
+//! Reads clients' bodies, within a limit on the size of each and one on the memory of them all.
 
 use std::fmt::Display;
 use std::io::Read;
@@ -12,14 +12,21 @@ use axum::http::header::CONTENT_ENCODING;
 use axum::http::{HeaderMap, StatusCode};
 use flate2::bufread::MultiGzDecoder;
 use hyper::body::Incoming;
+use praisonai_plugin_api::Text;
 use ruzstd::decoding::StreamingDecoder;
 
 use crate::body::{Fault, Limited};
+use crate::document::{Document, Pieces};
+use crate::numbers::{self, Cut};
 use crate::refusal::Refusal;
 use crate::settings::Settings;
+use crate::survey::Survey;
+use crate::wire::Listed;
 
-/// So much of each body is not counted, and large requests can't shut out small ones.
+/// So much of each request's memory is not counted, and large requests can't shut out small ones.
 const UNCOUNTED_BYTES: usize = 64 << 10;
+/// The limit for all is at least so many of the largest body, which is room for one that is text.
+const FEWEST_BODIES: usize = 4;
 
 /// The largest window that HTTP lets zstd use (RFC 9659).
 const MAX_WINDOW_BYTES: u64 = 8 << 20;
@@ -34,6 +41,7 @@ pub(crate) enum Encoding {
 
 pub(crate) struct Intake {
     max_body_bytes: usize,
+    max_total_bytes: usize,
     patience: Duration,
     bytes_left: Arc<AtomicUsize>,
 }
@@ -41,22 +49,27 @@ pub(crate) struct Intake {
 /// A request's share of the limit for all, which is given back when this is dropped.
 pub(crate) struct Share {
     bytes: usize,
+    /// How many of them are needed only until the request has been sent.
+    until_sent: usize,
     bytes_left: Arc<AtomicUsize>,
 }
 
 impl Intake {
     pub fn new(settings: &Settings) -> Self {
+        let fewest_bytes = settings.max_body_bytes.saturating_mul(FEWEST_BODIES);
+        let max_total_bytes = settings.max_total_bytes.max(fewest_bytes);
         Self {
             max_body_bytes: settings.max_body_bytes,
+            max_total_bytes,
             patience: Duration::from_secs(settings.client_timeout.into()),
-            bytes_left: Arc::new(settings.max_total_bytes.max(settings.max_body_bytes).into()),
+            bytes_left: Arc::new(max_total_bytes.into()),
         }
     }
 
     /// Bytes count as they arrive, so a client gains no share by announcing a size. One that finds
     /// no room is refused: if it waited, half-read bodies could wait for each other for ever.
     pub async fn read(&self, body: Incoming) -> Result<(Bytes, Share), Refusal> {
-        let mut share = Share { bytes: 0, bytes_left: self.bytes_left.clone() };
+        let mut share = Share { bytes: 0, until_sent: 0, bytes_left: self.bytes_left.clone() };
         let mut is_crowded = false;
         let body = Limited::new(body, self.max_body_bytes, self.patience);
         let body = body.all_while(|size| {
@@ -97,6 +110,46 @@ impl Intake {
             }
         }
         Ok(expanded.into())
+    }
+
+    /// Parses a body, and grows its share to all the memory that its request takes. One with very
+    /// many values must find room for them first.
+    pub fn parse(
+        &self,
+        mut json: Bytes,
+        share: &mut Share,
+        (listed, tenant, known): (Option<Listed>, &Text, &Pieces),
+    ) -> Result<(Document, Option<Cut>), Refusal> {
+        let (length, mut cut) = (json.len(), None);
+        if Survey::is_needed(&json) {
+            self.reserve(share, length, length)?;
+            let mut survey = Survey::of(&json);
+            if let Some((short, lists)) = numbers::cut(&json, &survey) {
+                (survey, json, cut) = (Survey::of(&short), short, Some(lists));
+            }
+            self.reserve(share, length, length + survey.bytes)?;
+        }
+        let document = Document::read(json, listed, tenant, known).map_err(|fault| {
+            Refusal::bad_request(format_args!("The body is not JSON: {fault}."))
+        })?;
+        self.reserve(share, length, document.weight)?;
+        Ok((document, cut))
+    }
+
+    /// A request takes its JSON and its values twice over: as the API has them, and as plugins do.
+    /// Once it has been sent, its JSON and the second copy of its texts are gone.
+    fn reserve(&self, share: &mut Share, length: usize, weight: usize) -> Result<(), Refusal> {
+        let bytes = length + 2 * weight;
+        if bytes.saturating_sub(UNCOUNTED_BYTES) > self.max_total_bytes {
+            let message = format!(
+                "The body has so many values that it would take {bytes} bytes of memory. The \
+                 gateway's limit for all requests together, --max-total-bytes, is {}.",
+                self.max_total_bytes
+            );
+            return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message));
+        }
+        share.until_sent = length + length.min(weight);
+        if share.grow_to(bytes) { Ok(()) } else { Err(crowded()) }
     }
 
     fn blame(&self, fault: Fault) -> Refusal {
@@ -142,8 +195,15 @@ impl Encoding {
 }
 
 impl Share {
-    fn grow_to(&mut self, body_bytes: usize) -> bool {
-        let more = body_bytes.saturating_sub(UNCOUNTED_BYTES + self.bytes);
+    /// Gives back what a request does not need while it waits for its answer.
+    pub fn note_sent(&mut self) {
+        let freed = std::mem::take(&mut self.until_sent).min(self.bytes);
+        self.bytes -= freed;
+        self.bytes_left.fetch_add(freed, Relaxed);
+    }
+
+    fn grow_to(&mut self, bytes: usize) -> bool {
+        let more = bytes.saturating_sub(UNCOUNTED_BYTES + self.bytes);
         let take = |left: usize| left.checked_sub(more);
         let fits = more == 0 || self.bytes_left.fetch_update(Relaxed, Relaxed, take).is_ok();
         if fits {

@@ -28,7 +28,8 @@ pub struct Settings {
     pub allowed_hosts: Vec<String>,
     /// The size of the largest request.
     pub max_body_bytes: usize,
-    /// The size of all the requests in flight together. The largest request always fits alone.
+    /// The memory that all the requests in flight take together. It is at least four times
+    /// `max_body_bytes`.
     pub max_total_bytes: usize,
     /// The size of all that is remembered of conversations.
     #[serde(default = "remembered_bytes")]

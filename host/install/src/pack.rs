@@ -11,11 +11,11 @@ use super::archive::{is_archive, open};
 use super::fetch::about;
 use super::kind::{self, Kind};
 use super::reproducible::Unbuilt;
-use praisonai_host_base::WorkDir;
 use super::{Installer, Source};
 use praisonai_host_archive::{
     self as archive, Index, Library, MAX_ARCHIVE_BYTES, Package, SecretKey, Signature,
 };
+use praisonai_host_base::WorkDir;
 use praisonai_host_base::name;
 use praisonai_host_core::config::Origin;
 use praisonai_host_core::discover::{self, Code};
@@ -84,7 +84,9 @@ impl Installer<'_> {
                     }
                 }
                 (Code::Python(_), _) => {
-                    return refuse("a Python plugin needs no build; share its file or a pip package");
+                    return refuse(
+                        "a Python plugin needs no build; share its file or a pip package",
+                    );
                 }
                 _ => return refuse("a bundle needs no build; share its folder or its repository"),
             }

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::copy::copy;
-use praisonai_host_base::WorkDir;
 use super::{Installer, Source, git, kind};
+use praisonai_host_base::WorkDir;
 use praisonai_host_core::installed::address;
 use praisonai_host_core::installed::error::{At, Result, refuse};
 

@@ -69,7 +69,8 @@ struct Output(Arc<Mutex<File>>);
 
 impl Output {
     fn write(&self, message: &ServerJsonRpcMessage) -> io::Result<()> {
-        let mut line = serde_json::to_vec(message)?;
+        // It escapes a long text several times faster than `serde_json`.
+        let mut line = sonic_rs::to_vec(message)?;
         line.push(b'\n');
         self.0.lock().write_all(&line)
     }
@@ -109,7 +110,7 @@ fn read(
     sender: &mpsc::Sender<ClientJsonRpcMessage>,
     output: &Output,
 ) -> io::Result<()> {
-    let mut input = BufReader::with_capacity(64 << 10, input);
+    let mut input = BufReader::with_capacity(1 << 20, input);
     loop {
         let mut line = Vec::new();
         if input.by_ref().take(MAX_MESSAGE as u64 + 1).read_until(b'\n', &mut line)? == 0 {

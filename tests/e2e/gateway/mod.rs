@@ -11,6 +11,7 @@ pub mod got;
 mod hidden_text;
 mod history;
 mod keys;
+mod large;
 mod prompts;
 mod requests;
 mod resilience;

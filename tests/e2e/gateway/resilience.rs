@@ -135,10 +135,14 @@ fn large_requests_share_a_limit_that_shuts_out_no_small_one() {
         "POST /v1/messages HTTP/1.1\r\nHost: localhost\r\nContent-Length: 200000\r\n\r\n{{"
     )
     .unwrap();
-    let streaming = open(&rig, WAYS[1], &large);
-    read_until(&streaming, "data: ");
+    // There is room for four bodies. A request takes three until it is sent, and then one.
+    let streaming = [(); 3].map(|()| {
+        let stream = open(&rig, WAYS[1], &large);
+        read_until(&stream, "data: ");
+        stream
+    });
 
-    read_until(&open(&rig, WAYS[0], &"x".repeat(145_000)), "503");
+    assert_eq!(rig.ask(WAYS[0], &large).status, 503);
     assert_eq!(rig.ask(WAYS[0], &"x".repeat(130_000)).text(), "Hi");
     drop(streaming);
     eventually("the stream ends", || rig.get("/metrics").body.contains("in_flight 1\n"));

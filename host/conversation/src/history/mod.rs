@@ -380,7 +380,8 @@ fn notice(denial: &Denial) -> Text {
     }
 }
 
-fn is_reply(message: &Value) -> bool {
+/// Whether a message is the model's.
+pub fn is_reply(message: &Value) -> bool {
     message["role"] == "assistant"
 }
 

@@ -14,7 +14,7 @@ use crate::turn::Turn;
 use crate::{calls, parts};
 
 /// A call's id that is shorter may come again in another conversation.
-const UNIQUE_ID_BYTES: usize = 20;
+pub(super) const UNIQUE_ID_BYTES: usize = 20;
 
 /// By owner and topic.
 pub type NoteCache = Cache<(Text, Topic), Note>;

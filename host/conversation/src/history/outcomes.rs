@@ -7,16 +7,16 @@ use praisonai_host::Snapshot;
 use praisonai_plugin_api::{Text, Value};
 
 use super::hooks::Said;
-use super::notes::Place;
+use super::notes::{Place, UNIQUE_ID_BYTES};
 use crate::cache::Cache;
-use crate::json::weight;
+use crate::json::{text, weight};
 use crate::run::Run;
 
 /// The outcome of each message that is remembered.
 pub type Outcomes = Cache<Key, Outcome>;
 
 /// A message in full, so that no other can pass for it.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 pub struct Key {
     pub(super) owner: Text,
     pub(super) plugins: Plugins,
@@ -26,7 +26,7 @@ pub struct Key {
     pub(super) repeats: usize,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 pub(super) enum Role {
     User,
     Tool { id: Value, function: Value, is_error: bool },
@@ -68,6 +68,22 @@ impl Key {
             Change::Notice(notice) => notice.len(),
         };
         self.owner.len() + said + call + change
+    }
+}
+
+/// The hash only finds an outcome, which applies only if the whole key is equal. So a result whose
+/// id tells it from the others is not read to its end at each request.
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.owner, &self.plugins, self.repeats).hash(state);
+        match &self.role {
+            Role::Tool { id, .. } if text(id).len() >= UNIQUE_ID_BYTES => {
+                id.hash(state);
+                self.said.iter().for_each(|it| it.text.len().hash(state));
+            }
+            Role::Tool { id, function, .. } => (id, function, &self.said).hash(state),
+            Role::User => self.said.hash(state),
+        }
     }
 }
 

@@ -49,7 +49,8 @@ pub fn path(path: &Path, origin: Origin, environment: &Environment) -> Vec<Found
                 Some(found) => found,
                 None if entry.is_dir => folder(&path, origin, environment),
                 None => refuse(
-                    "it is no plugin; name a .rs, .py, .so, .dll or .dylib file, or a folder".into(),
+                    "it is no plugin; name a .rs, .py, .so, .dll or .dylib file, or a folder"
+                        .into(),
                 ),
             }
         }

@@ -33,7 +33,8 @@ pub(super) fn read(path: &Path, origin: Origin) -> Found {
 
 /// A file goes by its own name if the config enables that, and not the name in its header.
 pub(crate) fn name_as_enabled(found: &mut Found, config: &Config) {
-    if let Found::Plugin(Candidate { code: Code::Python(_), path: Some(path), manifest, .. }) = found
+    if let Found::Plugin(Candidate { code: Code::Python(_), path: Some(path), manifest, .. }) =
+        found
         && let Some(stem) = path.file_stem().and_then(|stem| stem.to_str())
         && config.selection(stem) == Selection::Named
         && config.selection(&manifest.name) != Selection::Named
@@ -79,7 +80,8 @@ fn entry_point(
         python::entry_points(&folders).into_iter().find(|it| name::same(&it.manifest.name, key))
     };
     let found = config.interpreter(key, origin, environment).and_then(|interpreter| {
-        let ask = || (search != Search::Listing).then(|| interpreter.ask_for_folders(environment))?;
+        let ask =
+            || (search != Search::Listing).then(|| interpreter.ask_for_folders(environment))?;
         find_in(interpreter.folders(environment)).or_else(|| find_in(ask()?)).ok_or_else(|| {
             let python = interpreter.program().display();
             format!(

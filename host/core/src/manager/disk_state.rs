@@ -24,7 +24,8 @@ impl DiskState {
         }
         found.iter_mut().for_each(|found| python::name_as_enabled(found, &config));
         // A port of a Python plugin wins against the file that it replaces.
-        let is_named = |it: &Path| paths.iter().any(|path| environment.working_dir().join(path) == it);
+        let is_named =
+            |it: &Path| paths.iter().any(|path| environment.working_dir().join(path) == it);
         found.sort_by_cached_key(|it| it.is_python() && !path_of(it).is_some_and(is_named));
         Self { environment, config, found }
     }

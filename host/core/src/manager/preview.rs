@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{PluginManager, Subject};
 use super::disk_state::{DiskState, origin_of};
 use super::plan::Plan;
+use super::{PluginManager, Subject};
 use crate::admit::{self, Choice, Inventory, Status};
 use crate::config::{Environment, Origin};
 use crate::discover::python::Search;

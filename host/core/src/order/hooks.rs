@@ -27,7 +27,8 @@ impl OrderedHook<'_> {
     /// Whether it is a bundle's blocking handler or a Python hook, which both edit and judge. Those
     /// run after the other editors.
     pub(crate) fn also_guards(&self) -> bool {
-        self.hook.role == Role::Editor && (self.plugin.source == Source::Bundle || self.plugin.is_python())
+        self.hook.role == Role::Editor
+            && (self.plugin.source == Source::Bundle || self.plugin.is_python())
     }
 
     /// The administrator's editors run last, so that no other can undo their edits.

@@ -216,7 +216,9 @@ impl Dialogue {
         let Caller { snapshot, scope, .. } = &self.caller;
         let is_guarded =
             snapshot.is_guarded::<BeforeLlm>() || snapshot.is_guarded::<MessageReceived>();
-        if is_guarded && embeddings::has_tokens(self.request.body()) {
+        let has_tokens =
+            embeddings::has_tokens(self.request.body()) || self.request.has_long_lists();
+        if is_guarded && has_tokens {
             return Err(Refusal::bad_request(
                 "`input` must be text, since plugins can't read token numbers. \
                  In LangChain, set check_embedding_ctx_length=False.",

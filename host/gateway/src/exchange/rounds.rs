@@ -21,6 +21,7 @@ use crate::caller::Caller;
 use crate::document::Document;
 use crate::intake::{Encoding, Share};
 use crate::json::{fields, may_repeat_keys};
+use crate::numbers::Cut;
 use crate::parsers::LARGE_BYTES;
 use crate::refusal::Refusal;
 use crate::review::{Guarded, Review};
@@ -49,7 +50,7 @@ struct Open {
     dialogue: Dialogue,
     document: Document,
     /// Kept to the end, as `after_llm` has the request too.
-    _share: Share,
+    share: Share,
 }
 
 /// What a round begins with, once `before_llm` has passed.
@@ -86,14 +87,13 @@ impl Exchange {
         let (body, mut share) = shared.intake.read(body).await?;
         shared.upstreams.of(self.route.api)?;
         let is_heavy = encoding.is_some() || body.len() >= LARGE_BYTES;
-        let (reader, tenant) = (shared.clone(), client.tenant.clone());
+        let (reader, tenant, listed) = (shared.clone(), client.tenant.clone(), self.route.listed());
         let read = move || {
             let expand = |encoding| reader.intake.expand(encoding, &body, &mut share);
             let json = encoding.map(expand).transpose()?.unwrap_or(body);
-            let document = Document::read(json, &tenant, &reader.memory.pieces);
-            let faulty =
-                |fault| Refusal::bad_request(format_args!("The body is not JSON: {fault}."));
-            Ok::<_, Refusal>((document.map_err(faulty)?, share))
+            let pieces = (listed, &tenant, &reader.memory.pieces);
+            let (document, cut) = reader.intake.parse(json, &mut share, pieces)?;
+            Ok::<_, Refusal>((document, cut, share))
         };
         if is_heavy {
             let read = shared.parsers.run(read).await;
@@ -107,7 +107,7 @@ impl Exchange {
     fn admit(
         &mut self,
         client: &Client,
-        (document, share): (Document, Share),
+        (document, cut, share): (Document, Option<Cut>, Share),
     ) -> Result<Next, Refusal> {
         let Self { shared, route, head, id, span, .. } = self;
         let is_sse =
@@ -115,14 +115,14 @@ impl Exchange {
         if route.streams && !is_sse {
             return Err(Refusal::bad_request("The gateway streams only with `?alt=sse`."));
         }
-        let request = Request::read(route, &document.value)?;
+        let request = Request::read(route, &document, cut)?;
         let context = span.added_to(dialogue::context(id, client, &head.headers, &request));
         let is_errand = !context.session_id().is_empty() && request.seen().tools.is_empty();
         let (snapshot, scope) =
             (shared.manager.snapshot(), shared.scope.clone().with_context(context));
         let caller = Caller { snapshot, scope, platform: route.api.name(), is_errand };
         let dialogue = Dialogue::new(route.clone(), caller, request, &shared.memory);
-        let open = self.open.insert(Open { dialogue, document, _share: share });
+        let open = self.open.insert(Open { dialogue, document, share });
         let step = open.dialogue.begin(&shared.memory)?;
         Ok(self.prepare(step))
     }
@@ -143,8 +143,8 @@ impl Exchange {
         if let Some(known) = workaround.take_if(|it| dialogue.notes.needs_workaround(&it.id)) {
             (known.apply)(&mut body, &mut self.head.headers);
         }
-        let edited = (body != *dialogue.request.body()).then_some(&body);
-        let json = document.write(edited, &self.shared.memory.pieces);
+        let is_edited = body != *dialogue.request.body();
+        let json = dialogue.request.completed(document.write(&body, is_edited));
         Next::Ask(Asking { json, fallback: workaround.map(|workaround| (workaround, body)) })
     }
 
@@ -164,7 +164,8 @@ impl Exchange {
             return Ok(source);
         }
         (workaround.apply)(&mut body, &mut self.head.headers);
-        match Box::pin(self.send(Value::from(body).to_json().into())).await? {
+        let json = self.dialogue().request.completed(Value::from(body).to_json().into());
+        match Box::pin(self.send(json)).await? {
             // The first error is the one that is about the client's own request.
             Source::Whole(again) if again.status() == refused.status() => Ok(source),
             source => {
@@ -177,9 +178,10 @@ impl Exchange {
     async fn send(&mut self, json: Bytes) -> Result<Source, Refusal> {
         let (upstream, api) = (self.shared.upstreams.of(self.route.api)?, self.route.api);
         let (mut head, open) = (self.head.clone(), self.open.as_mut());
-        let dialogue = &mut open.expect("the body has been read").dialogue;
+        let Open { dialogue, share, .. } = open.expect("the body has been read");
         spans::start_round(dialogue, &self.route, upstream, &mut head, &self.span);
         let (response, lease) = upstream.send(api, head, json).await?;
+        share.note_sent();
         let may_stream = self.route.operation == Operation::Reply && response.status().is_success();
         if may_stream && is_stream(response.headers()) {
             return Ok(Source::Stream(response, lease));

@@ -54,8 +54,8 @@ impl Client {
 impl Memory {
     pub fn new(max_bytes: usize) -> Self {
         Self {
-            pieces: Pieces::new(max_bytes / 8 * 3),
-            outcomes: Outcomes::new(max_bytes / 2),
+            pieces: Pieces::new(max_bytes / 2),
+            outcomes: Outcomes::new(max_bytes / 8 * 3),
             notes: NoteCache::new(max_bytes / 8).into(),
         }
     }

@@ -33,6 +33,17 @@ pub(crate) trait Format: Sync {
 
     fn messages(&self, body: &Map) -> Vec<Value>;
 
+    /// The key of the list that a client resends, if that can be read in segments.
+    fn list_key(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The messages of a body that holds just a later part of that list. So many calls before it
+    /// came without an id.
+    fn later_messages(&self, body: &Map, _made_up_ids: usize) -> Vec<Value> {
+        self.messages(body)
+    }
+
     /// The reverse of [`messages`](Self::messages). The error says why these can't be sent.
     fn set_messages(&self, body: &mut Map, messages: &[Value]) -> Result<(), String>;
 

@@ -13,8 +13,10 @@ mod openai;
 mod request;
 mod responses;
 mod route;
+mod segment;
 
 pub(crate) use api::{Api, Operation, Workaround};
 pub(crate) use events::{Decoder, Events, Progress, decode};
 pub(crate) use request::Request;
 pub(crate) use route::{APIS, Route, api_of};
+pub(crate) use segment::{Listed, Segment};

@@ -9,6 +9,7 @@ use super::chat::ChatCompletions;
 use super::embeddings::{self, Embeddings};
 use super::gemini::{CountTokens, Gemini};
 use super::responses::{self, Conversation, Responses};
+use super::segment::Listed;
 use crate::refusal::Refusal;
 use crate::review::Review;
 
@@ -53,6 +54,11 @@ impl Route {
             (None, None) => None,
         };
         named.unwrap_or_else(|| path.into())
+    }
+
+    /// The list of messages in its requests, if that can be read in segments.
+    pub fn listed(&self) -> Option<Listed> {
+        Some(Listed { api: self.api.name(), format: self.format, key: self.format.list_key()? })
     }
 
     /// Passes the response to a request that is for no reply through the hooks. Returns what may

@@ -30,8 +30,9 @@ pub struct EntryPoint {
 pub fn entry_points(folders: &[PathBuf]) -> Vec<EntryPoint> {
     let in_folder = |folder| {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
-        let is_metadata =
-            |path: &PathBuf| path.extension().is_some_and(|it| it == "dist-info" || it == "egg-info");
+        let is_metadata = |path: &PathBuf| {
+            path.extension().is_some_and(|it| it == "dist-info" || it == "egg-info")
+        };
         let mut packages: Vec<_> = entries.filter(is_metadata).collect();
         packages.sort();
         packages

@@ -53,5 +53,7 @@ fn docstring(source: &str) -> Option<&str> {
         rest = rest.split_once(['\n', '\r'])?.1.trim_start();
     }
     let rest = rest.strip_prefix(['r', 'R', 'u', 'U']).unwrap_or(rest);
-    ["\"\"\"", "'''"].iter().find_map(|quotes| Some(rest.strip_prefix(quotes)?.split_once(quotes)?.0))
+    ["\"\"\"", "'''"]
+        .iter()
+        .find_map(|quotes| Some(rest.strip_prefix(quotes)?.split_once(quotes)?.0))
 }

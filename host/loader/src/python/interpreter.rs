@@ -44,7 +44,9 @@ impl Interpreter {
             (Some(stated), _) => (stated.to_owned(), ", which `python_interpreter` names,"),
             (None, Some(written)) => (
                 resolve_path(written, Path::new(""), environment.home_dir())
-                    .filter(|path| path.is_absolute() || path.as_os_str() == written && is_bare(path))
+                    .filter(|path| {
+                        path.is_absolute() || path.as_os_str() == written && is_bare(path)
+                    })
                     .ok_or(format!("{VARIABLE} is `{written}`; give it an absolute path"))?,
                 ", which PRAISONAI_PYTHON names,",
             ),
@@ -121,9 +123,8 @@ impl Interpreter {
         let mut command = self.command("import json; print(json.dumps(sys.path))", env::vars_os());
         command.stdin(Stdio::null()).stdout(writer).stderr(Stdio::null());
         let (group, (report, answered)) = (Group::spawn(command)?, mpsc::channel());
-        thread::Builder::new().spawn(move || {
-            report.send(io::read_to_string(reader.take(MAX_ANSWER_BYTES))).ok()
-        })?;
+        thread::Builder::new()
+            .spawn(move || report.send(io::read_to_string(reader.take(MAX_ANSWER_BYTES))).ok())?;
         let answer = answered.recv_timeout(ANSWER_TIMEOUT);
         group.kill()?;
         let answer = answer.map_err(io::Error::other)??;
@@ -156,7 +157,8 @@ impl Interpreter {
             format!("lib/{version}/site-packages"),
             "lib/python3/dist-packages".into(),
         ];
-        let is_ordinary = cfg!(target_os = "linux") && root.join("lib").join(version).join("os.py").exists();
+        let is_ordinary =
+            cfg!(target_os = "linux") && root.join("lib").join(version).join("os.py").exists();
         is_ordinary.then(|| user.into_iter().chain(system.map(|it| root.join(it))).collect())
     }
 }

@@ -16,7 +16,6 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-
 pub use self::error::BuildError;
 use self::generate::Purpose;
 pub use self::source::{MAX_SOURCE_BYTES, SourceFile};

@@ -111,7 +111,8 @@ impl Launch {
         )?;
         let ordinary =
             ORDINARY_VARIABLES.iter().filter(|_| settings.isolation == Isolation::Process);
-        let names = ordinary.chain(needed).copied().chain(settings.sandbox.env.iter().map(String::as_str));
+        let names =
+            ordinary.chain(needed).copied().chain(settings.sandbox.env.iter().map(String::as_str));
         let variables = names.filter_map(|name| {
             let value = std::env::var_os(name).or_else(|| Some(environment.var(name)?.into()));
             Some((name.into(), value?))

@@ -156,11 +156,12 @@ impl Server {
         instantiate: impl FnOnce() -> Result<Instance, Reply>,
     ) {
         LANE.set(Some(ManuallyDrop::new(lane)));
-        let started = confined.map_err(Reply::failed).and_then(|()| instantiate()).map(|instance| {
-            let records: List = instance.exports.iter().map(|it| it.record.clone()).collect();
-            self.exports.store(Arc::new(instance.exports.into_iter().collect()));
-            Reply::answer(Map::from([("records", records)]).with("about", instance.about))
-        });
+        let started =
+            confined.map_err(Reply::failed).and_then(|()| instantiate()).map(|instance| {
+                let records: List = instance.exports.iter().map(|it| it.record.clone()).collect();
+                self.exports.store(Arc::new(instance.exports.into_iter().collect()));
+                Reply::answer(Map::from([("records", records)]).with("about", instance.about))
+            });
         reply(Some(&started.unwrap_or_else(|failure| failure)));
         self.answer_calls();
     }

@@ -186,7 +186,10 @@ fn start_plugin(launch: &Launch) -> Result<(Arc<Process>, Value), Reply> {
     match worker.call(START, &start, start_limit(launch), &mut NestedCalls::unrecorded()) {
         Ok(Some(reply)) if reply.status == Status::ANSWER => Ok((worker.into(), reply.value)),
         Ok(failure) => Err(failure.unwrap_or_else(|| unstarted(&"it gave no answer"))),
-        Err(_) if matches!(launch.guest, Guest::Python(..)) && worker.exit_code() == Some(NO_WHEEL) => {
+        Err(_)
+            if matches!(launch.guest, Guest::Python(..))
+                && worker.exit_code() == Some(NO_WHEEL) =>
+        {
             let python = launch.program.display();
             let cause = format!(
                 "{python} does not have `praisonai-native`. Run `{python} -m pip install \

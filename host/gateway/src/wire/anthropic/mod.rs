@@ -36,6 +36,10 @@ impl Format for Messages {
         request::messages(body)
     }
 
+    fn list_key(&self) -> Option<&'static str> {
+        Some("messages")
+    }
+
     fn set_messages(&self, body: &mut Map, messages: &[Value]) -> Result<(), String> {
         request::set_messages(body, messages);
         Ok(())

@@ -35,6 +35,10 @@ impl Format for ChatCompletions {
         request::messages(body)
     }
 
+    fn list_key(&self) -> Option<&'static str> {
+        Some("messages")
+    }
+
     fn set_messages(&self, body: &mut Map, messages: &[Value]) -> Result<(), String> {
         request::set_messages(body, messages);
         Ok(())

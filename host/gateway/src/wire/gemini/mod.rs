@@ -35,7 +35,15 @@ impl Format for Gemini {
     }
 
     fn messages(&self, body: &Map) -> Vec<Value> {
-        request::messages(body)
+        request::messages(body, 0)
+    }
+
+    fn list_key(&self) -> Option<&'static str> {
+        Some("contents")
+    }
+
+    fn later_messages(&self, body: &Map, made_up_ids: usize) -> Vec<Value> {
+        request::messages(body, made_up_ids)
     }
 
     fn set_messages(&self, body: &mut Map, messages: &[Value]) -> Result<(), String> {
@@ -109,7 +117,7 @@ impl Format for CountTokens {
     }
 
     fn messages(&self, body: &Map) -> Vec<Value> {
-        request::messages(body[WRAPPER].as_object().unwrap_or(body))
+        request::messages(body[WRAPPER].as_object().unwrap_or(body), 0)
     }
 
     fn set_messages(&self, body: &mut Map, messages: &[Value]) -> Result<(), String> {

@@ -28,13 +28,14 @@ const PARAMS: [(&str, &str); 6] = [
     ("seed", "seed"),
 ];
 
-pub fn messages(body: &Map) -> Vec<Value> {
+/// Calls without an id are numbered, from one more than `unnamed`.
+pub fn messages(body: &Map, mut unnamed: usize) -> Vec<Value> {
     let mut messages: Vec<Map> = Vec::new();
     if !body["systemInstruction"].is_null() {
         let own = items(&body["systemInstruction"]["parts"]).iter().map(part::read_one);
         messages.push(message("system", parts::content(own.collect())));
     }
-    let (mut waiting, mut unnamed) = (Waiting::default(), 0);
+    let mut waiting = Waiting::default();
     for content in items(&body["contents"]) {
         let is_result = |part: &Value| !part["functionResponse"].is_null();
         let (results, rest): (Vec<_>, Vec<_>) =

@@ -47,6 +47,10 @@ impl Format for Responses {
         request::messages(body)
     }
 
+    fn list_key(&self) -> Option<&'static str> {
+        Some("input")
+    }
+
     fn set_messages(&self, body: &mut Map, messages: &[Value]) -> Result<(), String> {
         request::set_messages(body, messages);
         Ok(())
