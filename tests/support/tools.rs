@@ -135,10 +135,8 @@ pub fn script(name: &str) -> PathBuf {
     built::root().join("tests/tools").join(name)
 }
 
-/// A small, real model named `local`, behind OpenAI's and Anthropic's APIs at `url("/v1")`.
-///
-/// It is weak, and writes about ten tokens a second: give it one tool and a plain question.
-pub fn local_model() -> Server {
+/// Installs what [`local_model`] needs. Returns the folders of the server and of the weights.
+pub fn install_local_model() -> (PathBuf, PathBuf) {
     let llama = conda(&["llama.cpp=9222=cpu*"]);
     let weights = cached("model", &[MODEL], |folder| {
         let downloads = tempfile::tempdir_in(folder).unwrap();
@@ -148,6 +146,14 @@ pub fn local_model() -> Server {
             .arg(folder.join("model.gguf"))
             .env("HF_HOME", downloads.path()));
     });
+    (llama, weights)
+}
+
+/// A small, real model named `local`, behind OpenAI's and Anthropic's APIs at `url("/v1")`.
+///
+/// It is weak, and writes about ten tokens a second: give it one tool and a plain question.
+pub fn local_model() -> Server {
+    let (llama, weights) = install_local_model();
     let port = free_port();
     let mut command = Command::new(llama.join("bin/llama-server"));
     command.arg("--model").arg(weights.join("model.gguf"));

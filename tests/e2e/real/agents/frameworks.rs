@@ -12,7 +12,7 @@ pub struct Framework {
 }
 
 /// These three share one environment.
-const TOGETHER: &[&str] = &[
+pub const TOGETHER: &[&str] = &[
     "openai-agents==0.30.0",
     "langchain==1.7.1",
     "langchain-openai==1.8.11",
@@ -21,8 +21,16 @@ const TOGETHER: &[&str] = &[
     "openai==3.77.0",
     "mcp==1.30.0",
 ];
-const PRAISONAI_PACKAGES: &[&str] =
+pub const PRAISONAI_PACKAGES: &[&str] =
     &["praisonaiagents[llm,mcp]==1.7.17", "litellm==1.105.7", "mcp==1.30.0"];
+
+/// Variables that switch off telemetry and downloads.
+pub const QUIET: [(&str, &str); 4] = [
+    ("LANGSMITH_TRACING", "false"),
+    ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
+    ("OPENAI_AGENTS_DISABLE_TRACING", "1"),
+    ("PRAISONAI_TELEMETRY_DISABLED", "true"),
+];
 
 pub const OPENAI_AGENTS: Framework = Framework { name: "openai_agents", packages: TOGETHER };
 pub const LANGCHAIN: Framework = Framework { name: "langchain", packages: TOGETHER };
@@ -44,16 +52,9 @@ impl Client for Framework {
     }
 
     fn configure(&self, place: &Place<'_>) -> Vec<(&'static str, String)> {
-        let variables = [
-            ("OPENAI_BASE_URL", &*format!("{}/v1", place.url)),
-            ("OPENAI_API_KEY", "dummy"),
-            ("LANGSMITH_TRACING", "false"),
-            ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
-            ("OPENAI_AGENTS_DISABLE_TRACING", "1"),
-            ("PRAISONAI_TELEMETRY_DISABLED", "true"),
-        ]
-        .map(|(name, value)| (name, value.into()));
-        variables.into()
+        let url = format!("{}/v1", place.url);
+        let model = [("OPENAI_BASE_URL", &*url), ("OPENAI_API_KEY", "dummy")];
+        model.into_iter().chain(QUIET).map(|(name, value)| (name, value.into())).collect()
     }
 
     fn arguments(&self, place: &Place<'_>, prompt: &str) -> Vec<String> {

@@ -6,7 +6,7 @@
 
 mod client;
 mod coding;
-mod frameworks;
+pub(super) mod frameworks;
 mod job;
 mod labels;
 mod model;

@@ -1,5 +1,5 @@
 //! The Python package with what PyPI has.
 
-#[cfg(target_os = "linux")]
+mod adapters;
 mod plugins;
 mod wheel;

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -90,9 +90,7 @@ EVENTS = {
     "on_init": Event("PluginLifecycleInput", _renamed("plugin_name")),
     "on_config": Event("HookInput", _renamed(config="options")),
     "on_shutdown": Event("PluginLifecycleInput", _renamed("plugin_name")),
-    "before_agent": Event(
-        "BeforeAgentInput", _renamed("prompt", tools_available="tools"), _same("prompt")
-    ),
+    "before_agent": Event("BeforeAgentInput", _renamed("prompt", tools_available="tools"), _same("prompt")),
     "after_agent": Event(
         "AfterAgentInput",
         _with_usage(
@@ -110,24 +108,18 @@ EVENTS = {
     "before_llm": Event("BeforeLLMInput", _read_request, _write_request),
     "after_llm": Event(
         "AfterLLMInput",
-        _with_usage(
-            "tokens_used", _renamed("messages", "response", "model", latency_ms="duration_ms")
-        ),
+        _with_usage("tokens_used", _renamed("messages", "response", "model", latency_ms="duration_ms")),
         _same("response"),
         "response",
     ),
-    "before_tool": Event(
-        "BeforeToolInput", _renamed("tool_name", "tool_input"), _same("tool_input")
-    ),
+    "before_tool": Event("BeforeToolInput", _renamed("tool_name", "tool_input"), _same("tool_input")),
     "after_tool": Event("AfterToolInput", _read_result, _write_result, "tool_output"),
     "on_permission_ask": Event(
         "HookInput",
         _renamed("tool_name", "tool_input", "reason", target="tool_name"),
         lambda *_: {},
     ),
-    "on_auth": Event(
-        "HookInput", lambda it: {"auth_type": it["provider"], "credentials": {}}, lambda *_: {}
-    ),
+    "on_auth": Event("HookInput", lambda it: {"auth_type": it["provider"], "credentials": {}}, lambda *_: {}),
     "message_received": Event("MessageReceivedInput", _read_message, _same("content")),
     "message_sending": Event("MessageSendingInput", _read_message, _same("content")),
     "message_sent": Event("MessageSentInput", _read_message),
@@ -160,7 +152,7 @@ def make_input(name: str, fields: Json, context: Json) -> Any:
         session_id=context.get("session_id", ""),
         cwd=context.get("working_dir") or os.getcwd(),
         event_name=name,
-        timestamp=datetime.now(timezone.utc).isoformat(),
+        timestamp=datetime.now(UTC).isoformat(),
         agent_name=context.get("agent"),
         extra=context,
     )

@@ -41,9 +41,7 @@ def check_core(dependencies: Iterable[str]) -> None:
 
         installed = metadata.version(CORE)
         if not all(_allows(clause.strip(), installed) for clause in clauses.split(",")):
-            raise Misuse(
-                f"it requires {CORE}{clauses}, and {installed} is installed. Update one of them"
-            )
+            raise Misuse(f"it requires {CORE}{clauses}, and {installed} is installed. Update one of them")
 
 
 def _joined(dependencies: Iterable[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""What the adapters of agent frameworks are made of. The host fires the hooks; these translate."""
