@@ -50,8 +50,8 @@ pub mod bundle {
 /// Reads and edits the user's and the project's config.
 pub mod config {
     pub use praisonai_host_core::config::{
-        Authority, Config, ConfigError, Edit, EditError, Environment, Isolation, OnError, Origin,
-        PluginDir, PluginSettings, SandboxGrants, Selection, Setting, Switch, disable, enable,
+        Authority, Config, ConfigError, Edit, EditError, Environment, Grant, Isolation, OnError, Origin,
+        PluginDir, PluginSettings, SandboxGrants, Selection, Setting, Switch, disable, enable, enable_with,
         trust, untrust,
     };
 }

@@ -1,9 +1,10 @@
-//! Gives the private copy of a plugin another name, with no change to the plugin's own files.
+//! Gives the private copy of a plugin another name. The source is not changed.
 
 use std::fs;
+use std::path::Path;
 
 use super::kind;
-use super::package::write_package_file;
+use super::package::{rename_package, write_package_file};
 use super::tree::Tree;
 use praisonai_host_archive::Package;
 use praisonai_host_base::{file, name};
@@ -20,7 +21,8 @@ pub(super) fn check_alias(alias: &str) -> Result<()> {
     Ok(())
 }
 
-/// A bundle is renamed in its listing. A library becomes the one entry point of a package.
+/// A bundle is renamed in its listing, a package in its manifest, and a `.rs` file in its header.
+/// A library becomes the one entry point of a package.
 pub(super) fn rename(tree: &mut Tree, plugins: &[Candidate], alias: &str) -> Result<()> {
     check_alias(alias)?;
     let [plugin] = plugins else {
@@ -42,14 +44,32 @@ pub(super) fn rename(tree: &mut Tree, plugins: &[Candidate], alias: &str) -> Res
             tree.path = dir;
             write_package_file(&tree.path, &package, [(alias, file)])
         }
-        (Code::Python(_), _) => {
-            refuse("a .py file can't be renamed; change `Plugin Name` in its header")
+        (Code::Library(_), Some(_)) => rename_package(&tree.path, &plugin.manifest.name, alias),
+        (Code::SourceFile(_), None) => {
+            let renamed = tree.new_folder("renamed")?.join(kind::safe_name(alias) + ".rs");
+            rename_source(&tree.path, &renamed, alias)?;
+            tree.path = renamed;
+            Ok(())
         }
-        (_, Some(_)) => refuse(format!(
-            "a package's folder can't be renamed; change the name in its {PACKAGE_FILE}, or pack it"
-        )),
-        _ => refuse("a .rs file can't be renamed; change `Plugin Name` in its header, or pack it"),
+        _ => refuse("this kind of plugin can't be renamed; change `Plugin Name` in its header"),
     }
+}
+
+/// Copies a `.rs` plugin with another `Plugin Name`. Every line keeps its number.
+fn rename_source(from: &Path, to: &Path, alias: &str) -> Result<()> {
+    let source = fs::read_to_string(from).at(from)?;
+    let mut is_header = true;
+    let lines = source.trim_start_matches('\u{feff}').split_inclusive('\n').map(|line| {
+        let text = line.trim();
+        is_header &= text.is_empty() || text.starts_with("//") || text.starts_with("#!");
+        match text.strip_prefix("//!").and_then(|field| field.split_once(':')) {
+            Some((key, _)) if is_header && name::same(key.trim(), "Plugin Name") => {
+                format!("//! Plugin Name: {alias}{}", &line[line.trim_end().len()..])
+            }
+            _ => line.to_owned(),
+        }
+    });
+    fs::write(to, lines.collect::<String>()).at(to)
 }
 
 /// Makes the private copy a bundle that takes in what `listing` says of it.

@@ -14,19 +14,19 @@ const TOOL: Option<Subject> = Some(Subject::Tool);
 const PHASE: Option<Subject> = Some(Subject::Phase);
 
 hooks! {
-    /// This plugin is about to be built from its options.
+    /// This plugin is about to be created from its options.
     on_config: OnConfig(lifecycle = true, denial = Some("The plugin does not load.")) {
         /// The plugin's own keys in the config.
         options: Map => set_options,
     }
 
-    /// This plugin has been built, and is about to be wired.
+    /// This plugin has been created, and its other hooks are about to become active.
     on_init: OnInit(lifecycle = true, denial = Some("The plugin does not load.")) {
         /// This plugin's name.
         plugin_name: Text [label],
     }
 
-    /// This plugin is being unloaded, and no call of it is in flight. Stop its threads here.
+    /// This plugin is being unloaded, and all its calls have finished. Stop its threads here.
     on_shutdown: OnShutdown(lifecycle = true) {
         /// This plugin's name.
         plugin_name: Text [label],
@@ -56,7 +56,7 @@ hooks! {
         usage: Map [label],
     }
 
-    /// A person has submitted text, and commands in it are yet to expand.
+    /// The user has submitted text. Slash commands in it are not expanded yet.
     user_prompt_submit: UserPromptSubmit(conversation = true, denial = Some("The text is dropped.")) {
         /// What they typed.
         text: Text => set_text,
@@ -65,14 +65,14 @@ hooks! {
     }
 
     /// A run is about to start.
-    before_agent: BeforeAgent(conversation = true, denial = Some("There is no run.")) {
+    before_agent: BeforeAgent(conversation = true, denial = Some("The run does not start.")) {
         /// The prompt.
         prompt: Text => set_prompt,
         /// The names of the agent's tools.
         tools: List [label],
     }
 
-    /// A run has its answer.
+    /// A run has produced its final answer.
     after_agent: AfterAgent(conversation = true, denial = Some("The response is withheld.")) {
         /// The prompt.
         prompt: Text,
@@ -125,7 +125,7 @@ hooks! {
     }
 
     /// A request is about to go to the model.
-    before_llm: BeforeLlm(conversation = true, answerable = true, denial = Some("There is no request.")) {
+    before_llm: BeforeLlm(conversation = true, answerable = true, denial = Some("The request is not sent.")) {
         /// The model.
         model: Text [label],
         /// The same in this request's `after_llm`.
@@ -138,7 +138,7 @@ hooks! {
         tools: List,
     }
 
-    /// The model has answered, or an editor has for it.
+    /// The model has answered, or an editor has answered in its place.
     after_llm: AfterLlm(conversation = true, denial = Some("The response is withheld.")) {
         /// The model.
         model: Text [label],
@@ -169,15 +169,15 @@ hooks! {
         has_extras: bool [label],
     }
 
-    /// A piece of an answer is on its way out. An unstreamed or cached answer is one piece.
+    /// A piece of an answer is about to be sent to the user. An unstreamed or cached answer is one piece.
     llm_chunk: LlmChunk(conversation = true, denial = Some("The stream ends.")) {
         /// The same for all pieces of one answer.
         stream_id: Text [label],
-        /// The piece. An editor may keep some back, and add it to a later one.
+        /// The piece. An editor may hold back part of it, and add that part to a later piece.
         text: Text => set_text,
         /// Whether no piece follows. Every stream gets a last piece, even one that is cut short.
         last: bool [label],
-        /// Whether this is thinking that its provider signs, so that the model can't use it once it is edited.
+        /// Whether this is reasoning that the provider signs. The model can't use such text once it is edited.
         signed: bool [label],
     }
 
@@ -193,7 +193,7 @@ hooks! {
         added_context: List => set_added_context,
     }
 
-    /// A tool has run, or an editor has answered for it.
+    /// A tool has run, or an editor has answered in its place.
     after_tool: AfterTool(subject = TOOL, denial = Some("It ran, and its result is withheld.")) {
         /// The tool.
         tool_name: Text [label],
@@ -211,7 +211,7 @@ hooks! {
         duration_ms: f64 [label],
     }
 
-    /// A tool call needs approval. Only an editor that approves grants it.
+    /// A tool call needs approval. An editor can grant it; a guard can only refuse it.
     on_permission_ask: OnPermissionAsk(subject = TOOL, approvable = true, denial = Some("The tool does not run.")) {
         /// The tool.
         tool_name: Text [label],
@@ -308,7 +308,7 @@ hooks! {
         message: Text => set_message,
     }
 
-    /// The gateway has taken a request.
+    /// The gateway has received a request.
     message_received: MessageReceived(conversation = true, denial = Some("It is refused.")) {
         /// The API that the client speaks.
         platform: Text [label],

@@ -49,7 +49,9 @@ fn a_user_without_cargo_adds_upgrades_and_rolls_back_what_an_author_has_signed()
     refuses(&user, "add -U gate", &["has changed since it was signed"]);
     let library = fs::read(gate::installed(&user)).unwrap();
     fs::write(gate::installed(&user), libraries::patched(library, "Tell the", "Sell the")).unwrap();
-    run("call edition").exits(1, &["the library has changed since it was signed"]);
+    let refused = run("call edition");
+    refused.exits(1, &["the library has changed since it was signed", "add --upgrade gate"]);
+    assert!(!refused.stderr.contains("optional"), "{refused:?}");
     assert!(!mark.exists());
 
     gate::publish(&author, "1.1.0", "ada");
@@ -244,5 +246,27 @@ fn a_folder_a_library_and_a_signed_archive_can_take_another_name() {
         assert_eq!(gate::edition(&scratch), version);
     }
     assert_eq!(plugins(&scratch, "add -U").success().matches("Already up to date").count(), 3);
-    refuses(&scratch, "add ../author/gate.rs --as file", &["change `Plugin Name`"]);
+}
+
+#[test]
+fn a_source_file_and_a_package_can_take_another_name() {
+    let scratch = user();
+    let source = format!("\u{feff}{}", gate::source("1.0.0").replace('\n', "\r\n"));
+    scratch.write("project/gate.rs", &source);
+    plugins(&scratch, "add gate.rs --as door").exits(0, &["enable door"]);
+    assert_eq!(fs::read_to_string(scratch.path("project/gate.rs")).unwrap(), source);
+
+    let library = praisonai_tests::built::library_file("gate");
+    scratch.write(format!("project/kit/{library}"), gate::library(&scratch, "1.1.0"));
+    let manifest = "\u{feff}[package]\nname = 'kit'\nversion = '1.1.0'\n\
+                    [entry_points.'praisonai.plugins']\ngate = 'gate'";
+    scratch.write("project/kit/praisonai-plugin.toml", manifest);
+    plugins(&scratch, "add kit --as hatch").exits(0, &["enable hatch"]);
+
+    for (name, version) in [("door", "1.0.0"), ("hatch", "1.1.0")] {
+        scratch.configure(&format!("enabled: [{name}]"));
+        assert_eq!(gate::edition(&scratch), version);
+    }
+    assert_eq!(names_in(&scratch.user_plugins()), ["door.rs", "hatch"]);
+    assert_eq!(plugins(&scratch, "add -U").success().matches("Already up to date").count(), 2);
 }

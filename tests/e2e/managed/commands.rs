@@ -15,6 +15,7 @@ fn an_edit_that_the_policy_overrules_fails_and_writes_nothing() {
         plugins(&scratch, line).exits(1, &["the administrator enables", "admin/config.yaml"]);
     }
     plugins(&scratch, "enable path_guard --allow-conversation").exits(1, &["decides the grants"]);
+    plugins(&scratch, "enable path_guard --allow-model").exits(1, &["decides the grants"]);
     plugins(&scratch, "enable logging").exits(1, &["does not allow it"]);
     plugins(&scratch, "trust").exits(1, &["allow_project_plugins: false"]);
     assert_mentions(plugins(&scratch, "enable path_guard").success(), &["admin/config.yaml"]);

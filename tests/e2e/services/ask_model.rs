@@ -101,6 +101,11 @@ fn without_the_grant_nothing_is_asked_and_the_user_is_told_how_to_give_it() {
     // The error of a hook that reads a conversation is hidden, unless it is in the host's words.
     run(&user, &model, &["run", "-m", "openai/own", "Go."], "").exits(3, &advice);
     assert!(model.requests().is_empty());
+
+    let enabled = user.run(["plugins", "enable", "studio", "--allow-model"]).success();
+    assert_mentions(enabled, &["Model access granted: studio"]);
+    run(&user, &model, &["plugins", "call", "judged", &question("lamb")], "").success();
+    assert_eq!(models_asked(&model), ["judge"]);
 }
 
 #[test]

@@ -25,18 +25,18 @@ pub struct Options {
     /// The minisign public key, or its file, that the archive must be signed with
     #[arg(long, value_name = "PUBLIC", requires = "source")]
     key: Option<String>,
-    /// Install it under this name instead of its own
+    /// Install the plugin under this name
     #[arg(long = "as", value_name = "NAME", requires = "source")]
     alias: Option<String>,
-    /// Show what it holds, without building, running or installing it
+    /// Show what the source contains, without building, running or installing it
     #[arg(long)]
     dry_run: bool,
-    /// Replace the installed plugin. With its name, or with none for all, use the recorded source
+    /// Upgrade an installed plugin. Give its name or a new source, or nothing to upgrade all
     #[arg(long, short = 'U')]
     upgrade: bool,
     #[command(flatten)]
     consent: Consent,
-    /// Suggest enabling it for all projects. It goes into the user's folder either way
+    /// Suggest `enable --global` as the next step. This does not change where the plugin is installed
     #[arg(long)]
     global: bool,
 }

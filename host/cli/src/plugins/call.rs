@@ -23,7 +23,7 @@ pub struct Options {
     /// Its arguments as a JSON object, or `-` to read them from stdin
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,
-    /// Show each hook's turn on stderr
+    /// Show on stderr what each hook did
     #[arg(long)]
     trace: bool,
     #[command(flatten)]
@@ -33,7 +33,7 @@ pub struct Options {
 // The plugins that `call` and `emit` load.
 #[derive(clap::Args)]
 pub struct Plugins {
-    /// Also load the plugin at this path, in place of any other of its name
+    /// Also load the plugin at this path, replacing any plugin with the same name
     #[arg(long, value_name = "PATH")]
     with: Option<PathBuf>,
     #[command(flatten)]

@@ -31,22 +31,22 @@ pub struct TemplateOptions {
 
 #[derive(clap::Args)]
 struct Shape {
-    /// What it does
+    /// The plugin's description
     #[arg(long, short)]
     description: Option<String>,
-    /// Who wrote it
+    /// The plugin's author
     #[arg(long, short)]
     author: Option<String>,
-    /// Add a guard as well as a tool
+    /// Also add a hook that can deny tool calls
     #[arg(long)]
     with_hook: bool,
-    /// Write a whole crate with a test, by default into the working directory
+    /// Create a crate instead of a single file, by default in the working directory
     #[arg(long = "crate")]
     as_crate: bool,
     /// The folder to write into, or the `.rs` file to write
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// Replace what is there
+    /// Overwrite an existing file or crate
     #[arg(long, short)]
     force: bool,
 }

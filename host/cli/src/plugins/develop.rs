@@ -48,13 +48,13 @@ pub struct DevOptions {
     /// Run the tests after each build
     #[arg(long)]
     test: bool,
-    /// Call this tool after each build, and show each hook's turn
+    /// Call this tool after each build, and show what each hook did
     #[arg(long, num_args = 1..=2, value_names = ["TOOL", "JSON"], action = clap::ArgAction::Set)]
     call: Vec<String>,
     /// Fire this event after each build
     #[arg(long, num_args = 1..=2, value_names = ["HOOK", "JSON"], action = clap::ArgAction::Set)]
     emit: Vec<String>,
-    /// Stop after one round, instead of waiting for changes
+    /// Build and run once, instead of waiting for changes
     #[arg(long)]
     once: bool,
 }

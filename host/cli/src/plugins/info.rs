@@ -12,7 +12,7 @@ use crate::output;
 pub struct Options {
     /// The plugin's name
     name: String,
-    /// Load it, and also show its options and its tools' parameters
+    /// Load the plugin, and also show its options and its tools' parameters
     #[arg(long, short)]
     load: bool,
     /// Print JSON

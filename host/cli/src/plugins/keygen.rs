@@ -9,9 +9,9 @@ use crate::{host, output};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The start of both files' paths: NAME.key is secret, and NAME.pub is public
+    /// Write the secret key to NAME.key, and the public key to NAME.pub
     name: PathBuf,
-    /// Leave the secret key unencrypted. Otherwise PRAISONAI_SIGN_PASSWORD gives the password, or you are asked
+    /// Leave the secret key unencrypted. By default the password is read from PRAISONAI_SIGN_PASSWORD or the terminal
     #[arg(long)]
     no_password: bool,
 }

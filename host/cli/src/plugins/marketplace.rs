@@ -29,12 +29,12 @@ pub enum Command {
     },
     /// Remove a marketplace, and keep the plugins that came from it
     Remove {
-        /// Its name
+        /// The marketplace's name
         name: String,
     },
     /// Fetch the latest catalogue of one marketplace, or of all
     Update {
-        /// Its name
+        /// The marketplace's name
         name: Option<String>,
     },
 }

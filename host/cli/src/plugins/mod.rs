@@ -32,66 +32,66 @@ use anyhow::Result;
 pub enum Command {
     /// List every plugin, without running any
     List(list::Options),
-    /// Show all that is known of one plugin
+    /// Show one plugin's hooks, tools and status
     Info(info::Options),
-    /// List the plugins at some paths, without running any
+    /// List the plugins at the given paths, without running any
     Scan(scan::Options),
-    /// List the plugins in the plugin folders, and load them if asked
+    /// List the plugins in the plugin folders, and optionally load them
     Discover(scan::DiscoverOptions),
     /// Load the plugin at a path, and show what it provides
     Load(load::Options),
-    /// Check the enabled plugins, and say how to mend them
+    /// Check the enabled plugins, and say how to fix any problems
     Doctor(doctor::Options),
-    /// Print the merged config, with where each value comes from
+    /// Print the merged config, and the source of each value
     Config(config::Options),
-    /// Switch a plugin on in the config
+    /// Enable a plugin in the config
     Enable(switch::EnableOptions),
-    /// Switch a plugin off in the config
+    /// Disable a plugin in the config
     Disable(switch::Options),
-    /// Let this project's plugins run and its config count
+    /// Trust this project: allow its plugins to run, and apply its config
     Trust,
-    /// Take that trust back
+    /// Stop trusting this project
     Untrust,
     /// Install a plugin, after checking that it loads
     Add(add::Options),
-    /// Copy one plugin file into the user's folder, without building or running it
+    /// Copy one plugin file into your plugin folder, without building or running it
     Install(add::InstallOptions),
-    /// Go back to the version that the last upgrade replaced
+    /// Restore the version that the last upgrade replaced
     Rollback(rollback::Options),
-    /// Install exactly what a team's lock file pins
+    /// Install the exact plugin versions in a team's lock file
     Sync(sync::Options),
     /// Make an archive that installs without Rust, with a library for each platform
     Pack(pack::Options),
-    /// Make a pair of keys for signing archives
+    /// Make a key pair for signing archives
     Keygen(keygen::Options),
-    /// Delete a plugin, and take its name out of the config
+    /// Delete a plugin, and disable it in the config
     Remove(remove::Options),
-    /// Manage the catalogues that plugins are added from
+    /// Manage marketplaces, the catalogues that you can install plugins from
     #[command(subcommand)]
     Marketplace(marketplace::Command),
     /// Find plugins in the marketplaces
     Search(marketplace::SearchOptions),
-    /// Write a new plugin
+    /// Create a plugin from a template
     #[command(visible_alias = "init")]
     Create(create::Options),
-    /// Print the source of a new plugin
+    /// Print the source that `create` would write
     Template(create::TemplateOptions),
     /// Build a plugin, and print the path of its library
     Build(develop::BuildOptions),
-    /// Set up an editor for a plugin, and build and try it at each save
+    /// Rebuild and try a plugin each time you save it, and set up rust-analyzer
     Dev(develop::DevOptions),
     /// Run a plugin's tests
     Test(develop::TestOptions),
     /// Be the host of a test's `Harness`, on stdin and stdout
     #[command(hide = true)]
     Harness,
-    /// Show who runs at a hook, in what order, and why anyone does not
+    /// Show which plugins run at a hook, in what order, and why any are skipped
     Explain(explain::Options),
     /// Fire one event, and show what each hook did
     Emit(emit::Options),
     /// Run a tool through all the hooks, and print its result
     Call(call::Options),
-    /// Make running hosts load the plugins as they are now
+    /// Tell running `chat`, `serve` and `mcp` commands to reload their plugins
     Reload(reload::Options),
 }
 

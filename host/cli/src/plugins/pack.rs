@@ -11,13 +11,13 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A .rs file or a crate to build; or libraries, packages and archives to put together
+    /// A .rs file or a crate to build; or libraries, packages and archives to merge
     #[arg(required = true)]
     source: Vec<PathBuf>,
-    /// Build for this Rust target. Repeat it for more [default: this machine]
+    /// Build for this Rust target. May be repeated [default: this machine]
     #[arg(long, value_delimiter = ',')]
     target: Vec<String>,
-    /// Sign with this minisign secret key. PRAISONAI_SIGN_PASSWORD gives its password
+    /// Sign with this minisign secret key. Its password is read from PRAISONAI_SIGN_PASSWORD or the terminal
     #[arg(long, value_name = "KEY")]
     sign: Option<PathBuf>,
     /// The .tar.gz file to write. Its signature is FILE.minisig

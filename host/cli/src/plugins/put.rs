@@ -11,7 +11,7 @@ use crate::{host, output};
 // The flag of each command that can replace a plugin.
 #[derive(clap::Args, Clone, Copy)]
 pub struct Consent {
-    /// Accept a lost guard, a new conversation hook or a downgrade without being asked
+    /// Do not ask before a downgrade, or a change that weakens a guard or reads more of the conversation
     #[arg(long, short, alias = "force")]
     yes: bool,
 }

@@ -10,7 +10,7 @@ use crate::output;
 pub struct Options {
     /// The name of a plugin, a package or a file
     name: String,
-    /// Remove it without asking
+    /// Do not ask for confirmation
     #[arg(long, short)]
     force: bool,
 }

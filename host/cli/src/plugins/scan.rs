@@ -16,7 +16,7 @@ pub struct Options {
     /// Plugins, or folders of plugins [default: the plugin folders]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The same as a PATH
+    /// Another way to give a PATH
     #[arg(long, short)]
     dir: Vec<PathBuf>,
     #[command(flatten)]
@@ -25,10 +25,10 @@ pub struct Options {
 
 #[derive(clap::Args)]
 pub struct DiscoverOptions {
-    /// Folders, with commas between them [default: the plugin folders]
+    /// A comma-separated list of folders [default: the plugin folders]
     #[arg(long, short, value_delimiter = ',')]
     dirs: Vec<PathBuf>,
-    /// Load each plugin that is permitted and not switched off
+    /// Load each plugin that is permitted and not disabled
     #[arg(long, short)]
     load: bool,
     #[command(flatten)]
@@ -39,7 +39,7 @@ pub struct DiscoverOptions {
 
 #[derive(clap::Args)]
 struct Format {
-    /// Show all that is known of each plugin
+    /// Show each plugin's details
     #[arg(long, short)]
     verbose: bool,
     /// Print JSON

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use praisonai_host::admit::{ProblemKind, Status};
-use praisonai_host::config::{self, Origin, Switch};
+use praisonai_host::config::{self, Grant, Origin, Switch};
 use praisonai_host::{Inventory, PluginInfo};
 use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_bundle::Bundle;
@@ -15,7 +15,7 @@ use crate::output;
 pub struct Options {
     /// The plugin's name
     name: String,
-    /// Change your own config, even if the project has one
+    /// Change your user config, which applies in every project
     #[arg(long)]
     global: bool,
 }
@@ -24,9 +24,12 @@ pub struct Options {
 pub struct EnableOptions {
     #[command(flatten)]
     switch: Options,
-    /// Let its hooks see prompts, responses and messages
+    /// Let the plugin's hooks see prompts, responses and messages
     #[arg(long)]
     allow_conversation: bool,
+    /// Let the plugin send its own requests to the model, with your key
+    #[arg(long)]
+    allow_model: bool,
 }
 
 pub fn enable(options: &EnableOptions) -> Result<()> {
@@ -47,11 +50,12 @@ pub fn enable(options: &EnableOptions) -> Result<()> {
     let allow_conversation = options.allow_conversation || is_granted_on_asking(&inventory, plugin);
     let built_in = plugin.origin == Origin::Linked;
     let how = Switch { global: options.switch.global, built_in, allow_conversation };
-    let edit = config::enable(&manager.environment(), name, how)?;
+    let model = options.allow_model.then_some(Grant::Model);
+    let edit = config::enable_with(&manager.environment(), name, how, model.as_slice())?;
 
     if plugin.status == Status::Untrusted {
         tracing::warn!(
-            "Plugin '{name}' lies in a project that is not trusted, and won't load until you run \
+            "Plugin '{name}' is in a project that is not trusted, and won't load until you run \
              `{PROGRAM} plugins trust`. Until then, the host refuses to start here."
         );
     }
@@ -62,8 +66,10 @@ pub fn enable(options: &EnableOptions) -> Result<()> {
         tracing::warn!("{}", problem.message);
     }
     output::line(format_args!("Plugin enabled: {name} ({})", output::path(&edit.file)))?;
-    edit.grant_file.map_or(Ok(()), |file| {
-        output::line(format_args!("Conversation granted: {name} ({})", output::path(&file)))
+    let Some(file) = edit.grant_file else { return Ok(()) };
+    let grants = [(allow_conversation, "Conversation"), (options.allow_model, "Model access")];
+    grants.iter().filter(|(is_given, _)| *is_given).try_for_each(|(_, grant)| {
+        output::line(format_args!("{grant} granted: {name} ({})", output::path(&file)))
     })
 }
 

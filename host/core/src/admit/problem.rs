@@ -57,7 +57,7 @@ pub enum ProblemKind {
     Conflict,
     /// It modifies what another plugin does.
     Overlap,
-    /// It lacks a signature that its pinned key or `signing_keys` requires.
+    /// It lacks a valid signature that its pinned key or `signing_keys` requires.
     Signature,
     /// It failed to load.
     Load,
@@ -76,7 +76,8 @@ impl fmt::Display for Problem {
         f.write_str(&self.message)?;
         if self.fatal && self.is_managed {
             f.write_str(" Only the administrator can let the host start without it.")?;
-        } else if self.fatal && !self.plugin.is_empty() {
+        } else if self.fatal && !self.plugin.is_empty() && self.kind != ProblemKind::Signature {
+            // A plugin that was tampered with should be installed again, as its message says.
             write!(
                 f,
                 " To go on without it, set `plugins.{}.optional: true`, or use --pure.",

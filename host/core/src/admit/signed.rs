@@ -104,9 +104,11 @@ fn requirement(
         })),
         _ if pinned.is_some() => Err(format!(
             "it was installed with a signature, and this has none. \
-             Restore it with `{PROGRAM} plugins add --upgrade {}`",
+             Install it again with `{PROGRAM} plugins add --upgrade {}`",
             name::shell_word(&plugin.key)
         )),
-        _ => Err("it is not signed, and `plugins.signing_keys` requires a signature".into()),
+        _ => Err("it is not signed, and `plugins.signing_keys` requires a signature. \
+                  Install a signed version, or disable it"
+            .into()),
     }
 }

@@ -42,7 +42,7 @@ impl RequiredSignature {
         };
         checked.map_err(|cause| {
             let fix = format!("{PROGRAM} plugins add --upgrade {}", name::shell_word(plugin));
-            format!("its signature does not hold: {cause}. Restore it with `{fix}`")
+            format!("its signature check failed: {cause}. Install it again with `{fix}`")
         })
     }
 

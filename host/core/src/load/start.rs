@@ -66,10 +66,16 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
         let image = step.library().and_then(|_| images.next());
         let required = loaded.required_by(&plugin.manifest);
         let required = required.map_err(|name| format!("it requires '{name}', which did not load"));
+        let mut kind = ProblemKind::Load;
         let started = required.and_then(|required| match step {
             Step::Keep(entry) => Ok(entry.clone()),
             Step::Start(version) => {
-                let version = version.with_image(image.as_ref().and_then(|it| it.as_ref().ok()));
+                let read = image.as_ref().and_then(|it| it.as_ref().ok());
+                if let Some((signature, image)) = plugin.signature.as_ref().zip(read) {
+                    let checked = signature.check(&plugin.key, image);
+                    checked.inspect_err(|_| kind = ProblemKind::Signature)?;
+                }
+                let version = version.with_image(read);
                 Ok((loader.start(plugin, image, required)?.into(), version))
             }
         });
@@ -87,7 +93,7 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
             }
             Err(cause) => {
                 let message = failure_message(plugin, &cause);
-                inventory.fail(index, ProblemKind::Load, message);
+                inventory.fail(index, kind, message);
                 if !loader.is_dry_run && inventory.problems.last().is_some_and(|it| it.fatal) {
                     break;
                 }
@@ -183,9 +189,6 @@ impl<'a> Loader<'a> {
                 || matches!(plugin.code, Ok(Code::Bundle(_) | Code::Linked(_))),
         };
         let image = image.transpose().map_err(|error| error.to_string())?;
-        if let Some((signature, image)) = plugin.signature.as_ref().zip(image.as_ref()) {
-            signature.check(&plugin.key, image)?;
-        }
         let is_library = image.is_some();
         if image
             .as_ref()

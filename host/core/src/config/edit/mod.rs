@@ -12,7 +12,7 @@ mod transaction;
 mod yaml;
 
 pub use error::EditError;
-pub use switch::{Switch, disable, enable, forget};
+pub use switch::{Grant, Switch, disable, enable, enable_with, forget};
 pub use transaction::Edit;
 
 use super::Environment;

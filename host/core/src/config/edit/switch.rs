@@ -27,16 +27,49 @@ pub struct Switch {
     pub allow_conversation: bool,
 }
 
+/// A permission that the user gives to one plugin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grant {
+    /// `allow_conversation`: its hooks may see prompts, responses and messages.
+    Conversation,
+    /// `allow_model`: it may call `ask_model`.
+    Model,
+}
+
+impl Grant {
+    fn is_in(self, config: &Config, plugin: &str) -> bool {
+        let settings = config.settings(plugin);
+        match self {
+            Self::Conversation => settings.allow_conversation,
+            Self::Model => settings.allow_model,
+        }
+    }
+}
+
 /// Enables a plugin in the project's config, else in the user's, else in a new file in the project.
 /// What the project's file can't carry goes to the user's. Whether the plugin exists is for the
 /// caller to check.
 pub fn enable(environment: &Environment, name: &str, how: Switch) -> Result<Edit, EditError> {
+    enable_with(environment, name, how, &[])
+}
+
+/// Like [`enable`], and also gives these grants. Either all of it is written, or nothing.
+pub fn enable_with(
+    environment: &Environment,
+    name: &str,
+    how: Switch,
+    grants: &[Grant],
+) -> Result<Edit, EditError> {
+    let conversation = how.allow_conversation.then_some(Grant::Conversation);
+    let grants = [conversation.as_slice(), grants].concat();
     let mut job = Job::begin(environment, name, how, true)?;
-    if let Some(file) = job.managed_file()? {
+    if let Some(file) = job.managed_file(&grants)? {
         return job.transaction.commit(file, None);
     }
     let file = job.enable()?;
-    let grant_file = how.allow_conversation.then(|| job.grant()).transpose()?;
+    grants.iter().try_for_each(|&grant| job.grant(grant))?;
+    let grant_file = (!grants.is_empty()).then(|| job.transaction.user_file());
     job.finish(file, grant_file)
 }
 
@@ -44,7 +77,7 @@ pub fn enable(environment: &Environment, name: &str, how: Switch) -> Result<Edit
 /// Its options and its grant stay.
 pub fn disable(environment: &Environment, name: &str, how: Switch) -> Result<Edit, EditError> {
     let mut job = Job::begin(environment, name, how, false)?;
-    job.managed_file()?;
+    job.managed_file(&[])?;
     let file = job.disable()?;
     job.finish(file, None)
 }
@@ -107,9 +140,9 @@ impl<'a> Job<'a> {
 
     /// The managed file that has enabled the plugin already. An error if the policy rules out
     /// what is asked.
-    fn managed_file(&self) -> Result<Option<PathBuf>, EditError> {
+    fn managed_file(&self, grants: &[Grant]) -> Result<Option<PathBuf>, EditError> {
         let (config, key) = (self.stored_config()?, name::key(self.name));
-        let lacks_grant = self.how.allow_conversation && !config.settings(&key).allow_conversation;
+        let lacks_grant = grants.iter().any(|grant| !grant.is_in(&config, &key));
         let (verb, file) = match (config.policy.owner(&key), config.policy.forbidder(&key)) {
             (Some(file), _) if !self.on => ("enables", file),
             (Some(file), _) if lacks_grant => ("decides the grants of", file),
@@ -167,13 +200,17 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn grant(&mut self) -> Result<PathBuf, EditError> {
+    fn grant(&mut self, grant: Grant) -> Result<(), EditError> {
+        let (key, verb) = match grant {
+            Grant::Conversation => ("allow_conversation", "withholds the conversation grant from"),
+            Grant::Model => ("allow_model", "withholds the model grant from"),
+        };
         let file = self.transaction.user_file();
-        self.set(&file, "allow_conversation", true)?;
-        if !self.stored_config()?.settings(self.name).allow_conversation {
-            return Err(self.overruled_by_project("withholds the conversation grant from"));
+        self.set(&file, key, true)?;
+        if !grant.is_in(&self.stored_config()?, self.name) {
+            return Err(self.overruled_by_project(verb));
         }
-        Ok(file)
+        Ok(())
     }
 
     fn disable(&mut self) -> Result<PathBuf, EditError> {

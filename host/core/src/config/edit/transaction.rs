@@ -22,7 +22,7 @@ use praisonai_host_base::saved::Lock;
 pub struct Edit {
     /// The file that holds the setting.
     pub file: PathBuf,
-    /// The file that holds the conversation grant, if one was asked for. It is always the user's.
+    /// The file that holds the grants, if any were asked for. It is always the user's.
     pub grant_file: Option<PathBuf>,
     /// The project that the command ran in.
     pub project_dir: PathBuf,
