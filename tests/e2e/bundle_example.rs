@@ -50,7 +50,7 @@ fn all_five_parts_work_in_run_chat_and_code() {
 
 #[test]
 fn the_manuals_examples_run() {
-    for page in ["docs/bundles.md", "docs/hook-command.md", "docs/tool-names.md"] {
+    for page in ["docs/bundles.md", "docs/hook-command.md"] {
         transcript::check(&Scratch::new(), page);
     }
 }

@@ -37,6 +37,7 @@ mod isolation;
 #[cfg(unix)]
 mod journal;
 mod limits;
+mod links;
 mod managed;
 mod manager;
 mod mcp;

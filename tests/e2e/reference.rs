@@ -7,36 +7,51 @@ use std::fs;
 use praisonai_host::api::events::{HOOKS, HookSpec, Subject};
 use praisonai_host::config::Config;
 use praisonai_host::dispatch::Front;
-use praisonai_tests::built;
 use praisonai_tests::scratch::{Scratch, assert_mentions};
+use praisonai_tests::{built, transcript};
 
 const INTRODUCTION: &str = "\
 # Hooks
 
 <!-- Written from plugin-api/src/events/catalog.rs by `UPDATE=1 cargo xtask test reference`. -->
 
-An event's type is its hook's name in camel case, and has a method for each field. An editor may \
-change the fields marked ✎, with `set_` and the field's name. When an action is stopped, its \
-observers see only the fields marked •. Every event also has `context()`, with the session, the \
-run and the agent. Hooks marked **C** hold conversation text, and need `allow_conversation`.
+This page lists every event that a [hook](plugins.md#hooks) can handle. To handle one, take its type, \
+which is the hook's name in camel case. This hook turns the prompt `fix teh bug` into `fix the bug`:
 
-| Hook | Moment | A denial |
+```rust
+use praisonai_plugin_api::prelude::*;
+
+#[hook]
+fn before_agent(run: &BeforeAgent) -> Outcome {
+    run.set_prompt(run.prompt().replace(\"teh\", \"the\"))
+}
+```
+
+The type has a method for each field, and `context()` for the session, run and agent. The tables \
+use three marks:
+
+- **C**: the hook sees conversation text. The user must grant the plugin `allow_conversation`.
+- ✎: an [editor](plugins.md#terms) may change the field, with `set_` and the field's name.
+- •: observers see the field even if the action was stopped. The other fields are then empty.
+
+| Hook | When it fires | If a plugin denies |
 |---|---|---|
 ";
 
 const FRONTS: &str = "
 ## Which hook fires where
 
-A front is where events come from. When one starts, it names each editor or guard that it will \
-never call. Under `hook`, an event also needs the agent to send it. A Python application can fire the others with `emit`.
+Each [front](plugins.md#terms) fires only some hooks. At startup, it warns of each editor or guard \
+that it will never call. Under `hook`, the coding agent must also send the event. A Python \
+application can fire the other events itself, with `emit`.
 
-| Hook | `run`, `chat`, `code` | `serve` | `mcp` | `hook` | `plugins call` | Python |
+| Hooks | `run`, `chat`, `code` | `serve` | `mcp` | `hook` | `plugins call` | Python |
 |---|---|---|---|---|---|---|
 ";
 
 fn section(page: &mut String, hook: &HookSpec) -> std::fmt::Result {
     let notes = [
-        (hook.answerable, " An editor may answer it."),
+        (hook.answerable, " An editor may supply the result with `Outcome::answer`."),
         (hook.subject == Some(Subject::Tool), " It takes a `tool` matcher."),
         (hook.subject == Some(Subject::Phase), " It takes a `phase` matcher."),
     ];
@@ -66,13 +81,21 @@ fn the_page_of_hooks_is_current() -> std::fmt::Result {
     let mut page = INTRODUCTION.to_owned();
     for HookSpec { name, moment, denial, conversation, .. } in HOOKS {
         let (mark, denial) =
-            (if *conversation { " **C**" } else { "" }, denial.unwrap_or("It has only observers."));
+            (if *conversation { " **C**" } else { "" }, denial.unwrap_or("Plugins can't deny it."));
         writeln!(page, "| [`{name}`](#{name}){mark} | {moment} | {denial} |")?;
     }
     page += FRONTS;
+    let marks =
+        |hook| Front::ALL.map(|front| if front.fires(hook) { "✓" } else { "" }).join(" | ");
+    let mut rows = Vec::<(String, Vec<&str>)>::new();
     for hook in HOOKS {
-        let marks = Front::ALL.map(|front| if front.fires(hook) { "✓" } else { "" });
-        writeln!(page, "| `{}` | {} |", hook.name, marks.join(" | "))?;
+        match rows.iter_mut().find(|(row, _)| *row == marks(hook)) {
+            Some((_, names)) => names.push(hook.name),
+            None => rows.push((marks(hook), vec![hook.name])),
+        }
+    }
+    for (marks, names) in rows {
+        writeln!(page, "| `{}` | {marks} |", names.join("`, `"))?;
     }
     HOOKS.iter().try_for_each(|hook| section(&mut page, hook))?;
 
@@ -83,6 +106,13 @@ fn the_page_of_hooks_is_current() -> std::fmt::Result {
     let is_current = fs::read_to_string(path).unwrap().lines().eq(page.lines());
     assert!(is_current, "run `UPDATE=1 cargo xtask test reference`");
     Ok(())
+}
+
+#[test]
+fn the_authors_examples_run() {
+    for page in ["plugins", "store", "tool-calls", "tools"] {
+        transcript::check(&Scratch::new(), &format!("docs/{page}.md"));
+    }
 }
 
 fn first_block<'a>(page: &'a str, language: &str) -> &'a str {

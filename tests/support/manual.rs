@@ -11,10 +11,9 @@ pages! {
     agent: "docs/agent.md",
     api: "docs/api.md",
     embedding: "docs/embedding.md",
+    hooks: "docs/hooks.md",
     journal: "docs/journal.md",
     plugins: "docs/plugins.md",
-    store: "docs/store.md",
     readme: "README.md",
     tools: "docs/tools.md",
-    tool_calls: "docs/tool-calls.md",
 }

@@ -136,7 +136,7 @@ fn a_crate_goes_the_same_way() {
 
 #[test]
 fn the_manuals_tests_pass_as_written() {
-    let page = include_str!("../../../docs/testing.md");
+    let page = include_str!("../../../docs/developing.md");
     let blocks = page.split("```rust\n").skip(1).map(|block| block.split_once("```").unwrap().0);
     let source: String = blocks.collect();
     let scratch = Scratch::new();

@@ -1,4 +1,4 @@
-//! The tools of other agents. To add an agent, add its rows here and in `docs/tool-names.md`.
+//! The tools of other agents. To add an agent, add its rows here and in `docs/tool-calls.md`.
 
 use super::row::Action::*;
 use super::row::Arg::*;

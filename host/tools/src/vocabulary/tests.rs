@@ -287,8 +287,8 @@ fn a_wrong_alias_is_named() {
 
 #[test]
 fn the_manual_lists_every_name() {
-    let page = include_str!("../../../../docs/tool-names.md");
+    let page = include_str!("../../../../docs/tool-calls.md");
     for name in Vocabulary::built_in_names() {
-        assert!(page.contains(&format!("`{name}`")), "docs/tool-names.md lacks {name}");
+        assert!(page.contains(&format!("`{name}`")), "docs/tool-calls.md lacks {name}");
     }
 }
