@@ -1,5 +1,8 @@
 //! The Rust examples of the manual, as doctests.
 
+// A block with a `title` is no doctest: `transcript` saves it as a file, and runs it.
+#![allow(rustdoc::invalid_codeblock_attributes)]
+
 macro_rules! pages {
     ($($page:ident: $path:literal,)*) => {$(
         #[doc = include_str!(concat!("../../", $path))]
