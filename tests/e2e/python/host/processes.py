@@ -49,6 +49,56 @@ class Processes(Case):
             await asyncio.sleep(0.01)
         self.assertIsNotNone(ends[0].ending)
 
+    def test_ctrl_c_stops_a_plugins_tool(self):
+        self.install("studio")
+        self.configure(enabled=["studio"], studio={"allow_conversation": True})
+        ran = self.script("""
+            import signal
+            from praisonai_native import *
+            linger = next(tool for tool in PluginManager().tools() if tool.name == "linger")
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.2)
+                linger()
+            except KeyboardInterrupt:
+                print("stopped")
+        """)
+        self.assertEqual(ran.stdout, "stopped\n")
+
+    def test_a_plugin_asks_the_model_and_a_later_fork_says_that_it_can_not(self):
+        self.install("studio")
+        self.configure(
+            enabled=["studio"], model="openai-chat/judge", studio={"allow_conversation": True, "allow_model": True}
+        )
+        ran = self.script("""
+            import http.server, json, os, threading
+            from praisonai_native import *
+
+            class Model(http.server.BaseHTTPRequestHandler):
+                def do_POST(self):
+                    self.rfile.read(int(self.headers["Content-Length"]))
+                    choice = {"index": 0, "message": {"role": "assistant", "content": "never"}, "finish_reason": "stop"}
+                    self.send_response(200)
+                    self.end_headers()
+                    reply = {"id": "1", "object": "chat.completion", "created": 0, "model": "judge", "choices": [choice]}
+                    self.wfile.write(json.dumps(reply).encode())
+
+            server = http.server.HTTPServer(("127.0.0.1", 0), Model)
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            os.environ.update(OPENAI_API_KEY="dummy", OPENAI_BASE_URL=f"http://127.0.0.1:{server.server_port}/v1")
+            plugins = PluginManager()
+
+            def ask():
+                try:
+                    plugins.admit_tool("judged", {"question": "May I?"})
+                except Denied as denial:
+                    print(denial.kind, denial.reason, flush=True)
+
+            ask()
+            os.wait() if os.fork() else ask()
+        """)
+        self.assertRegex(ran.stdout, r"^denied .*never.*\nfailed .*forked process")
+
     def test_a_forked_process_has_workers_and_ids_of_its_own(self):
         self.hazard(isolation="process")
         self.install("ledger")
