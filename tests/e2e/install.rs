@@ -95,8 +95,7 @@ fn praisonai(scratch: &Scratch, arguments: &[&str]) -> Ran {
 fn assert_does_the_main_job(scratch: &Scratch) {
     praisonai(scratch, &["create", "notes"]).success();
     let readme = include_str!("../../README.md");
-    let example =
-        readme.split("```rust\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let example = readme.split("```").nth(1).and_then(|it| it.split_once('\n')).unwrap().1;
     let created = scratch.user_plugins().join("notes.rs");
     assert!(created.exists());
     scratch.write(created, example);

@@ -115,6 +115,12 @@ fn the_authors_examples_run() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn the_readmes_examples_run() {
+    transcript::check(&Scratch::new(), "README.md");
+}
+
 fn first_block<'a>(page: &'a str, language: &str) -> &'a str {
     let (_, rest) = page.split_once(&format!("```{language}\n")).unwrap();
     rest.split_once("```").unwrap().0
