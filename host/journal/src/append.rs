@@ -1,8 +1,8 @@
 //! Appends lines to the journal's current file, beside any number of other processes.
 //!
 //! A line goes out in one `write` to a file that is open for appending, so lines never mix, and no
-//! earlier one is touched. The lock serves only to tidy up after a write that was cut short. A
-//! writer that can't get it soon goes on without, since a stopped process must delay no decision.
+//! earlier one is touched. The lock is needed only to clean up after a partial write. A writer
+//! that can't get it quickly writes without it, so that a stopped process never delays a decision.
 
 use std::fs::{File, Metadata, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -17,7 +17,7 @@ use jiff::tz::Offset;
 use crate::files;
 use crate::settings::Settings;
 
-const LOCK_PATIENCE: Duration = Duration::from_millis(100);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(100);
 const LOCK_PAUSE: Duration = Duration::from_millis(1);
 /// How often other writers may fill or remove the file that this one has just opened.
 const MAX_ATTEMPTS: usize = 32;
@@ -26,7 +26,7 @@ const MAX_ATTEMPTS: usize = 32;
 pub(crate) struct Appender {
     /// The file that was last written, and its day.
     open: Option<(File, Date)>,
-    /// Whether the last wait for the lock was in vain. Then the next write does not wait.
+    /// Whether the last wait for the lock timed out. Then the next write does not wait.
     is_lock_stuck: bool,
 }
 
@@ -68,7 +68,7 @@ impl Appender {
         loop {
             match file.try_lock() {
                 Err(TryLockError::WouldBlock)
-                    if !self.is_lock_stuck && started.elapsed() < LOCK_PATIENCE =>
+                    if !self.is_lock_stuck && started.elapsed() < LOCK_TIMEOUT =>
                 {
                     thread::sleep(LOCK_PAUSE);
                 }
@@ -126,7 +126,7 @@ fn write(mut file: &File, len: u64, line: &[u8], is_locked: bool) -> io::Result<
 }
 
 /// A write past the process's limit raises `SIGXFSZ`. That would kill a hook before it has
-/// answered, and agents take such an end for consent.
+/// answered, and agents allow the action when a hook is killed.
 fn check_size_limit(len: u64) -> io::Result<()> {
     #[cfg(unix)]
     let limit = rustix::process::getrlimit(rustix::process::Resource::Fsize).current;

@@ -8,8 +8,8 @@ use regex::bytes::Regex;
 
 use crate::quotes::{HIDDEN, replace_all};
 
-/// A script with none of these words has nothing that the patterns below find.
-const WORDS: [&str; 5] = ["echo", "printf", "<<<", "curl", "secret"];
+/// The patterns below match only a script that has one of these words.
+const WORDS: [&str; 3] = ["echo", "printf", "<<<"];
 
 /// A pipe, or a redirection to a file. What is printed may then be content, or a password.
 static DIVERTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^|]\|[^|]|>\s*[^&\s]"));
@@ -21,11 +21,7 @@ static PRINTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"\b(?:echo|printf)\b(?:{arguments})?(?:{redirection}{arguments})?"))
 });
 
-/// A here-string, and the options whose values are secrets of no known shape.
-static GIVEN: LazyLock<Regex> = LazyLock::new(|| {
-    let option = r"\b(?:curl|gh\s+secret)\s(?:[^;&|\n]*?\s)?(?:-b|--cookie|--body)[\s=]";
-    pattern(&format!(r"(?:<<<|{option})\s*([^;&|<>)\s]+)"))
-});
+static HERE_STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r"<<<\s*([^;&|<>)\s]+)"));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?-u){text}")).expect("the pattern is valid")
@@ -39,7 +35,7 @@ pub(crate) fn without_content(script: &str) -> String {
         return script.into();
     }
     let (outline, mut hidden) = (Outline::new(script), Vec::new());
-    // The script with `_` for each byte that is no syntax.
+    // A copy of the script with `_` for each quoted byte, so that the patterns see only syntax.
     let mut syntax = script.as_bytes().to_vec();
     for (range, quoting) in stretches(script, &outline) {
         let (text, end) = (&script[range.clone()], range.end);
@@ -59,7 +55,7 @@ pub(crate) fn without_content(script: &str) -> String {
     // The script itself is searched too, for one that it passes to another shell.
     for text in [&syntax, script.as_bytes()].into_iter().filter(|_| is_searched) {
         let printed = DIVERTED.is_match(text).then(|| PRINTED.captures_iter(text));
-        for found in GIVEN.captures_iter(text).chain(printed.into_iter().flatten()) {
+        for found in HERE_STRING.captures_iter(text).chain(printed.into_iter().flatten()) {
             hidden.extend(found.iter().skip(1).flatten().map(|it| it.range()));
         }
     }
@@ -104,8 +100,6 @@ mod tests {
             ("echo > f a b", "echo > f [hidden]"),
             ("echo pw | sudo -S ls", "echo [hidden] | sudo -S ls"),
             ("ls || echo none", "ls || echo none"),
-            ("curl -s -b 'a=b; c=d' host", "curl -s -b [hidden] host"),
-            ("gh secret set A --body=b", "gh secret set A --body=[hidden]"),
             ("sh -c 'echo text >> f'", "sh -c 'echo [hidden] >> f'"),
             ("cat <<< \"a b\" > f", "cat <<< [hidden] > f"),
             ("git commit -m 'one\n\ntwo' && ls", "git commit -m 'one[hidden]' && ls"),

@@ -7,16 +7,17 @@ use praisonai_plugin_api::{Effects, Map, Value, View};
 use praisonai_scanner::mask_secrets;
 
 use crate::command::without_content;
+use crate::credentials::without_credentials;
 use crate::quotes::{HIDDEN, without_quotes};
 use crate::record::{Event, Record};
 
-/// The most bytes of a name or an id, many of which are a client's own word.
+/// The most bytes of a name or an id, which a client can often choose freely.
 const MAX_NAME: usize = 200;
 /// The most bytes of a reason, a rule or a path.
 const MAX_TEXT: usize = 1_000;
 /// The most bytes of a command.
 const MAX_COMMAND: usize = 2_000;
-/// How much more of a text is searched for secrets, so that cutting it leaves no half of one.
+/// Secrets are searched this far past a limit, so that cutting a text never leaves half of one.
 const MARGIN: usize = 8 << 10;
 /// The most paths, and the most changed fields.
 const MAX_ITEMS: usize = 20;
@@ -56,7 +57,8 @@ impl CallSummary {
                 paths.push(mask(relative.unwrap_or(path), MAX_TEXT));
             }
         }
-        Self { command: mask(&scripts.join("\n"), MAX_COMMAND), paths }
+        let command = without_credentials(&mask(&scripts.join("\n"), MAX_COMMAND));
+        Self { command: cut(command, MAX_COMMAND), paths }
     }
 }
 
@@ -95,7 +97,7 @@ impl Record {
         };
         record.changed.dedup();
         record.reason = match call {
-            _ if entry.may_quote && !conversation => in_our_words(entry),
+            _ if entry.may_quote && !conversation => neutral_reason(entry),
             None => mask(entry.reason, MAX_TEXT),
             Some(call) => {
                 let shown = [&record.tool, &record.command, &record.rule].into_iter();
@@ -134,10 +136,10 @@ fn site(url: &str) -> Option<String> {
     Some(format!("{scheme}://{host}"))
 }
 
-/// What stands in for a reason that may quote a conversation or a result.
-fn in_our_words(entry: &Entry<'_>) -> String {
+/// The replacement for a reason that may quote a conversation or a result.
+fn neutral_reason(entry: &Entry<'_>) -> String {
     match (entry.decision, entry.retry_after) {
-        // The runtime has put its own words first, and any of the plugin's follow a colon.
+        // The runtime's own text comes first. The plugin's message, if any, follows a colon.
         (Decision::Fail, _) => {
             cut(entry.reason.split(": ").next().unwrap_or_default().into(), MAX_NAME)
         }
@@ -146,7 +148,7 @@ fn in_our_words(entry: &Entry<'_>) -> String {
     }
 }
 
-/// A changed field as far as it is no content: the keys inside a result or an argument may be.
+/// The name of a changed field, without the keys nested in it, which may be private content.
 fn changed(entry: &Entry<'_>, path: &str) -> String {
     let is_argument = entry.call.is_some() && path.starts_with("tool_input");
     let mut ends = path.match_indices(['.', '[']).map(|(at, _)| at);

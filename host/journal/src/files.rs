@@ -56,10 +56,10 @@ pub(crate) fn list(dir: &Path) -> io::Result<Vec<Listed>> {
     Ok(listed)
 }
 
-/// The file that a line of `bytes` goes into today. Removes the files that are too old, and the
-/// oldest of the others until that one has room to fill.
+/// The file that a line of `bytes` goes into today. Removes expired files, and then the oldest
+/// files until today's can grow to its full size within the limit.
 ///
-/// Every writer comes to the same name, and removes the same files, so none needs a lock.
+/// Every writer computes the same name and removes the same files, so no lock is needed.
 pub(crate) fn make_room(
     dir: &Path,
     settings: &Settings,
@@ -90,7 +90,7 @@ pub(crate) fn has_room(len: u64, bytes: u64, settings: &Settings) -> bool {
     len == 0 || len + bytes <= settings.max_file_bytes()
 }
 
-/// A file name that stands for a folder.
+/// A hash of a folder's path, for use as a file name.
 pub(crate) fn name_for(dir: &Path) -> String {
     let mut hasher = DefaultHasher::new();
     dir.hash(&mut hasher);

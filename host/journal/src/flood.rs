@@ -1,4 +1,4 @@
-//! Keeps one client that is denied without end from pushing all else out of the journal.
+//! Keeps a flood of denials for one client from pushing other records out of the journal.
 //!
 //! Each kind of decision has an allowance for each client. Past it, decisions are counted in a
 //! *tally*: one record, written a little later, that stands for them all.
@@ -48,7 +48,7 @@ impl Floods {
             return Some(entry.id);
         };
         tally.count += 1;
-        // It names only those whom all of its decisions are about.
+        // A tally keeps a field only if all of its decisions have the same value for it.
         for (kept, new) in [
             (&mut tally.agent, context.agent()),
             (&mut tally.session_id, context.session_id()),
@@ -66,7 +66,7 @@ impl Floods {
         self.flows.values_mut().filter_map(|flow| Some(*flow.tally.take()?.1)).collect()
     }
 
-    /// A client is known by its address, since it chooses its own name and credentials.
+    /// Clients are told apart by address, because a client can choose its name and credentials.
     fn flow(&mut self, entry: &Entry<'_>) -> &mut Flow {
         let kind = (entry.plugin, entry.hook, entry.decision, entry.enforced);
         let mut key = self.hasher.hash_one((kind, entry.rule.as_str(), entry.context.address()));

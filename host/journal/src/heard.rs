@@ -1,6 +1,6 @@
 //! When each agent's hook last ran.
 //!
-//! An allowed call leaves no record, so this is the time of an empty file in the cache.
+//! An allowed call leaves no record, so the hook touches an empty file in the cache instead.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -10,7 +10,7 @@ use praisonai_host_base::Environment;
 
 use crate::files;
 
-/// Notes that `agent` has been heard from now. A failure costs only the note.
+/// Notes that the hook of `agent` has just run. Failures are ignored.
 pub fn note(environment: &Environment, agent: &str) {
     let Some(path) = path(environment, agent) else { return };
     if touch(&path) {
@@ -42,7 +42,7 @@ pub fn last(environment: &Environment, agent: &str) -> Option<Timestamp> {
     Timestamp::from_second(Timestamp::try_from(modified).ok()?.as_second()).ok()
 }
 
-/// `PRAISONAI_HOME` does not move the cache, so the name tells whose config the hook ran under.
+/// `PRAISONAI_HOME` does not move the cache, so the name includes a hash of the user's folder.
 fn path(environment: &Environment, agent: &str) -> Option<PathBuf> {
     let name = format!("{agent}-{}", files::name_for(&environment.user_dir()?));
     Some(environment.cache_dir()?.join("last-heard-1").join(name))

@@ -22,7 +22,7 @@ const CONVERSATION_EVENTS: [&str; 2] = ["before_agent", "after_agent"];
 /// How long a flood is counted before its tally is written.
 const TALLY_TIME: Duration = Duration::from_secs(5);
 
-/// Writes records to a folder. It opens nothing until it has one, and no fault of the disk
+/// Writes records to a folder. It opens no file before the first record, and a disk error never
 /// changes a decision.
 pub struct Journal(Arc<Shared>);
 

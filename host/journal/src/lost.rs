@@ -1,4 +1,4 @@
-//! Counts the records that could not be written, until the journal can say so itself.
+//! Counts the records that could not be written, until the journal can record the count.
 //!
 //! A count is the name of an empty file, `lost-ID-COUNT`, since a full disk usually still has room
 //! for a name. Renaming is atomic, so processes that count at once lose nothing.
@@ -13,7 +13,7 @@ use crate::settings::Settings;
 
 const PREFIX: &str = "lost-";
 
-/// Where the counts lie: in the journal's folder, or else in the cache.
+/// Where the counts are kept: in the journal's folder, or else in the cache.
 pub(crate) struct Lost {
     dir: PathBuf,
     fallback: Option<PathBuf>,

@@ -12,11 +12,11 @@ pub struct Period {
     pub until: Option<Timestamp>,
 }
 
-/// Why two texts name no period.
+/// Why `--since` and `--until` don't describe a period.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum BadTime {
-    /// This text is no time.
+    /// This text is not a time.
     #[error(
         "'{0}' is not a time. Write it like 14:00, 5m, 2h, 7d, yesterday, 2027-01-31 or '2027-01-31 14:00'."
     )]

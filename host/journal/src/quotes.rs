@@ -1,4 +1,4 @@
-//! Takes out of a reason what it quotes from the parts of a call that the journal leaves out.
+//! Hides the parts of a reason that quote text which the journal leaves out of the call.
 //!
 //! A guard's reason is free text, and may repeat the content of a file, a secret, or a value that
 //! an editor put in. Texts are compared by their words, so that quotes and escapes don't matter.
@@ -12,7 +12,7 @@ use praisonai_plugin_api::{Map, Value};
 /// What stands in place of text that is left out.
 pub(crate) const HIDDEN: &str = "[hidden]";
 
-/// So many words in a row are a quotation. Fewer may be chance.
+/// This many words in a row count as a quotation. Fewer may be chance.
 const RUN: usize = 3;
 
 /// `reason` without what it quotes from `call`, unless that is among the `shown` texts anyway.
@@ -72,7 +72,7 @@ pub(crate) fn replace_all(text: &str, mut ranges: Vec<Range<usize>>, filler: &st
     replaced + &text[end.unwrap_or(0)..]
 }
 
-/// Whether a word is no plain one, so that two texts hardly share it by chance.
+/// Whether a word is rare enough that two texts would hardly share it by chance.
 fn is_unusual(word: &str) -> bool {
     word.len() >= 12
         || word.len() >= 4 && word.contains(char::is_numeric)
@@ -98,7 +98,7 @@ fn each_line(input: &Map, visit: &mut dyn FnMut(&[&str])) {
     }
 }
 
-/// Where `text` has words. The letter of an escape such as `\n` belongs to none.
+/// The ranges of the words in `text`. The letter of an escape such as `\n` is not part of a word.
 fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     std::iter::from_fn(move || {

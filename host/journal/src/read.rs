@@ -1,31 +1,29 @@
-//! Reads records, a line at a time.
+//! Reads a journal file line by line, and recognises repeated records.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufRead, Read};
 
-use crate::record::{Damaged, MAX_LINE_BYTES, Record};
+use crate::record::{MAX_LINE_BYTES, Record};
 
-/// The records of one file. A damaged line costs only itself.
-#[derive(Debug)]
-pub struct Reader<R> {
+/// Reads lines, with a limit on the memory that one line can take.
+pub(crate) struct Reader<R> {
     input: R,
     line: Vec<u8>,
 }
 
 /// A line as it was read.
 pub(crate) struct Line<'a> {
-    /// Its start, if it is longer than any record.
+    /// The line's bytes. If it is longer than any record can be, only its start.
     pub(crate) bytes: &'a [u8],
     /// How much of the input it took.
     pub(crate) len: u64,
-    /// Whether it has its line end. One that has not may still be being written.
+    /// Whether it ends with a newline. If not, another process may still be writing it.
     pub(crate) is_whole: bool,
 }
 
 impl<R: BufRead> Reader<R> {
-    /// A reader of `input`.
-    pub fn new(input: R) -> Self {
+    pub(crate) fn new(input: R) -> Self {
         Self { input, line: Vec::new() }
     }
 
@@ -42,33 +40,20 @@ impl<R: BufRead> Reader<R> {
     }
 }
 
-impl<R: BufRead> Iterator for Reader<R> {
-    type Item = io::Result<Result<Record, Damaged>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            match self.next_line().transpose()? {
-                Ok(Line { bytes: [], .. }) => {}
-                line => return Some(line.map(|line| Record::parse(line.bytes))),
-            }
-        }
-    }
-}
-
-/// Tells the second record of a decision from the first.
+/// Recognises a second record of the same decision.
 ///
 /// A hook can't know whether the gateway in front of its agent has recorded a call, and a gateway
 /// that has restarted can't know whether it has judged a result before. Each records it again,
 /// with [`may_repeat`](Record::may_repeat) set.
 #[derive(Debug, Default)]
-pub struct Repeats {
+pub(crate) struct Repeats {
     seen: HashSet<u64>,
     hasher: RandomState,
 }
 
 impl Repeats {
-    /// Whether `record` repeats one that this has been shown.
-    pub fn is_repeat(&mut self, record: &Record) -> bool {
+    /// Whether `record` repeats one that was passed in earlier.
+    pub(crate) fn is_repeat(&mut self, record: &Record) -> bool {
         let Record { id, call_id, hook, plugin, decision, enforced, .. } = record;
         // A denial that is made again has the same id again.
         let has_own_id = call_id.is_empty() || *enforced && record.is_denial();

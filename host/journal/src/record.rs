@@ -59,12 +59,12 @@ pub struct Record {
     /// The plugin's name for the rule that it applied.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub rule: String,
-    /// Whether it had its effect.
+    /// Whether the decision was applied.
     pub enforced: bool,
     /// How many decisions it stands for: more than one in a flood, or for records that were lost.
     #[serde(default = "one", skip_serializing_if = "is_one")]
     pub count: u64,
-    /// Whether an earlier record may be of the same decision. See [`Repeats`](crate::Repeats).
+    /// Whether an earlier record may describe the same decision. A search then skips this one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_repeat: bool,
     /// The tool, by the agent's name for it.
@@ -98,11 +98,11 @@ pub struct Event {
     /// A call's final arguments, if editors changed them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edited: Option<Map>,
-    /// What the plugins made of it: `allow`, `answer`, `ask`, `deny` or `fail`.
+    /// What the plugins decided: `allow`, `answer`, `ask`, `deny` or `fail`.
     pub outcome: Decision,
 }
 
-/// Why a line is no record.
+/// Why a line is not a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Damaged {
@@ -115,7 +115,7 @@ pub enum Damaged {
 }
 
 impl Record {
-    /// A record of now that says nothing else yet.
+    /// A record with the current time, and empty optional fields.
     pub(crate) fn new(id: String, hook: &str, decision: Decision) -> Self {
         let now = Timestamp::now();
         Self {
@@ -146,7 +146,7 @@ impl Record {
         }
     }
 
-    /// Reads one line. A record is found even behind the remains of one whose writer was killed.
+    /// Reads one line. It finds a record even after a partial one, whose writer was killed.
     pub fn parse(line: &[u8]) -> Result<Self, Damaged> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -165,7 +165,7 @@ impl Record {
         }
     }
 
-    /// Whether it stopped an action, or is a watching plugin's denial.
+    /// Whether it stopped an action, or is a denial by a `watch_only` plugin.
     pub fn is_denial(&self) -> bool {
         self.decision == Decision::Deny || self.decision == Decision::Fail && self.enforced
     }

@@ -34,12 +34,12 @@ pub struct Filter {
     pub session: Option<String>,
 }
 
-/// What a search comes upon.
+/// What a search finds on a line.
 #[derive(Debug)]
 pub enum Found<'a> {
     /// A record that is wanted.
     Record(&'a Record),
-    /// A line that is no record: its file, its number from 1, and why.
+    /// A line that is not a record: its file, its number from 1, and why.
     Damaged(&'a Path, u64, Damaged),
 }
 
@@ -99,8 +99,8 @@ impl Search {
         Self { dir: dir.into(), filter, clues, repeats, progress }
     }
 
-    /// Shows `visit` all that has been written since the last call, the oldest first. A line that
-    /// is still being written is left for the next call.
+    /// Calls `visit` for everything written since the last call, oldest first. A line that is
+    /// still being written is left for the next call.
     pub fn advance<E: From<io::Error>>(
         &mut self,
         mut visit: impl FnMut(Found<'_>) -> Result<(), E>,

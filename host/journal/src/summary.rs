@@ -29,7 +29,7 @@ pub struct Count {
     pub rule: String,
     /// What was decided.
     pub decision: Decision,
-    /// Whether that had its effect.
+    /// Whether the decision was applied.
     pub enforced: bool,
     /// How often.
     pub count: u64,

@@ -80,6 +80,12 @@ fn no_content_or_secret_of_a_call_is_kept_even_by_way_of_a_reason() {
         ),
         ("WebFetch", json!({"url": "https://me:tangerine77@example.test/a?q=tangerine77"})),
         ("write_stdin", json!({"chars": content})),
+        ("Bash", json!({"command": "http -a me:tangerine example.test"})),
+        ("Bash", json!({"command": "ssh db 'mongosh -u me -p tangerine'"})),
+        (
+            "shell",
+            json!({"command": ["deploy", "--db-password=tangerine pie", "--token", "diary"]}),
+        ),
     ];
     for (tool, input) in calls {
         admit(&host, &Scope::default(), tool, input).unwrap_err();
@@ -95,6 +101,7 @@ fn no_content_or_secret_of_a_call_is_kept_even_by_way_of_a_reason() {
     );
     assert_has(&records[0], json!({"paths": ["/a/notes"]}));
     assert_has(&records[10], json!({"paths": ["https://example.test"]}));
+    assert_has(&records[12], json!({"command": "http -a [SECRET] example.test"}));
     assert_has(&records[4], json!({"command": "cat > notes <<EOF\n[hidden]\nls"}));
     assert!(records[6]["command"].as_str().unwrap().ends_with("]' localhost"));
     assert!(records[9]["command"].as_str().unwrap().contains("cat > notes"), "{}", records[9]);
