@@ -8,7 +8,7 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The shell
+    /// The shell to print the script for
     shell: Shell,
 }
 

@@ -12,9 +12,9 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct ConnectOptions {
-    /// The agent to set up [default: list those that are installed]
+    /// The agent to set up. Without it, list the installed agents
     agent: Option<Agent>,
-    /// Also send its model requests through the gateway at this address
+    /// Also send the agent's model requests through the gateway at this address
     #[arg(long, value_name = "URL", requires = "agent")]
     gateway: Option<GatewayUrl>,
     #[command(flatten)]
@@ -34,7 +34,7 @@ struct Target {
     /// Change this project's settings instead of your own
     #[arg(long, requires = "agent")]
     project: bool,
-    /// Tell what would change, and change nothing
+    /// Show what would change, without changing it
     #[arg(long, requires = "agent")]
     dry_run: bool,
 }

@@ -8,19 +8,20 @@ use praisonai_host_agent::Error as AgentError;
 
 use crate::output::{self, ClosedPipe};
 
-pub const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 usage, 3 denied by a plugin.";
+pub const EXIT_CODES: &str =
+    "Exit codes: 0 success, 1 failure, 2 wrong usage, 3 denied by a plugin.";
 
-/// The command has failed, and its result already says why.
+/// The command failed, and has already printed why.
 #[derive(Debug, thiserror::Error)]
 #[error("see the output")]
 pub struct Reported;
 
-/// The command has said all that it has to say, and ends with this code.
+/// The command has printed everything, and exits with this code.
 #[derive(Debug, thiserror::Error)]
 #[error("see the output")]
 pub struct Ended(pub ExitCode);
 
-/// The code of a command that Ctrl-C stopped, as shells have it.
+/// The exit code after Ctrl-C, by the shells' convention.
 pub const INTERRUPTED: u8 = 130;
 
 pub fn report(error: &anyhow::Error) -> ExitCode {

@@ -14,7 +14,7 @@ use crate::output;
 // The flag of every command that loads plugins.
 #[derive(Args, Clone, Copy, Default)]
 pub struct Pure {
-    /// Load no external plugin
+    /// Load only built-in plugins, and those that an administrator requires
     #[arg(long, visible_alias = "no-plugins")]
     pure: bool,
 }
@@ -36,7 +36,7 @@ impl Pure {
     }
 }
 
-/// Loads the plugins, and names the guards that `front` never calls: now, and as reloads add more.
+/// Loads the plugins, and warns once of each guard that `front` never calls, also after a reload.
 pub fn load_for(front: Front, manager: &PluginManager) -> Result<Arc<Snapshot>, Error> {
     let snapshot = manager.load()?;
     let shown = Mutex::new(HashSet::new());
@@ -50,7 +50,7 @@ pub fn load_for(front: Front, manager: &PluginManager) -> Result<Arc<Snapshot>, 
     Ok(snapshot)
 }
 
-/// The scope of a command that fires events itself. Only a terminal is asked for approval.
+/// The scope for a command that fires events itself. It asks for approval only on a terminal.
 pub fn scope(front: Front, manager: &PluginManager, traced: bool) -> Scope {
     let context = manager.context(front).with_session_id(new_id()).with_run_id(new_id());
     let mut scope = Scope::new(context.with_agent("cli"));
@@ -77,7 +77,7 @@ pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Asks on the terminal. Anything but yes is no.
+/// Asks on the terminal. Any answer other than yes counts as no.
 pub fn confirm(question: &str) -> bool {
     eprint!("{} [y/N] ", output::plain(question));
     let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();

@@ -9,9 +9,9 @@ use crate::output;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Make a token for a person, print it, and keep only its hash
+    /// Create a token for a person, and print it. The file keeps only its hash
     Add(Person),
-    /// Take a person's token back
+    /// Revoke a person's token
     Revoke(Person),
     /// List the people who have a token
     List(File),

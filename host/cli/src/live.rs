@@ -1,4 +1,4 @@
-//! The flags of the commands that keep running, and so follow reloads.
+//! The flags of the commands that keep running and can reload their plugins.
 
 use anyhow::Result;
 use praisonai_host::admit::Status;
@@ -14,7 +14,7 @@ pub struct Live {
     #[arg(long)]
     watch: bool,
     #[command(flatten)]
-    pub pure: Pure,
+    pure: Pure,
 }
 
 impl Live {

@@ -9,14 +9,14 @@ mod host;
 mod keys;
 mod live;
 mod log;
-mod log_queue;
-mod logs;
+mod logging;
 mod mcp;
 mod output;
 mod plugins;
 mod progress;
 mod replay;
 mod serve;
+mod signals;
 mod status;
 mod tuning;
 
@@ -32,33 +32,33 @@ struct Cli {
     command: Command,
 }
 
-// Only the arguments of the chosen command are built. A doc comment on a struct of arguments
-// would then replace the command's own, so those have plain comments.
+// `defer` builds only the chosen command's arguments, which speeds up each start. With it, a doc
+// comment on a struct of arguments would replace the command's help, so use `//` there.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Answer one prompt
+    /// Send one prompt to the built-in agent, and print its answer
     Run(agent::run::Options),
-    /// Hold a conversation
+    /// Chat with the built-in agent
     Chat(agent::chat::Options),
-    /// Chat with an agent that can edit files and run commands here
+    /// Chat with the built-in agent, and let it edit files and run commands in this folder
     Code(agent::chat::Options),
     /// Set up a coding agent to use the plugins
     Connect(connect::ConnectOptions),
-    /// Take back what `connect` added to an agent's settings
+    /// Undo the changes that `connect` made to an agent's settings
     Disconnect(connect::DisconnectOptions),
-    /// Tell which coding agents are guarded
+    /// Show which coding agents are guarded, and how to fix the others
     Status(status::Options),
     /// Show what the plugins have denied, asked, approved and changed
     Log(log::Options),
-    /// Judge recorded tool calls under today's config
+    /// Check recorded tool calls against the current config, without running them
     Replay(replay::Options),
     /// List, manage and try plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
-    /// Put the plugins in front of any OpenAI, Anthropic or Gemini client
+    /// Run the gateway, a proxy that applies the plugins to OpenAI, Anthropic and Gemini requests
     Serve(serve::Options),
-    /// Give each person a token of their own for `serve`
+    /// Manage the gateway's access tokens, one for each person
     #[command(subcommand)]
     Keys(keys::Command),
     /// Print the completion script for a shell
@@ -76,9 +76,9 @@ fn main() -> ExitCode {
         tuning::reuse_buffers();
     }
     if matches!(cli.command, Command::Serve(_)) {
-        logs::json_to_stderr()
+        logging::json_to_stderr()
     } else {
-        logs::to_stderr()
+        logging::to_stderr()
     }
     let done = match cli.command {
         Command::Mcp(options) => mcp::run(&options),

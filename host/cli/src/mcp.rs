@@ -6,7 +6,7 @@ use praisonai_host_base::stdio;
 use praisonai_host_telemetry::Telemetry;
 
 use crate::live::Live;
-use crate::{host, tuning};
+use crate::{host, signals, tuning};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,15 +27,8 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 async fn told_to_stop() {
-    #[cfg(unix)]
-    if let Ok(mut term) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
-    {
-        return tokio::select! {
-            _ = term.recv() => {}
-            Ok(()) = tokio::signal::ctrl_c() => {}
-        };
-    }
-    if tokio::signal::ctrl_c().await.is_err() {
-        std::future::pending().await
+    match signals::listen() {
+        Ok(mut next) => _ = next().await,
+        Err(_) => std::future::pending().await,
     }
 }

@@ -1,4 +1,4 @@
-//! Results go to stdout and all else to stderr, with no control codes that a plugin put there.
+//! Prints results to stdout and everything else to stderr, without terminal control codes.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -10,10 +10,15 @@ use anyhow::Result;
 pub use praisonai_host_base::text::plain;
 use serde::Serialize;
 
-/// Whoever was reading our output has gone, which ends the command quietly.
+/// The reader of stdout has closed it, as `head` does. The command then ends with no message.
 #[derive(Debug, thiserror::Error)]
 #[error("the output was closed")]
 pub struct ClosedPipe;
+
+/// Treats a closed stdout as success, for a command that still has work to do or a code to return.
+pub fn ignore_closed(printed: Result<()>) -> Result<()> {
+    printed.or_else(|error| if error.is::<ClosedPipe>() { Ok(()) } else { Err(error) })
+}
 
 static RESERVED: OnceLock<File> = OnceLock::new();
 
@@ -35,7 +40,7 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     write(&escape_codes(serde_json::to_string_pretty(value)? + "\n"))
 }
 
-/// The same as one line of a longer result.
+/// Formats a value as one line of JSON, in which control codes are escaped.
 pub fn json_line(value: &impl Serialize) -> Result<String> {
     Ok(escape_codes(serde_json::to_string(value)? + "\n"))
 }
@@ -68,9 +73,22 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{}", plain(&text.to_string()));
 }
 
-/// A plugin's text on one line, so that it can't pass for more lines of ours.
+/// Puts untrusted text on one line, so that it can't imitate further lines of our output.
 pub fn one_line(text: &str) -> String {
     plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Cuts `text` to at most `limit` characters, ending with `…` if it was longer.
+pub fn shortened(text: &str, limit: usize) -> String {
+    match text.chars().nth(limit) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(limit - 1).chain(['…']).collect(),
+    }
+}
+
+/// Whether `c` changes the direction of the text after it, which can disguise a command.
+pub fn reorders_text(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// A path as the user would type it: relative, if it lies below the working directory.
@@ -80,7 +98,7 @@ pub fn path(path: &Path) -> String {
     below.unwrap_or(path).display().to_string()
 }
 
-/// A table with a rule under its heading. On a terminal, its cells wrap to fit.
+/// Prints a table. On a terminal, its cells wrap to fit.
 pub fn table<const N: usize>(
     heading: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use praisonai_host::dispatch::ProgressReport;
 
-/// How many reports are shown however fast they come. After them, one a second is.
+/// This many reports are shown at any rate. After that, at most one a second is shown.
 const BURST: u64 = 10;
 
 /// The lines of one tool call.

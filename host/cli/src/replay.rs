@@ -26,13 +26,13 @@ pub struct Options {
     /// Claude Code, Codex and `praisonai chat`]
     #[arg(value_name = "FILE")]
     paths: Vec<PathBuf>,
-    /// Judge by this config, in place of yours and your projects'
+    /// Use this config instead of yours and your projects'
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Only events from this time on, such as 14:00, 30d, yesterday or 2026-11-01
+    /// Replay only events from this time on, such as 14:00, 30d, yesterday or 2026-11-01
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
-    /// Only events up to this time
+    /// Replay only events up to this time
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
     /// Exit with 1 if anything would be decided differently
@@ -44,7 +44,7 @@ pub struct Options {
     /// Print one JSON object for each difference, and then one with the totals
     #[arg(long)]
     json: bool,
-    /// Also run bundles' hooks, which are scripts that may do anything
+    /// Also run the hooks of bundles. They are scripts, and may have side effects
     #[arg(long)]
     run_scripts: bool,
     #[command(flatten)]
@@ -94,7 +94,7 @@ fn replay(options: &Options) -> Result<()> {
         false => print(&totals)?,
     }
     match totals {
-        Totals { errors: 1.., .. } => bail!("not all could be replayed; see the warnings"),
+        Totals { errors: 1.., .. } => bail!("some events could not be replayed; see the warnings"),
         Totals { damaged_lines: 1.., .. } if options.check => {
             bail!("the damaged lines could not be checked")
         }
@@ -161,12 +161,13 @@ fn remarks(totals: &Totals) -> Vec<String> {
         (
             totals.already_refused,
             "more call",
-            "would be stopped, which the agent or its user refused anyway.",
+            "would be stopped, but had already been refused by the agent or its user.",
         ),
         (
             totals.decisions_without_events,
             "decision",
-            "in the journal with no event to replay. `plugins.journal.record: events` keeps them.",
+            "in the journal with no event to replay. To keep events, set \
+             `plugins.journal.record: events`.",
         ),
         (totals.damaged_lines, "damaged line", "left out."),
     ];
@@ -174,9 +175,7 @@ fn remarks(totals: &Totals) -> Vec<String> {
     let counted = counted.map(|(number, noun, rest)| format!("{} {rest}", count(number, noun)));
     let not_compared = totals.not_compared.iter().map(|(plugin, events)| {
         let events = count(*events, "event");
-        format!(
-            "{events} not compared, since '{plugin}' can't decide in a replay as it would live."
-        )
+        format!("{events} not compared, since '{plugin}' can't reproduce its decision in a replay.")
     });
     let bundles = totals.skipped_bundles.iter().map(|bundle| {
         format!("The hooks of bundle '{bundle}' did not run. --run-scripts runs them.")
@@ -191,14 +190,10 @@ fn count(number: u64, noun: &str) -> String {
 }
 
 fn short(text: &str) -> String {
-    let text = output::one_line(text);
-    match text.char_indices().nth(MAX_WIDTH) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
+    output::shortened(&output::one_line(text), MAX_WIDTH)
 }
 
-/// Shows progress on stderr: as a line that a terminal rewrites, or else as a new one now and then.
+/// Shows progress on stderr. On a terminal it rewrites one line; elsewhere it adds one now and then.
 struct Meter {
     is_terminal: bool,
     shown: Instant,

@@ -12,54 +12,55 @@ use praisonai_host_gateway::{Gateway, KeysFile, Secrets, Settings, StartError};
 use praisonai_host_telemetry::Telemetry;
 
 use crate::live::Live;
-use crate::log_queue::Queue;
+use crate::logging::Queue;
+use crate::signals;
 
 const ACCESS_TOKEN: &str = "PRAISONAI_GATEWAY_TOKEN";
 const UPSTREAM_KEY: &str = "PRAISONAI_UPSTREAM_KEY";
 const VARIABLES: &str = "\
 Environment:
-  PRAISONAI_GATEWAY_TOKEN     One access token for all clients; off loopback, this or --keys is needed
+  PRAISONAI_GATEWAY_TOKEN     One access token for all clients. Unless --host is loopback, set this or --keys
   PRAISONAI_UPSTREAM_KEY      The API key to send upstream in place of each client's own
-  PRAISONAI_UPSTREAM_KEY_API  The same for one API, as in PRAISONAI_UPSTREAM_KEY_GEMINI";
+  PRAISONAI_UPSTREAM_KEY_API  The same for one API only, as in PRAISONAI_UPSTREAM_KEY_GEMINI";
 
 #[derive(clap::Args)]
 #[command(after_help = VARIABLES)]
 pub struct Options {
-    /// The base URL that clients would otherwise use. Repeat it as API=URL for openai, responses,
-    /// anthropic or gemini
+    /// The provider's base URL, to forward requests to. For several providers, repeat it as
+    /// API=URL, where API is openai, responses, anthropic or gemini
     #[arg(long, value_name = "[API=]URL", required = true)]
     upstream: Vec<String>,
-    /// The port to listen on; with 0, any free one
+    /// The port to listen on. 0 picks a free one
     #[arg(long, default_value_t = defaults().port)]
     port: u16,
     /// The address to listen on
     #[arg(long, value_name = "ADDRESS", default_value_t = defaults().host, value_parser = address)]
     host: IpAddr,
-    /// A name other than loopback's that clients may reach it by
+    /// A host name, besides localhost, that clients may use to reach the gateway. May be repeated
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
-    /// Admit only the people in this file, which `praisonai keys` writes
+    /// Accept only the tokens in this file, which `praisonai keys` writes
     #[arg(long, value_name = "FILE")]
     keys: Option<PathBuf>,
     /// Also serve the plugins' tools over MCP, at /mcp
     #[arg(long)]
     mcp: bool,
-    /// The size of the largest request
+    /// The largest request body to accept
     #[arg(long, value_name = "BYTES", default_value_t = defaults().max_body_bytes)]
     max_body_bytes: usize,
-    /// The memory that all the requests in flight may take together
+    /// The most memory that all running requests may use together
     #[arg(long, value_name = "BYTES", default_value_t = defaults().max_total_bytes)]
     max_total_bytes: usize,
-    /// The size of all that is remembered of conversations
+    /// The most memory for remembering messages that the plugins have already checked
     #[arg(long, value_name = "BYTES", default_value_t = defaults().max_remembered_bytes)]
     max_remembered_bytes: usize,
-    /// How long a client may neither send nor read
+    /// Disconnect a client that neither sends nor reads for this long
     #[arg(long, value_name = "SECONDS", default_value_t = defaults().client_timeout)]
     client_timeout: u32,
-    /// How long the upstream may be silent
+    /// Fail a request if the provider sends nothing for this long
     #[arg(long, value_name = "SECONDS", default_value_t = defaults().upstream_timeout)]
     upstream_timeout: u32,
-    /// How long a stop waits for the requests in flight
+    /// When stopping, wait this long for running requests to finish
     #[arg(long, value_name = "SECONDS", default_value_t = defaults().drain_timeout)]
     drain_timeout: u32,
     #[command(flatten)]
@@ -109,7 +110,7 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn serve(options: &Options) -> Result<()> {
     let (settings, secrets) = (options.settings()?, secrets(options)?);
-    // A stream takes two files, and the usual soft limit is 1,024.
+    // Each stream needs two file descriptors, and the usual soft limit is 1,024.
     rlimit::increase_nofile_limit(u64::MAX)?;
     let _telemetry = Telemetry::start();
     let manager = options.live.start()?;
@@ -150,7 +151,7 @@ fn secrets(options: &Options) -> Result<Secrets> {
     Ok(Secrets { access_token, keys, upstream_key, upstream_keys })
 }
 
-/// One that is set but empty is an error: a secret that failed to mount must not open the gateway.
+/// An empty variable is an error, so that a secret that failed to mount can't leave the gateway open.
 fn secret(variable: &str) -> Result<Option<String>> {
     match env::var(variable).as_deref().map(str::trim) {
         Ok("") => bail!("{variable} is empty. Give it a value, or unset it."),
@@ -160,10 +161,10 @@ fn secret(variable: &str) -> Result<Option<String>> {
     }
 }
 
-/// Gives the name of the first signal to stop. A second one ends the process at once.
+/// Sends the name of the first stop signal. A second signal ends the process at once.
 fn stop_signal() -> io::Result<mpsc::Receiver<&'static str>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let mut next = runtime.block_on(async { signals() })?;
+    let mut next = runtime.block_on(async { signals::listen() })?;
     let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().name("signals".into()).spawn(move || {
         _ = sender.send(runtime.block_on(next()));
@@ -172,26 +173,4 @@ fn stop_signal() -> io::Result<mpsc::Receiver<&'static str>> {
         std::process::exit(1);
     })?;
     Ok(receiver)
-}
-
-#[cfg(unix)]
-fn signals() -> io::Result<impl AsyncFnMut() -> &'static str + Send> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move || {
-        tokio::select! {
-            _ = terminate.recv() => "SIGTERM",
-            _ = interrupt.recv() => "SIGINT",
-        }
-    })
-}
-
-#[cfg(windows)]
-fn signals() -> io::Result<impl AsyncFnMut() -> &'static str + Send> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move || {
-        interrupt.recv().await;
-        "Ctrl-C"
-    })
 }

@@ -1,6 +1,6 @@
 //! `status`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::tz::TimeZone;
 use praisonai_host::journal::Journal;
 use praisonai_host_connect::{AGENTS, AgentStatus, Machine, State};
@@ -8,7 +8,7 @@ use praisonai_host_hook::Agent;
 
 use crate::failure::Reported;
 use crate::host::Pure;
-use crate::output::{self, ClosedPipe};
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -26,15 +26,12 @@ pub fn run(options: &Options) -> Result<()> {
     let manager = Pure::default().manager();
     let statuses = praisonai_host_connect::status(&machine, &agents, &manager)?;
     Journal::losses(&manager.journal_settings()).inspect(|losses| tracing::warn!("{losses}"));
-    let shown = match options.json {
+    output::ignore_closed(match options.json {
         true => output::json(&statuses),
         false => statuses.iter().try_for_each(|status| show(&machine, status)),
-    };
-    match shown {
-        Err(error) if !error.is::<ClosedPipe>() => Err(error),
-        _ if statuses.iter().any(|status| !status.problems.is_empty()) => Err(Reported.into()),
-        _ => Ok(()),
-    }
+    })?;
+    ensure!(statuses.iter().all(|status| status.problems.is_empty()), Reported);
+    Ok(())
 }
 
 fn show(machine: &Machine, status: &AgentStatus) -> Result<()> {

@@ -4,8 +4,8 @@
 
 use std::fs::File;
 
-/// Has glibc reuse freed buffers of up to 8 MiB, and give larger ones back at once. Left alone, it
-/// gives back the buffers of a 400 KB message after each one, and keeps those of a huge one.
+/// Makes glibc reuse freed buffers of up to 8 MiB, and release larger ones at once. By default it
+/// releases the buffers of each 400 KB message, and keeps those of a huge one.
 pub fn reuse_buffers() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: this only sets parameters of the allocator. It is called before any thread starts.

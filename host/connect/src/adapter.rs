@@ -1,4 +1,4 @@
-//! What `connect` and `status` must know about an agent. The hooks themselves are its dialect's.
+//! What `connect` and `status` must know about an agent. `host/hook` defines the hooks themselves.
 
 use std::path::PathBuf;
 

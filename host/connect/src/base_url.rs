@@ -27,8 +27,13 @@ impl BaseUrl {
         })
     }
 
+    /// Like [`in_layers`](Self::in_layers), but a missing setting bypasses the gateway.
+    pub fn required(machine: &Machine, layers: &[Document], pointer: &str) -> Self {
+        Self::in_layers(machine, layers, pointer).unwrap_or_else(|| Self::unset(pointer))
+    }
+
     pub fn unset(pointer: &str) -> Self {
         let key = document::dotted(pointer);
-        Self::Bypassed(format!("{key} is not set. Connect it again, with --gateway."))
+        Self::Bypassed(format!("{key} is not set. Run `connect` again, with --gateway."))
     }
 }

@@ -82,7 +82,7 @@ pub fn connect(
                     replaced.as_ref().and_then(Value::as_str).filter(|url| !url.is_empty()).map(
                         |url| {
                             format!(
-                                "It used {} before, so make that the gateway's upstream.",
+                                "The agent used {} before, so make that the gateway's upstream.",
                                 without_secrets(url)
                             )
                         },
@@ -100,7 +100,7 @@ pub fn connect(
     Ok(outcome)
 }
 
-/// Claude Code takes the folders of its mods from no project's settings.
+/// Claude Code reads the folders of its mods only from the user's settings, not a project's.
 fn claude_mod(machine: &Machine, request: Request) -> Option<ClaudeMod> {
     let is_wanted = request.agent == Agent::ClaudeCode && request.level == Level::User;
     is_wanted.then(|| ClaudeMod::new(&machine.user_dir, &machine.home))
@@ -120,7 +120,7 @@ pub fn disconnect(machine: &Machine, request: Request) -> Result<Outcome> {
         }
         let found = transaction.edit(&file, |it| Ok(hooks::find(&it.document, &this_program)))?;
         if let Some(found) = found {
-            // Pasted settings are in no record.
+            // The record knows nothing of settings that the user pasted from `--print-config`.
             transaction.edit(&file, |draft| {
                 let pointer = child("/env", ClaudeMod::VARIABLE);
                 let ours = claude_mod.as_ref().map(|it| Value::from(it.added_to("")));
@@ -188,8 +188,8 @@ fn check_inside(machine: &Machine, adapter: &dyn Adapter, path: &Path) -> Result
     Ok(())
 }
 
-/// How a hook should name this program. Its place on `PATH` outlives an upgrade that moves the
-/// file, and a project's settings are shared with people who keep it elsewhere.
+/// How a hook should name this program. The entry on `PATH` still works after an upgrade moves
+/// the file. A project's settings get the bare name, because teammates install it elsewhere.
 fn program(machine: &Machine, level: Level, this_program: &str, notes: &mut Vec<String>) -> String {
     let on_path =
         machine.find_program(PROGRAM.name()).filter(|it| real(it) == real(Path::new(this_program)));

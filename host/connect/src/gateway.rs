@@ -9,7 +9,7 @@ use reqwest::Url;
 use reqwest::redirect::Policy;
 
 /// How long `status` waits for a gateway.
-const PATIENCE: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Where a gateway is served, without the `/v1` that some clients add to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl GatewayUrl {
     /// sent, and no redirect is followed.
     pub(crate) fn probe(&self) -> Result<Option<Vec<String>>> {
         let url = Url::parse(&format!("{self}/healthz"))?;
-        let mut client = reqwest::Client::builder().timeout(PATIENCE).redirect(Policy::none());
+        let mut client = reqwest::Client::builder().timeout(PROBE_TIMEOUT).redirect(Policy::none());
         if self.is_local() {
             client = client.no_proxy();
         }

@@ -51,7 +51,7 @@ fn is_ours(program: &str, this_program: &str) -> bool {
     name.starts_with("praisonai") || Path::new(program) == Path::new(this_program)
 }
 
-/// Reads `PROGRAM hook FLAGS...`. A line that goes on to do more than block is the user's own.
+/// Reads `PROGRAM hook FLAGS...`. A command with any other word is the user's own, and gives `None`.
 fn read_command(words: &[String]) -> Option<Setup> {
     let [program, command, rest @ ..] = words else { return None };
     let timeout = Duration::from_secs(Setup::DEFAULT_TIMEOUT);
@@ -85,7 +85,10 @@ pub fn install(
     let before = draft.document.text().to_owned();
     match wanted {
         Settings::Script(script) => {
-            ensure!(found.is_some() || before.is_empty(), "it is not ours. Rename it");
+            ensure!(
+                found.is_some() || before.is_empty(),
+                "it is not ours, and would be overwritten. Rename it"
+            );
             if before.replace("\r\n", "\n") != *script {
                 draft.document.set_text(script.clone())?;
             }
@@ -162,7 +165,7 @@ fn remove_handlers(
     program: &str,
     is_unwanted: impl Fn(&Handler) -> bool,
 ) -> Result<()> {
-    // From the last to the first, so that no removal moves one that is yet to come.
+    // Remove in reverse order, so that the remaining indexes stay valid.
     for handler in handlers(&draft.document, program).iter().rev().filter(|it| is_unwanted(it)) {
         let entry = child(&handler.list, handler.entry);
         match handler.inner.filter(|_| !fills_entry(&draft.document, handler)) {

@@ -1,7 +1,7 @@
 //! Sets another agent up to use the plugins, undoes that, and tells whether the agent is guarded.
 //!
-//! An agent's settings belong to its user. So every edit is a splice that leaves the rest of the
-//! file's bytes alone, and a record keeps what is needed to undo it.
+//! Each edit changes only the bytes that it must, so the user's comments and layout are kept. A
+//! record in `connections.json` keeps what is needed to undo it.
 
 mod adapter;
 mod agents;
@@ -14,6 +14,7 @@ mod hooks;
 mod layers;
 mod machine;
 mod obstacles;
+mod paste;
 mod record;
 mod status;
 mod transaction;
@@ -23,5 +24,6 @@ pub use agents::{AGENTS, title};
 pub use connect::{Outcome, Request, connect, disconnect};
 pub use gateway::GatewayUrl;
 pub use machine::Machine;
+pub use paste::settings_to_paste;
 pub use status::{AgentStatus, State, installed, status};
 pub use transaction::ChangedFile;

@@ -15,13 +15,14 @@ pub fn switched_off(
 ) -> Option<String> {
     let (layer, _) = last_set(layers, pointer).filter(|(_, value)| **value == off)?;
     let (key, file) = (document::dotted(pointer), machine.show(&layer.file.path));
-    Some(format!("Its hooks are switched off. Remove `{key}` from {file}."))
+    Some(format!("The agent's hooks are switched off. Remove `{key}` from {file}."))
 }
 
 /// An obstacle for each of these variables that is on.
 pub fn switched_off_by(machine: &Machine, variables: &[&str]) -> Vec<String> {
     let set = variables.iter().filter(|name| machine.is_on(name));
-    set.map(|name| format!("Its hooks are switched off. Unset the variable {name}.")).collect()
+    set.map(|name| format!("The agent's hooks are switched off. Unset the variable {name}."))
+        .collect()
 }
 
 /// An obstacle for each variable in the object at `pointer` that would make our hook load other
@@ -47,5 +48,8 @@ pub fn harmful_variables(
 
 /// The obstacle of an agent that runs hooks only in a folder that its user trusts.
 pub fn untrusted_folder(program: &str) -> String {
-    format!("It skips these hooks until you trust this folder. Start `{program}` here, and do so.")
+    format!(
+        "The agent skips these hooks until you trust this folder. Start `{program}` here, and \
+         accept its question about trust."
+    )
 }

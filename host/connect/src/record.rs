@@ -24,7 +24,7 @@ pub struct Record {
 /// How to restore each file that one connection has changed.
 pub type Connection = BTreeMap<PathBuf, Undo>;
 
-/// It holds no part of a file but the values that were replaced, since settings may hold keys.
+/// How to restore one file. It keeps only the replaced values, because the rest may hold API keys.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Undo {
     pub syntax: Syntax,

@@ -29,7 +29,7 @@ pub struct Transaction {
     drafts: BTreeMap<PathBuf, Draft>,
 }
 
-/// One file's way from `old` to `new`. `None` is no file.
+/// One file's contents before and after. `None` means that the file does not exist.
 struct Write {
     path: PathBuf,
     old: Option<Vec<u8>>,
@@ -106,7 +106,7 @@ impl Transaction {
     fn plan_drafts(&self) -> Result<Plan> {
         let (mut files, mut writes) = (Vec::new(), Vec::new());
         for (path, draft) in self.drafts.iter().filter(|(_, draft)| !draft.changes.is_empty()) {
-            // A link is the user's, even to a file that holds nothing.
+            // The user made the link, so keep it even if the file is now empty.
             let is_deleted = draft.is_needless && !path.is_symlink();
             let new = (!is_deleted).then(|| draft.document.bytes());
             writes.push(Write { path: path.clone(), old: document::read_bytes(path)?, new });

@@ -15,11 +15,11 @@ use crate::settings::Settings;
 #[derive(Debug, Default)]
 pub(crate) struct Health {
     pub is_failing: AtomicBool,
-    /// Whether the process is ending, so that nothing is worth trying again.
+    /// Whether the process is ending, so that failed exports are not retried.
     pub is_closing: AtomicBool,
 }
 
-/// The SDK calls it on a plain thread of its own, so it brings the runtime that `reqwest` needs.
+/// The SDK calls this from a thread with no async runtime, so it has its own for `reqwest`.
 #[derive(Debug)]
 pub(crate) struct Client {
     /// What it sends, for messages.
@@ -65,9 +65,9 @@ impl Client {
         let subject = self.subject;
         match (self.health.is_failing.swap(fault.is_some(), Relaxed), fault) {
             (false, Some(fault)) => tracing::warn!(
-                "Can't export {subject} to {collector}: {fault}. They are lost until it takes them."
+                "Can't export {subject} to {collector}: {fault}. They are lost until it recovers."
             ),
-            (true, None) => tracing::info!("{collector} takes {subject} again."),
+            (true, None) => tracing::info!("{collector} accepts {subject} again."),
             _ => {}
         }
     }

@@ -8,7 +8,7 @@ use praisonai_plugin_api::{Context, Map};
 
 use crate::span::{Parent, Span, clipped};
 
-/// The JSON-RPC errors that are the caller's mistake, and so no failure of a server.
+/// The JSON-RPC errors that are the caller's mistake, and don't mark the span as failed.
 const CALLERS_ERRORS: [i32; 5] = [-32700, -32600, -32601, -32602, -32002];
 
 /// A request that is about to be sent to a model.
@@ -38,7 +38,7 @@ impl Span {
         })
     }
 
-    /// Notes how such a request ended. `outcome` is the word that the gateway logs.
+    /// Notes how a gateway request ended. `outcome` is the word that the gateway logs.
     pub fn set_http_response(&mut self, status: u16, outcome: &'static str) {
         self.set("http.response.status_code", i64::from(status));
         self.set("praisonai.outcome", outcome);
@@ -129,14 +129,14 @@ impl Span {
         })
     }
 
-    /// Notes how such a request came.
+    /// Notes an MCP request's id, protocol version and transport.
     pub fn set_mcp_transport(&mut self, request_id: &str, version: &str, is_http: bool) {
         self.set_name("jsonrpc.request.id", request_id);
         self.set_name("mcp.protocol.version", version);
         self.set("network.transport", if is_http { "tcp" } else { "pipe" });
     }
 
-    /// Notes the JSON-RPC error that such a request was answered with.
+    /// Notes the JSON-RPC error that an MCP request was answered with.
     pub fn set_mcp_error(&mut self, code: i32) {
         self.set("rpc.status_code", code.to_string());
         if !CALLERS_ERRORS.contains(&code) {

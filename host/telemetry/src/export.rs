@@ -26,8 +26,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The export of this process. Dropping it sends what is left, and waits half a second at most.
 ///
-/// Spans and decisions wait in queues of a fixed size, which other threads send. So a collector
-/// that is slow or down costs data, and never time.
+/// Spans and decisions wait in queues of a fixed size, which other threads send. If a
+/// collector is slow or down, data is dropped and no request waits.
 #[must_use = "the export ends when it is dropped"]
 pub struct Telemetry(Vec<Exporter>);
 
@@ -38,11 +38,10 @@ struct Exporter {
 }
 
 impl Telemetry {
-    /// Starts what the `OTEL_*` variables ask for, which without them is nothing. Call it once,
-    /// outside async code.
+    /// Starts the exports that the `OTEL_*` variables ask for, if any. Call it once, outside async
+    /// code.
     ///
-    /// A variable that can't be followed is a warning and no error, since it may be meant for
-    /// another program.
+    /// An unusable variable gives only a warning, because it may be meant for another program.
     pub fn start() -> Self {
         let instance = new_id();
         let traces = Exporter::start("traces", TRACES, |settings, client| {
@@ -115,7 +114,7 @@ impl std::fmt::Debug for Telemetry {
     }
 }
 
-/// Our own attributes, but for those that the variables set. `instance` tells replicas apart.
+/// Our default attributes, unless the variables set them. `instance` tells replicas apart.
 fn resource(instance: &str) -> Resource {
     let given = Resource::builder_empty().with_detector(Box::new(EnvResourceDetector::new()));
     let given = given.build();

@@ -1,7 +1,7 @@
 //! Exports traces and decisions by OTLP, as the standard `OTEL_*` variables ask.
 //!
 //! [`Telemetry::start`] switches it on for the process. Until then a [`Span`] is empty, and costs
-//! one load. No span takes conversation text, and a decision is exported without it.
+//! one atomic load. Neither spans nor decisions contain conversation text.
 
 mod client;
 mod conventions;

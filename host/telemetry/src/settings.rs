@@ -71,7 +71,7 @@ impl Signal {
             "http/protobuf" => Ok(Protocol::HttpBinary),
             "http/json" => Ok(Protocol::HttpJson),
             _ => Err(format!(
-                "{name} is {protocol:?}, which praisonai does not speak. Set it to http/protobuf \
+                "{name} is {protocol:?}, which is not supported. Set it to http/protobuf \
                  or http/json, and use the collector's HTTP port, which is usually 4318"
             )),
         }

@@ -164,7 +164,7 @@ impl Span {
         self.is_traced().then(|| self.as_parent().to_context().attach())
     }
 
-    /// Marks it as failed. `error_type` is a word or a code, and never a message. The first counts.
+    /// Marks it as failed. `error_type` is a word or a code, and never a message. The first call wins.
     pub fn fail(&mut self, error_type: &str) {
         if let Some(open) = self.0.as_mut().filter(|open| !open.has_failed) {
             open.has_failed = true;

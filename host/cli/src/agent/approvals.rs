@@ -21,7 +21,7 @@ pub struct Approvals(Arc<Shared>);
 
 struct Shared {
     working_dir: PathBuf,
-    /// The home folder, or one above it, holds too much to count as a project.
+    /// False in the home folder and above it, where "the project's files" would cover too much.
     is_project: bool,
     allowed: Mutex<HashSet<Allowance>>,
     /// The arguments of the edit whose diff the user has just approved.
@@ -60,7 +60,7 @@ impl Approvals {
         }))
     }
 
-    /// `scope` with the user to ask, if there is a terminal.
+    /// Makes `scope` ask the user for approvals, if there is a terminal.
     pub fn asking(&self, scope: Scope, interrupt: &Interrupt) -> Scope {
         if !host::can_ask() {
             return scope;
@@ -75,7 +75,7 @@ impl Approvals {
         )
     }
 
-    /// `scope` in which viewing the project's files needs no approval.
+    /// Makes `scope` allow viewing the project's files without approval.
     pub fn viewing_freely(&self, scope: Scope) -> Scope {
         let approvals = self.clone();
         scope.with_standing_approval(move |tool, input| {
@@ -95,7 +95,7 @@ impl Approvals {
         (!is_seen).then(|| diff::of_call(tool, input, &self.0.working_dir))?
     }
 
-    /// Anything but yes or always is no.
+    /// Any answer other than yes or always counts as no.
     fn ask(&self, question: &Question<'_>, interrupt: &Interrupt) -> bool {
         let call = question.call;
         let diff = call.and_then(|(tool, input)| diff::of_call(tool, input, &self.0.working_dir));
@@ -122,7 +122,7 @@ impl Approvals {
         is_approved
     }
 
-    /// Hidden files are left out, since those such as `.git/config` make other programs run code.
+    /// Hidden files are excluded, because files such as `.git/config` make other programs run code.
     fn allowance(&self, tool: &str, input: &Map) -> Option<Allowance> {
         match tool {
             "terminal" => input["command"].as_text().cloned().map(Allowance::Command),

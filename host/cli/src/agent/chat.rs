@@ -19,7 +19,7 @@ const COMMANDS: [(&str, &str); 5] = [
     ("/clear", "Start a new conversation"),
     ("/exit", "End the chat, as Ctrl-D does"),
     ("/help", "List the commands"),
-    ("/model", "Show the model, or with provider/name change it"),
+    ("/model", "Show the model. `/model provider/name` changes it"),
     ("/reload", "Load the plugins and the config again"),
 ];
 
@@ -31,7 +31,7 @@ const CODER: &str = "You are a coding assistant in the user's project. Use `file
 pub struct Options {
     /// The first prompt
     prompt: Option<String>,
-    /// Go on with a conversation: the one with this id or file, or else the last in this folder
+    /// Continue a conversation, given by its id or file [default: the last one in this folder]
     #[arg(long, value_name = "ID")]
     resume: Option<Option<String>>,
     #[command(flatten)]
@@ -70,7 +70,7 @@ fn talk(ready: &Ready, options: &Options, interrupt: &Interrupt) -> Result<()> {
         greet(agent, &session);
     }
 
-    // A script learns of a failure from the exit code. A person has seen it.
+    // Only piped input gets a failing exit code. On a terminal, the user has seen the error.
     let mut code = ExitCode::SUCCESS;
     let mut first = options.prompt.clone();
     while let Some(line) = first.take().map_or_else(|| input.line(), |it| Ok(Some(it)))? {

@@ -1,4 +1,4 @@
-//! An edit of `file_editor`, as a person reads it.
+//! Shows a `file_editor` edit as a diff.
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,10 +6,12 @@ use std::time::Duration;
 use praisonai_host::api::Map;
 use similar::TextDiff;
 
-/// After this long, the diff is still right but no longer the shortest.
-const PATIENCE: Duration = Duration::from_secs(1);
+use crate::output;
 
-/// The unified diff of what a call would change. There is none if it is no edit, or would fail.
+/// After this long, the diff is still right but no longer the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The unified diff of what a call would change. `None` if it is not an edit, or would fail.
 pub fn of_call(tool: &str, input: &Map, working_dir: &Path) -> Option<String> {
     let change = (tool == "file_editor")
         .then(|| praisonai_plugin_workspace::preview(working_dir, input))??;
@@ -19,7 +21,7 @@ pub fn of_call(tool: &str, input: &Map, working_dir: &Path) -> Option<String> {
     // Only a line feed ends a line, so that a lone carriage return is seen.
     let before: Vec<_> = change.before.iter().flat_map(|it| it.split_inclusive('\n')).collect();
     let after: Vec<_> = change.after.split_inclusive('\n').collect();
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&before, &after);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&before, &after);
     for hunk in diff.unified_diff().iter_hunks() {
         lines.push(hunk.header().to_string());
         lines.extend(hunk.iter_changes().map(|line| {
@@ -34,8 +36,7 @@ pub fn of_call(tool: &str, input: &Map, working_dir: &Path) -> Option<String> {
 /// One line, with an escape for each code that a terminal would act on or that reorders text.
 /// Removing them would hide part of what the user is asked to approve.
 pub fn visible(line: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let is_code = |c: char| c.is_control() && c != '\t' || reorders(c);
+    let is_code = |c: char| c.is_control() && c != '\t' || output::reorders_text(c);
     line.chars()
         .map(|c| if is_code(c) { c.escape_default().collect() } else { c.to_string() })
         .collect()

@@ -105,7 +105,5 @@ fn show_diff(diff: &str) {
 }
 
 fn preview(text: &str) {
-    let shown: String = text.chars().take(PREVIEW).collect();
-    let more = if shown.len() < text.len() { "…" } else { "" };
-    output::note(format_args!("  · {}{more}", shown.replace('\n', " ")));
+    output::note(format_args!("  · {}", output::shortened(text, PREVIEW).replace('\n', " ")));
 }

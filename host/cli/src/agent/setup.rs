@@ -22,18 +22,18 @@ pub struct AgentOptions {
     /// The system message
     #[arg(long, value_name = "TEXT")]
     instructions: Option<String>,
-    /// Offer only this tool; give it again for more [default: all]
+    /// Offer only this tool to the model. May be repeated [default: all]
     #[arg(long = "tool", value_name = "NAME")]
     tools: Vec<String>,
-    /// The most replies in answer to one prompt
+    /// The most model replies for one prompt, counting those that call tools
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_steps,
           value_parser = value_parser!(u32).range(1..))]
     max_steps: u32,
-    /// How long the model may be silent
+    /// Fail a request if the model sends nothing for this long
     #[arg(long, value_name = "SECONDS", default_value_t = Settings::default().timeout_ms / 1000,
           value_parser = value_parser!(u64).range(1..=86_400))]
     timeout: u64,
-    /// The size of the model's context
+    /// The size of the model's context window, in tokens
     #[arg(long, value_name = "N", default_value_t = Settings::default().context_tokens)]
     context_tokens: usize,
     /// The most tokens in one reply, reasoning included [default: the model's limit]
@@ -43,7 +43,7 @@ pub struct AgentOptions {
     #[arg(long, value_name = "LEVEL", ignore_case = true,
           value_parser = PossibleValuesParser::new(Effort::NAMES).try_map(|it| it.parse::<Effort>()))]
     reasoning_effort: Option<Effort>,
-    /// Show each hook's turn on stderr
+    /// Show on stderr what each hook did
     #[arg(long)]
     trace: bool,
 }
@@ -65,7 +65,7 @@ pub struct Ready {
 }
 
 impl AgentOptions {
-    /// `plugins` is called only once the model is known to be named well.
+    /// Checks the model's name before it calls `plugins`, which may take long to load them.
     pub fn agent(
         &self,
         role: Role,

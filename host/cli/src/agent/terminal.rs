@@ -16,8 +16,8 @@ use crate::{failure, output};
 /// The most bytes of one prompt on stdin.
 const MAX_PROMPT: u64 = 16 << 20;
 
-/// Ctrl-C cancels the turn in flight. If there is none, or it is cancelled already and a hook
-/// holds it up, Ctrl-C ends the process.
+/// Ctrl-C cancels the running turn. If no turn is running, or a hook still blocks one that was
+/// cancelled, Ctrl-C ends the process.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<Mutex<Option<CancellationToken>>>);
 

@@ -26,30 +26,30 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Show all about one record, whose id is in a denial's message
+    /// Show every field of one record. A denial's message ends with its record's id
     id: Option<String>,
-    /// Show only denials, with those that a watching plugin would have made
+    /// Show only denials, including those that a `watch_only` plugin would have made
     #[arg(long)]
     denied: bool,
-    /// Start at this time: 14:00, 5m, yesterday, 2027-01-31
+    /// Show only records from this time on, such as 14:00, 5m, yesterday or 2027-01-31
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
-    /// End with this time
+    /// Show only records up to this time
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
     /// Show only this plugin's records
     #[arg(long, value_name = "NAME")]
     plugin: Option<String>,
-    /// Show only this session, by its id or the start of that
+    /// Show only this session's records. The start of the id is enough
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Go on showing records as they are written
+    /// Keep running, and show new records as they are written
     #[arg(long, short, conflicts_with_all = ["id", "summary"])]
     follow: bool,
     /// Count the records by day, plugin and rule
     #[arg(long)]
     summary: bool,
-    /// Print one JSON object a line
+    /// Print one JSON object per line
     #[arg(long)]
     json: bool,
 }
@@ -155,7 +155,7 @@ impl Records {
                 if self.damaged <= MAX_WARNINGS {
                     tracing::warn!("Line {line} of {} is skipped: {why}.", path.display());
                 } else if self.damaged == MAX_WARNINGS + 1 {
-                    tracing::warn!("More lines are skipped.");
+                    tracing::warn!("More lines are skipped, and not listed here.");
                 }
                 Ok(())
             }

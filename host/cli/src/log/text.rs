@@ -30,15 +30,13 @@ pub fn heading() -> String {
 pub fn row(record: &Record, zone: &TimeZone) -> String {
     let Record { id, plugin, agent, front, sender, tool, hook, count, .. } = record;
     let time = zone.to_datetime(record.time).strftime("%F %T").to_string();
-    let mut call =
+    let call =
         match (tool.as_str(), [record.command.clone(), record.paths.join(" ")].join(" ").trim()) {
             ("", _) => format!("({hook})"),
             (_, "") => tool.clone(),
             (_, subject) => format!("{tool}: {subject}"),
         };
-    if let Some((at, _)) = call.char_indices().nth(MAX_CALL) {
-        call.replace_range(at.., "…");
-    }
+    let call = output::shortened(&call, MAX_CALL);
     let mut reason = match record.decision {
         Decision::Edit => format!("changed {}", record.changed.join(", ")),
         _ if hook == "after_tool" => format!("the result: {}", record.reason),
@@ -60,7 +58,7 @@ pub fn row(record: &Record, zone: &TimeZone) -> String {
     )
 }
 
-/// All of a record but its event, a field on each line.
+/// Every field of a record except its event, one on each line.
 pub fn details(record: &Record, zone: &TimeZone) -> String {
     let time = record.time.to_zoned_datetime(zone.clone()).strftime("%F %T%.3f %:z").to_string();
     let count = if record.count > 1 { record.count.to_string() } else { String::new() };
@@ -86,7 +84,7 @@ pub fn details(record: &Record, zone: &TimeZone) -> String {
         ("folder", &record.working_dir),
         ("project", &record.project_dir),
     ];
-    // Later lines of a text have no name, so that it can't pass for another field.
+    // The later lines of a value are indented, so that they can't imitate another field.
     let lines = fields.iter().flat_map(|(name, text)| {
         let names = [*name].into_iter().chain(std::iter::repeat(""));
         names.zip(text.lines()).map(|(name, text)| format!("{name:<9} {}\n", inert(text)))
@@ -111,7 +109,7 @@ pub fn summary(counts: &[Count]) -> String {
 fn decision(decision: Decision, enforced: bool, plugin: &str) -> String {
     match decision {
         _ if enforced => decision.name().into(),
-        // Only the journal's own failure has no plugin and stops nothing.
+        // A failure that has no plugin and stopped nothing is the journal's count of lost records.
         Decision::Fail if plugin.is_empty() => "lost".into(),
         Decision::Fail => "fail open".into(),
         _ => format!("would {}", decision.name()),
@@ -132,10 +130,12 @@ fn line<const N: usize>(columns: &[(&str, usize); N], cells: [&str; N]) -> Strin
 
 /// An agent's text on one line, with nothing that a terminal would act on.
 fn inert(text: &str) -> Cow<'_, str> {
-    // These reverse the direction of the text after them, so a command would read as another.
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
         return text.into();
     }
-    output::plain(text).replace(reorders, "").replace('\n', " ↵ ").replace('\t', " ").into()
+    output::plain(text)
+        .replace(output::reorders_text, "")
+        .replace('\n', " ↵ ")
+        .replace('\t', " ")
+        .into()
 }

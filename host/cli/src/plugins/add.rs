@@ -10,8 +10,8 @@ use praisonai_host::install::{
 };
 use praisonai_host_base::PROGRAM;
 
-use super::installing::{self, Narrowing};
-use super::put::{Consent, Put, advise, describe, show_changes};
+use super::installation::{Consent, Installation, advise, describe, show_changes};
+use super::installing::{self, SourcePart};
 use crate::host::Pure;
 use crate::output;
 
@@ -21,7 +21,7 @@ pub struct Options {
     #[arg(required_unless_present = "upgrade")]
     source: Option<String>,
     #[command(flatten)]
-    narrowing: Narrowing,
+    part: SourcePart,
     /// The minisign public key, or its file, that the archive must be signed with
     #[arg(long, value_name = "PUBLIC", requires = "source")]
     key: Option<String>,
@@ -57,7 +57,7 @@ pub fn run(options: &Options) -> Result<()> {
     let recorded = options.source.as_deref().and_then(|name| lock_file.find(name));
     let key = options.key.as_deref().map(public_key).transpose()?;
     match (&options.source, recorded.filter(|_| options.upgrade)) {
-        (None, _) | (_, Some(_)) if options.narrowing.is_given() => {
+        (None, _) | (_, Some(_)) if options.part.is_given() => {
             bail!("--rev and --subdir need a source, not the name of an installed plugin")
         }
         (_, Some(_)) if options.alias.is_some() => {
@@ -76,7 +76,7 @@ pub fn run(options: &Options) -> Result<()> {
             job.add(job.installer.fetch_again_with_key(file, key)?, &record.source.to_string())
         }
         (Some(typed), None) => {
-            let source = options.narrowing.source(typed, &manager)?;
+            let source = options.part.source(typed, &manager)?;
             job.refresh(&source)?;
             let label = if let Source::Path { .. } = source { typed } else { &source.to_string() };
             let mut wanted = FetchOptions::default();
@@ -86,7 +86,8 @@ pub fn run(options: &Options) -> Result<()> {
     }
 }
 
-/// A key is read as a key first, so that no file in the working directory can stand in for it.
+/// Parses the text as a key before trying it as a path, so that a file with the key's name can't
+/// replace the key.
 fn public_key(typed: &str) -> Result<PublicKey> {
     typed.parse().or_else(|cause| match Path::new(typed) {
         path if path.exists() => PublicKey::read(path).map_err(|cause| anyhow!("{typed}: {cause}")),
@@ -106,7 +107,7 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// A plugin that fails costs only its own upgrade.
+    /// If one plugin fails, the others are still upgraded.
     fn upgrade_all(&self, lock_file: &LockFile) -> Result<()> {
         if lock_file.plugins().is_empty() {
             return output::line("No plugins have been added");
@@ -123,7 +124,7 @@ impl Job<'_> {
         })
     }
 
-    /// An upgrade starts from the latest catalogue.
+    /// Before an upgrade from a marketplace, fetches its latest catalogue.
     fn refresh(&self, source: &Source) -> Result<()> {
         if let Source::Marketplace { marketplace, .. } = source
             && self.options.upgrade
@@ -138,7 +139,7 @@ impl Job<'_> {
         let Options { dry_run, upgrade, consent, global, .. } = *self.options;
         if !dry_run {
             let (manager, installer) = (self.manager, &self.installer);
-            return Put { manager, installer, replace: upgrade, consent, global }
+            return Installation { manager, installer, replace: upgrade, consent, global }
                 .run(fetched, label);
         }
         describe("Discovered", &fetched, label)?;

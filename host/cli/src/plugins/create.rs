@@ -1,6 +1,5 @@
 //! `plugins create`, `init` and `template`.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +7,7 @@ use praisonai_host::PluginManager;
 use praisonai_host::admit::Status;
 use praisonai_host::config::Origin;
 use praisonai_host::template::Template;
+use praisonai_host_base::{PROGRAM, saved};
 
 use crate::host::{self, Pure};
 use crate::output;
@@ -17,7 +17,7 @@ pub struct Options {
     /// The plugin's name
     name: String,
     #[command(flatten)]
-    shape: Shape,
+    flags: TemplateFlags,
 }
 
 #[derive(clap::Args)]
@@ -26,11 +26,11 @@ pub struct TemplateOptions {
     #[arg(default_value = "my_plugin")]
     name: String,
     #[command(flatten)]
-    shape: Shape,
+    flags: TemplateFlags,
 }
 
 #[derive(clap::Args)]
-struct Shape {
+struct TemplateFlags {
     /// The plugin's description
     #[arg(long, short)]
     description: Option<String>,
@@ -52,17 +52,17 @@ struct Shape {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    options.shape.write(&options.name)
+    options.flags.write(&options.name)
 }
 
-pub fn template(TemplateOptions { name, shape }: &TemplateOptions) -> Result<()> {
-    if shape.as_crate || shape.output.is_some() {
-        return shape.write(name);
+pub fn template(TemplateOptions { name, flags }: &TemplateOptions) -> Result<()> {
+    if flags.as_crate || flags.output.is_some() {
+        return flags.write(name);
     }
-    output::write(&shape.template(name)?.single_file())
+    output::write(&flags.template(name)?.single_file())
 }
 
-impl Shape {
+impl TemplateFlags {
     fn template(&self, name: &str) -> Result<Template> {
         let [description, author] =
             [&self.description, &self.author].map(|text| text.as_deref().unwrap_or_default());
@@ -88,17 +88,17 @@ impl Shape {
         let written = if self.as_crate {
             template.write_crate(&path)
         } else {
-            replace(&path, &template.single_file())
+            saved::replace(&path, template.single_file().as_bytes())
         };
         written.with_context(|| format!("can't write {shown}"))?;
         output::line(format_args!("Created plugin: {shown}"))?;
 
         let steps = next_steps(&template, &path, &manager);
         output::note("Edit it, then run:");
-        steps.iter().for_each(|step| output::note(format_args!("  praisonai plugins {step}")));
+        steps.iter().for_each(|step| output::note(format_args!("  {PROGRAM} plugins {step}")));
         if let Ok(quoted) = shlex::try_quote(&shown) {
             output::note(format_args!(
-                "While you edit, run: praisonai plugins dev {quoted} --test"
+                "While you edit, run: {PROGRAM} plugins dev {quoted} --test"
             ));
         }
         Ok(())
@@ -115,13 +115,9 @@ impl Shape {
     }
 }
 
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    praisonai_host_base::saved::replace(path, text.as_bytes())
-}
-
 /// The commands that lead from a new plugin at `path` to a call of its tool.
 fn next_steps(template: &Template, path: &Path, manager: &PluginManager) -> Vec<String> {
-    // A broken config is the next command's to report.
+    // If the config is broken, the next command will report it.
     let inventory = manager.discover_plugins().unwrap_or_default();
     let real = path.canonicalize().ok();
     let is_it =

@@ -84,7 +84,7 @@ pub fn dev(options: &DevOptions) -> Result<()> {
         ensure!(json != "-", "`dev` can't read stdin again for each build; give the JSON itself");
         call::object(json)?;
     }
-    // After an upgrade, the system no longer tells where this program was.
+    // Read this program's path now: if an upgrade replaces the file, `current_exe` stops working.
     let (project, program) = (options.subject.find()?, env::current_exe()?);
     let mut changes = project.changes();
     let mut has_editor_project = false;

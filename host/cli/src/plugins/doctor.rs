@@ -1,11 +1,11 @@
 //! `plugins doctor`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use praisonai_host::{Checkup, Diagnosis};
 
+use super::ReportFlags;
 use crate::failure::Reported;
-use crate::host::Pure;
-use crate::output::{self, ClosedPipe};
+use crate::output;
 
 const PURE: &str = "External plugins are suppressed for this run (--pure / PRAISONAI_NO_PLUGINS).";
 const TIP: &str = "Tip: run any command with --pure / --no-plugins (or PRAISONAI_NO_PLUGINS=1) \
@@ -16,21 +16,16 @@ pub struct Options {
     /// Load the enabled plugins, to also check their code, their ABI and their options
     #[arg(long, short)]
     load: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    pure: Pure,
+    report: ReportFlags,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let diagnosis = options.pure.manager().diagnose(options.load)?;
-    let shown = if options.json { output::json(&diagnosis) } else { show(&diagnosis) };
-    match shown {
-        Err(error) if !error.is::<ClosedPipe>() => Err(error),
-        _ if diagnosis.issue_count() > 0 => Err(Reported.into()),
-        _ => Ok(()),
-    }
+    let diagnosis = options.report.pure.manager().diagnose(options.load)?;
+    let shown = if options.report.json { output::json(&diagnosis) } else { show(&diagnosis) };
+    output::ignore_closed(shown)?;
+    ensure!(diagnosis.issue_count() == 0, Reported);
+    Ok(())
 }
 
 fn show(diagnosis: &Diagnosis) -> Result<()> {

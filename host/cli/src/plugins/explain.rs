@@ -7,19 +7,15 @@ use praisonai_host::api::manifest::Role;
 use praisonai_host_base::{PROGRAM, name};
 use serde::Serialize;
 
-use super::describe;
-use crate::host::Pure;
+use super::{ReportFlags, describe};
 use crate::output::{self, one_line};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The hook's name, such as `before_tool`
     hook: String,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    pure: Pure,
+    report: ReportFlags,
 }
 
 #[derive(Serialize)]
@@ -39,7 +35,7 @@ pub fn run(options: &Options) -> Result<()> {
         let suggestion = name::suggestion(&options.hook, HOOKS.iter().map(|spec| spec.name));
         format!("There is no hook '{}'.{suggestion}", options.hook)
     })?;
-    let inventory = options.pure.manager().discover_plugins()?;
+    let inventory = options.report.pure.manager().discover_plugins()?;
     describe::warn_of_problems(&inventory);
     let enabled = inventory.plugins.iter().filter(|plugin| describe::is_enabled(plugin));
     for plugin in enabled.filter(|it| it.code.is_ok() && !it.complete) {
@@ -58,7 +54,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
 
     let rows: Vec<_> = inventory.explain(spec.name).into_iter().map(Row::new).collect();
-    if options.json {
+    if options.report.json {
         return output::json(&rows);
     }
     output::line(format_args!("{}: {}", spec.name, spec.moment.trim()))?;

@@ -4,8 +4,7 @@ use anyhow::Result;
 use praisonai_host::Subject;
 
 use super::describe::{self, Details};
-use super::load;
-use crate::host::Pure;
+use super::{ReportFlags, load};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -15,20 +14,17 @@ pub struct Options {
     /// Load the plugin, and also show its options and its tools' parameters
     #[arg(long, short)]
     load: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    pure: Pure,
+    report: ReportFlags,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let manager = options.pure.manager();
+    let manager = options.report.pure.manager();
     let subject = Subject::Named(&options.name);
     let dry_run = options.load.then(|| manager.try_loading(subject)).transpose()?;
     let inventory = manager.discover_plugins()?;
     let plugin = inventory.find(&options.name)?;
-    if options.json {
+    if options.report.json {
         output::json(&Details::new(&inventory, plugin, dry_run.as_ref()))?;
     } else {
         output::line(describe::details(&inventory, plugin, dry_run.as_ref()))?;

@@ -11,7 +11,7 @@ use crate::output::{self, ClosedPipe};
 
 // The flags that choose a part of a repository.
 #[derive(clap::Args)]
-pub struct Narrowing {
+pub struct SourcePart {
     /// The branch, tag or commit of a git repository
     #[arg(long, visible_alias = "ref", value_name = "REVISION")]
     rev: Option<String>,
@@ -20,7 +20,7 @@ pub struct Narrowing {
     subdir: Option<String>,
 }
 
-impl Narrowing {
+impl SourcePart {
     pub fn is_given(&self) -> bool {
         self.rev.is_some() || self.subdir.is_some()
     }
@@ -36,7 +36,7 @@ pub fn installer(manager: &PluginManager) -> Installer<'_> {
     Installer::new(manager).progress(&|line| output::note(line)).downloader(&*HTTPS)
 }
 
-/// A person's no is an answer. A script that does not say yes has failed.
+/// On a terminal, a no cancels without an error. Elsewhere it is an error, so that scripts notice.
 pub fn confirm(question: &str) -> Result<bool> {
     if crate::host::confirm(question) {
         return Ok(true);
@@ -48,7 +48,7 @@ pub fn confirm(question: &str) -> Result<bool> {
     output::line("Cancelled.").map(|()| false)
 }
 
-/// Goes on after a failure, or after the reader has gone, and fails at the end.
+/// Runs `job` for every item, even after a failure or a closed stdout. Fails at the end if any did.
 pub fn try_each<T>(
     items: impl IntoIterator<Item = T>,
     verb: &str,

@@ -20,7 +20,7 @@ pub fn run(options: &Options) -> Result<()> {
     let password = || match (!options.no_password).then(|| password(true)).transpose()? {
         // An unset secret in CI reads as empty, and must not leave a key unprotected.
         Some(empty) if empty.is_empty() => {
-            Err("the password is empty; or use --no-password".into())
+            Err("the password is empty. For a key without one, use --no-password".into())
         }
         password => Ok(password),
     };

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use praisonai_host::admit::ProblemKind;
 use praisonai_host::{DryRun, Subject};
 
+use super::ReportFlags;
 use super::describe::{self, Details};
-use crate::host::Pure;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -18,15 +18,12 @@ pub struct Options {
     /// Also show each tool's schema
     #[arg(long, short)]
     verbose: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    pure: Pure,
+    report: ReportFlags,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let manager = options.pure.manager();
+    let manager = options.report.pure.manager();
     let dry_run = manager.try_loading(Subject::At(&options.path))?;
     ensure!(
         dry_run.plugins().next().is_some(),
@@ -35,13 +32,10 @@ pub fn run(options: &Options) -> Result<()> {
     );
     require_all(&dry_run)?;
     let inventory = manager.scan(slice::from_ref(&options.path))?;
-    let plugins = inventory.plugins.iter();
-    if options.json {
-        return output::json(&Vec::from_iter(
-            plugins.map(|it| Details::new(&inventory, it, Some(&dry_run))),
-        ));
+    if options.report.json {
+        return output::json(&Details::all(&inventory, Some(&dry_run)));
     }
-    for plugin in plugins {
+    for plugin in &inventory.plugins {
         let details = describe::details(&inventory, plugin, Some(&dry_run));
         output::line(format_args!("Loaded plugin: {details}"))?;
         for tool in dry_run.tools(plugin).filter(|_| options.verbose) {
@@ -55,12 +49,12 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless every plugin of the dry run loaded, and warns of what is amiss with those that did.
+/// Fails unless every plugin of the dry run loaded, and warns of the problems of those that did.
 pub fn require_all(dry_run: &DryRun) -> Result<()> {
     let failures: Vec<_> = dry_run.plugins().filter_map(|plugin| dry_run.failure(plugin)).collect();
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     let problems = dry_run.plugins().flat_map(|it| dry_run.inventory().problems_of(it.name()));
-    // A file that is named takes the place of its installed copy, which is no fault.
+    // A plugin that is loaded by its path shadows its installed copy on purpose.
     let problems = problems.filter(|problem| problem.kind != ProblemKind::Shadowed);
     problems.for_each(|problem| tracing::warn!("{}", problem.message));
     Ok(())

@@ -5,7 +5,7 @@ use praisonai_host::install::{AddedMarketplace, Hit, Installer};
 use praisonai_host_base::PROGRAM;
 use serde_json::json;
 
-use super::installing::{self, Narrowing};
+use super::installing::{self, SourcePart};
 use crate::host::Pure;
 use crate::output;
 
@@ -19,7 +19,7 @@ pub enum Command {
         /// A folder, a git address or owner/repo
         source: String,
         #[command(flatten)]
-        narrowing: Narrowing,
+        part: SourcePart,
     },
     /// List the marketplaces that were added
     List {
@@ -54,8 +54,8 @@ pub fn run(command: &Command) -> Result<()> {
     let update =
         |added: AddedMarketplace| report("updated", &installer.update_marketplace(&added)?);
     match command {
-        Command::Add { source, narrowing } => {
-            report("added", &installer.add_marketplace(&narrowing.source(source, &manager)?)?)
+        Command::Add { source, part } => {
+            report("added", &installer.add_marketplace(&part.source(source, &manager)?)?)
         }
         Command::List { json } => list(&installer, *json),
         Command::Remove { name } => {
@@ -90,11 +90,11 @@ pub fn search(options: &SearchOptions) -> Result<()> {
     let rows = hits.iter().map(|hit| {
         let manifest = &hit.entry.manifest;
         let mark = if hit.can_be_installed() { "" } else { "(can't be installed) " };
-        let description = mark.chars().chain(manifest.description.iter().flat_map(|it| it.chars()));
+        let description = format!("{mark}{}", manifest.description.as_deref().unwrap_or_default());
         [
             format!("{}@{}", manifest.name, hit.marketplace),
             manifest.version.clone().unwrap_or("-".into()),
-            output::one_line(&description.take(DESCRIPTION).collect::<String>()),
+            output::shortened(&output::one_line(&description), DESCRIPTION),
         ]
     });
     if hits.is_empty() { Ok(()) } else { output::table(["Plugin", "Version", "Description"], rows) }

@@ -10,13 +10,13 @@ mod doctor;
 mod emit;
 mod explain;
 mod info;
+mod installation;
 mod installing;
 mod keygen;
 mod list;
 mod load;
 mod marketplace;
 mod pack;
-mod put;
 mod reload;
 mod remove;
 mod rollback;
@@ -26,6 +26,18 @@ mod sync;
 mod trust;
 
 use anyhow::Result;
+
+use crate::host::Pure;
+
+// The flags of the commands that report on plugins.
+#[derive(clap::Args)]
+struct ReportFlags {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    pure: Pure,
+}
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -82,7 +94,7 @@ pub enum Command {
     Dev(develop::DevOptions),
     /// Run a plugin's tests
     Test(develop::TestOptions),
-    /// Be the host of a test's `Harness`, on stdin and stdout
+    /// Run the host for a test's `Harness`, on stdin and stdout
     #[command(hide = true)]
     Harness,
     /// Show which plugins run at a hook, in what order, and why any are skipped

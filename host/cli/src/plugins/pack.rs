@@ -26,7 +26,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    // A wrong password must not cost the author a long build.
+    // Read the key first, so that a wrong password fails before a long build.
     let key = options.sign.as_ref().map(|path| {
         SecretKey::read(path, || keygen::password(false))
             .map_err(|cause| anyhow!("{}: {cause}", path.display()))

@@ -15,9 +15,11 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let manager = options.pure.manager();
-    // First, since what fails here may be fine in a host that runs in another project.
+    // Tell the hosts before loading here: a plugin that fails here may load in another project.
     if !manager.request_reload()? {
-        output::note("Running hosts were not told: pure mode is on, or your folder is missing.");
+        output::note(
+            "Running hosts were not told to reload: pure mode is on, or ~/.praisonai is missing.",
+        );
     }
     let snapshot = manager.load()?;
     output::line(live::summary(&snapshot))?;

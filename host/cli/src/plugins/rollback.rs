@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use super::installation::{Consent, Installation};
 use super::installing;
-use super::put::{Consent, Put};
 use crate::host::Pure;
 
 #[derive(clap::Args)]
@@ -17,7 +17,8 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let manager = &Pure::default().manager();
     let installer = &installing::installer(manager);
-    let put = Put { manager, installer, replace: true, consent: options.consent, global: false };
+    let installation =
+        Installation { manager, installer, replace: true, consent: options.consent, global: false };
     let label = format!("the previous version of {}", options.name);
-    put.run(installer.fetch_previous(&options.name)?, &label)
+    installation.run(installer.fetch_previous(&options.name)?, &label)
 }

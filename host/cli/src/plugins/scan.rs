@@ -16,7 +16,7 @@ pub struct Options {
     /// Plugins, or folders of plugins [default: the plugin folders]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Another way to give a PATH
+    /// A folder to scan. The same as giving it as a PATH
     #[arg(long, short)]
     dir: Vec<PathBuf>,
     #[command(flatten)]
@@ -66,7 +66,7 @@ pub fn discover(options: &DiscoverOptions) -> Result<()> {
     let subject = Subject::Folders(&options.dirs);
     let dry_run = options.load.then(|| manager.try_loading(subject)).transpose()?;
     let mut inventory = manager.scan(&options.dirs)?;
-    // A dry run says more of each plugin, below.
+    // After a dry run, its own more detailed problems are shown below.
     inventory.problems.retain(|_| dry_run.is_none());
     describe::warn_of_problems(&inventory);
     options.format.show(&inventory, dry_run.as_ref())?;
@@ -86,7 +86,7 @@ pub fn discover(options: &DiscoverOptions) -> Result<()> {
     Ok(())
 }
 
-/// A plugin that can't be read is a result. A path that is not there is the user's slip.
+/// A missing path is an error. An unreadable plugin is not: it is listed with its cause.
 fn require_present(paths: &[PathBuf]) -> Result<()> {
     let check = |path: &PathBuf| path.metadata().with_context(|| path.display().to_string());
     paths.iter().try_for_each(|path| check(path).map(drop))
@@ -96,9 +96,7 @@ impl Format {
     fn show(&self, inventory: &Inventory, dry_run: Option<&DryRun>) -> Result<()> {
         let mut plugins = inventory.plugins.iter();
         if self.json {
-            return output::json(&Vec::from_iter(
-                plugins.map(|it| Details::new(inventory, it, dry_run)),
-            ));
+            return output::json(&Details::all(inventory, dry_run));
         }
         if inventory.plugins.is_empty() {
             output::line("No plugins found")?;

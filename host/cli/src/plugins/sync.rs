@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::installation::{Consent, Installation};
 use super::installing;
-use super::put::{Consent, Put};
 use crate::host::Pure;
 use crate::output;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A copy of a plugins.lock [default: the project's .praisonai/plugins.lock]
+    /// The team's plugins.lock [default: the project's .praisonai/plugins.lock]
     file: Option<PathBuf>,
     #[command(flatten)]
     consent: Consent,
@@ -21,13 +21,13 @@ pub fn run(options: &Options) -> Result<()> {
     let manager = &Pure::default().manager();
     let installer = &installing::installer(manager);
     let pins = installer.read_pins(options.file.as_deref())?;
-    let put = Put { manager, installer, replace: true, consent: options.consent, global: false };
-    let synced = installing::try_each(pins.plugins(), "installed as pinned", |pin| match installer
-        .fetch_pinned(
-        &pins, pin,
-    )? {
-        Some(fetched) => put.run(fetched, &pin.source.to_string()),
-        None => output::line(format_args!("Already up to date: {}", pin.names.join(", "))),
+    let installation =
+        Installation { manager, installer, replace: true, consent: options.consent, global: false };
+    let synced = installing::try_each(pins.plugins(), "installed as pinned", |pin| {
+        let Some(fetched) = installer.fetch_pinned(&pins, pin)? else {
+            return output::line(format_args!("Already up to date: {}", pin.names.join(", ")));
+        };
+        installation.run(fetched, &pin.source.to_string())
     });
     match installer.add_pinned_marketplaces(&pins) {
         Ok(added) => {

@@ -12,7 +12,7 @@ pub fn trust() -> Result<()> {
     let after = Config::load(&environment)?;
     for name in before.iter().filter(|name| after.selection(name) != Selection::Named) {
         tracing::warn!(
-            "Plugin '{name}' was enabled here, and under the project's config it is not."
+            "Plugin '{name}' was enabled here, but the project's config does not enable it."
         );
     }
     report("trusted", &edit)

@@ -72,7 +72,7 @@ impl Adapter for Codex {
             .map(|handler| (handler, hook_state(&configs[0], &hooks.document.file.path, handler)));
         if states.clone().any(|(handler, state)| state["trusted_hash"] != trust_hash(handler)) {
             obstacles.push(
-                "It skips our hooks until you trust them. Start `codex`, and trust them in /hooks."
+                "Codex skips our hooks until you trust them. Start `codex`, and trust them in /hooks."
                     .into(),
             );
         }
@@ -111,8 +111,7 @@ impl Adapter for Codex {
     fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>> {
         let configs = layers([self.config(machine, Level::User)])?;
         let pointer = base_url_pointer(&configs[0]);
-        let base_url = BaseUrl::in_layers(machine, &configs, &pointer);
-        Ok(vec![base_url.unwrap_or_else(|| BaseUrl::unset(&pointer))])
+        Ok(vec![BaseUrl::required(machine, &configs, &pointer)])
     }
 }
 

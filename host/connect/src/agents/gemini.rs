@@ -60,7 +60,7 @@ impl Adapter for Gemini {
         let (layers, is_trusted) = self.layers(machine)?;
         let mut obstacles = Vec::from_iter((!is_trusted).then(|| untrusted_folder("gemini")));
         obstacles.extend(switched_off(machine, &layers, "/hooksConfig/enabled", false));
-        // It passes over a file that it can't read, such as a Python environment named `.env`.
+        // Gemini CLI skips a file that it can't read, such as a Python environment named `.env`.
         let env = env_file(machine, &layers).map(|path| SettingsFile::new(path, Syntax::Dotenv));
         if let Some(Ok(env)) = env.filter(|_| is_trusted).map(|file| file.read()) {
             obstacles.extend(harmful_variables(machine, &env, "", &[]));
@@ -93,7 +93,7 @@ impl Adapter for Gemini {
             SettingsFile::new(if is_shared_in_use { shared } else { own }, Syntax::Dotenv);
         let mut settings = vec![Setting::new(&env_file, child("", BASE_URL), gateway.to_string())];
         if level == Level::User {
-            // Otherwise any project with a `.env` would go round the gateway.
+            // Otherwise any project with a `.env` would bypass the gateway.
             settings.push(Setting::new(&settings_file, IGNORE_LOCAL_ENV, true));
         }
         let note = format!(

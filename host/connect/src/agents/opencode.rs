@@ -100,10 +100,7 @@ impl Adapter for Opencode {
     fn base_urls(&self, machine: &Machine) -> Result<Vec<BaseUrl>> {
         let layers = self.layers(machine)?;
         let pointers = providers(&layers).into_iter().map(|provider| base_url_pointer(&provider));
-        let base_url = |at: String| {
-            BaseUrl::in_layers(machine, &layers, &at).unwrap_or_else(|| BaseUrl::unset(&at))
-        };
-        Ok(pointers.map(base_url).collect())
+        Ok(pointers.map(|at| BaseUrl::required(machine, &layers, &at)).collect())
     }
 }
 
@@ -145,7 +142,7 @@ fn main_providers(layers: &[Document]) -> Vec<&str> {
     provider.map_or(PROVIDERS.to_vec(), |provider| vec![provider])
 }
 
-/// Those, and the providers of the other models that the config names.
+/// The main providers, and those of the other models that the config names.
 fn providers(layers: &[Document]) -> BTreeSet<String> {
     let tables =
         layers.iter().flat_map(|it| ["agent", "mode", "command"].map(|key| &it.value()[key]));

@@ -58,7 +58,8 @@ impl Adapter for OpenHands {
             && real(&project.path) != real(&hooks.document.file.path)
             && !project.read()?.text().contains(" hook --agent openhands");
         let obstacle = format!(
-            "Here it reads only the project's hooks. Run `{PROGRAM} connect openhands --project`."
+            "In this folder OpenHands reads only the project's hooks. \
+             Run `{PROGRAM} connect openhands --project`."
         );
         Ok(Vec::from_iter(is_hidden.then_some(obstacle)))
     }
@@ -97,10 +98,7 @@ impl Adapter for OpenHands {
         if pointers.is_empty() {
             pointers.push("/llm/base_url".into());
         }
-        let base_url = |at: &String| {
-            BaseUrl::in_layers(machine, &settings, at).unwrap_or_else(|| BaseUrl::unset(at))
-        };
-        Ok(pointers.iter().map(base_url).collect())
+        Ok(pointers.iter().map(|at| BaseUrl::required(machine, &settings, at)).collect())
     }
 }
 

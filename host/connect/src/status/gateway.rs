@@ -10,7 +10,7 @@ use crate::machine::Machine;
 pub fn problems(machine: &Machine, adapter: &dyn Adapter, url: &str) -> Vec<String> {
     let gateway: GatewayUrl = match url.parse() {
         Ok(gateway) => gateway,
-        Err(cause) => return vec![format!("Its hooks name a gateway that is not valid: {cause}.")],
+        Err(cause) => return vec![format!("The hooks name a gateway that is not valid: {cause}.")],
     };
     let detour = |base_url| match base_url {
         BaseUrl::Set { url, .. } if gateway.serves(&url) => None,
@@ -21,9 +21,9 @@ pub fn problems(machine: &Machine, adapter: &dyn Adapter, url: &str) -> Vec<Stri
     };
     let mut problems: Vec<_> = match adapter.base_urls(machine) {
         Ok(base_urls) => (base_urls.into_iter().filter_map(detour))
-            .map(|reason| format!("It does not use the gateway: {reason}"))
+            .map(|reason| format!("The agent does not use the gateway: {reason}"))
             .collect(),
-        Err(error) => vec![format!("Its base URL is unknown: {error:#}.")],
+        Err(error) => vec![format!("The agent's base URL is unknown: {error:#}.")],
     };
     match (gateway.probe(), adapter.apis(machine).unwrap_or_default().as_slice()) {
         (Err(error), _) => problems.push(format!(
@@ -34,7 +34,7 @@ pub fn problems(machine: &Machine, adapter: &dyn Adapter, url: &str) -> Vec<Stri
             if !served.iter().any(|it| apis.contains(&&**it)) =>
         {
             problems.push(format!(
-                "The gateway has no upstream for its API. Start it with `--upstream {first}=URL`."
+                "The gateway has no upstream for the agent's API. Start it with `--upstream {first}=URL`."
             ));
         }
         _ => {}

@@ -66,7 +66,7 @@ impl HookCheck {
             check.add_managed(machine, agent, &document, &found);
         }
         if check.files.len() > 1 {
-            let note = "More than one of its settings files has our hooks, so plugins may see an \
+            let note = "More than one settings file has our hooks, so plugins may see an \
                         event twice.";
             check.notes.push(note.into());
         }
@@ -90,7 +90,7 @@ impl HookCheck {
 fn other_copy(machine: &Machine, program: &str, this_program: &str) -> Option<String> {
     let other =
         machine.find_program(program).filter(|it| real(it) != real(Path::new(this_program)))?;
-    Some(format!("Its hooks run {}, which is not this program.", machine.show(&other)))
+    Some(format!("The hooks run {}, which is not this program.", machine.show(&other)))
 }
 
 fn mentions_our_hook(file: &SettingsFile) -> bool {
@@ -117,7 +117,7 @@ fn hook_problems(
     let mut problems = Vec::new();
     if machine.find_program(program).is_none() {
         problems
-            .push(format!("Its hooks run {program}, which is not there or can't be run. {fix}"));
+            .push(format!("The hooks run {program}, which is not there or can't be run. {fix}"));
     }
     let mut trial = Draft::new(document.clone(), Undo::new(document.file.syntax));
     hooks::install(&mut trial, adapter, &agent.settings(&found.setup)?, program)?;
@@ -125,7 +125,9 @@ fn hook_problems(
         problems.push(format!("Our hooks in {file} are incomplete or out of date. {fix}"));
     }
     if document.has_byte_order_mark && !adapter.reads_byte_order_mark() {
-        problems.push(format!("It can't read {file}. Save that file without a byte order mark."));
+        problems.push(format!(
+            "The agent can't read {file}. Save that file without a byte order mark."
+        ));
     }
     let installed = InstalledHooks { level, document, handlers: &found.handlers };
     problems.extend(adapter.obstacles(machine, &installed)?);
@@ -137,5 +139,5 @@ fn arguments(agent: Agent, level: Level) -> String {
 }
 
 fn broken(error: &anyhow::Error) -> String {
-    format!("Its settings are broken: {error:#}.")
+    format!("The agent's settings are broken: {error:#}.")
 }

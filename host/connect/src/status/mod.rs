@@ -1,6 +1,6 @@
 //! Whether each agent would be guarded if the user started it here and now.
 //!
-//! Nothing that the settings name is run, since a cloned project could name anything.
+//! This never runs a program that the settings name, because a cloned project could name any.
 
 mod gateway;
 mod hooks;
@@ -30,9 +30,9 @@ use plugins::Plugins;
 pub enum State {
     /// Its settings have no hook of ours.
     NotConnected,
-    /// Nothing stands in the plugins' way.
+    /// It is connected, and no problem was found.
     Guarded,
-    /// Of its hooks and its gateway, only one works.
+    /// Either its hooks or its gateway work, but not both.
     PartlyGuarded,
     /// It is connected, and the plugins can't do their work.
     Unguarded,
@@ -55,11 +55,11 @@ pub struct AgentStatus {
     pub gateway: Option<String>,
     /// When its hook last ran, unless that was in pure mode or with no journal.
     pub last_heard: Option<Timestamp>,
-    /// What stands in the plugins' way, each with its fix.
+    /// Why the plugins would not run, each reason with its fix.
     pub problems: Vec<String>,
     /// What the enabled plugins can't see there without the gateway.
     pub unseen: Vec<String>,
-    /// What else is worth knowing.
+    /// Remarks that are not failures.
     pub notes: Vec<String>,
 }
 

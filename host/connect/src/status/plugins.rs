@@ -29,7 +29,7 @@ impl Plugins {
             Ok(snapshot) => snapshot,
             Err(error) => {
                 let problem =
-                    format!("The plugins don't load, so its hooks block everything: {error}");
+                    format!("The plugins don't load, so the hooks block everything: {error}");
                 return Self { problems: vec![problem], ..Self::default() };
             }
         };
@@ -65,7 +65,7 @@ impl Plugins {
     pub fn unseen_in(&self, agent: Agent) -> Vec<String> {
         let (guards, texts) = (self.text_guards.join(", "), agent.unguarded_text().join("; "));
         let hidden = (!guards.is_empty() && !texts.is_empty())
-            .then(|| format!("This text is hidden from {guards}: {texts}."));
+            .then(|| format!("This text never reaches {guards}: {texts}."));
         hidden.into_iter().chain(self.uncalled.iter().cloned()).collect()
     }
 }

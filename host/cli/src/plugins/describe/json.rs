@@ -8,9 +8,9 @@ use praisonai_host::{DryRun, Inventory, PluginInfo, Tool};
 use praisonai_host_bundle::Bundle;
 use serde::Serialize;
 
-use super::{bundle, is_enabled};
+use super::{bundle, hook_names, is_enabled};
 
-/// What `list` and `scan` print. `None` is what can't be known until a `.rs` file is built.
+/// What `list` and `scan` print. A field is `None` if it is unknown until a `.rs` file is built.
 #[derive(Serialize)]
 pub struct Entry<'a> {
     id: &'a str,
@@ -71,7 +71,7 @@ pub struct Details<'a> {
     tried: Option<Tried>,
 }
 
-/// What only a load tells.
+/// The fields that are known only after loading.
 #[derive(Serialize)]
 struct Tried {
     loaded: bool,
@@ -82,8 +82,7 @@ struct Tried {
 impl<'a> Entry<'a> {
     pub fn new(inventory: &Inventory, plugin: &'a PluginInfo) -> Self {
         let manifest = &plugin.manifest;
-        let mut hooks: Vec<_> = manifest.hooks.iter().map(|hook| hook.name.as_str()).collect();
-        hooks.dedup();
+        let hooks = hook_names(manifest);
         let tools = manifest.tools.iter().map(|tool| tool.name.as_str());
         Self {
             id: &manifest.name,
@@ -124,6 +123,10 @@ impl<'a> Parts<'a> {
 }
 
 impl<'a> Details<'a> {
+    pub fn all(inventory: &'a Inventory, dry_run: Option<&'a DryRun>) -> Vec<Self> {
+        inventory.plugins.iter().map(|plugin| Self::new(inventory, plugin, dry_run)).collect()
+    }
+
     pub fn new(inventory: &Inventory, plugin: &'a PluginInfo, dry_run: Option<&'a DryRun>) -> Self {
         let plugin = super::as_started(plugin, dry_run);
         let manifest = &plugin.manifest;

@@ -15,7 +15,7 @@ const DESCRIPTION: usize = 40;
 pub fn table<'a>(plugins: impl Iterator<Item = &'a PluginInfo>) -> Result<()> {
     let rows = plugins.map(|plugin| {
         let description = match &plugin.code {
-            Ok(_) => shortened(&one_line(&plugin.manifest.description)),
+            Ok(_) => output::shortened(&one_line(&plugin.manifest.description), DESCRIPTION),
             Err(cause) => format!("can't be read: {}", one_line(cause)),
         };
         [one_line(plugin.name()), plugin.source.to_string(), status(plugin).into(), description]
@@ -30,14 +30,7 @@ fn status(plugin: &PluginInfo) -> &'static str {
     }
 }
 
-fn shortened(text: &str) -> String {
-    if text.chars().count() <= DESCRIPTION {
-        return text.to_owned();
-    }
-    text.chars().take(DESCRIPTION - 1).chain(['…']).collect()
-}
-
-/// The name, and then a line for each thing that is known. A dry run adds what only a load tells.
+/// The name, and then a line for each known field. A dry run adds options and tool parameters.
 pub fn details(inventory: &Inventory, plugin: &PluginInfo, dry_run: Option<&DryRun>) -> String {
     let dry_run = dry_run.filter(|dry_run| dry_run.has_loaded(plugin));
     let plugin = as_started(plugin, dry_run);

@@ -6,6 +6,7 @@ use praisonai_host::discover::{Candidate, Code};
 use praisonai_host::install::{Change, Fetched, Installed, Installer, Review};
 use praisonai_host_base::{PROGRAM, name};
 
+use super::describe::hook_names;
 use crate::{host, output};
 
 // The flag of each command that can replace a plugin.
@@ -29,8 +30,8 @@ impl Consent {
     }
 }
 
-/// How a command installs.
-pub struct Put<'a> {
+/// The settings for installing fetched plugins.
+pub struct Installation<'a> {
     pub manager: &'a PluginManager,
     pub installer: &'a Installer<'a>,
     pub replace: bool,
@@ -39,11 +40,11 @@ pub struct Put<'a> {
     pub global: bool,
 }
 
-impl Put<'_> {
+impl Installation<'_> {
     /// Verifies, shows what changes, asks if need be, and installs. `label` names the source.
     pub fn run(&self, fetched: Fetched, label: &str) -> Result<()> {
         output::note(format_args!("Installing {label} ..."));
-        // A config that can't be read stops us here, and not after the change.
+        // If the config can't be read, fail before anything is changed.
         self.manager.config()?;
         let fetched = self.installer.verify(fetched)?;
         let review = self.installer.review(&fetched, self.replace)?;
@@ -61,7 +62,7 @@ impl Put<'_> {
     }
 }
 
-/// A closed output is no reason to stop here: the command would end with success, and no upgrade.
+/// Ignores a closed stdout. Otherwise the command would exit with success without upgrading.
 pub fn show_changes(changes: &[Change]) -> Result<()> {
     let lines = changes.iter().map(|change| {
         let mark = if change.needs_confirmation { '!' } else { ' ' };
@@ -69,8 +70,7 @@ pub fn show_changes(changes: &[Change]) -> Result<()> {
     });
     match String::from_iter(lines) {
         lines if lines.is_empty() => Ok(()),
-        lines => output::line(format_args!("Changes:{lines}"))
-            .or_else(|error| if error.is::<output::ClosedPipe>() { Ok(()) } else { Err(error) }),
+        lines => output::ignore_closed(output::line(format_args!("Changes:{lines}"))),
     }
 }
 
@@ -95,8 +95,7 @@ pub fn describe(verb: &str, fetched: &Fetched, label: &str) -> Result<()> {
 
 fn row(plugin: &Candidate) -> [String; 3] {
     let manifest = &plugin.manifest;
-    let mut hooks: Vec<_> = manifest.hooks.iter().map(|hook| hook.name.as_str()).collect();
-    hooks.dedup();
+    let hooks = hook_names(manifest);
     let kind = match (&plugin.code, hooks.is_empty(), manifest.tools.is_empty()) {
         (Code::Bundle(_), ..) => "bundle",
         _ if !plugin.is_complete() => "single_file",
@@ -135,7 +134,7 @@ pub fn advise(
         } else {
             let name = name::shell_word(name);
             let flag = if global { " --global" } else { "" };
-            output::note(format_args!("Next: praisonai plugins enable {name}{flag}"));
+            output::note(format_args!("Next: {PROGRAM} plugins enable {name}{flag}"));
         }
     }
     // An upgrade can need a new grant, or drop a plugin that is enabled.

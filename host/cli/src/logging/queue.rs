@@ -7,10 +7,10 @@ use std::{mem, thread};
 
 /// Past this many waiting bytes, lines are counted and dropped.
 const MAX_BYTES: usize = 4 << 20;
-/// Under load, the lines of this long go out in one write.
+/// The pause after each write, so that under load many lines go out together.
 const PAUSE: Duration = Duration::from_millis(5);
 /// How long a process that is ending waits for its log to be read.
-const PATIENCE: Duration = Duration::from_secs(2);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 struct State {
     lines: Vec<u8>,
@@ -39,9 +39,9 @@ impl Write for Queue {
         Ok(line.len())
     }
 
-    /// Waits until all has been written, but not for ever.
+    /// Waits until every line is written, or the timeout passes.
     fn flush(&mut self) -> io::Result<()> {
-        drop(CHANGED.wait_timeout_while(state(), PATIENCE, |state| !state.is_idle));
+        drop(CHANGED.wait_timeout_while(state(), FLUSH_TIMEOUT, |state| !state.is_idle));
         Ok(())
     }
 }

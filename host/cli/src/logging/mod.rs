@@ -1,5 +1,7 @@
 //! Shows the host's warnings and the plugins' logs on stderr.
 
+mod queue;
+
 use std::fmt::{self, Write};
 
 use tracing::field::{Field, Visit};
@@ -8,11 +10,11 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::log_queue::{self, Queue};
 use crate::output;
+pub use queue::Queue;
 
 /// Libraries are silent unless `PRAISONAI_LOG` names them, since some log whole requests.
-pub fn filter() -> Targets {
+fn filter() -> Targets {
     let setting = std::env::var("PRAISONAI_LOG").unwrap_or_default();
     let ours =
         |level: Level| Targets::new().with_targets([("plugin", level), ("praisonai", level)]);
@@ -33,7 +35,7 @@ pub fn to_stderr() {
 pub fn json_to_stderr() {
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true);
     tracing_subscriber::registry().with(filter()).with(lines.with_writer(|| Queue)).init();
-    log_queue::start();
+    queue::start();
 }
 
 struct Lines;
