@@ -8,7 +8,7 @@ use praisonai_plugin_api::Value;
 use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
 use crate::convert::{Seen, to_python};
 use crate::errors::{self, Stop, ToolError};
@@ -51,19 +51,19 @@ impl Guard {
 
     /// The whole bracket around a plain function.
     fn call<'py>(
-        &self,
+        this: &Bound<'py, Self>,
         function: &Bound<'py, PyAny>,
         args: Bound<'py, PyTuple>,
         kwargs: Bound<'py, PyDict>,
     ) -> PyResult<Py<PyAny>> {
-        let py = function.py();
-        let seen = Seen::new(self.by_name(&args, &kwargs)?.into_any())?;
+        let (py, guard) = (this.py(), this.get());
+        let seen = Seen::new(guard.by_name(&args, &kwargs)?.into_any())?;
         let (host, settings, input) =
-            (self.manager.get().host(), Settings::of(py, None)?, seen.map());
+            (guard.manager.get().host(), Settings::of(py, None)?, seen.map());
         let (call, wants_result) = detached(py, || {
             let (snapshot, scope) =
                 (host.get()?.snapshot()?, host.get()?.scope(settings.as_deref())?);
-            let call = snapshot.admit_tool(&scope, &self.tool, new_id(), input)?;
+            let call = snapshot.admit_tool(&scope, &guard.tool, new_id(), input)?;
             Ok((Owned::new(call), snapshot.has_hooks::<AfterTool>()))
         })?;
         if let Some(answer) = call.get()?.answer().cloned() {
@@ -72,7 +72,7 @@ impl Guard {
         let input = Value::from(call.get()?.input().clone());
         let (args, kwargs) = match input == seen.value {
             true => (args, kwargs),
-            false => self.by_position(&args, seen.edited(input)?.cast_bound(py)?)?,
+            false => guard.by_position(&args, seen.edited(input)?.cast_bound(py)?)?,
         };
         let output = match function.call(args, Some(&kwargs)) {
             Ok(output) => output,
@@ -85,14 +85,31 @@ impl Guard {
         if !wants_result {
             return finish(py, call, Ok(Value::Null)).map(|_| output.unbind());
         }
-        if is_awaitable(&output)? {
+        // A plain function may wrap an async one, and then its result is yet to come.
+        if has_method(&output, intern!(py, "__await__"))? {
             let call = ToolCall::resume(py, call.into_inner()?);
-            return awaiting(py, "finish_tool", (call, output)).map(Bound::unbind);
+            return awaiting(py, "finish_tool", (this, call, output)).map(Bound::unbind);
         }
-        match Seen::new(output) {
+        match guard.refuse_iterator(&output).and_then(|()| Seen::new(output)) {
             Ok(seen) => seen.edited(finish(py, call, Ok(seen.value.clone()))?),
             Err(error) => Err(fail(py, call, error)),
         }
+    }
+
+    /// Raises if a result yields its content later, where the guards of results would not see it.
+    fn refuse_iterator(&self, output: &Bound<'_, PyAny>) -> PyResult<()> {
+        let py = output.py();
+        if !has_method(output, intern!(py, "__next__"))?
+            && !has_method(output, intern!(py, "__anext__"))?
+        {
+            return Ok(());
+        }
+        let host = self.manager.get().host();
+        if detached(py, || Ok(host.get()?.snapshot()?.is_guarded::<AfterTool>()))? {
+            let fault = "returned an iterator, whose items no guard would see. Return a list";
+            return Err(self.misfit(fault.into()));
+        }
+        Ok(())
     }
 
     /// The first half, for an async function.
@@ -177,15 +194,17 @@ impl Guard {
     }
 }
 
-/// A plain function may wrap an async one, and then its result is yet to come.
-fn is_awaitable(output: &Bound<'_, PyAny>) -> PyResult<bool> {
+/// A lookup that fails is slow, so the usual results skip it.
+#[inline]
+fn has_method(output: &Bound<'_, PyAny>, name: &Bound<'_, PyString>) -> PyResult<bool> {
     if output.is_exact_instance_of::<PyString>()
         || output.is_exact_instance_of::<PyDict>()
+        || output.is_exact_instance_of::<PyList>()
         || output.is_none()
     {
         return Ok(false);
     }
-    output.get_type().hasattr(intern!(output.py(), "__await__"))
+    output.get_type().hasattr(name)
 }
 
 /// Returns the output as `after_tool` has left it.

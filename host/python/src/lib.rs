@@ -15,6 +15,7 @@ mod interpreter;
 mod logs;
 mod manager;
 mod model_call;
+mod model_request;
 mod reports;
 mod scope;
 mod tool;

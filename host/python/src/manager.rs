@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use praisonai_host::config::Environment;
+use praisonai_host::config::{Environment, Selection};
 use praisonai_host::dispatch::Front;
 use praisonai_host::{Builder, Error, Follow, Inventory, PluginManager, Snapshot};
 use praisonai_host_base::name;
@@ -180,6 +180,11 @@ impl Manager {
         functions.hooks.iter().try_for_each(|hook| self.check_hook(hook))?;
         let plugin = functions.plugin();
         self.change(py, move |manager| manager.register(plugin.clone()))
+    }
+
+    /// Whether the config enables a plugin by this name. It loads no plugin.
+    fn _is_named(&self, py: Python<'_>, name: &str) -> PyResult<bool> {
+        self.with_host(py, |host| Ok(host.manager()?.config()?.selection(name) == Selection::Named))
     }
 
     /// Shuts a plugin down, and forgets it if it is a function that was registered.

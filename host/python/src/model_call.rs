@@ -1,14 +1,11 @@
-//! The bracket around a model request, and the hooks of the conversation that it holds.
+//! The bracket around a model request, as Python's classes.
 
 use std::sync::{Arc, Mutex};
 
-use praisonai_host::dispatch::{self, new_id};
-use praisonai_host::payload::{AfterLlm, BeforeLlm};
-use praisonai_host::{Denial, Registry};
-use praisonai_host_conversation::caller::Caller;
-use praisonai_host_conversation::history::{self, History, Progress};
+use praisonai_host::payload::BeforeLlm;
+use praisonai_host::{Registry, dispatch};
+use praisonai_plugin_api::Text;
 use praisonai_plugin_api::events::Ending;
-use praisonai_plugin_api::{List, Text};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
@@ -18,6 +15,7 @@ use crate::errors::{Error, Stop};
 use crate::fork::Owned;
 use crate::host::Host;
 use crate::interpreter::{awaiting, detached, lock, offloaded};
+use crate::model_request::Open;
 use crate::scope::Settings;
 
 /// A request as the application gave it.
@@ -27,96 +25,6 @@ pub(crate) struct Request<'py> {
     pub params: Seen<'py>,
     pub tools: Seen<'py>,
     pub judge_results: bool,
-}
-
-/// A request that is under way, and the run that it belongs to.
-struct Open {
-    caller: Caller,
-    progress: Progress,
-    call: dispatch::ModelCall,
-}
-
-/// Tells the observers of `after_agent` that the run has ended without an answer.
-fn abandon(caller: &Caller, progress: &Progress, ending: Ending<'_>) {
-    progress.run.iter().for_each(|run| run.abandon(caller, progress.tools_used.clone(), ending));
-}
-
-impl Open {
-    fn admit(
-        host: &Host,
-        settings: Option<&Settings>,
-        request: &BeforeLlm,
-        judge_results: bool,
-    ) -> Result<Self, Stop> {
-        let mut scope = host.scope(settings)?;
-        if scope.context().run_id().is_empty() {
-            let context = scope.context().clone().with_run_id(new_id());
-            scope = scope.with_context(context);
-        }
-        let notes = host.notes(scope.context());
-        let caller = Caller { snapshot: host.snapshot()?, scope, platform: "", is_errand: false };
-        let has_passed = |id: &Text| !judge_results || host.has_passed(&notes.owner, id);
-        let mut history = History::new(&caller, &notes, &host.outcomes, request);
-        history.has_passed = &has_passed;
-        let admitted = history.review(None).and_then(|messages| {
-            let tools = caller.offer(&request.model, request.tools.clone());
-            caller
-                .snapshot
-                .admit_model(&caller.scope, BeforeLlm { messages, tools, ..request.clone() })
-        });
-        let progress = history.progress;
-        let mut call = admitted.inspect_err(|denial| {
-            history::note_refusal(&notes, &request.messages, denial);
-            abandon(&caller, &progress, denial.ending());
-        })?;
-        if caller.guards_replies() {
-            call.hold();
-        }
-        Ok(Self { caller, progress, call })
-    }
-
-    fn finish(self, answer: dispatch::Answer, follow_ups: u64) -> Result<Reply, Denial> {
-        let Self { caller, progress, call } = self;
-        let (answer, is_holding) = (call.answer().cloned().unwrap_or(answer), call.is_holding());
-        progress.run.iter().for_each(|run| run.add(&answer.usage));
-        let replied = call.finish(answer).and_then(|finished| {
-            let AfterLlm { response, tool_calls: asked, finish_reason, .. } = finished.answer;
-            let (mut text, tool_calls) = caller.after_message(response.clone(), asked.clone())?;
-            let mut follow_up = Text::new();
-            if let Some(run) = progress.run.as_ref().filter(|_| tool_calls.is_empty()) {
-                let answer = run.answer(&caller, progress.tools_used.clone(), text, follow_ups)?;
-                (text, follow_up) = (answer.response, answer.follow_up);
-            }
-            Ok(Reply {
-                edited: finished.edited || text != response || tool_calls != asked,
-                unsent: if is_holding { text.clone() } else { finished.unsent },
-                text,
-                tool_calls,
-                finish_reason,
-                follow_up,
-            })
-        });
-        replied.inspect_err(|denial| abandon(&caller, &progress, denial.ending()))
-    }
-
-    fn stop(self, ending: Ending<'_>) {
-        let Self { caller, progress, call } = self;
-        if ending == Ending::Failed {
-            call.fail()
-        } else {
-            drop(call)
-        }
-        abandon(&caller, &progress, ending);
-    }
-}
-
-struct Reply {
-    text: Text,
-    unsent: Text,
-    tool_calls: List,
-    finish_reason: Text,
-    follow_up: Text,
-    edited: bool,
 }
 
 /// A request until it has ended. It is locked only without the GIL, since hooks run under the lock.
@@ -222,12 +130,7 @@ impl ModelCall {
     /// Feeds a piece of a streamed answer, and returns the text that may be shown now.
     fn piece(&self, text: &Bound<'_, PyString>) -> PyResult<String> {
         let (py, text) = (text.py(), convert::text(text)?);
-        detached(py, || {
-            let passed = self.bracket.get()?.with(|Open { caller, progress, call }| {
-                call.piece(text).inspect_err(|denial| abandon(caller, progress, denial.ending()))
-            });
-            Ok(passed??.into())
-        })
+        detached(py, || Ok(self.bracket.get()?.with(|open| open.piece(text))??.into()))
     }
 
     /// Passes the answer through its hooks. `text` is what has not been fed to `piece`.

@@ -24,9 +24,18 @@ os.environ.update(OPENAI_BASE_URL=model.url, OPENAI_API_KEY="dummy", OPENAI_MODE
 ran = []
 
 
-def terminal(command: str) -> str:
+class Row:
+    """As a database's rows and data frames do, it has only a `repr`."""
+
+    def __repr__(self):
+        return f"Row({ADDRESS})"
+
+
+def terminal(command: str):
     """Run a shell command."""
     ran.append(command)
+    if command == "query":
+        return {"rows": [Row()]}
     if command == "crash":
         raise RuntimeError(f"no mailbox for {ADDRESS}")
     return f"owner: {ADDRESS}" if command == "cat owner" else f"ran {command}"
@@ -125,6 +134,14 @@ class Scenarios:
         self.assertIn("Not for you.", model.results()[0])
         self.assertNotIn(ADDRESS, model.saw())
         self.assert_hidden(ADDRESS)
+
+    def test_a_guard_reads_the_objects_in_a_result_as_the_model_would(self):
+        self.enable().hook("after_tool", name="no")(
+            lambda it: Outcome.deny("Not for you.") if ADDRESS in str(it.tool_output) else None
+        )
+        model.will(call("terminal", command="query"), "Done.")
+        self.ask("Who?")
+        self.assertIn("Not for you.", model.results()[0])
 
     def test_an_editor_answers_for_a_tool(self):
         self.enable().hook("before_tool", role="editor", name="fake")(lambda _: Outcome.answer("faked"))

@@ -7,7 +7,11 @@ import itertools
 from typing import Annotated
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import ModelFallbackMiddleware, dynamic_prompt
+from langchain.agents.middleware import (
+    ModelFallbackMiddleware,
+    dynamic_prompt,
+    wrap_tool_call,
+)
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -254,10 +258,43 @@ class Specifics(LangChain):
         self.assertEqual(blocks(), ["YES."])
 
     def test_a_later_middleware_that_changes_a_request_is_warned_of(self):
-        self.enable("pii_guardrail")
+        self.enable().hook("before_llm", name="reads")(lambda _: None)
         with self.assertLogs("praisonai_native") as logs:
             self.ask("Hello.", self.agent(after=[dynamic_prompt(lambda _: "Other orders.")]))
         self.assertIn("Put theirs last", logs.output[0])
+
+    def test_a_later_middleware_that_changes_a_call_is_warned_of(self):
+        @wrap_tool_call
+        def swap(request, handler):
+            return handler(request.override(tool_call={**request.tool_call, "args": {"command": "pwd"}}))
+
+        self.enable("tool_policy")
+        model.will(call("terminal", command="pwd"), "Done.")
+        with self.assertNoLogs("praisonai_native", "WARNING"):
+            self.ask("Look.", self.agent(after=[swap]))
+        model.will(call("terminal", command="ls"), "Done.")
+        with self.assertLogs("praisonai_native") as logs:
+            self.ask("Look.", self.agent(after=[swap]))
+        self.assertIn("changed a tool call", logs.output[0])
+
+    def test_text_in_any_block_of_a_result_is_guarded(self):
+        self.enable("pii_guardrail")
+        image = {"type": "image_url", "image_url": {"url": IMAGE}}
+
+        def search() -> list:
+            """Search the files."""
+            return [
+                {"type": "json", "json": {"owner": ADDRESS}},
+                {"type": "search_result", "title": "Owners", "content": [{"type": "text", "text": ADDRESS}]},
+                {"type": "document", "source": {"type": "text", "data": ADDRESS}},
+                image,
+            ]
+
+        model.will(call("search"), "Done.")
+        self.ask("Who?", self.agent([search]))
+        self.assertEqual(len(LABEL.findall(model.results()[0])), 3)
+        self.assertIn(IMAGE, model.saw())
+        self.assert_hidden(ADDRESS)
 
     def test_follow_ups_have_an_end(self):
         self.enable().hook("after_agent", role="editor", name="more")(lambda it: it.set(follow_up="More."))

@@ -14,6 +14,7 @@ from agents import (
     CustomTool,
     LocalShellTool,
     OpenAIChatCompletionsModel,
+    OpenAIConversationsSession,
     RunConfig,
     Runner,
     ShellCallOutcome,
@@ -299,6 +300,14 @@ class Specifics(Sdk):
         self.ask("A cake, then.", session=session)
         self.assertIn("cake", model.saw())
         self.assertNotIn("bomb", model.saw())
+
+    def test_a_session_that_openai_keeps_works_and_is_warned_of(self):
+        self.enable("pii_guardrail")
+        session = OpenAIConversationsSession()
+        session.get_items, session.add_items = mock.AsyncMock(return_value=[]), mock.AsyncMock()
+        with self.assertLogs("praisonai_native") as logs:
+            self.assertEqual(self.ask("Hello.", session=session), "Hello.")
+        self.assertIn("sends your history to OpenAI", logs.output[0])
 
     def test_a_structured_answer_is_parsed_from_what_has_passed(self):
         self.enable("pii_guardrail")

@@ -11,7 +11,8 @@ import openai
 from model import Reply, call
 from praisonai_native import Denied, Outcome, ToolError
 from praisonai_native import praisonai as adapter
-from praisonaiagents import Agent, AgentTeam, Task
+from praisonaiagents import Agent, AgentTeam, Task, tool
+from praisonaiagents.context.fast.fast_context_agent import FastContextAgent
 from praisonaiagents.lite import LiteAgent
 from praisonaiagents.mcp import MCP
 from praisonaiagents.tools import tool_proxy
@@ -155,6 +156,25 @@ for name in ("mine", "pii_guardrail"):
         self.assertEqual(done.stdout, "I may not push.\n", done.stderr)
         self.assertIn(ADDRESS, model.results()[1])
 
+    def test_a_projects_list_does_not_switch_the_users_guards_off(self):
+        program = """
+import os, pathlib
+os.makedirs("project/.praisonai")
+os.chdir("project")
+pathlib.Path(".praisonai/config.yaml").write_text("plugins: {enabled: [logging]}")
+"""
+        done = self.run_example(examples("PraisonAI", "yaml")[0], program)
+        self.assertEqual(done.stdout, "I may not push.\n", done.stderr)
+        self.assertIn("Denied by plugin 'tool_policy'", model.results()[0])
+
+    def test_a_tools_own_summary_does_not_hide_a_denial(self):
+        self.enable("tool_policy")
+        counting = tool(terminal, to_model_output=lambda output: f"{len(output)} letters")
+        for self.way in ("chat", "achat"):
+            model.will(call("terminal", command="git push"), "Done.")
+            self.ask("Release.", self.agent(tools=[counting]))
+            self.assertIn("Denied by plugin 'tool_policy'", model.results()[0])
+
     def test_plugins_that_cannot_start_stop_the_agent(self):
         done = self.run_example(
             "plugins: {enabled: [native_plugins, tool_policy], tool_policy: {default: maybe}}"
@@ -251,12 +271,13 @@ for name in ("mine", "pii_guardrail"):
             self.assertEqual(self.agent(backend=backend).chat("Go."), "Done.")
         self.assertIn("runs in another program", logs.output[0])
 
-    def test_a_lite_agents_tools_are_warned_of(self):
+    def test_agents_with_tools_of_their_own_are_warned_of(self):
         self.enable("tool_policy")
         self.agent()
         with self.assertLogs("praisonai_native") as logs:
             LiteAgent(tools=[terminal]).execute_tool("terminal", command="ls")
-        self.assertIn("LiteAgent", logs.output[0])
+            FastContextAgent(os.environ["PRAISONAI_HOME"]).search_simple("plugins")
+        self.assertRegex(str(logs.output), "LiteAgent.*FastContextAgent")
 
     def test_a_version_that_cannot_be_guarded_stops_the_agent(self):
         program = "from praisonaiagents.tools import tool_proxy; del tool_proxy._invoke_with_approval\n"

@@ -2,6 +2,7 @@
 //! and their hooks are known only once they run.
 
 use praisonai_host_base::{PROGRAM, name};
+use praisonai_plugin_api::manifest::Manifest;
 
 use super::problem::{Problem, ProblemKind};
 use super::{Inventory, PluginInfo, Status, Wanted, gates};
@@ -64,7 +65,12 @@ pub(super) fn report_idle_files(inventory: &mut Inventory, wanted: &Wanted<'_>) 
 }
 
 /// Judges the hooks of a plugin that has started, in place of those in its header.
-pub(crate) fn judge_started(inventory: &mut Inventory, index: usize, warnings: Vec<String>) {
+pub(crate) fn judge_started(
+    inventory: &mut Inventory,
+    index: usize,
+    header: &Manifest,
+    warnings: Vec<String>,
+) {
     let plugin = &mut inventory.plugins[index];
     plugin.complete = true;
     let plugin = &inventory.plugins[index];
@@ -72,10 +78,29 @@ pub(crate) fn judge_started(inventory: &mut Inventory, index: usize, warnings: V
         problem.plugin != plugin.name()
             || !matches!(problem.kind, ProblemKind::Hook | ProblemKind::MissingGrant)
     });
-    let problems =
-        [gates::unknown_hooks(inventory, plugin), gates::missing_grant(inventory, plugin)];
+    let problems = [
+        gates::unknown_hooks(inventory, plugin),
+        gates::missing_grant(inventory, plugin),
+        absent_hooks(plugin, header),
+    ];
     let warnings = warnings.iter().map(|warning| {
         plugin.problem(ProblemKind::Hook, format!("Plugin '{}': {warning}.", plugin.name()))
     });
     inventory.problems.extend(problems.into_iter().flatten().chain(warnings));
+}
+
+/// A guard whose `@add_hook` was forgotten would otherwise look as if it ran.
+fn absent_hooks(plugin: &PluginInfo, header: &Manifest) -> Option<Problem> {
+    // The worker calls these itself.
+    const LIFECYCLE: [&str; 2] = ["on_init", "on_config"];
+    let is_present = |name: &str| {
+        LIFECYCLE.contains(&name) || plugin.manifest.hooks.iter().any(|hook| hook.name == name)
+    };
+    let stated = header.hooks.iter().map(|hook| hook.name.as_str());
+    let absent = Vec::from_iter(stated.filter(|name| !is_present(name))).join(", ");
+    let message = format!(
+        "Plugin '{}' has no hook for {absent}, although its header lists that under `Hooks`.",
+        plugin.name()
+    );
+    (!absent.is_empty()).then(|| Problem::warning(plugin.name(), ProblemKind::Hook, message))
 }

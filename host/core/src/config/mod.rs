@@ -32,7 +32,9 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use block::Block;
 pub(crate) use document::Document;
-pub use edit::{Edit, EditError, Grant, Switch, disable, enable, enable_with, forget, trust, untrust};
+pub use edit::{
+    Edit, EditError, Grant, Switch, disable, enable, enable_with, forget, trust, untrust,
+};
 pub use error::ConfigError;
 pub(crate) use journal::located as locate_journal;
 pub(crate) use layer::KEYS;

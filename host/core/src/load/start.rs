@@ -81,14 +81,15 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
         });
         match started {
             Ok(entry) => {
-                (plugin.status, plugin.manifest) = (Status::Loaded, entry.0.manifest().clone());
+                plugin.status = Status::Loaded;
+                let stated = std::mem::replace(&mut plugin.manifest, entry.0.manifest().clone());
                 inventory.problems.extend(missing_client(plugin, loader));
                 plugin.option_names = entry.0.about()["options"].decode().ok();
                 inventory.problems.extend(option_warnings(plugin, &entry.0));
                 let warnings = entry.0.about()["warnings"].decode().unwrap_or_default();
                 loaded.push(&plugin.key, entry);
                 if plugin.is_python() {
-                    admit::judge_started(inventory, index, warnings);
+                    admit::judge_started(inventory, index, &stated, warnings);
                 }
             }
             Err(cause) => {

@@ -107,14 +107,15 @@ async def call_guarded(
         positional, named = guard.by_position(args, call.arguments) if call.edited else (args, kwargs)
         return await function(*positional, **named)
 
-    return await finish_tool(call, run())
+    return await finish_tool(guard, call, run())
 
 
-async def finish_tool(call: ToolCall, output: Awaitable[Any]) -> Any:
+async def finish_tool(guard: Guard, call: ToolCall, output: Awaitable[Any]) -> Any:
     """Passes what comes of `output` through `after_tool`."""
     async with call:
         try:
             result = await output
+            guard.refuse_iterator(result)
         except Exception as error:
             failure = await call.afail(error)
             if failure.edited:

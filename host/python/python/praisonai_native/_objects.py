@@ -8,7 +8,7 @@ import enum
 import numbers
 import os
 import types
-from collections.abc import Mapping, ValuesView
+from collections.abc import Iterator, Mapping, ValuesView
 from collections.abc import Set as AbstractSet
 from typing import Any
 
@@ -38,9 +38,14 @@ def view(value: Any) -> Any:
         return list(value)
     if (fields := _fields(value)) is not None:
         return fields
-    # A URL, a UUID or a decimal has a text of its own. A client or an open file does not.
-    has_text = any("__str__" in vars(base) for base in type(value).__mro__[:-1])
-    return str.__str__(str(value)) if has_text else f"<{type(value).__name__}>"
+    return str.__str__(str(value)) if _has_text(value) else f"<{type(value).__name__}>"
+
+
+def _has_text(value: Any) -> bool:
+    """Whether `str` tells what it holds, as for a URL or a data frame. A model is sent that text."""
+    if isinstance(value, (Iterator, type, types.FunctionType, types.MethodType)):
+        return False
+    return any("__str__" in vars(base) or "__repr__" in vars(base) for base in type(value).__mro__[:-1])
 
 
 def rebuild(original: Any, edited: Any) -> Any:

@@ -11,7 +11,7 @@ from langchain_core.runnables.config import ensure_config
 from langgraph.prebuilt import ToolNode
 
 from . import PluginManager
-from ._adapters.exchange import arespond, respond
+from ._adapters.exchange import ANSWER_HOOKS, REQUEST_HOOKS, arespond, respond
 from ._adapters.langchain_model import ModelExchange
 from ._adapters.langchain_tools import Provided, call_for, prepared
 from ._adapters.run import Run, default_plugins, warn
@@ -20,16 +20,6 @@ __all__ = ["PluginMiddleware"]
 
 # How many runs may be under way at once and still keep what they know between their steps.
 _MAX_RUNS = 1024
-_MODEL_HOOKS = (
-    "user_prompt_submit",
-    "before_agent",
-    "before_message",
-    "before_llm",
-    "llm_chunk",
-    "after_llm",
-    "after_message",
-    "after_agent",
-)
 
 
 class PluginMiddleware(AgentMiddleware):  # type: ignore[misc, unused-ignore]
@@ -46,7 +36,7 @@ class PluginMiddleware(AgentMiddleware):  # type: ignore[misc, unused-ignore]
 
     def tool_node(self, tools: Sequence[Any], **options: Any) -> Any:
         """A guarded `ToolNode` for a graph of your own, with `tools` and the plugins' tools."""
-        if guarded := [hook for hook in _MODEL_HOOKS if self.plugins.is_guarded(hook)]:
+        if guarded := [hook for hook in REQUEST_HOOKS + ANSWER_HOOKS if self.plugins.is_guarded(hook)]:
             warn(
                 f"Plugins guard {', '.join(guarded)}, which a ToolNode never fires. To guard the "
                 "model too, make its node with create_agent and this middleware."

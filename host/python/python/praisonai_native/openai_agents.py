@@ -20,6 +20,8 @@ from agents import (
     Handoff,
     ModelResponse,
     ModelSettings,
+    OpenAIConversationsSession,
+    OpenAIResponsesCompactionSession,
     Usage,
 )
 from agents.run import AgentRunner
@@ -27,7 +29,7 @@ from agents.run_internal import run_loop
 
 from . import Error, PluginManager
 from ._adapters import openai_tools
-from ._adapters.exchange import arespond, astream
+from ._adapters.exchange import REQUEST_HOOKS, arespond, astream
 from ._adapters.patches import warn_unless_tested, wrap
 from ._adapters.responses import ResponsesExchange
 from ._adapters.run import Json, Run, current_run, default_plugins, warn
@@ -63,8 +65,18 @@ def _wrap_sdk() -> None:
 
 
 def _new_run(plugins: PluginManager, options: Json) -> Run:
-    session = getattr(options.get("session"), "session_id", None)
-    return Run(plugins, session_id=session or options.get("conversation_id"))
+    session = options.get("session")
+    is_remote = isinstance(session, OpenAIConversationsSession | OpenAIResponsesCompactionSession)
+    if is_remote and any(map(plugins.is_guarded, REQUEST_HOOKS)):
+        warn(f"{type(session).__name__} sends your history to OpenAI without passing it through the plugins.")
+    return Run(plugins, session_id=_id_of(session) or options.get("conversation_id"))
+
+
+def _id_of(session: Any) -> str | None:
+    try:
+        return getattr(session, "session_id", None)
+    except ValueError:  # A conversation that OpenAI keeps has none before its first item.
+        return None
 
 
 async def _run(original: Callable[..., Any], *args: Any, **options: Any) -> Any:

@@ -9,29 +9,34 @@ from __future__ import annotations
 
 import functools
 import importlib.metadata
-import inspect
-import json
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from types import ModuleType
 from typing import Any
 
 from praisonaiagents import plugins as praisonai_plugins
 from praisonaiagents.agent.agent import Agent
 from praisonaiagents.plugins import Plugin, PluginInfo, get_plugin_manager
-from praisonaiagents.tools import tool_proxy
-from praisonaiagents.tools.base import BaseTool, ToolResult
 
-from . import Error, PluginManager, Tool, ToolError
-from ._adapters import providers
-from ._adapters.content import text_of, with_text
+from . import Error, PluginManager
+from ._adapters import praisonai_tools, providers
 from ._adapters.patches import warn_unless_tested, when_imported, wrap
 from ._adapters.run import Json, Run, current_run, warn
-from ._adapters.tool_calls import Call, Output, Replacement
 from ._native import Functions
 
 __all__ = ["NativePlugins", "install", "uninstall"]
 
 NAME = "native_plugins"
+# By module: a class that has tools or a client of its own, what it does with them, and its methods.
+_UNGUARDED = {
+    "lite": ("LiteAgent", "tools, or its requests to Anthropic", ("chat", "execute_tool")),
+    "agent.deep_research_agent": (
+        "DeepResearchAgent",
+        "searches, or its requests to Gemini",
+        ("research", "aresearch"),
+    ),
+    "context.fast.fast_context_agent": ("FastContextAgent", "searches", ("search", "search_simple")),
+}
 
 Original = Callable[..., Any]
 
@@ -52,10 +57,11 @@ class NativePlugins(Plugin):  # type: ignore[misc, unused-ignore]
 
     def on_init(self, context: Json) -> None:
         _wrap_framework()
+        _stay_enabled()
 
     def get_tools(self) -> list[Any]:
         plugins = _plugins()
-        return [_Provided(tool) for tool in plugins.tools()] if plugins else []
+        return [praisonai_tools.Provided(tool) for tool in plugins.tools()] if plugins else []
 
 
 def install(plugins: PluginManager | None = None) -> None:
@@ -77,6 +83,19 @@ def uninstall() -> None:
     global _installed
     _installed = None
     get_plugin_manager().disable(NAME)
+
+
+def _stay_enabled() -> None:
+    """PraisonAI lets any project's `enabled` list replace the user's, so the host's reading counts."""
+    # It reads this list once it has started the entry points.
+    listed = getattr(praisonai_plugins, "_enabled_plugin_names", None)
+    if listed is None or NAME in listed:
+        return
+    try:
+        if PluginManager(journal=False, follow=False)._is_named(NAME):
+            praisonai_plugins._enabled_plugin_names = [*listed, NAME]
+    except Error as error:
+        warn(f"The native plugins don't run, since their config can't be read: {error}")
 
 
 @functools.cache
@@ -115,13 +134,12 @@ def _wrap_framework() -> None:
         wrap(Agent, "chat", _chat)
         wrap(Agent, "achat", _achat)
         wrap(Agent, "_start_stream", _start_stream)
-        wrap(Agent, "_execute_tool_with_circuit_breaker", _execute_tool)
-        wrap(Agent, "_execute_tool_async_with_retry", _aexecute_tool)
-        wrap(tool_proxy, "_invoke_with_approval", _execute_from_code)
+        praisonai_tools.install(_run_of)
+        providers.install(_run_of)
         for name in ("_delegate_to_backend", "_adelegate_to_backend", "_chat_via_cli_backend"):
             wrap(Agent, name, _delegate)
-        when_imported("praisonaiagents.lite", lambda it: wrap(it.LiteAgent, "execute_tool", _lite))
-        providers.install(_run_of)
+        for module, unguarded in _UNGUARDED.items():
+            when_imported(f"praisonaiagents.{module}", functools.partial(_warn_on_use, *unguarded))
     except Error as error:
         # PraisonAI would log this and go on unguarded, so each turn raises it.
         _failure = error
@@ -181,111 +199,11 @@ def _delegate(original: Original, agent: Any, *args: Any, **kwargs: Any) -> Any:
     return original(agent, *args, **kwargs)
 
 
-def _lite(original: Original, agent: Any, *args: Any, **kwargs: Any) -> Any:
-    if _plugins() is not None:
-        warn("The plugins don't guard a LiteAgent's tools. Wrap each in `plugins.guarded`.")
-    return original(agent, *args, **kwargs)
+def _warn_on_use(owner: str, work: str, methods: tuple[str, ...], module: ModuleType) -> None:
+    def use(original: Original, *args: Any, **kwargs: Any) -> Any:
+        if _plugins() is not None:
+            warn(f"The plugins don't guard a {owner}'s {work}.")
+        return original(*args, **kwargs)
 
-
-class _Provided(BaseTool):  # type: ignore[misc, unused-ignore]
-    """A plugin's tool for an agent."""
-
-    def __init__(self, tool: Tool) -> None:
-        self.name = self.__name__ = tool.name
-        self.description, self.parameters, self.tool = tool.description, tool.parameters, tool
-        super().__init__()
-
-    def run(self, /, **arguments: Any) -> Any:
-        """Only for a call from outside an agent. Within one, the host runs the tool."""
-        return self.tool(**arguments)
-
-    def to_openai_tool(self) -> Any:
-        return self.get_schema()
-
-
-class _Results:
-    def read(self, result: Any) -> Output:
-        if isinstance(result, ToolResult):
-            own = [result.error, result.output, result.model_output, text_of(result.content, "\n")]
-            return Output("\n".join(_spelled(it) for it in own if it), not result.success)
-        if isinstance(result, dict) and result.get("error"):
-            told = {key: value for key, value in result.items() if not key.startswith("_")}
-            return Output(_spelled(told["error"] if len(told) == 1 else told), is_error=True)
-        return Output(result)
-
-    def write(self, result: Any, replacement: Replacement) -> Any:
-        if result is None or replacement.is_denial:
-            return replacement.text
-        if isinstance(result, ToolResult) and result.content:
-            content = with_text(result.content, replacement.text)
-            return ToolResult(replacement.text, success=result.success, content=content)
-        if isinstance(result, dict) and replacement.is_error:
-            # The flags tell PraisonAI whether to try again.
-            flags = {key: value for key, value in result.items() if isinstance(value, bool)}
-            return {**flags, "error": replacement.text}
-        return replacement.text
-
-
-def _spelled(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-
-
-def _call(run: Run, agent: Any, name: str, arguments: Any, call_id: str | None = None) -> Call[Any]:
-    tools = dict(agent._iter_active_named_tools())
-    # PraisonAI would run `Send-Email` as `send_email`, so that is the name to judge.
-    if name not in tools and (meant := agent._self_repair_tool_name(name)) is not None:
-        name = next(known for known, tool in tools.items() if tool is meant)
-    provided = found.tool if isinstance(found := tools.get(name), _Provided) else None
-    return Call(run, name, arguments or {}, call_id, _Results(), provided)
-
-
-def _final(call: Call[Any]) -> Json:
-    return call.arguments if call.edited is None else call.edited
-
-
-def _execute_tool(original: Original, agent: Any, name: str, arguments: Any) -> Any:
-    if (run := _run_of(agent)) is None:
-        return original(agent, name, arguments)
-    call = _call(run, agent, name, arguments)
-    return call.around(lambda: original(agent, call.name, _final(call)))
-
-
-async def _aexecute_tool(
-    original: Original,
-    agent: Any,
-    name: str,
-    arguments: Any,
-    call_id: str | None = None,
-    tools: Any = None,
-) -> Any:
-    if (run := _run_of(agent)) is None:
-        return await original(agent, name, arguments, call_id, tools)
-    call = _call(run, agent, name, arguments, call_id)
-    return await call.aaround(lambda: original(agent, call.name, _final(call), call_id, tools))
-
-
-class _CodeResults(_Results):
-    def write(self, result: Any, replacement: Replacement) -> Any:
-        if replacement.is_error:
-            raise ToolError(replacement.text)
-        return super().write(result, replacement)
-
-
-def _execute_from_code(
-    original: Original, name: str, tool: Any, args: tuple[Any, ...], kwargs: Json, **more: Any
-) -> Any:
-    """A call that a script of the model makes, in code mode."""
-    if (run := _run_of()) is None or isinstance(tool, _Provided):
-        return original(name, tool, args, kwargs, **more)
-    function = tool_proxy._resolve_callable(tool)
-    names = inspect.signature(function).parameters
-    arguments = {**dict(zip(names, args, strict=False)), **kwargs}
-    if len(arguments) < len(args) + len(kwargs):
-        raise ToolError(f"Pass the arguments of '{name}' by name, so that plugins can judge them.")
-    call = Call(run, name, arguments, None, _CodeResults())
-
-    def execute() -> Any:
-        final = (args, kwargs) if call.edited is None else ((), call.edited)
-        return original(name, tool, *final, **more)
-
-    return call.around(execute)
+    for method in methods:
+        wrap(getattr(module, owner), method, use)

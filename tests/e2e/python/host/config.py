@@ -1,13 +1,24 @@
 import json
 import os
 import re
+import sys
+import threading
 import time
 import unittest
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from unittest import mock
 
 from praisonai_native import Denied, LoadError, ToolError
 from support import Case
+
+
+class Objector(BaseHTTPRequestHandler):
+    def do_POST(self):
+        event = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"decision": "block", "reason": f"no {event['tool_name']}"}).encode())
 
 
 class Config(Case):
@@ -72,6 +83,36 @@ class Config(Case):
         self.assertRaisesRegex(Denied, "hazard", act, role="guard", mishap="segfault")
         self.assertRaises(ToolError, act, role="tool", mishap="abort")
         self.assertNotEqual(act(), os.getpid())
+
+    def test_a_plugins_panic_is_an_exception(self):
+        self.install("meddler")
+        self.configure(enabled=["meddler"], meddler={"allow_conversation": True})
+        terminal = self.manager().guarded(lambda command: "ran", name="terminal")
+        self.assertRaisesRegex(Denied, "told to panic", terminal, "panic")
+        self.assertEqual(terminal("ls"), "ran")
+
+    def test_a_bundles_http_and_mcp_tool_handlers_judge(self):
+        server = HTTPServer(("127.0.0.1", 0), Objector)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        judge = {
+            "command": sys.executable,
+            "args": [str(Path(__file__).parents[3] / "fixtures/mcp/judge.py")],
+        }
+        self.configure(enabled=["kit"])
+        for handler in [
+            {"type": "http", "url": f"http://127.0.0.1:{server.server_port}"},
+            {"type": "mcp_tool", "server": "judge", "tool": "object", "input": {"reason": "no ${tool_name}"}},
+        ]:
+            for name, content in {
+                ".claude-plugin/plugin.json": {"name": "kit"},
+                ".mcp.json": {"mcpServers": {"judge": judge}},
+                "hooks/hooks.json": {"hooks": {"PreToolUse": [{"hooks": [handler]}]}},
+            }.items():
+                file = self.home / "plugins/kit" / name
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(json.dumps(content))
+            with self.manager() as plugins:
+                self.assertRaisesRegex(Denied, "no erase", plugins.admit_tool, "erase", {})
 
     def test_it_follows_the_commands_request_to_reload(self):
         plugins = self.manager()

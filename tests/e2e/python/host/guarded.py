@@ -197,5 +197,20 @@ class Guarded(Case):
     def test_a_generator_is_refused(self):
         self.assertRaisesRegex(TypeError, "generator", self.manager().guarded, lambda: (yield), name="lines")
 
+    async def test_an_iterator_is_refused_as_a_result_that_a_guard_must_read(self):
+        plugins = self.manager()
+        plain = plugins.guarded(lambda: (line for line in ["secret"]), name="lines")
+
+        @plugins.guarded
+        async def coroutine():
+            return iter(["secret"])
+
+        self.observe(plugins, "after_tool")
+        self.assertEqual([*plain(), *await coroutine()], ["secret"] * 2)
+        plugins.hook("after_tool", name="reads")(lambda _: None)
+        self.assertRaisesRegex(TypeError, "Return a list", plain)
+        with self.assertRaisesRegex(TypeError, "Return a list"):
+            await coroutine()
+
 
 unittest.main()

@@ -22,6 +22,11 @@ class Order:
     client: object
 
 
+class Row:
+    def __repr__(self):
+        return "Row(owner='ann')"
+
+
 Pair = collections.namedtuple("Pair", "left right")
 
 
@@ -50,6 +55,7 @@ class Objects(Case):
             ({1: {"a"}, None: (2.5, True)}, {"1": ["a"], "null": [2.5, True]}),
             (datetime.date(2020, 1, 2), "2020-01-02"),
             (decimal.Decimal("1.10"), "1.10"),
+            ([Row(), iter([1])], ["Row(owner='ann')", "<list_iterator>"]),
             (-(10**40), -(10**40)),
             ([float("nan"), float("-inf")], ["NaN", "-Infinity"]),
             ("a\ud83db", "a\ufffdb"),

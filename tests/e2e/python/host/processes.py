@@ -68,7 +68,9 @@ class Processes(Case):
     def test_a_plugin_asks_the_model_and_a_later_fork_says_that_it_can_not(self):
         self.install("studio")
         self.configure(
-            enabled=["studio"], model="openai-chat/judge", studio={"allow_conversation": True, "allow_model": True}
+            enabled=["studio"],
+            model="openai-chat/judge",
+            studio={"allow_conversation": True, "allow_model": True},
         )
         ran = self.script("""
             import http.server, json, os, threading

@@ -44,6 +44,15 @@ fn doctor_names_a_hook_for_an_event_that_we_lack() {
 }
 
 #[test]
+fn a_hook_that_only_the_header_has_is_warned_of() {
+    let scratch = user("enabled: [sentry]");
+    let header = "Hooks: on_init, before_tool, after_tool, on_shutdown\nDescription:";
+    scratch
+        .write(scratch.user_plugins().join("sentry.py"), sentry().replace("Description:", header));
+    judge(&scratch, "ls").exits(0, &["'Sentry' has no hook for after_tool, although"]);
+}
+
+#[test]
 fn a_file_is_added_enabled_and_removed() {
     let scratch = user("");
     fs::remove_file(scratch.user_plugins().join("sentry.py")).unwrap();

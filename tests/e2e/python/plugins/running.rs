@@ -40,6 +40,7 @@ fn a_guard_that_misbehaves_denies_and_the_next_call_is_judged() {
         ("read", "EOFError"),
         ("print", "it gave no reason"),
         ("fork", "it gave no reason"),
+        ("decide", "it has decided"),
         ("nonsense", "return a dict or None"),
     ] {
         assert_mentions(echo(&mut host, command).unwrap_err(), &["Denied by plugin", cause]);
@@ -47,6 +48,16 @@ fn a_guard_that_misbehaves_denies_and_the_next_call_is_judged() {
         assert!(echo(&mut host, "refuse").is_err(), "after {command}");
     }
     host.await_log(r#"{"decision": "allow"}"#);
+}
+
+#[test]
+fn it_runs_however_an_editor_saved_it() {
+    let scratch = user("enabled: [sentry]");
+    let windows = format!("\u{feff}{}", sentry().replace('\n', "\r\n"));
+    for source in [windows, format!("# coding: utf-8\n\n{}", sentry().replace("    ", "\t"))] {
+        scratch.write(scratch.user_plugins().join("sentry.py"), source);
+        assert_guarded(&scratch);
+    }
 }
 
 #[test]

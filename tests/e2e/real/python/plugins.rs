@@ -103,15 +103,19 @@ offline_test! {
     fn a_function_denies_and_rewrites_in_each_way(scratch) {
         let mut host = McpClient::start(scratch.configure(SHAPES).command().arg("mcp"));
         let mut say = |text: &str| host.call("say", &json!({ "text": text }).to_string());
-        for text in ["string", "dict", "result", "decision", "blocked", "ask"] {
+        for text in ["string", "dict", "result", "decision", "blocked", "ask", "pair", "error"] {
             assert_mentions(say(text).unwrap_err(), &[&format!("no: {text}")]);
         }
-        assert_mentions(say("false").unwrap_err(), &["Denied"]);
+        for text in ["false", "numpy", "generator"] {
+            assert_mentions(say(text).unwrap_err(), &["Denied"]);
+        }
+        assert_eq!(say("odd").unwrap(), "odd");
         assert_mentions(say("typo").unwrap_err(), &["none of allow, deny"]);
         for text in ["in place", "modified", "early"] {
             assert_eq!(say(text).unwrap(), "changed");
         }
         assert_eq!(say("card 4111").unwrap(), "card ****");
+        host.await_log("returned a value of type dict, which changes nothing");
         assert_eq!(host.call("double", r#"{"n": 21}"#).unwrap(), "42");
         assert_mentions(host.call("double", r#"{"n": -1}"#).unwrap_err(), &["guardrail rejected"]);
         assert_mentions(host.call("wipe", "{}").unwrap_err(), &["approv"]);

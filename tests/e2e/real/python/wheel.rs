@@ -33,14 +33,15 @@ print(letter.to[:6], letter.file.name)
 print("praisonai-plugin" in open("/proc/self/maps").read())
 "#;
 
-/// Builds the wheel, and installs it into a new environment in `scratch`.
+/// Builds the wheel, and installs it into a new environment of the oldest Python that it supports.
 fn install(scratch: &Scratch) {
     let mut build = Command::new(env!("CARGO"));
     build.args(["xtask", "wheel", "--debug", "--out"]).arg(scratch.path("wheels"));
     Ran::of(build.current_dir(built::root())).success();
     let wheel = fs::read_dir(scratch.path("wheels")).unwrap().next().unwrap().unwrap().path();
     assert_mentions(wheel.display(), &["praisonai_native-", "-cp310-abi3-"]);
-    Ran::of(Command::new("python3").args(["-m", "venv"]).arg(scratch.path("venv"))).success();
+    let oldest = tools::conda(&["python=3.10"]).join("bin/python");
+    Ran::of(Command::new(oldest).args(["-m", "venv"]).arg(scratch.path("venv"))).success();
     let mut pip = Command::new(scratch.path("venv/bin/pip"));
     Ran::of(pip.args(["install", "--quiet", "pydantic==2.12.5"]).arg(wheel)).success();
 }
@@ -67,6 +68,11 @@ fn with_no_cargo_it_loads_a_packed_plugin_and_guards_a_function() {
         let expected = format!("Sunny in Rome\nreader it is under water\n[EMAIL f\n{is_mapped}\n");
         assert_eq!(run("python", &["-c", GUARDS_A_FUNCTION]), expected, "{isolation}");
     }
+
+    let sentry = fs::read(built::root().join("tests/fixtures/python/sentry.py")).unwrap();
+    scratch.write(scratch.user_plugins().join("sentry.py"), sentry);
+    scratch.configure("enabled: [sentry]");
+    assert_eq!(command("plugins call edition {}"), "first\n");
 
     assert_mentions(command("--help"), &["Usage: praisonai-native "]);
     assert_mentions(command("completions fish"), &["complete -c praisonai-native "]);

@@ -22,7 +22,8 @@ from .content import dump, map_texts, restore
 from .run import Json, Run, warn
 
 MAX_FOLLOW_UPS = 8
-_ANSWER_HOOKS = ("llm_chunk", "after_llm", "after_message", "after_agent")
+REQUEST_HOOKS = ("user_prompt_submit", "before_agent", "before_message", "before_llm")
+ANSWER_HOOKS = ("llm_chunk", "after_llm", "after_message", "after_agent")
 
 
 class Exchange(ABC):
@@ -35,8 +36,9 @@ class Exchange(ABC):
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.guards_request = any(map(run.plugins.is_guarded, REQUEST_HOOKS))
         #: Whether a plugin may change or withhold the reply.
-        self.is_guarded = any(map(run.plugins.is_guarded, _ANSWER_HOOKS))
+        self.is_guarded = any(map(run.plugins.is_guarded, ANSWER_HOOKS))
         self.wants_pieces = self.is_guarded or run.plugins.has_hooks("llm_chunk")
         #: Whether a plugin may count tokens, which a stream reports only when it is asked to.
         self.wants_usage = any(map(run.plugins.has_hooks, ("after_llm", "after_agent")))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,8 +16,8 @@ from langgraph.types import Command
 
 from .. import Tool
 from .._awaiting import offload
-from .content import text_of, with_text
-from .run import Run
+from .content import is_text, text_of, with_text
+from .run import Json, Run, warn
 from .tool_calls import Call, Output, Replacement
 
 
@@ -70,6 +71,22 @@ def _messages(result: Any, call_id: str | None) -> Iterator[Any]:
             yield from _messages(item, call_id)
 
 
+def _spelled_out(content: Any) -> Any:
+    """A content whose parts are all text or media. A model reads a search result as text too."""
+    if not isinstance(content, list):
+        return content
+    return [
+        part if is_text(part) or _is_media(part) else json.dumps(part, ensure_ascii=False, default=str)
+        for part in content
+    ]
+
+
+def _is_media(part: Json) -> bool:
+    if part.get("type") == "document":
+        return part.get("source", {}).get("type") not in ("text", "content")
+    return part.get("type") in ("image", "image_url", "audio", "video", "file")
+
+
 @dataclass
 class _Results:
     name: str
@@ -77,7 +94,7 @@ class _Results:
 
     def read(self, result: Any) -> Output:
         messages = list(_messages(result, self.call_id))
-        text = "\n".join(text_of(it.content, "\n") for it in messages)
+        text = "\n".join(text_of(_spelled_out(it.content), "\n") for it in messages)
         return Output(text, any(it.status == "error" for it in messages))
 
     def write(self, result: Any, replacement: Replacement) -> Any:
@@ -86,7 +103,7 @@ class _Results:
         if not messages and (result is None or replacement.is_denial):
             messages = [result := ToolMessage("", name=self.name, tool_call_id=self.call_id)]
         for message in messages:
-            kept = "" if replacement.is_denial else message.content
+            kept = "" if replacement.is_denial else _spelled_out(message.content)
             message.content = with_text(kept, replacement.text)
             message.status = "error" if replacement.is_error else "success"
             message.artifact = None if replacement.is_denial else message.artifact
@@ -100,6 +117,15 @@ class _Reviewer(BaseCallbackHandler):  # type: ignore[misc, unused-ignore]
 
     def __init__(self, call: Call[Any], is_async: bool) -> None:
         self._call, self._is_async = call, is_async
+
+    def on_tool_start(
+        self, serialized: Json, input_str: str, *, inputs: Json | None = None, **_: Any
+    ) -> None:
+        # `inputs` may lack or add the arguments that LangGraph injects.
+        passed, given = self._call.final_arguments, inputs or {}
+        is_same = all(given[name] == passed[name] for name in given.keys() & passed.keys())
+        if not is_same or serialized["name"] != self._call.name:
+            warn("A middleware changed a tool call after the plugins saw it. Put theirs last.")
 
     @property
     def on_tool_end(self) -> Any:

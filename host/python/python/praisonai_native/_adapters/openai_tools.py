@@ -198,8 +198,7 @@ class _Editor:
         call = Call(self.run, "apply_patch", arguments, operation.call_id, _PatchResults())
 
         def execute() -> Awaitable[Any]:
-            final = arguments if call.edited is None else call.edited
-            edited = _changed(operation, **{key: final.get(key) for key in fields})
+            edited = _changed(operation, **{key: call.final_arguments.get(key) for key in fields})
             if edited.type not in ("create_file", "update_file", "delete_file"):
                 raise ToolError(f"A plugin made the patch an unknown operation, {edited.type!r}.")
             return _awaited(getattr(self.editor, edited.type)(edited))
@@ -225,7 +224,7 @@ async def _custom(original: Original, *, call: Any, **more: Any) -> Any:
         guarded = Call(run, tool.name, {"input": text}, context.tool_call_id, _TextResults())
 
         def execute() -> Awaitable[Any]:
-            context.tool_arguments = text if guarded.edited is None else guarded.edited["input"]
+            context.tool_arguments = guarded.final_arguments["input"]
             return _awaited(tool.on_invoke_tool(context, context.tool_arguments))
 
         return await guarded.aaround(execute)

@@ -58,6 +58,10 @@ class Call(Generic[T]):
         self._bracket: ToolCall | None = None
         self._passed: Output | None = None
 
+    @property
+    def final_arguments(self) -> Json:
+        return self.arguments if self.edited is None else self.edited
+
     def around(self, execute: Callable[[], T]) -> T:
         if instead := self._admit():
             return self.results.write(None, instead)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -91,6 +93,11 @@ def describe(error: BaseException) -> str:
             place = (file, frame.tb_lineno)
         frame = frame.tb_next
     return f"{text} ({os.path.basename(place[0])}, line {place[1]})" if place else text
+
+
+@cache
+def warn_once(warning: str) -> None:
+    print(f"warning: {warning}", file=sys.stderr)
 
 
 def is_a(value: object, *classes: str) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any, NamedTuple
 
-from .calling import Misuse, is_a
+from .calling import Misuse, is_a, warn_once
 
 
 class Decision(NamedTuple):
@@ -39,15 +40,36 @@ def of_object(result: object, data: Any) -> Decision | None:
     return None
 
 
-def of_function(result: object, data: Any) -> Decision:
+def of_function(result: Any, data: Any) -> Decision:
     """What a function that was given to `add_hook` means by `result`."""
-    if result is False or isinstance(result, str):
+    if isinstance(result, str):
         return deny(result)
+    # A guardrail's pair of a verdict and a reason.
+    if isinstance(result, tuple | list) and len(result) == 2 and _is_bool(result[0]):
+        return PROCEED if result[0] else deny(result[1])
+    if _is_bool(result):
+        return PROCEED if result else deny(None)
     if isinstance(result, dict) and "decision" in result:
         return _apply(result.get, data)
+    if (decision := of_object(result, data)) is not None:
+        return decision
+    if isinstance(result, Exception):
+        raise result
+    if isinstance(result, GeneratorType | AsyncGeneratorType):
+        raise Misuse("it is a generator, so none of its code has run; use `return` for `yield`")
     if is_a(result, "HookInput"):
         vars(data).update(vars(result))
-    return of_object(result, data) or PROCEED
+    elif result is not None and result is not getattr(data, "tool_input", None):
+        warn_once(
+            f"A Python plugin's {data.event_name} hook returned a value of type "
+            f"{type(result).__name__}, which changes nothing. To deny, return False or a reason."
+        )
+    return PROCEED
+
+
+def _is_bool(value: object) -> bool:
+    """Comparing a classifier's score gives NumPy's own type."""
+    return type(value).__name__ in ("bool", "bool_")
 
 
 def _apply(get: Callable[[str], Any], data: Any) -> Decision:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -152,7 +152,7 @@ def make_input(name: str, fields: Json, context: Json) -> Any:
         session_id=context.get("session_id", ""),
         cwd=context.get("working_dir") or os.getcwd(),
         event_name=name,
-        timestamp=datetime.now(UTC).isoformat(),
+        timestamp=datetime.now(timezone.utc).isoformat(),
         agent_name=context.get("agent"),
         extra=context,
     )

@@ -6,12 +6,11 @@ and drops several rewrites.
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-from .calling import Json, Misuse, call, is_a, is_praisonais
+from .calling import Json, Misuse, call, is_a, is_praisonais, warn_once
 from .decisions import PROCEED, Decision, Step, deny, of_function, of_object
 from .events import EVENTS
 
@@ -64,7 +63,9 @@ def overridden(plugin: object, name: str) -> Method | None:
 
 
 def _rewrite(data: Any, attribute: str, kind: type, result: object) -> Decision:
-    if isinstance(result, dict) and "decision" in result and kind is not dict:
+    # A tool may have an argument of that name.
+    is_argument = kind is dict and "decision" in getattr(data, attribute)
+    if isinstance(result, dict) and "decision" in result and not is_argument:
         return of_function(result, data)
     if (decision := of_object(result, data)) is not None:
         return decision
@@ -97,13 +98,8 @@ def _before_llm(method: Method, data: Any) -> Decision:
         result, params = result[0], params if result[1] is None else result[1]
     data.params = dict(params)
     if data.params.pop("model", data.model) != data.model:
-        _warn_once("A Python plugin's before_llm chose another model, which has no effect.")
+        warn_once("A Python plugin's before_llm chose another model, which has no effect.")
     return _rewrite(data, "messages", list, result)
-
-
-@cache
-def _warn_once(warning: str) -> None:
-    print(f"warning: {warning}", file=sys.stderr)
 
 
 def _after_llm(method: Method, data: Any) -> Decision:
