@@ -17,7 +17,7 @@ use praisonai_tests::transcript;
 /// For the commands that need a model, and are refused before they ask it.
 static MODEL: LazyLock<ModelServer> = LazyLock::new(|| ModelServer::start([]));
 
-const CAPS: &str = "ulimit -d 524288 && ulimit -t 30";
+pub const CAPS: &str = "ulimit -d 524288 && ulimit -t 30";
 
 /// The arguments are read by a shell. The wall clock is there only to end a hang.
 pub fn capped(scratch: &Scratch, arguments: &str) -> Command {
@@ -108,6 +108,11 @@ fn files_that_are_read_by_name() {
 }
 
 #[test]
+fn the_manual_shows_a_real_refusal() {
+    transcript::check(&Scratch::new(), "docs/limits.md");
+}
+
+#[test]
 fn files_of_bundles_and_marketplaces() {
     let json = [(Bad::Huge, "the limit is 8388608"), (Bad::Deep(r#"{"a": "#), RECURSION)];
     let strange = [(Bad::Fifo, NOT_A_FILE), (Bad::Device, "leaves the bundle")];
@@ -154,9 +159,11 @@ pub fn gzip_bomb() -> Vec<u8> {
     member.finish().unwrap().repeat(4096)
 }
 
-/// 4 GiB of spaces: a frame's header, and blocks that each repeat one byte 131,072 times.
-fn zstd_bomb() -> Vec<u8> {
-    [&[0x28, 0xb5, 0x2f, 0xfd, 0, 0x50], &*[2, 0, 0x10, b' '].repeat(32_768)].concat()
+/// 4 GiB of spaces and then `end`: a frame's header, blocks that each repeat one byte 131,072
+/// times, and a last block that is not compressed.
+pub fn zstd_bomb(end: &[u8]) -> Vec<u8> {
+    let (spaces, last_block) = ([2, 0, 0x10, b' '].repeat(32_768), end.len() << 3 | 1);
+    [&[0x28, 0xb5, 0x2f, 0xfd, 0, 0x50], &*spaces, &last_block.to_le_bytes()[..3], end].concat()
 }
 
 #[test]
@@ -187,7 +194,7 @@ fn bodies_that_reach_the_gateway() {
         response
     };
     assert_mentions(post(64 << 30, "identity", b""), &["HTTP/1.1 413", "33554432"]);
-    for (encoding, body) in [("gzip", gzip_bomb()), ("zstd", zstd_bomb())] {
+    for (encoding, body) in [("gzip", gzip_bomb()), ("zstd", zstd_bomb(b""))] {
         assert_mentions(post(body.len(), encoding, &body), &["HTTP/1.1 413", "33554432"]);
     }
     let too_long = "exceeds 268435456 bytes";
