@@ -50,9 +50,9 @@ pub mod bundle {
 /// Reads and edits the user's and the project's config.
 pub mod config {
     pub use praisonai_host_core::config::{
-        Authority, Config, ConfigError, Edit, EditError, Environment, Grant, Isolation, OnError, Origin,
-        PluginDir, PluginSettings, SandboxGrants, Selection, Setting, Switch, disable, enable, enable_with,
-        trust, untrust,
+        Authority, Config, ConfigError, Edit, EditError, Environment, Grant, Isolation, OnError,
+        Origin, PluginDir, PluginSettings, SandboxGrants, Selection, Setting, Switch, disable,
+        enable, enable_with, trust, untrust,
     };
 }
 

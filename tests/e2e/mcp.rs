@@ -114,10 +114,7 @@ fn it_does_not_start_without_a_guard_that_is_enabled() {
 #[cfg(unix)]
 #[test]
 fn the_manual_is_true() {
-    let scratch = Scratch::new();
-    scratch.install("calculator");
-    scratch.install("path_guard");
-    praisonai_tests::transcript::check(&scratch, "docs/mcp.md");
+    praisonai_tests::transcript::check(&Scratch::new(), "docs/mcp.md");
 }
 
 #[test]

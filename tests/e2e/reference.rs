@@ -85,8 +85,7 @@ fn the_page_of_hooks_is_current() -> std::fmt::Result {
         writeln!(page, "| [`{name}`](#{name}){mark} | {moment} | {denial} |")?;
     }
     page += FRONTS;
-    let marks =
-        |hook| Front::ALL.map(|front| if front.fires(hook) { "✓" } else { "" }).join(" | ");
+    let marks = |hook| Front::ALL.map(|front| if front.fires(hook) { "✓" } else { "" }).join(" | ");
     let mut rows = Vec::<(String, Vec<&str>)>::new();
     for hook in HOOKS {
         match rows.iter_mut().find(|(row, _)| *row == marks(hook)) {
@@ -119,6 +118,12 @@ fn the_authors_examples_run() {
 #[test]
 fn the_readmes_examples_run() {
     transcript::check(&Scratch::new(), "README.md");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_example_of_migrating_runs() {
+    transcript::check(&Scratch::new(), "docs/migrating.md");
 }
 
 fn first_block<'a>(page: &'a str, language: &str) -> &'a str {
