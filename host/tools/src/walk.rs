@@ -1,6 +1,6 @@
 //! Lists the files that a [`Walk`] would reach.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::Path;
 use std::rc::Rc;
@@ -25,16 +25,24 @@ pub struct Entry {
     pub is_link: bool,
 }
 
-/// The files of `walk`, nearest first, and whether those are all. It enters no folder with one of
-/// the `skipped` names, and takes each name that it looks at from `budget`.
-pub fn entries(walk: &Walk, skipped: &[&str], budget: &mut usize) -> (Vec<Entry>, bool) {
+/// Lists the files of `walk`, shallowest first. It enters no folder with one of the `skipped` names,
+/// and subtracts each name that it sees from `budget`. If that runs out, it also returns folders
+/// that hold all the files that it has not listed.
+pub fn entries(walk: &Walk, skipped: &[&str], budget: &mut usize) -> (Vec<Entry>, Vec<String>) {
     let top = path::real(&walk.folder);
     let ignores = walk.skips_ignored.then(|| Ignores::above(&top)).flatten();
     let (mut found, mut folders) = (Vec::new(), VecDeque::from([(top.clone(), ignores)]));
     while let Some((folder, ignores)) = folders.pop_front() {
         let ignores = ignores.map(|it| it.with_those_of(&folder));
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-            let Some(left) = budget.checked_sub(1) else { return (found, false) };
+            let Some(left) = budget.checked_sub(1) else {
+                let queued = folders.iter().map(|(folder, _)| folder);
+                let unlisted = queued.chain([&folder]).map(|it| ancestor_near(&top, it));
+                return (
+                    found,
+                    BTreeSet::from_iter(unlisted).into_iter().map(String::from).collect(),
+                );
+            };
             *budget = left;
             let (Ok(kind), name) = (entry.file_type(), entry.file_name()) else { continue };
             let path = format!("{}/{}", folder.trim_end_matches('/'), name.to_string_lossy());
@@ -49,7 +57,13 @@ pub fn entries(walk: &Walk, skipped: &[&str], budget: &mut usize) -> (Vec<Entry>
             }
         }
     }
-    (found, true)
+    (found, Vec::new())
+}
+
+/// `folder`, or its ancestor two levels below `top`. There are far fewer of those to check.
+fn ancestor_near<'a>(top: &str, folder: &'a str) -> &'a str {
+    let mut ends = folder.match_indices('/').map(|(at, _)| at).filter(|at| *at > top.len());
+    &folder[..ends.nth(1).unwrap_or(folder.len())]
 }
 
 /// Whether the filters of `walk` let it reach `below`, a path from its folder.

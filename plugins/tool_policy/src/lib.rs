@@ -35,9 +35,6 @@ export_plugin!(
     restrictive_options = ["deny", "presets", "ask unless default: deny"]
 );
 
-const UNREADABLE: &str = "the rules can't be checked, since it is not clear what the command would \
-                          run; name each program plainly, and pipe no script into a shell";
-
 /// The options of `tool_policy`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
@@ -206,24 +203,27 @@ impl ToolPolicy {
 
     /// The action, and for `ask` or `deny` the reason and the rule or option behind it.
     fn judge(&self, call: &Call, tries_allow: bool) -> (Action, String, String) {
-        let mut is_unreadable = false;
+        let as_opaque = |reason: &str| (self.opaque, reason.to_owned(), "opaque".to_owned());
+        let mut doubt = None;
         for (action, restriction) in &self.restrictions {
             match restriction.judge(call) {
-                Finding::Match(reason) if !is_unreadable || *action >= self.opaque => {
+                Finding::Match(reason) if doubt.is_none() || *action >= self.opaque => {
                     // Another `ask` rule must never turn a denial into a question.
-                    if *action < self.opaque && self.may_change_setup(call) {
-                        return (self.opaque, UNREADABLE.to_owned(), "opaque".into());
+                    if *action < self.opaque
+                        && let Some(reason) = self.doubt_about_setup(call)
+                    {
+                        return as_opaque(reason);
                     }
                     return (*action, reason, restriction.name());
                 }
-                Finding::None => {}
-                Finding::Match(_) | Finding::Unknown => is_unreadable = true,
+                Finding::None | Finding::Match(_) => {}
+                Finding::Unknown(reason) => doubt = doubt.or(Some(reason)),
             }
         }
-        let decided = if tries_allow && !is_unreadable && self.allowance.covers(call) {
+        let decided = if tries_allow && doubt.is_none() && self.allowance.covers(call) {
             (Action::Allow, String::new(), String::new())
-        } else if is_unreadable && self.opaque >= self.default {
-            (self.opaque, UNREADABLE.to_owned(), "opaque".into())
+        } else if let Some(reason) = doubt.filter(|_| self.opaque >= self.default) {
+            as_opaque(reason)
         } else if self.default >= Action::Ask {
             (
                 self.default,
@@ -238,18 +238,18 @@ impl ToolPolicy {
             Finding::Match(reason) if decided.0 != Action::Deny => {
                 (Action::Ask, reason, protection.name())
             }
-            Finding::Unknown if decided.0 < self.opaque && self.may_change_setup(call) => {
-                (self.opaque, UNREADABLE.to_owned(), "opaque".into())
+            Finding::Unknown(_) if decided.0 < self.opaque => {
+                self.doubt_about_setup(call).map_or(decided, as_opaque)
             }
             _ => decided,
         }
     }
 
-    /// Self-protection is on by default, so it minds an unreadable command only if that names the setup.
-    fn may_change_setup(&self, call: &Call) -> bool {
-        self.self_protection.as_ref().is_some_and(|protection| {
-            matches!(protection.judge(call), Finding::Unknown)
-                && (call.text.contains("praisonai") || protection.is_mentioned(call))
-        })
+    /// Why self-protection can't check the call. Since it is on by default, it objects to such a
+    /// call only if that names our command or one of the protected files.
+    fn doubt_about_setup(&self, call: &Call) -> Option<&'static str> {
+        let protection = self.self_protection.as_ref()?;
+        let Finding::Unknown(reason) = protection.judge(call) else { return None };
+        (call.text.contains("praisonai") || protection.is_mentioned(call)).then_some(reason)
     }
 }

@@ -37,6 +37,8 @@ struct Listing {
     folder: File,
     files: Vec<File>,
     is_complete: bool,
+    /// The folders that hold the files past [`MAX_ENTRIES`].
+    unlisted: Vec<String>,
     assumed: Option<File>,
 }
 
@@ -46,7 +48,7 @@ impl<'a> Reach<'a> {
         Self { walks, anchors, listings, queries: vec![OnceCell::new(); walks.len()], bytes_left }
     }
 
-    /// The first file that may match, among those of the walks that `count`.
+    /// The first file that may match, in the walks for which `counts` is true.
     pub fn find(
         &self,
         pattern: &PathPattern,
@@ -55,10 +57,17 @@ impl<'a> Reach<'a> {
     ) -> Option<&File> {
         let mut walks = self.walks.iter().enumerate().filter(|(_, walk)| counts(walk));
         walks.find_map(|(index, _)| {
-            let Listing { folder, files, is_complete, assumed } =
+            let Listing { folder, files, is_complete, unlisted, assumed } =
                 &self.listings(skips_dependencies)[index];
+            // Dependencies must not use up the limit before the user's own files are listed.
+            let own = if unlisted.is_empty() || skips_dependencies {
+                &[][..]
+            } else {
+                &self.listings(true)[index].files
+            };
             let matches = |file: &&File| pattern.may_match(file, self.anchors);
-            let listed = files.iter().filter(matches).find(|file| self.is_taken(index, file));
+            let listed =
+                files.iter().chain(own).filter(matches).find(|file| self.is_taken(index, file));
             let assumed = || {
                 let is_taken = |_: &&File| {
                     self.query(index).is_none_or(|it| it.is_match(ASSUMED_TEXT.as_bytes()))
@@ -72,6 +81,23 @@ impl<'a> Reach<'a> {
                     && pattern.may_lie_in(folder, self.anchors)
             };
             listed.or_else(assumed).or_else(|| is_above().then_some(folder))
+        })
+    }
+
+    /// Whether one of those walks has too many files to list, and one that is left out may match.
+    pub fn may_have_missed(
+        &self,
+        pattern: &PathPattern,
+        counts: impl Fn(&Walk) -> bool,
+        skips_dependencies: bool,
+    ) -> bool {
+        let may_be_unlisted = |index: usize, skips_dependencies| {
+            let unlisted = &self.listings(skips_dependencies)[index].unlisted;
+            unlisted.iter().any(|folder| pattern.may_match_below(folder, self.anchors))
+        };
+        let mut walks = self.walks.iter().enumerate().filter(|(_, walk)| counts(walk));
+        walks.any(|(index, _)| {
+            may_be_unlisted(index, skips_dependencies) && may_be_unlisted(index, true)
         })
     }
 
@@ -89,11 +115,12 @@ impl<'a> Reach<'a> {
             let listing = |walk: &Walk| {
                 let folder = self.anchors.file(walk.folder.as_str());
                 let is_visible = is_local && !path::is_unknown(&walk.folder);
-                let (entries, is_complete) = if is_visible {
+                let (entries, unlisted) = if is_visible {
                     walk::entries(walk, skipped, &mut budget)
                 } else {
-                    (Vec::new(), false)
+                    Default::default()
                 };
+                let is_complete = is_visible && unlisted.is_empty();
                 let is_top =
                     [self.anchors.project().path(), path::UNKNOWN].contains(&&*walk.folder);
                 let assumed = (!is_visible
@@ -101,7 +128,7 @@ impl<'a> Reach<'a> {
                     && walk::reaches(walk, ASSUMED_FILE, false, || walk.skips_ignored))
                 .then(|| self.anchors.file(format!("{}/{ASSUMED_FILE}", walk.folder)));
                 let files = entries.into_iter().map(|it| self.anchors.entry(it)).collect();
-                Listing { folder, files, is_complete, assumed }
+                Listing { folder, files, is_complete, unlisted, assumed }
             };
             self.walks.iter().map(listing).collect()
         })
@@ -123,9 +150,9 @@ impl<'a> Reach<'a> {
         if Path::new(file.path()).is_dir() {
             let mut linked = Walk::default();
             linked.folder = file.path().into();
-            let (entries, is_complete) = walk::entries(&linked, &[], &mut { MAX_LINKED_ENTRIES });
+            let (entries, unlisted) = walk::entries(&linked, &[], &mut { MAX_LINKED_ENTRIES });
             let files = entries.into_iter().filter(|it| !it.is_link);
-            return !is_complete
+            return !unlisted.is_empty()
                 || files.map(|it| self.anchors.entry(it)).any(|it| self.is_taken(index, &it));
         }
         let Some(size) =

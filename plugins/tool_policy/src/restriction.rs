@@ -7,11 +7,16 @@ use crate::call::Call;
 use crate::rule::Rule;
 use crate::tools::Tools;
 
-/// What a restriction makes of a call.
+const UNREADABLE: &str = "the rules can't be checked, since it is not clear what the command would \
+                          run; name each program plainly, and pipe no script into a shell";
+const TOO_MANY_FILES: &str = "the rules can't be checked, since the call would go through too many \
+                              files; name a smaller folder, or exclude the large ones";
+
+/// The result of testing a call against a restriction.
 pub(crate) enum Finding {
     None,
-    /// It would have to know what can't be read.
-    Unknown,
+    /// It can't tell whether the call matches, for this reason.
+    Unknown(&'static str),
     /// It matches, for this reason.
     Match(String),
 }
@@ -126,7 +131,9 @@ impl Restriction {
         } else if let Some(cause) = self.reached(call) {
             Finding::Match(self.explain_in_full(&cause))
         } else if found == Some(Match::Unknown) || self.is_mentioned(call) {
-            Finding::Unknown
+            Finding::Unknown(UNREADABLE)
+        } else if self.may_reach_unlisted(call) {
+            Finding::Unknown(TOO_MANY_FILES)
         } else {
             Finding::None
         }
@@ -137,22 +144,39 @@ impl Restriction {
         if call.effects.walks.is_empty() {
             return None;
         }
-        let of_tools = self.tools.as_deref().map(Tools::paths).unwrap_or_default();
-        // A backup of the project is everyday work, and shows nothing.
-        let is_backup =
-            |walk: &Walk| !walk.prints && self.is_ours() && call.reach.is_in_project(&walk.folder);
-        let find = |pattern: Option<&PathPattern>, writes| {
-            let counts = |walk: &Walk| walk.writes == writes && (writes || !is_backup(walk));
-            call.reach.find(pattern?, counts, self.is_ours())
-        };
-        let read = find(self.reads.as_ref().or(of_tools[0]), false).map(|file| ("read", file));
-        let (verb, file) =
-            read.or_else(|| Some(("change", find(self.writes.as_ref().or(of_tools[1]), true)?)))?;
+        let (verb, file) = self.walk_patterns().find_map(|(pattern, writes)| {
+            let counts = |walk: &Walk| self.counts(walk, writes, call);
+            let file = call.reach.find(pattern, counts, self.is_ours())?;
+            Some((if writes { "change" } else { "read" }, file))
+        })?;
         Some(format!(
             ", since going through the folder would {verb} {}; exclude that, or name the folders or \
              kinds of file that you need",
             call.shown(file)
         ))
+    }
+
+    fn may_reach_unlisted(&self, call: &Call) -> bool {
+        !call.effects.walks.is_empty()
+            && self.walk_patterns().any(|(pattern, writes)| {
+                let counts = |walk: &Walk| self.counts(walk, writes, call);
+                call.reach.may_have_missed(pattern, counts, self.is_ours())
+            })
+    }
+
+    /// The rule's pattern for reading and its pattern for writing, each with whether it is the latter.
+    fn walk_patterns(&self) -> impl Iterator<Item = (&PathPattern, bool)> {
+        let [read, written] = self.tools.as_deref().map(Tools::paths).unwrap_or_default();
+        let both =
+            [(self.reads.as_ref().or(read), false), (self.writes.as_ref().or(written), true)];
+        both.into_iter().filter_map(|(pattern, writes)| Some((pattern?, writes)))
+    }
+
+    /// Whether the pattern for writing, or else the one for reading, applies to `walk`.
+    fn counts(&self, walk: &Walk, writes: bool, call: &Call) -> bool {
+        // Presets allow a backup of the project, which is everyday work and prints nothing.
+        let is_backup = !walk.prints && self.is_ours() && call.reach.is_in_project(&walk.folder);
+        walk.writes == writes && (writes || !is_backup)
     }
 
     /// Whether the call can't be read, and has one of the rule's paths in it.

@@ -75,6 +75,13 @@ impl PathPattern {
         lines.any(|line| folder.paths().any(|path| line.may_lie_in(path, anchors)))
     }
 
+    /// Whether any path below `folder` could match. Unlike [`may_lie_in`](Self::may_lie_in), this is
+    /// true for a line such as `*.pem`, which matches in every folder.
+    pub fn may_match_below(&self, folder: &str, anchors: &Anchors) -> bool {
+        let folder = folder.to_lowercase();
+        self.lines().iter().any(|line| !line.is_exception && line.may_match_below(&folder, anchors))
+    }
+
     /// Whether `file` matches by all of its paths. A line without a slash covers only the project's files.
     pub fn covers(&self, file: &File, anchors: &Anchors) -> bool {
         file.paths().all(|path| {
@@ -207,6 +214,18 @@ impl Line {
             })
         };
         holds_base || folder == "/" || self.may_fit(folder, anchors, leads_to)
+    }
+
+    /// Compares `folder`, which is in lower case, with the steps before the first wildcard.
+    fn may_match_below(&self, folder: &str, anchors: &Anchors) -> bool {
+        let text = self.glob.text.to_string();
+        let fixed =
+            Vec::from_iter(text.split('/').take_while(|step| !has_wildcard(step))).join("/");
+        let overlaps = |base: Cow<str>| {
+            let start = format!("{}/{fixed}", base.trim_end_matches('/')).to_lowercase();
+            inside(&start, folder).or(inside(folder, &start)).is_some()
+        };
+        self.base == Base::Any || self.bases(anchors).any(overlaps)
     }
 
     /// Whether `fits` holds for the part of `path` below any folder that the line may start from.

@@ -91,3 +91,34 @@ fn a_link_to_a_denied_folder_is_searched_too() {
     std::os::unix::fs::symlink("../api/tls", policy.scratch.path("project/src/link")).unwrap();
     policy.scripts("denied", &["grep -R PRIVATE src"]).scripts("passed", &["grep -r foo src"]);
 }
+
+/// A policy in a project whose folder `data` has more names than are listed, with a `.env` further down.
+fn with_a_large_folder(options: Value) -> Policy {
+    let policy = Policy::new(options);
+    policy.scratch.write("project/svc/api/conf/.env", "DB_PASSWORD=hunter2\n");
+    policy.scratch.write("project/src/main.rs", "");
+    let large = policy.scratch.path("project").join("data");
+    std::fs::create_dir(&large).unwrap();
+    (0..=50_000).for_each(|name| std::fs::write(large.join(name.to_string()), "").unwrap());
+    policy
+}
+
+#[test]
+fn a_search_of_too_many_files_does_not_pass_unchecked() {
+    let mut policy = with_a_large_folder(json!({"presets": ["secrets"]}));
+    let (fate, reason) = policy.explain("Bash", &json!({"command": "grep -r PASSWORD ."}));
+    assert!(fate == "asked" && reason.contains("too many files"), "{fate}: {reason}");
+    policy
+        .scripts("denied", &["grep -r --exclude-dir=data PASSWORD ."])
+        .scripts("passed", &["grep -r PASSWORD src", "grep -rl PASSWORD .", "cp -r . /tmp/a"]);
+
+    for (path, expected) in [("svc/**/.env", "asked"), ("keys/**/.env", "passed")] {
+        policy.harness = Harness::linked(plugin()).options(json!({"deny": [{"read": path}]}));
+        policy.scripts(expected, &["grep -r PASSWORD ."]);
+    }
+
+    let project = policy.scratch.path("project");
+    std::fs::rename(project.join("data"), project.join("node_modules")).unwrap();
+    policy.harness = Harness::linked(plugin()).options(json!({"deny": [{"read": ".env"}]}));
+    policy.scripts("denied", &["grep -r PASSWORD ."]).scripts("passed", &["grep -r TODO ."]);
+}
