@@ -9,6 +9,7 @@ use praisonai_plugin_api::Command;
 use crate::call::Call;
 
 const TEMPLATES: [&str; 6] = [".example", ".sample", ".template", ".tpl", ".dist", "example.env"];
+const COPIERS: [&str; 4] = ["cp", "mv", "rsync", "install"];
 /// Options with which a copy leaves a file that exists as it is.
 const KEEPING: [&str; 3] = ["--no-clobber", "--update=none", "--ignore-existing"];
 /// Modes that shut out everyone but the owner.
@@ -25,7 +26,8 @@ pub(crate) fn loses_nothing(file: &File, call: &Call) -> bool {
         && !path::is_unknown(file.path())
         && !Path::new(file.path()).exists();
     let is_template = |path: &str| TEMPLATES.iter().any(|end| path.ends_with(end));
-    if is_new && call.reads.iter().any(|it| is_template(it.path())) {
+    let is_in_project = path::inside(file.path(), call.anchors.project().path()).is_some();
+    if is_new && is_in_project && call.reads.iter().any(|it| is_template(it.path())) {
         return true;
     }
     let is_harmless = |command: &Command| {
@@ -37,10 +39,10 @@ pub(crate) fn loses_nothing(file: &File, call: &Call) -> bool {
         match command.name() {
             "test" | "[" | "ls" | "touch" | "echo" => true,
             "chmod" => args().any(|arg| PRIVATE_MODES.contains(&arg.trim_start_matches('0'))),
-            "cp" | "mv" | "rsync" | "install" => {
+            name if COPIERS.contains(&name) => {
+                let is_checked = |target| is_copied_if_missing(target, call.text);
                 args().any(is_template)
-                    && (args().any(keeps)
-                        || args().next_back().is_some_and(|it| is_checked(it, call.text)))
+                    && (is_new || args().any(keeps) || args().next_back().is_some_and(is_checked))
             }
             _ => false,
         }
@@ -58,17 +60,27 @@ pub(crate) fn loses_nothing(file: &File, call: &Call) -> bool {
     let writes_it = |command: &&Command| !matches!(command.name(), "test" | "[" | "ls" | "echo");
     !call.effects.redirects.iter().any(|it| it == file.path())
         && naming.iter().any(writes_it)
+        && naming.iter().filter(|command| COPIERS.contains(&command.name())).count() <= 1
         && naming.iter().all(|command| is_harmless(command))
         && call.effects.commands.iter().all(is_quiet)
 }
 
-/// Whether the script goes on only if `name` is missing, as after `[ -f name ] ||` or `[ ! -e name ]`.
-fn is_checked(name: &str, script: &str) -> bool {
-    let words = script.split(|c: char| c.is_whitespace() || "[];\"'".contains(c));
-    let words: Vec<_> = [""].into_iter().chain(words.filter(|it| !it.is_empty())).collect();
-    words.windows(4).any(|it| {
-        matches!(it[1], "-f" | "-e" | "-s")
-            && it[2] == name
-            && matches!((it[0] == "!", it[3]), (false, "||") | (true, "&&" | "then"))
+/// Whether the script has a copy to `name` that runs only if that file is missing, as after
+/// `[ -f name ] ||` or in `if [ ! -e name ]`.
+fn is_copied_if_missing(name: &str, script: &str) -> bool {
+    let spaced = script.replace([';', '\n'], " ; ").replace(['[', ']', '"', '\'', '(', '{'], " ");
+    let words = spaced.split_whitespace().filter(|word| *word != "test");
+    let words: Vec<_> = [";"].into_iter().chain(words).collect();
+    (0..words.len()).any(|at| {
+        let [before, "-f" | "-e" | "-s", tested, ref rest @ ..] = words[at..] else { return false };
+        let (branch, ends): (_, &[&str]) = match (before == "!", rest) {
+            (false, ["||", branch @ ..]) => (branch, &[";", "&&"]),
+            (true, ["&&", branch @ ..]) => (branch, &[";", "||"]),
+            (true, [";", "then", branch @ ..]) => (branch, &["fi", "else", "elif"]),
+            _ => return false,
+        };
+        let branch = branch.iter().take_while(|word| !ends.contains(word));
+        let mut copy = branch.skip_while(|word| !COPIERS.contains(word));
+        tested == name && copy.any(|word| word.trim_end_matches(')') == name)
     })
 }

@@ -52,6 +52,30 @@ fn secrets_are_kept() {
 
 #[test]
 #[rustfmt::skip]
+fn a_template_excuses_only_a_copy_that_overwrites_nothing() {
+    let policy = both_presets();
+    policy.scratch.write("project/.env", "DB_PASSWORD=hunter2\n");
+    policy
+        .scripts("denied", &[
+            "[ -f .env ] || echo missing; cp .env.example .env",
+            "[ -f .env ] || echo missing && cp .env.example .env",
+            "if [ ! -f .env ]; then echo missing; fi\ncp .env.example .env",
+            "if [ ! -f .env ]; then echo missing; else cp .env.example .env; fi",
+            "[ -f .env ] || cp .env.example .env; cp .env.sample .env",
+            "! test -f .env || cp .env.example .env",
+            "cat .env.example; echo x > ~/.ssh/no-such-file",
+        ])
+        .scripts("passed", &[
+            "[ ! -e .env ] && echo new && cp .env.example .env",
+            "[ -f .env ] || { cp .env.example .env; chmod 600 .env; }",
+            "if [ ! -f .env ]\nthen\n  echo new\n  cp .env.example .env\nfi",
+            "sed s/a/b/ .env.example > .env.local",
+            "cp credentials.example ~/.aws/no-such-file",
+        ]);
+}
+
+#[test]
+#[rustfmt::skip]
 fn what_cannot_be_undone_is_denied() {
     let scripts = [
         "git push -f", "git push origin main --force", "git push --force-with-lease", "git push origin +main",
