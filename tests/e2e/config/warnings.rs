@@ -188,6 +188,16 @@ fn the_guards_of_an_untrusted_project_are_named() {
 }
 
 #[test]
+fn an_untrusted_projects_signing_keys_and_model_are_not_ignored_silently() {
+    let key = "RWTU4LjySZ/Pa43SHNmT7u67VgEp7xtKpC+cffhwwDkH83UZHImZepVz";
+    for setting in [format!("signing_keys: [{key}]"), "model: openai/gpt-4o-mini".into()] {
+        let scratch = Scratch::new();
+        scratch.write(PROJECT, format!("plugins: {{{setting}}}"));
+        assert_warns(&scratch, &["This project is not trusted"]);
+    }
+}
+
+#[test]
 fn a_front_names_each_guard_that_it_never_calls_in_one_line() {
     let scratch = Scratch::new();
     scratch.install("calculator");

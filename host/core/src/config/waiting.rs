@@ -31,6 +31,8 @@ impl Waiting {
             || layer.auto_discover == Some(false)
             || layer.directories.as_ref().is_some_and(|directories| !directories.is_empty())
             || !layer.aliases.is_empty()
+            || layer.model.is_some()
+            || layer.signing_keys.is_some()
             || layer.store.is_some()
             || layer.journal.is_some()
             || !layer.blocks.is_empty()
