@@ -184,12 +184,14 @@ impl LockFile {
     pub fn changed(&self) -> Vec<Changed> {
         let check = |(file, record): (&String, &Record)| {
             let path = self.dir(Section::Plugins).join(file);
-            let restore = format!("Run `{PROGRAM} plugins add --upgrade {}`", name::key(file));
+            let restore =
+                format!("Run `{PROGRAM} plugins add --upgrade {}`", name::shell_word(file));
             let (what, fix) = match digest::of(&path) {
                 Ok(Some(found)) if found == record.sha256 => return None,
                 Ok(Some(_)) => ("changed".into(), String::new()),
                 Ok(None) => {
-                    let forget = format!(", or `{PROGRAM} plugins remove {}`", name::key(file));
+                    let forget =
+                        format!(", or `{PROGRAM} plugins remove {}`", name::shell_word(file));
                     ("been deleted".into(), forget)
                 }
                 Err(error) => (format!("become unreadable ({error})"), String::new()),
