@@ -53,7 +53,12 @@ impl Sqlite {
 impl Backend for Sqlite {
     fn get(&self, plugin: &str, key: &str) -> Result<Option<String>, Error> {
         let is_there = |path: &Path| path.try_exists().unwrap_or(true);
-        if self.connection.lock().is_none() && !self.path.as_deref().is_some_and(is_there) {
+        let is_closed = {
+            // A child that is forked while the lock is held could never take it.
+            let _no_fork = fork::put_off();
+            self.connection.lock().is_none()
+        };
+        if is_closed && !self.path.as_deref().is_some_and(is_there) {
             return Ok(None);
         }
         self.with(|database| Ok(read(database, plugin, key, now())?.map(|(value, _)| value)))
