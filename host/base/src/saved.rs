@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 /// How long to wait for another writer before giving up.
-const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 const LOCK_POLL: Duration = Duration::from_millis(2);
 
 /// How the name starts of a file that is being written, and is yet to get its own.
@@ -29,7 +29,7 @@ impl Lock {
         // Opened for reading too, so that a FIFO in its place does not block.
         let file =
             File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        let deadline = Instant::now() + LOCK_PATIENCE;
+        let deadline = Instant::now() + LOCK_TIMEOUT;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Self(file)),

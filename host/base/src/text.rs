@@ -13,6 +13,11 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     pieces.filter(|c| !is_code(*c)).collect::<String>().into()
 }
 
+/// The number, from 1, of the line that holds the byte at `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+}
+
 /// At most about `limit` bytes of a text: its start and its end, and a line that says so.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {

@@ -186,8 +186,7 @@ fn notes(plugin: &PluginInfo) -> Vec<String> {
 fn misplaced_bundles(inventory: &Inventory, config: &Config) -> Vec<String> {
     let children = |dir: &Path| {
         let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
-        let shown =
-            entries.filter(|it| !matches!(it.file_name().as_encoded_bytes(), [b'.' | b'_', ..]));
+        let shown = entries.filter(|it| !crate::discover::is_skipped(it));
         shown.map(|entry| entry.path()).collect::<BTreeSet<_>>()
     };
     let is_found = |path: &Path| {
@@ -201,7 +200,7 @@ fn misplaced_bundles(inventory: &Inventory, config: &Config) -> Vec<String> {
         let lost = places.iter().filter(|place| !is_found(place)).flat_map(|place| children(place));
         issues.extend(lost.filter(|path| Bundle::is_more_than_a_skill(path)).map(|path| {
             let (path, dir) = (path.display(), dir.path.display());
-            format!("{path} is a bundle, and none is looked for there. Move it into {dir}.")
+            format!("{path} is a bundle, but that folder is not searched. Move it into {dir}.")
         }));
     }
     issues

@@ -21,7 +21,7 @@ pub enum Error {
     /// A project lost its trust, and no new set could be loaded. Nothing runs any more.
     #[error(
         "{project} is no longer trusted, so all plugins have stopped, and everything is denied \
-         until a reload succeeds. This one did not: {obstacle}"
+         until a reload succeeds. This reload failed: {obstacle}"
     )]
     TrustWithdrawn {
         /// The project's folder.
@@ -30,7 +30,7 @@ pub enum Error {
         obstacle: String,
     },
     /// The thread that follows reloads can't be started.
-    #[error("reloads can't be followed: {0}")]
+    #[error("can't start the thread that watches for reloads: {0}")]
     Follow(io::Error),
     /// No plugin has this name.
     #[error("Plugin not found: {name}.{suggestion}")]

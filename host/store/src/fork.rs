@@ -28,13 +28,13 @@ pub fn close_for_fork() -> Closed {
     Closed { _files: files }
 }
 
-pub(crate) fn enlist(slot: &Arc<Slot>) {
+pub(crate) fn register(slot: &Arc<Slot>) {
     let mut files = FILES.write().unwrap_or_else(PoisonError::into_inner);
     files.retain(|other| other.strong_count() > 0);
     files.push(Arc::downgrade(slot));
 }
 
 /// Puts off a fork for as long as it is held.
-pub(crate) fn put_off() -> RwLockReadGuard<'static, impl Sized> {
+pub(crate) fn block() -> RwLockReadGuard<'static, impl Sized> {
     FILES.read().unwrap_or_else(PoisonError::into_inner)
 }

@@ -105,24 +105,29 @@ fn other(cause: impl Into<String>) -> Error {
 
 fn checked_key(key: &Value) -> Result<&str, Error> {
     let key = key.as_str().filter(|key| key.len() <= MAX_KEY_BYTES);
-    key.ok_or_else(|| other(format!("a key is a text of up to {MAX_KEY_BYTES} bytes")))
+    key.ok_or_else(|| other(format!("a key must be a string of at most {MAX_KEY_BYTES} bytes")))
 }
 
 /// A value that is nested too deep to be read again is refused now.
 fn json(value: &Value) -> Result<String, Error> {
     let json = value.to_json();
     if json.len() > MAX_VALUE_BYTES {
-        return Err(other(format!("a value takes up to {} MiB as JSON", MAX_VALUE_BYTES >> 20)));
+        return Err(other(format!(
+            "a value may take at most {} MiB as JSON",
+            MAX_VALUE_BYTES >> 20
+        )));
     }
     if matches!(value, Value::Array(_) | Value::Object(_)) {
-        json.parse::<Value>().map_err(|error| other(format!("a value can't be kept: {error}")))?;
+        json.parse::<Value>()
+            .map_err(|error| other(format!("a value can't be stored: {error}")))?;
     }
     Ok(json)
 }
 
 fn entries(pairs: &Value) -> Result<Vec<(&str, String)>, Error> {
     let pairs = pairs.as_array().filter(|pairs| pairs.len() <= MAX_ENTRIES);
-    let pairs = pairs.ok_or_else(|| other(format!("up to {MAX_ENTRIES} keys are set at once")))?;
+    let pairs =
+        pairs.ok_or_else(|| other(format!("at most {MAX_ENTRIES} keys can be set at once")))?;
     let entries = pairs.iter().map(|pair| match pair.as_array().map(|pair| &pair[..]) {
         Some([key, value]) => Ok((checked_key(key)?, json(value)?)),
         _ => Err(other("an entry is a key and a value")),

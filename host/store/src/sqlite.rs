@@ -16,7 +16,7 @@ use crate::fork;
 /// The version of the tables, which the file has as its `user_version`.
 const FORMAT: u32 = 1;
 /// How long to wait for other writers.
-const PATIENCE: Duration = Duration::from_secs(20);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Sqlite {
     /// `None` for a database in memory.
@@ -28,14 +28,14 @@ impl Sqlite {
     pub fn new(path: Option<PathBuf>) -> Self {
         let connection = Arc::default();
         if path.is_some() {
-            fork::enlist(&connection);
+            fork::register(&connection);
         }
         Self { path, connection }
     }
 
     /// Opens the database if need be. An error that is SQLite's or the system's names the file.
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T, Error>) -> Result<T, Error> {
-        let _no_fork = fork::put_off();
+        let _no_fork = fork::block();
         let mut connection = self.connection.lock();
         let done = match &mut *connection {
             Some(connection) => work(connection),
@@ -55,7 +55,7 @@ impl Backend for Sqlite {
         let is_there = |path: &Path| path.try_exists().unwrap_or(true);
         let is_closed = {
             // A child that is forked while the lock is held could never take it.
-            let _no_fork = fork::put_off();
+            let _no_fork = fork::block();
             self.connection.lock().is_none()
         };
         if is_closed && !self.path.as_deref().is_some_and(is_there) {
@@ -157,7 +157,7 @@ fn open(path: Option<&Path>) -> Result<Connection, Error> {
         }
         None => Connection::open_in_memory()?,
     };
-    database.busy_timeout(PATIENCE)?;
+    database.busy_timeout(BUSY_TIMEOUT)?;
     // A process that serves one event must not wait for the disk as it ends.
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     // A write is in the log when it returns, so it survives a kill. The log is kept short, since the
@@ -195,7 +195,7 @@ fn create_private(path: &Path) -> std::io::Result<()> {
 
 fn create_tables(database: &mut Connection) -> rusqlite::Result<()> {
     // When two processes change the mode at once, SQLite fails one of them without waiting.
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + BUSY_TIMEOUT;
     while let Err(error) = database.execute_batch("PRAGMA journal_mode = WAL") {
         if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || Instant::now() > deadline {
             return Err(error);

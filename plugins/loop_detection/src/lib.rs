@@ -1,7 +1,7 @@
 //! Warns an agent that repeats tool calls without progress, and then stops it.
 
 mod fingerprint;
-mod track;
+mod history;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,13 +11,13 @@ use parking_lot::Mutex;
 use praisonai_plugin_api::prelude::*;
 use serde::Deserialize;
 
-use track::{Call, PAUSE, Track};
+use history::{Call, History, PAUSE};
 
 export_plugin!(name = "loop_detection");
 
 /// Past this many runs and sessions, the one that has been quiet for longest is forgotten.
-const MAX_TRACKS: usize = 4096;
-const MAX_HISTORY: usize = 1000;
+const MAX_HISTORIES: usize = 4096;
+const MAX_HISTORY_SIZE: usize = 1000;
 /// The version of the keys in the store, and of what they hold.
 const FORMAT: u32 = 1;
 
@@ -50,7 +50,7 @@ impl Default for Options {
 /// The plugin's state.
 pub struct LoopDetection {
     options: Options,
-    tracks: Mutex<LruCache<u64, Track>>,
+    histories: Mutex<LruCache<u64, History>>,
     hasher: RandomState,
     warned: AtomicU64,
     denied: AtomicU64,
@@ -61,8 +61,8 @@ impl LoopDetection {
     /// A detector. The error names the option that is wrong.
     pub fn new(mut options: Options) -> Result<Self, String> {
         let Options { history_size, warn_threshold, critical_threshold, .. } = options;
-        if history_size > MAX_HISTORY {
-            return Err(format!("option `history_size`: the most is {MAX_HISTORY}"));
+        if history_size > MAX_HISTORY_SIZE {
+            return Err(format!("option `history_size`: the most is {MAX_HISTORY_SIZE}"));
         }
         if warn_threshold < 2 || !(2..=history_size).contains(&critical_threshold) {
             return Err(format!(
@@ -73,7 +73,7 @@ impl LoopDetection {
         options.polling_tools.iter_mut().for_each(|word| word.make_ascii_lowercase());
         Ok(Self {
             options,
-            tracks: Mutex::new(LruCache::unbounded()),
+            histories: Mutex::new(LruCache::unbounded()),
             hasher: RandomState::new(),
             warned: AtomicU64::new(0),
             denied: AtomicU64::new(0),
@@ -98,19 +98,19 @@ impl LoopDetection {
         vec!["before_tool".into()]
     }
 
-    /// A run's first request starts its track. In a gateway each request is a run, and its
+    /// A run's first request starts its history. In a gateway each request is a run, and its
     /// messages are all that tells of the calls before it.
     #[hook]
     fn before_llm(&self, request: &BeforeLlm) {
         let run = self.run_key(request.context());
-        if !request.tools().is_empty() && self.tracks.lock().get(&run).is_none() {
-            let track =
-                Track::from_messages(request.messages(), self.options.history_size, |tool| {
+        if !request.tools().is_empty() && self.histories.lock().get(&run).is_none() {
+            let history =
+                History::from_messages(request.messages(), self.options.history_size, |tool| {
                     self.polls(tool)
                 });
-            let mut tracks = self.tracks.lock();
-            tracks.put(run, track);
-            trim(&mut tracks);
+            let mut histories = self.histories.lock();
+            histories.put(run, history);
+            trim(&mut histories);
         }
     }
 
@@ -121,10 +121,10 @@ impl LoopDetection {
             return Ok(Outcome::proceed());
         };
         let (call, options) = (Call::new(event.call_id(), &sent.name, &sent.input), &self.options);
-        let found = self.with_track(host, event.context(), |track| {
-            let found = track.longest_loop(&call);
+        let found = self.with_history(host, event.context(), |history| {
+            let found = history.longest_loop(&call);
             if found.calls < options.critical_threshold {
-                track.push(call, options.history_size);
+                history.push(call, options.history_size);
             }
             found
         })?;
@@ -146,7 +146,7 @@ impl LoopDetection {
             return Ok(());
         }
         let result = fingerprint::of_result(event.tool_output(), self.polls(event.tool_name()));
-        self.with_track(host, event.context(), |track| track.finish(event.call_id(), result))
+        self.with_history(host, event.context(), |history| history.finish(event.call_id(), result))
     }
 
     fn polls(&self, tool: &str) -> bool {
@@ -154,12 +154,12 @@ impl LoopDetection {
         self.options.polling_tools.iter().any(|word| name.contains(word))
     }
 
-    /// The track of the run or, where no model request has started one, of the session.
-    fn with_track<T>(
+    /// The history of the run or, where no model request has started one, of the session.
+    fn with_history<T>(
         &self,
         host: &Host,
         context: &Context,
-        mut work: impl FnMut(&mut Track) -> T,
+        mut work: impl FnMut(&mut History) -> T,
     ) -> Result<T, HostError> {
         // There each event has a process of its own.
         if context.front() == "hook" {
@@ -169,18 +169,18 @@ impl LoopDetection {
             );
             let mut result = None;
             host.store().expiring(PAUSE).update(&key, |stored| {
-                let mut track = stored.map(Track::from_value).unwrap_or_default();
-                result = Some(work(&mut track));
-                track.to_value()
+                let mut history = stored.map(History::from_value).unwrap_or_default();
+                result = Some(work(&mut history));
+                history.to_value()
             })?;
             return Ok(result.expect("an update calls its function"));
         }
         let run = self.run_key(context);
         let session = || (context.tenant(), context.sender(), context.session_id());
-        let mut tracks = self.tracks.lock();
-        let key = if tracks.contains(&run) { run } else { self.hasher.hash_one(session()) };
-        let result = work(tracks.get_or_insert_mut(key, Track::default));
-        trim(&mut tracks);
+        let mut histories = self.histories.lock();
+        let key = if histories.contains(&run) { run } else { self.hasher.hash_one(session()) };
+        let result = work(histories.get_or_insert_mut(key, History::default));
+        trim(&mut histories);
         Ok(result)
     }
 
@@ -190,8 +190,8 @@ impl LoopDetection {
     }
 }
 
-fn trim(tracks: &mut LruCache<u64, Track>) {
-    if tracks.len() > MAX_TRACKS {
-        tracks.pop_lru();
+fn trim(histories: &mut LruCache<u64, History>) {
+    if histories.len() > MAX_HISTORIES {
+        histories.pop_lru();
     }
 }

@@ -40,7 +40,7 @@ const COMMON: [&str; 18] = [
 ];
 
 #[derive(Default)]
-pub(crate) struct Known {
+pub(crate) struct KnownSecrets {
     /// Each value, with the name in its label and when it was added.
     values: BTreeMap<Box<[u8]>, (Box<str>, u64)>,
     /// A bit for each four bytes that start in a value's first [`STRIDE`].
@@ -49,7 +49,7 @@ pub(crate) struct Known {
     added: u64,
 }
 
-impl Known {
+impl KnownSecrets {
     /// Whether `value` is worth adding.
     pub fn lacks(&self, value: &str) -> bool {
         (SHORTEST..=LONGEST).contains(&value.len())

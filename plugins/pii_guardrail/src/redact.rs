@@ -40,14 +40,14 @@ impl Shared {
         origin: Origin,
         work: impl FnOnce(Redactor<'_>) -> T,
     ) -> T {
-        let tally = Tally::default();
+        let state = EventState::default();
         let tenant = context.tenant();
-        let done = work(Redactor { shared: self, tenant, origin, restored: None, tally: &tally });
-        self.vault.save(tally.unsaved.into_inner());
-        if let Some(secrets) = tally.secrets.get().filter(|_| tally.has_new_secrets.get()) {
+        let done = work(Redactor { shared: self, tenant, origin, restored: None, state: &state });
+        self.vault.save(state.unsaved.into_inner());
+        if let Some(secrets) = state.secrets.get().filter(|_| state.has_new_secrets.get()) {
             self.vault.save_secrets(tenant, secrets);
         }
-        let counts = self.redactions.iter().zip(tally.counts.map(Cell::into_inner));
+        let counts = self.redactions.iter().zip(state.counts.map(Cell::into_inner));
         for (total, count) in counts.filter(|(_, count)| *count > 0 && !context.is_replay()) {
             total.fetch_add(count, Ordering::Relaxed);
         }
@@ -57,13 +57,13 @@ impl Shared {
     /// `text`, which is about the call `id`, with the name of each value's kind in its place. Nothing
     /// is saved or counted.
     pub fn mask(&self, tenant: &str, id: &str, text: &str) -> String {
-        let tally = Tally::default();
+        let state = EventState::default();
         let redactor = Redactor {
             shared: self,
             tenant,
             origin: Origin::Client,
             restored: None,
-            tally: &tally,
+            state: &state,
         };
         let masked = redactor.within_call(id, |redactor| {
             let also = |plain: &str, found: &mut Vec<Match>| redactor.find_again(plain, found);
@@ -78,7 +78,7 @@ impl Shared {
 
 /// What the texts of one event have in common, and what is left to do once they are redacted.
 #[derive(Default)]
-struct Tally {
+struct EventState {
     unsaved: RefCell<Unsaved>,
     secrets: OnceCell<Secrets>,
     has_new_secrets: Cell<bool>,
@@ -110,7 +110,7 @@ pub(crate) struct Redactor<'a> {
     tenant: &'a str,
     origin: Origin,
     restored: Option<&'a Restored>,
-    tally: &'a Tally,
+    state: &'a EventState,
 }
 
 impl Redactor<'_> {
@@ -178,7 +178,7 @@ impl Redactor<'_> {
 
     /// The tenant's secrets. The model has not seen those, so in its own text they are other words.
     fn secrets(&self) -> Option<&Secrets> {
-        let read = || self.tally.secrets.get_or_init(|| self.shared.vault.secrets(self.tenant));
+        let read = || self.state.secrets.get_or_init(|| self.shared.vault.secrets(self.tenant));
         (self.origin != Origin::Model).then(read)
     }
 
@@ -194,7 +194,7 @@ impl Redactor<'_> {
                 && self.shared.rules.labels.find(value).is_empty()
             {
                 secrets.write().add(class.name(patterns), value);
-                self.tally.has_new_secrets.set(true);
+                self.state.has_new_secrets.set(true);
             }
         }
     }
@@ -215,7 +215,7 @@ impl Redactor<'_> {
         let Shared { rules, vault, .. } = self.shared;
         if self.origin != Origin::Model {
             for LookAlike { range, .. } in mangled::look_alikes(&rules.labels, text) {
-                vault.note_seen(self.tenant, &text[range], &mut self.tally.unsaved.borrow_mut());
+                vault.note_seen(self.tenant, &text[range], &mut self.state.unsaved.borrow_mut());
             }
         }
     }
@@ -234,10 +234,10 @@ impl Redactor<'_> {
             return out.push_str(value);
         }
         if let Some(kind) = class.kind() {
-            self.tally.counts[kind as usize].update(|count| count + 1);
+            self.state.counts[kind as usize].update(|count| count + 1);
         }
         let name = class.name(&rules.patterns);
-        vault.push_label(self.tenant, name, value, &mut self.tally.unsaved.borrow_mut(), out);
+        vault.push_label(self.tenant, name, value, &mut self.state.unsaved.borrow_mut(), out);
     }
 
     /// Whether text in the shape of a label stays. Otherwise it gets a label of its own, so that it
@@ -256,7 +256,7 @@ impl Redactor<'_> {
             Origin::Model => false,
         };
         if may_go_back {
-            vault.note_seen(tenant, label, &mut self.tally.unsaved.borrow_mut());
+            vault.note_seen(tenant, label, &mut self.state.unsaved.borrow_mut());
         }
         true
     }

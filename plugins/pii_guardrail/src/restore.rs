@@ -14,7 +14,7 @@ use crate::values::{entries, items, keys};
 use crate::vault::Meaning;
 
 const MANGLED: &str = "looks like part of a label, and stands for no known value. Copy the label \
-    exactly, with its name, its id and its brackets. If you mean this very text, write it another \
+    exactly, with its name, its id and its brackets. If you mean this literal text, write it another \
     way, such as with a space after its bracket.";
 
 /// Why a label can't be replaced.

@@ -22,7 +22,7 @@ use praisonai_plugin_api::{HostError, Store, Text, tracing};
 
 use crate::ids::Ids;
 use crate::keys::{self, Keys};
-use crate::known::Known;
+use crate::known::KnownSecrets;
 use crate::options::{LabelKey, Options};
 
 /// The version of the keys and of what they hold.
@@ -42,7 +42,7 @@ const MAX_TENANTS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 const SECRETS_REFRESH: Duration = Duration::from_secs(5);
 
 /// One tenant's secrets.
-pub(crate) type Secrets = Arc<RwLock<Known>>;
+pub(crate) type Secrets = Arc<RwLock<KnownSecrets>>;
 
 pub(crate) struct Vault {
     given_key: Option<LabelKey>,
@@ -154,7 +154,7 @@ impl Vault {
         let Some(store) = self.store.get() else { return };
         let (key, keys, ours) = (secrets_key(tenant), self.keys(), secrets.read().lines());
         self.checked(store.clone().expiring(self.lifetime).update(&key, |stored| {
-            let mut all = Known::default();
+            let mut all = KnownSecrets::default();
             all.add_lines(
                 &stored.and_then(|it| keys.open(tenant, &key, it.as_str()?)).unwrap_or_default(),
             );
@@ -190,8 +190,7 @@ impl Vault {
     ) {
         let (key, mut unsaved) = (call_key(tenant, call_id), Unsaved::default());
         let earlier = self.get(&key).unwrap_or_default();
-        let mut all: Vec<&str> = Vec::new();
-        labels.for_each(|label| all.push(label));
+        let mut all: Vec<&str> = labels.collect();
         all.extend(earlier.split_whitespace().take(MAX_EARLIER_LABELS));
         self.put(key, all.join(" "), &mut unsaved);
         self.save(unsaved);

@@ -13,7 +13,7 @@ use crate::{Ticket, WINDOW, hash};
 /// What the store holds in place of a ticket while the user decides.
 const ASKED: &str = "asked";
 /// How long they may take.
-const PATIENCE: Duration = Duration::from_secs(86_400);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(86_400);
 
 pub(crate) struct Call<'a> {
     host: &'a Host,
@@ -32,7 +32,7 @@ impl<'a> Call<'a> {
 
     /// Returns the call's ticket, if it was counted until now.
     pub fn note_asked(&self) -> Result<Option<Ticket>, HostError> {
-        let store = self.host.store().expiring(PATIENCE);
+        let store = self.host.store().expiring(ANSWER_TIMEOUT);
         let noted = store.get(&self.key)?;
         let ticket = noted.and_then(|it| u128::from_str_radix(it.as_str()?, 16).ok()).map(Ticket);
         if ticket.is_some() {

@@ -112,7 +112,7 @@ struct Pending {
     is_admitted: bool,
 }
 
-enum Ledger {
+enum Backend {
     Memory(Mutex<memory::Memory>),
     Shared(Box<shared::Shared>),
 }
@@ -120,7 +120,7 @@ enum Ledger {
 /// The plugin's state.
 pub struct RateLimit {
     options: Options,
-    ledger: Ledger,
+    backend: Backend,
     /// By a hash of the call's run and id.
     pending: Mutex<LruCache<u64, Pending>>,
     hasher: RandomState,
@@ -137,13 +137,13 @@ impl RateLimit {
         if own.or(options.max_tool_calls_per_minute).is_none() {
             options.max_calls_per_minute = options.max_calls_per_minute.or(DEFAULT_LIMIT);
         }
-        let ledger = match &options.redis_url {
-            Some(url) => Ledger::Shared(shared::Shared::new(url, &options.redis_prefix)?.into()),
-            None => Ledger::Memory(Mutex::default()),
+        let backend = match &options.redis_url {
+            Some(url) => Backend::Shared(shared::Shared::new(url, &options.redis_prefix)?.into()),
+            None => Backend::Memory(Mutex::default()),
         };
         let pending = Mutex::new(LruCache::unbounded());
         let (hasher, tickets, allowed, denied) = Default::default();
-        Ok(Self { options, ledger, pending, hasher, tickets, allowed, denied })
+        Ok(Self { options, backend, pending, hasher, tickets, allowed, denied })
     }
 
     /// How many limited calls this host has let through.
@@ -299,18 +299,18 @@ impl RateLimit {
         limits: &[Limit],
         ticket: Ticket,
     ) -> Result<Option<Refusal>, &'static str> {
-        match &self.ledger {
-            Ledger::Shared(shared) => shared.take(limits, ticket).map_err(|_| "Redis has failed"),
+        match &self.backend {
+            Backend::Shared(shared) => shared.take(limits, ticket).map_err(|_| "Redis has failed"),
             _ if stored::serves(context) => stored::take(host, limits, ticket),
-            Ledger::Memory(memory) => Ok(memory.lock().take(limits, ticket, Instant::now())),
+            Backend::Memory(memory) => Ok(memory.lock().take(limits, ticket, Instant::now())),
         }
     }
 
     fn uncount(&self, host: &Host, context: &Context, limits: &[Limit], ticket: Ticket) {
-        match &self.ledger {
-            Ledger::Shared(shared) => drop(shared.give_back(limits, ticket)),
+        match &self.backend {
+            Backend::Shared(shared) => drop(shared.give_back(limits, ticket)),
             _ if stored::serves(context) => stored::give_back(host, limits, ticket),
-            Ledger::Memory(memory) => memory.lock().give_back(limits, ticket),
+            Backend::Memory(memory) => memory.lock().give_back(limits, ticket),
         }
     }
 

@@ -31,7 +31,7 @@ impl Colours {
         let (mut plain, mut copied, mut end) = (String::new(), 0, text.len());
         for start in memchr::memchr2_iter(0x1b, b'\\', text.as_bytes()) {
             match code_end(&view, start) {
-                _ if view.is_starved() => {
+                _ if view.needs_more_text() => {
                     end = start;
                     break;
                 }

@@ -23,13 +23,13 @@ pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     for at in memchr::memchr_iter(b'@', &view.text.as_bytes()[from..]).map(|at| from + at) {
         // Most of those that are no address's have no domain, which is the quicker to tell.
         let domain = domain_end(view, at + 1);
-        if domain.is_none() && !view.is_starved() {
+        if domain.is_none() && !view.needs_more_text() {
             continue;
         }
         let run = local_run(view, next, at);
         let start = local_start(view, run, at);
         match domain.filter(|end| is_address(view, start, at, *end)) {
-            _ if view.is_starved() => return run,
+            _ if view.needs_more_text() => return run,
             Some(end) => {
                 found.add(view, start..end, Kind::Email);
                 next = end;

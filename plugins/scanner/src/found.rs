@@ -20,7 +20,7 @@ pub(crate) struct Found(pub Vec<Match>);
 impl Found {
     /// A decision that needed more text is made again later, so it is left out.
     pub fn add(&mut self, view: &View<'_>, range: Range<usize>, class: impl Into<Class>) {
-        if !view.is_starved() {
+        if !view.needs_more_text() {
             self.0.push(Match { range, class: class.into() });
         }
     }

@@ -49,7 +49,7 @@ impl Labels {
         let mut next = from;
         let resume = self.joints.search(view, from, |_, joint, _| {
             let Some(label) = self.label_at(view, next, joint) else { return joint + 1 };
-            if !view.is_starved() {
+            if !view.needs_more_text() {
                 next = label.end;
             }
             found.add(view, label.clone(), Class::Label);

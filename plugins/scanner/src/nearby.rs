@@ -54,7 +54,7 @@ pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
         let is_in_row = matches!(view.before(start), [b'0'..=b'9', b' ']);
         let number = (!is_in_row && view.starts_word(start)).then(|| number_at(view, start, digit));
         match number.flatten() {
-            _ if view.is_starved() => return start,
+            _ if view.needs_more_text() => return start,
             Some((range, kind)) => {
                 next = range.end;
                 found.add(view, range, kind);

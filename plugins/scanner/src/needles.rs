@@ -78,7 +78,7 @@ impl Needles {
         let (text, mut next) = (view.text.as_bytes(), from);
         while let Some((index, start)) = self.next(text, next, next > from) {
             next = visit(index, start, start + self.strings[index].len());
-            if view.is_starved() {
+            if view.needs_more_text() {
                 return start;
             }
         }

@@ -11,7 +11,7 @@ pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     let mut starts = starts_from(from);
     while let Some(start) = starts.next() {
         match number_at(view, start) {
-            _ if view.is_starved() => return start,
+            _ if view.needs_more_text() => return start,
             Some((end, kind)) => {
                 found.add(view, start..end, kind);
                 starts = starts_from(end);

@@ -38,7 +38,7 @@ pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
         let Some(start) = unmarked.or(marker) else { break };
         let (lines, end) =
             if unmarked.is_some() { cut_block(view, start) } else { block(view, start) };
-        if view.is_starved() {
+        if view.needs_more_text() {
             return start;
         }
         lines.into_iter().for_each(|line| found.add(view, line, Kind::Key));

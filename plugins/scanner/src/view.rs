@@ -9,24 +9,24 @@ pub(crate) const LOOKBEHIND: usize = 160;
 pub(crate) struct View<'a> {
     pub text: &'a str,
     pub is_whole: bool,
-    starved: Cell<bool>,
+    needs_more_text: Cell<bool>,
 }
 
 impl<'a> View<'a> {
     pub fn new(text: &'a str, is_whole: bool) -> Self {
-        Self { text, is_whole, starved: Cell::new(false) }
+        Self { text, is_whole, needs_more_text: Cell::new(false) }
     }
 
     /// Whether a decision has rested on a byte that is yet to come, and so does not count.
-    pub fn is_starved(&self) -> bool {
-        self.starved.get()
+    pub fn needs_more_text(&self) -> bool {
+        self.needs_more_text.get()
     }
 
     /// The byte at `at`, or 0 past the end.
     #[inline]
     pub fn byte(&self, at: usize) -> u8 {
         self.text.as_bytes().get(at).copied().unwrap_or_else(|| {
-            self.starved.set(!self.is_whole);
+            self.needs_more_text.set(!self.is_whole);
             0
         })
     }

@@ -56,7 +56,7 @@ impl Argument {
                 && spellings(file.path(), call).any(matches_text);
         };
         pattern.may_match(file, call.anchors)
-            || self.text.is_close_to(file)
+            || self.text.passes_prefilter(file)
                 && file.paths().flat_map(|it| spellings(it, call)).any(matches_text)
     }
 

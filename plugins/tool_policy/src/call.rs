@@ -10,7 +10,7 @@ use praisonai_host_tools::{Folders, TERMINAL, Vocabulary, path};
 use praisonai_plugin_api::{Context, Effects, Map, Text, Value, View};
 
 use crate::memo::Memo;
-use crate::reach::Reach;
+use crate::walked::WalkedFiles;
 
 /// How many words of a script that can't be read are tried as paths.
 const MAX_MENTIONS: usize = 10_000;
@@ -26,7 +26,7 @@ pub(crate) struct Call<'a> {
     pub reads: Vec<File>,
     pub writes: Vec<File>,
     trees: Vec<File>,
-    pub reach: Reach<'a>,
+    pub walked: WalkedFiles<'a>,
     /// Whether it may reach files beyond `reads` and `writes`.
     pub has_unnamed_files: bool,
     /// Whether it runs or opens something that can't be read.
@@ -39,11 +39,11 @@ pub(crate) struct Call<'a> {
     loaded: OnceCell<HashSet<Text>>,
     /// By a view and another tool's name.
     renamed: Memo<(*const View, &'static str), Option<Rc<Map>>>,
-    texts: Memo<Text, Rc<Given>>,
+    texts: Memo<Text, Rc<ArgumentText>>,
 }
 
 /// The text of an argument, in the forms that a pattern for it is matched against.
-pub(crate) struct Given {
+pub(crate) struct ArgumentText {
     pub loose: LooseText,
     /// The file that it would name, if it has one line.
     pub file: Option<File>,
@@ -85,7 +85,7 @@ pub(crate) fn with_call<T>(
         reads: files(&effects.reads),
         writes: files(&effects.writes),
         trees: files(&effects.trees),
-        reach: Reach::new(&effects.walks, anchors),
+        walked: WalkedFiles::new(&effects.walks, anchors),
         has_unnamed_files: is_unclear || !effects.trees.is_empty() || !effects.walks.is_empty(),
         is_unclear,
         text,
@@ -126,10 +126,10 @@ impl Call<'_> {
         self.renamed.get(|known| *known == key, || (key, rename()))
     }
 
-    pub fn given(&self, text: &Text) -> Rc<Given> {
+    pub fn given(&self, text: &Text) -> Rc<ArgumentText> {
         let read = || {
             let file = (!text.contains('\n')).then(|| self.file(text.trim()));
-            (text.clone(), Given { loose: LooseText::new(text), file }.into())
+            (text.clone(), ArgumentText { loose: LooseText::new(text), file }.into())
         };
         self.texts.get(|known| known == text, read)
     }

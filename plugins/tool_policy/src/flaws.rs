@@ -1,6 +1,6 @@
 //! Finds the rules that can never match. The host asks at each start, so a sound rule costs little.
 
-use praisonai_host_tools::pattern::{Pairs, PathPattern, wildcard};
+use praisonai_host_tools::pattern::{Bigrams, PathPattern, wildcard};
 use praisonai_host_tools::{FILE_EDITOR, TERMINAL, Vocabulary};
 use praisonai_plugin_api::{Map, View};
 
@@ -13,12 +13,12 @@ const MAIN_ARGUMENTS: [&str; 8] =
 
 /// A sentence for each such rule. Each list overrules those after it.
 pub(crate) fn find(lists: [Vec<&Rule>; 3]) -> Vec<String> {
-    let (mut stricter, mut found) = (Vec::<(Pairs, &Rule)>::new(), Vec::new());
+    let (mut stricter, mut found) = (Vec::<(Bigrams, &Rule)>::new(), Vec::new());
     for list in lists {
         for rule in &list {
             let overruled = || {
                 let texts = patterns(rule).chain(rule.tool.as_deref());
-                let own = texts.fold(Pairs::default(), |all, text| all | Pairs::of(text));
+                let own = texts.fold(Bigrams::default(), |all, text| all | Bigrams::of(text));
                 let mut close = stricter.iter().filter(|(needed, _)| own.has_all(needed));
                 let (_, other) = close.find(|(_, it)| includes(it, rule))?;
                 Some(format!("the stricter rule `{other}` matches first"))
@@ -32,14 +32,14 @@ pub(crate) fn find(lists: [Vec<&Rule>; 3]) -> Vec<String> {
 }
 
 /// What another rule must spell out in order to fall under `rule`.
-fn needed_by(rule: &Rule) -> Pairs {
+fn needed_by(rule: &Rule) -> Bigrams {
     let mut patterns = patterns(rule);
     let text = match (patterns.next(), patterns.next()) {
         (Some(only), None) => Some(only),
         (None, _) => rule.tool.as_deref().filter(|names| !names.contains('|')).map(str::trim),
         _ => None,
     };
-    text.map(Pairs::needed_by).unwrap_or_default()
+    text.map(Bigrams::needed_by).unwrap_or_default()
 }
 
 fn patterns(rule: &Rule) -> impl Iterator<Item = &str> {

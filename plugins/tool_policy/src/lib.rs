@@ -3,17 +3,17 @@
 //!
 //! The strictest rule that matches decides, so the order of rules does not matter.
 
-mod allowance;
+mod allow_rules;
 mod argument;
 mod call;
 mod flaws;
 mod memo;
 mod presets;
-mod reach;
 mod restriction;
 mod rule;
 mod templates;
 mod tools;
+mod walked;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -23,7 +23,7 @@ use praisonai_plugin_api::View;
 use praisonai_plugin_api::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use allowance::Allowance;
+use allow_rules::AllowRules;
 use call::{Call, with_call};
 pub use presets::Preset;
 use restriction::{Finding, Restriction};
@@ -93,7 +93,7 @@ pub struct ToolPolicy {
     /// Strictest first.
     restrictions: Vec<(Action, Restriction)>,
     self_protection: Option<Restriction>,
-    allowance: Allowance,
+    allow_rules: AllowRules,
     allow: Vec<Rule>,
     default: Action,
     opaque: Action,
@@ -119,7 +119,7 @@ impl ToolPolicy {
         Ok(Self {
             restrictions: denials.map(|it| (Action::Deny, it)).chain(questions).collect(),
             self_protection: self_protection.then(|| presets::self_protection(&setup_paths)),
-            allowance: Allowance::new(&allow),
+            allow_rules: AllowRules::new(&allow),
             allow,
             default,
             opaque,
@@ -220,7 +220,7 @@ impl ToolPolicy {
                 Finding::Unknown(reason) => doubt = doubt.or(Some(reason)),
             }
         }
-        let decided = if tries_allow && doubt.is_none() && self.allowance.covers(call) {
+        let decided = if tries_allow && doubt.is_none() && self.allow_rules.covers(call) {
             (Action::Allow, String::new(), String::new())
         } else if let Some(reason) = doubt.filter(|_| self.opaque >= self.default) {
             as_opaque(reason)

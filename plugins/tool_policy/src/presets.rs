@@ -134,7 +134,7 @@ impl Preset {
                     rule.reason("secrets are off limits; ask the user for what you need"),
                 )
                 .titled("the preset `secrets`")
-                .sparing(loses_nothing)
+                .allowing_writes(loses_nothing)
             }
             Self::Destructive => {
                 let mut run = Vec::from_iter(DESTRUCTIVE.iter().map(|it| it.to_string()));
@@ -152,7 +152,7 @@ impl Preset {
                         .reason("this can't be undone; leave it to the user"),
                 )
                 .titled("the preset `destructive`")
-                .keeping(is_precious)
+                .protecting_folders(is_protected_folder)
             }
         }
     }
@@ -192,7 +192,7 @@ pub(crate) fn self_protection(more: &[PathBuf]) -> Restriction {
 }
 
 /// Whether a folder is the project, its history, or anything outside it but a temporary file.
-fn is_precious(folder: &str, call: &Call) -> bool {
+fn is_protected_folder(folder: &str, call: &Call) -> bool {
     // Removing a link leaves its target alone.
     let (parent, name) = folder.rsplit_once('/').unwrap_or_default();
     let real = format!("{}/{name}", call.anchors.file(parent).real());

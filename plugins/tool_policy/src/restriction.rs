@@ -28,9 +28,9 @@ pub(crate) struct Restriction {
     reads: Option<PathPattern>,
     writes: Option<PathPattern>,
     /// The writes that it lets pass although they match.
-    spares: fn(&File, &Call) -> bool,
+    allows_write: fn(&File, &Call) -> bool,
     /// The folders that it does not let a call remove.
-    keeps: Option<fn(&str, &Call) -> bool>,
+    protects_folder: Option<fn(&str, &Call) -> bool>,
     /// How a message names it, if it is one of ours.
     title: Option<&'static str>,
 }
@@ -60,8 +60,8 @@ impl Restriction {
             commands: rule.run.iter().chain(&prefixes).map(command).collect(),
             reads: paths(&rule.read),
             writes: paths(&rule.write),
-            spares: |_, _| false,
-            keeps: None,
+            allows_write: |_, _| false,
+            protects_folder: None,
             title: None,
             rule,
         }
@@ -80,32 +80,32 @@ impl Restriction {
         self.title.is_some()
     }
 
-    pub fn sparing(self, spares: fn(&File, &Call) -> bool) -> Self {
-        Self { spares, ..self }
+    pub fn allowing_writes(self, allows_write: fn(&File, &Call) -> bool) -> Self {
+        Self { allows_write, ..self }
     }
 
-    pub fn keeping(self, keeps: fn(&str, &Call) -> bool) -> Self {
-        Self { keeps: Some(keeps), ..self }
+    pub fn protecting_folders(self, protects_folder: fn(&str, &Call) -> bool) -> Self {
+        Self { protects_folder: Some(protects_folder), ..self }
     }
 
     #[inline]
     pub fn judge(&self, call: &Call) -> Finding {
-        if self.is_close_to(call) { self.search(call) } else { Finding::None }
+        if self.passes_prefilter(call) { self.search(call) } else { Finding::None }
     }
 
     /// A quick test that rules out most rules. It holds if a search would find anything.
     #[inline]
-    fn is_close_to(&self, call: &Call) -> bool {
+    fn passes_prefilter(&self, call: &Call) -> bool {
         let has = |pattern: &Option<PathPattern>, files: &[File]| {
             pattern.as_ref().is_some_and(|pattern| {
-                call.has_unnamed_files || files.iter().any(|file| pattern.is_close_to(file))
+                call.has_unnamed_files || files.iter().any(|file| pattern.passes_prefilter(file))
             })
         };
-        self.commands.iter().any(|pattern| pattern.is_close_to(&call.script))
+        self.commands.iter().any(|pattern| pattern.passes_prefilter(&call.script))
             || has(&self.reads, &call.reads)
             || has(&self.writes, &call.writes)
             || self.tools.is_some()
-            || self.keeps.is_some()
+            || self.protects_folder.is_some()
     }
 
     fn search(&self, call: &Call) -> Finding {
@@ -117,16 +117,16 @@ impl Restriction {
         let written = || {
             Some((
                 "change",
-                call.written(self.writes.as_ref()?).find(|it| !(self.spares)(it, call))?,
+                call.written(self.writes.as_ref()?).find(|it| !(self.allows_write)(it, call))?,
             ))
         };
         if found == Some(Match::Yes) {
             Finding::Match(self.explain(""))
         } else if let Some((verb, file)) = read().or_else(written) {
             Finding::Match(self.explain(&format!(", since it would {verb} {}", call.shown(file))))
-        } else if let Some(folder) =
-            self.keeps.and_then(|keeps| call.effects.removals.iter().find(|it| keeps(it, call)))
-        {
+        } else if let Some(folder) = self.protects_folder.and_then(|protects_folder| {
+            call.effects.removals.iter().find(|it| protects_folder(it, call))
+        }) {
             Finding::Match(self.explain(&format!(", since it would remove {folder}")))
         } else if let Some(cause) = self.reached(call) {
             Finding::Match(self.explain_in_full(&cause))
@@ -146,7 +146,7 @@ impl Restriction {
         }
         let (verb, file) = self.walk_patterns().find_map(|(pattern, writes)| {
             let counts = |walk: &Walk| self.counts(walk, writes, call);
-            let file = call.reach.find(pattern, counts, self.is_ours())?;
+            let file = call.walked.find(pattern, counts, self.is_ours())?;
             Some((if writes { "change" } else { "read" }, file))
         })?;
         Some(format!(
@@ -160,7 +160,7 @@ impl Restriction {
         !call.effects.walks.is_empty()
             && self.walk_patterns().any(|(pattern, writes)| {
                 let counts = |walk: &Walk| self.counts(walk, writes, call);
-                call.reach.may_have_missed(pattern, counts, self.is_ours())
+                call.walked.may_have_missed(pattern, counts, self.is_ours())
             })
     }
 
@@ -175,7 +175,7 @@ impl Restriction {
     /// Whether the pattern for writing, or else the one for reading, applies to `walk`.
     fn counts(&self, walk: &Walk, writes: bool, call: &Call) -> bool {
         // Presets allow a backup of the project, which is everyday work and prints nothing.
-        let is_backup = !walk.prints && self.is_ours() && call.reach.is_in_project(&walk.folder);
+        let is_backup = !walk.prints && self.is_ours() && call.walked.is_in_project(&walk.folder);
         walk.writes == writes && (writes || !is_backup)
     }
 

@@ -63,7 +63,7 @@ impl Rule {
                 Err(format!("'{tool}' names no tool; {SHAPE}"))
             }
             Some(_) if has_effects => {
-                Err("`run`, `read` and `write` hold for every tool, so they take no `tool`".into())
+                Err("`run`, `read` and `write` apply to every tool, so they take no `tool`".into())
             }
             None if !has_effects || !self.args.is_empty() => Err(SHAPE.into()),
             _ => Ok(()),

@@ -11,7 +11,7 @@ use crate::call::Call;
 const TEMPLATES: [&str; 6] = [".example", ".sample", ".template", ".tpl", ".dist", "example.env"];
 const COPIERS: [&str; 4] = ["cp", "mv", "rsync", "install"];
 /// Options with which a copy leaves a file that exists as it is.
-const KEEPING: [&str; 3] = ["--no-clobber", "--update=none", "--ignore-existing"];
+const NO_OVERWRITE: [&str; 3] = ["--no-clobber", "--update=none", "--ignore-existing"];
 /// Modes that shut out everyone but the owner.
 const PRIVATE_MODES: [&str; 5] = ["400", "600", "700", "go-rwx", "og-rwx"];
 /// A longer script is not looked into, since each of its files would be tried on all of it.
@@ -33,7 +33,7 @@ pub(crate) fn loses_nothing(file: &File, call: &Call) -> bool {
     let is_harmless = |command: &Command| {
         let args = || command.args().iter().map(|arg| arg.as_str());
         let keeps = |arg: &str| {
-            KEEPING.contains(&arg)
+            NO_OVERWRITE.contains(&arg)
                 || arg.starts_with('-') && !arg.starts_with("--") && arg.contains('n')
         };
         match command.name() {

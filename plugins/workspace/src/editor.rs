@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::Path;
 
 use crate::excerpt::Excerpt;
-use crate::folder::{Place, check_size};
+use crate::path::{WorkspacePath, check_size};
 
 /// The lines shown on each side of an edit.
 const SURROUNDING_LINES: usize = 3;
@@ -13,13 +13,13 @@ const BOM: char = '\u{feff}';
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 pub(crate) struct Editor {
-    place: Place,
+    place: WorkspacePath,
     output_limit: usize,
 }
 
 impl Editor {
     pub fn open(working_dir: &Path, path: &str, output_limit: usize) -> Result<Self> {
-        Ok(Self { place: Place::find(working_dir, path)?, output_limit })
+        Ok(Self { place: WorkspacePath::find(working_dir, path)?, output_limit })
     }
 
     pub fn view(&self, range: Option<[i64; 2]>) -> Result<String> {

@@ -4,7 +4,7 @@
 
 mod editor;
 mod excerpt;
-mod folder;
+mod path;
 mod preview;
 mod terminal;
 

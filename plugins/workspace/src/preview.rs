@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use praisonai_plugin_api::Map;
 
 use crate::editor::{Edited, inserted, replaced};
-use crate::folder::Place;
+use crate::path::WorkspacePath;
 
 /// A file before and after an edit.
 #[derive(Debug)]
@@ -21,13 +21,13 @@ pub struct Change {
 
 /// Where `path` leads once links are followed, from the working directory, if that is inside it.
 pub fn path_within(working_dir: &Path, path: &str) -> Option<PathBuf> {
-    Some(Place::find(working_dir, path).ok()?.path().into())
+    Some(WorkspacePath::find(working_dir, path).ok()?.path().into())
 }
 
 /// The change that `file_editor` would make with these arguments, if it would make one.
 pub fn preview(working_dir: &Path, arguments: &Map) -> Option<Change> {
     let text = |key: &str| arguments[key].as_str();
-    let place = Place::find(working_dir, text("path")?).ok()?;
+    let place = WorkspacePath::find(working_dir, text("path")?).ok()?;
     let (path, before) = (place.path().into(), place.read().ok());
     let after = match (text("command")?, &before) {
         ("create", None) => text("file_text")?.to_owned(),

@@ -15,8 +15,8 @@ use crate::Options;
 use crate::excerpt::Excerpt;
 
 /// How long the end of the output is awaited. A daemon that has left the group may never close it.
-const LINGER: Duration = Duration::from_secs(1);
-const LONGEST_NAP: Duration = Duration::from_millis(20);
+const OUTPUT_TIMEOUT: Duration = Duration::from_secs(1);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The output, and after it the exit code unless that is 0. A command that was stopped is an error.
 pub(crate) fn run(
@@ -48,10 +48,10 @@ pub(crate) fn run(
         } else if started.elapsed() >= timeout {
             break Err(format!("it took over {timeout:?}"));
         }
-        thread::sleep((started.elapsed() / 8).min(LONGEST_NAP));
+        thread::sleep((started.elapsed() / 8).min(MAX_POLL_INTERVAL));
     };
     drop(group);
-    let _ = closed.recv_timeout(LINGER);
+    let _ = closed.recv_timeout(OUTPUT_TIMEOUT);
     let output = output.lock().text();
     match ended {
         Ok(status) if status.success() => Ok(output),

@@ -27,7 +27,7 @@ pub(super) fn report_missing(inventory: &mut Inventory, config: &Config, wanted:
             Some(_) => (
                 ProblemKind::Untrusted,
                 format!(
-                    "the only plugin of that name lies in a project that is not trusted. \
+                    "the only plugin of that name is in a project that is not trusted. \
                      If that is the one you mean, run `{PROGRAM} plugins trust`. \
                      Otherwise install yours, or run {disable}."
                 ),
@@ -45,14 +45,13 @@ pub(super) fn report_missing(inventory: &mut Inventory, config: &Config, wanted:
 }
 
 pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
-    let guards =
-        inventory.plugins.iter().filter(|it| shows_a_guard(it) && waits_for_trust(it, config));
+    let guards = inventory.plugins.iter().filter(|it| shows_a_guard(it) && needs_trust(it, config));
     let mut guards: Vec<_> = guards.map(|plugin| plugin.name().to_owned()).collect();
     guards.sort();
     guards.dedup();
     inventory.untrusted_guards = guards;
 
-    for (file, dir) in &config.waiting.outer {
+    for (file, dir) in &config.untrusted.outer {
         let (file, dir) = (file.display(), dir.display());
         let message =
             format!("{file} is ignored until you run `{PROGRAM} plugins trust` in {dir}.");
@@ -60,7 +59,7 @@ pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
     }
 
     let blocked = inventory.plugins.iter().any(|plugin| plugin.status == Status::Untrusted);
-    let waiting = match (blocked, config.project_config_waits()) {
+    let ignored = match (blocked, config.ignored_project_config()) {
         (false, None) => return,
         (true, None) => "plugins are",
         (false, Some(_)) => "plugin settings are",
@@ -73,7 +72,7 @@ pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
         _ => format!("Run `{PROGRAM} plugins trust`, or set PRAISONAI_ALLOW_PROJECT_PLUGINS=true"),
     };
     let message = format!(
-        "This project is not trusted, so its {waiting} ignored.{} {fix}.",
+        "This project is not trusted, so its {ignored} ignored.{} {fix}.",
         guards_sentence(&inventory.untrusted_guards)
     );
     inventory.problems.push(Problem::warning("", ProblemKind::Untrusted, message));
@@ -89,8 +88,8 @@ fn shows_a_guard(plugin: &PluginInfo) -> bool {
 }
 
 /// Whether trust would switch the plugin on, or give it more settings.
-fn waits_for_trust(plugin: &PluginInfo, config: &Config) -> bool {
-    let would_be_enabled = match config.waiting.selection(&plugin.key) {
+fn needs_trust(plugin: &PluginInfo, config: &Config) -> bool {
+    let would_be_enabled = match config.untrusted.selection(&plugin.key) {
         Selection::Named => true,
         Selection::All => plugin.origin != Origin::Linked && !plugin.is_python(),
         Selection::Off | Selection::Unlisted => false,
@@ -98,7 +97,7 @@ fn waits_for_trust(plugin: &PluginInfo, config: &Config) -> bool {
     match plugin.status {
         Status::Untrusted => true,
         Status::Shadowed | Status::Forbidden => false,
-        _ => config.waiting.configures(&plugin.key) || would_be_enabled && !plugin.enabled,
+        _ => config.untrusted.configures(&plugin.key) || would_be_enabled && !plugin.enabled,
     }
 }
 

@@ -11,8 +11,7 @@ pub(super) fn take_out(plugin: &mut PluginInfo) -> Vec<Problem> {
     };
     plugin.manifest.hooks = bundle.plugin_manifest().hooks;
     let code = Code::Bundle(bundle.into());
-    plugin.may_guard = gates::broken_hooks(&code).is_some()
-        || plugin.manifest.hooks.iter().any(|hook| hook.role.can_deny());
+    plugin.may_guard = gates::may_guard(&plugin.manifest, &code);
     plugin.code = Ok(code);
     let problem =
         |fault| plugin.problem(ProblemKind::Config, format!("Plugin '{}': {fault}", plugin.name()));

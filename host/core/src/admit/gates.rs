@@ -2,10 +2,10 @@
 //! and the conversation grant.
 
 use praisonai_host_base::PROGRAM;
-use praisonai_plugin_api::manifest::{CORE_VERSION, HookInfo};
+use praisonai_plugin_api::manifest::{CORE_VERSION, HookInfo, Manifest};
 use semver::{Version, VersionReq};
 
-use super::inventory::Obstacle;
+use super::inventory::SkipReason;
 use super::{Events, Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::config::Isolation;
 use crate::discover::{Candidate, Code, Found};
@@ -58,8 +58,12 @@ pub fn check_core(candidate: &Candidate) -> Result<(), (ProblemKind, String)> {
     Ok(())
 }
 
-/// A bundle whose hooks file is broken counts as a guard that can't be wired.
-pub(super) fn broken_hooks(code: &Code) -> Option<&Warning> {
+/// Whether a plugin has an editor or a guard. A bundle whose hooks file is broken may have one.
+pub(super) fn may_guard(manifest: &Manifest, code: &Code) -> bool {
+    broken_hooks(code).is_some() || manifest.hooks.iter().any(|hook| hook.role.can_deny())
+}
+
+fn broken_hooks(code: &Code) -> Option<&Warning> {
     if let Code::Bundle(bundle) = code { bundle.broken_hooks() } else { None }
 }
 
@@ -110,19 +114,20 @@ fn is_mistaken(matcher: &str) -> bool {
 
 pub(super) fn unknown_hooks(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> {
     let sentences = plugin.manifest.hooks.iter().filter_map(|hook| {
-        let obstacle = inventory.obstacle(plugin, hook).filter(|it| *it != Obstacle::NoGrant)?;
+        let skipped =
+            inventory.skip_reason(plugin, hook).filter(|it| *it != SkipReason::NoGrant)?;
         let known = inventory.events.all().map(|(name, _)| name).filter(|name| *name != hook.name);
         let suggestion = name::suggestion(&hook.name, known);
-        Some(format!(" Its hook '{}' is skipped: {}.{suggestion}", hook.name, obstacle.reason()))
+        Some(format!(" Its hook '{}' is skipped: {}.{suggestion}", hook.name, skipped.describe()))
     });
     let sentences: String = sentences.collect();
-    let message = format!("Plugin '{}' is not wired in full.{sentences}", plugin.name());
+    let message = format!("Plugin '{}' has hooks that will not run.{sentences}", plugin.name());
     (!sentences.is_empty()).then(|| Problem::warning(plugin.name(), ProblemKind::Hook, message))
 }
 
 pub(super) fn missing_grant(inventory: &Inventory, plugin: &PluginInfo) -> Option<Problem> {
     let is_ungranted =
-        |hook: &&HookInfo| inventory.obstacle(plugin, hook) == Some(Obstacle::NoGrant);
+        |hook: &&HookInfo| inventory.skip_reason(plugin, hook) == Some(SkipReason::NoGrant);
     let ungranted: Vec<_> = plugin.manifest.hooks.iter().filter(is_ungranted).collect();
     let mut hooks: Vec<_> = ungranted.iter().map(|hook| hook.name.as_str()).collect();
     hooks.dedup();

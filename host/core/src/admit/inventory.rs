@@ -121,11 +121,13 @@ impl Inventory {
     }
 
     /// Why a hook of a plugin is left unwired even when the plugin loads, if it is.
-    pub(crate) fn obstacle(&self, plugin: &PluginInfo, hook: &HookInfo) -> Option<Obstacle> {
+    pub(crate) fn skip_reason(&self, plugin: &PluginInfo, hook: &HookInfo) -> Option<SkipReason> {
         match self.events.spec(&hook.name).map(|spec| spec.conversation) {
-            None => Some(Obstacle::UnknownEvent),
-            Some(_) if hook.role == Role::Unknown && plugin.complete => Some(Obstacle::UnknownRole),
-            Some(true) if !plugin.conversation_granted() => Some(Obstacle::NoGrant),
+            None => Some(SkipReason::UnknownEvent),
+            Some(_) if hook.role == Role::Unknown && plugin.complete => {
+                Some(SkipReason::UnknownRole)
+            }
+            Some(true) if !plugin.conversation_granted() => Some(SkipReason::NoGrant),
             Some(_) => None,
         }
     }
@@ -149,14 +151,14 @@ impl Inventory {
 
 /// Why a hook is not wired.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Obstacle {
+pub(crate) enum SkipReason {
     UnknownEvent,
     UnknownRole,
     NoGrant,
 }
 
-impl Obstacle {
-    pub(crate) fn reason(self) -> &'static str {
+impl SkipReason {
+    pub(crate) fn describe(self) -> &'static str {
         match self {
             Self::UnknownEvent => "this host has no such event",
             Self::UnknownRole => "this host has no such role",

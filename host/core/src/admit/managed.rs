@@ -58,8 +58,8 @@ pub(super) fn report(inventory: &mut Inventory, config: &Config, is_pure: bool) 
         inventory.problems.push(Problem::warning("", ProblemKind::Notice, message));
     }
     for name in config.named() {
-        let forbidder = config.policy.forbidder(&name::key(&name));
-        if let Some(file) = forbidder.filter(|_| inventory.get(&name).is_none()) {
+        let forbidding_file = config.policy.forbidding_file(&name::key(&name));
+        if let Some(file) = forbidding_file.filter(|_| inventory.get(&name).is_none()) {
             let message = format!(
                 "Plugin '{name}' is not loaded: {} does not allow it.",
                 file.path().display()

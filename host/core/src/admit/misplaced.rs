@@ -37,7 +37,7 @@ pub(crate) fn report_misplaced_keys(inventory: &mut Inventory, config: &Config) 
         let mut report = |keys: &[&str], advice: Option<String>| {
             let Some(advice) = advice else { return };
             // A slip in a policy stops the host. A block for a plugin that only some users have is none.
-            let is_absent = advice.starts_with(NO_PLUGIN) && !known.is_a_slip(keys[1]);
+            let is_absent = advice.starts_with(NO_PLUGIN) && !known.is_typo(keys[1]);
             let fatal = is_managed && !is_absent;
             let (file, keys) = (document.path.display(), keys.join("."));
             let message = format!("{file}: `{keys}` is ignored. {advice}");
@@ -98,14 +98,14 @@ impl<'a> Known<'a> {
             "enabled" => self.listed_in(value).next().is_some(),
             key => match self.get(key) {
                 Some(plugin) => self.is_its_block(plugin, value),
-                None => return self.near_a_guard(key, value),
+                None => return self.meant_for_guard(key, value),
             },
         };
         is_ours.then(|| INDENT.into())
     }
 
     /// A top-level key that is an enabled guard's list of rules, or its block under a misspelled name.
-    fn near_a_guard(&self, key: &str, value: &Value) -> Option<String> {
+    fn meant_for_guard(&self, key: &str, value: &Value) -> Option<String> {
         let mut guards = self.plugins.values().filter(|it| it.enabled && it.may_guard);
         guards.find_map(|guard| {
             let is_its_list = guard.manifest.additive_options.iter().any(|option| option == key);
@@ -226,7 +226,7 @@ impl<'a> Known<'a> {
     }
 
     /// Whether a block's name is at most two keystrokes from a plugin's, or from a key of the host's.
-    fn is_a_slip(&self, typed: &str) -> bool {
+    fn is_typo(&self, typed: &str) -> bool {
         let is_near = |key: &&str| strsim::damerau_levenshtein(&name::key(typed), key) <= 2;
         self.misspelled_plugin(typed).is_some() || config::KEYS.iter().any(is_near)
     }

@@ -68,7 +68,7 @@ impl Wanted<'_> {
         // What the policy enables or forbids is reported in its own words.
         let policy = &config.policy;
         names.retain(|it| {
-            policy.owner(&name::key(it)).or(policy.forbidder(&name::key(it))).is_none()
+            policy.owner(&name::key(it)).or(policy.forbidding_file(&name::key(it))).is_none()
         });
         names.retain(|it| !name::same(it, OWN_ENTRY_POINT));
         names.sort();
@@ -180,9 +180,7 @@ fn wanted_status(plugin: &PluginInfo, wanted: &Wanted<'_>) -> Status {
 fn describe(found: &Found, wanted: &Wanted<'_>) -> PluginInfo {
     let (manifest, source, origin, code, may_guard) = match found {
         Found::Plugin(it) => {
-            let may_guard = !it.is_complete()
-                || gates::broken_hooks(&it.code).is_some()
-                || it.manifest.hooks.iter().any(|hook| hook.role.can_deny());
+            let may_guard = !it.is_complete() || gates::may_guard(&it.manifest, &it.code);
             (it.manifest.clone(), &it.source, it.origin, Ok(it.code.clone()), may_guard)
         }
         Found::Unreadable(it) => {

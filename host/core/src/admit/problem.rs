@@ -80,7 +80,7 @@ impl fmt::Display for Problem {
             // A plugin that was tampered with should be installed again, as its message says.
             write!(
                 f,
-                " To go on without it, set `plugins.{}.optional: true`, or use --pure.",
+                " To start without it, set `plugins.{}.optional: true`, or use --pure.",
                 self.plugin
             )?;
         }

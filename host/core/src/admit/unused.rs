@@ -42,7 +42,7 @@ fn lacks_isolation(plugin: &PluginInfo, Block { stated, .. }: &Block) -> Option<
         _ if keys.is_empty() => return None,
         (Ok(Code::Linked(_)), _) => ("a built-in can't be isolated", "Remove that"),
         (Ok(Code::Bundle(_)), _) => ("a bundle can't be isolated", "Remove that"),
-        (_, true) => ("it is not confined", "Set `isolation: sandbox`"),
+        (_, true) => ("it is not sandboxed", "Set `isolation: sandbox`"),
         (_, false) => ("it is not isolated", "Set `isolation: process` or `isolation: sandbox`"),
     };
     let (name, keys) = (plugin.name(), keys.join(" and "));

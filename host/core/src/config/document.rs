@@ -9,6 +9,7 @@ use praisonai_plugin_api::Value;
 use serde_saphyr::options::NonFiniteFloatPolicy;
 
 use super::{ConfigError, tags};
+use praisonai_host_base::text::line_at;
 use praisonai_host_base::{file, toml};
 
 /// The longest config or record file that is read.
@@ -94,10 +95,6 @@ impl fmt::Debug for Document {
 
 pub(super) fn is_toml(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
-}
-
-fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
 fn parse_yaml(path: &Path, text: &str) -> Result<Value, ConfigError> {

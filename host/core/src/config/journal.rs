@@ -47,7 +47,9 @@ impl JournalBlock {
                 "max_mb" => settings.max_mb = number("MiB")?,
                 key => {
                     let (keys, suggestion) = (KEYS.join(", "), name::suggestion(key, KEYS));
-                    return Err(field.error(format!("is none of {keys}.{suggestion}")));
+                    return Err(
+                        field.error(format!("is unknown. The keys are {keys}.{suggestion}"))
+                    );
                 }
             }
         }
@@ -66,7 +68,7 @@ impl JournalBlock {
         if !self.is_level_stated {
             self.settings.record = self.settings.record.max(wanted.settings.record);
         }
-        let problem = "is ignored in a project, but for `record: events` where the user's config \
+        let problem = "is ignored in a project, except for `record: events` where the user's config \
                        has no `record`. Set it in the user's config.";
         Ok((wanted.settings != self.settings).then(|| block.warning(problem)))
     }

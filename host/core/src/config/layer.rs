@@ -27,7 +27,7 @@ pub(crate) const KEYS: &[&str] = &[
 ];
 
 /// The keys whose values in several files all count. A managed file locks any other by stating it.
-pub(super) const ADDED_UP: &[&str] =
+pub(super) const ADDITIVE_KEYS: &[&str] =
     &["enabled", "allowed_plugins", "directories", "signing_keys", "tool_aliases"];
 
 /// Whether a plugin of this name could have no block, because the key is the host's.

@@ -10,7 +10,7 @@ use praisonai_plugin_api::manifest::Manifest;
 use serde::Serialize;
 
 use super::document::Document;
-use super::layer::{ADDED_UP, KEYS, Layer};
+use super::layer::{ADDITIVE_KEYS, KEYS, Layer};
 use super::load::PLUGINS_VAR;
 use super::secrets::{self, is_reference};
 use super::selection::Enabled;
@@ -65,7 +65,7 @@ impl Config {
         });
         let layers: Vec<_> = layers.collect();
         let variable = environment.var(PLUGINS_VAR).map(Enabled::from_text);
-        let records = environment.user_dir().unwrap_or_default().join("trust.json");
+        let records = super::records::Records::path(&environment.user_dir().unwrap_or_default());
         let source_of = |plugin: &str| {
             let names_it = |layer: &Layer| {
                 let switched = layer.switched.iter().filter(|(_, on)| *on).map(|(name, _)| *name);
@@ -83,7 +83,7 @@ impl Config {
             }
         };
         let mut named = self.named();
-        named.retain(|plugin| self.policy.forbidder(&name::key(plugin)).is_none());
+        named.retain(|plugin| self.policy.forbidding_file(&name::key(plugin)).is_none());
         let mut listing: Vec<_> = named
             .iter()
             .map(|it| self.setting(&["enabled"], &it.as_str().into(), source_of(it)))
@@ -101,7 +101,8 @@ impl Config {
             let mut seen = HashSet::new();
             for Document { path, root, .. } in self.strongest_first() {
                 let value = &root["plugins"][key];
-                let is_projects = self.relied_on.iter().any(|folder| self.is_file_of(folder, path));
+                let is_projects =
+                    self.trusted_folders.iter().any(|folder| self.is_file_of(folder, path));
                 let leaves = match (key, value.as_object()) {
                     ("tool_aliases", Some(aliases)) => aliases
                         .iter()
@@ -116,7 +117,8 @@ impl Config {
                     _ => leaves(vec![key], value),
                 };
                 for (keys, value) in leaves {
-                    if seen.insert(keys.clone()) || keys.len() == 1 && ADDED_UP.contains(&key) {
+                    if seen.insert(keys.clone()) || keys.len() == 1 && ADDITIVE_KEYS.contains(&key)
+                    {
                         listing.push(self.setting(&keys, value, path));
                     }
                 }

@@ -59,9 +59,9 @@ impl Config {
         has_plugins: bool,
     ) -> Option<PathBuf> {
         let project = self.project_dir.iter().filter(|_| has_plugins && self.project_trusted);
-        let mut relied_on = self.relied_on.iter().chain(project);
+        let mut trusted_folders = self.trusted_folders.iter().chain(project);
         let is_trusted = trust_now(environment, self.trusts_all)?;
-        relied_on.find(|folder| !is_trusted(folder)).cloned()
+        trusted_folders.find(|folder| !is_trusted(folder)).cloned()
     }
 }
 
@@ -91,13 +91,13 @@ pub(super) fn load(
             merge.add_first_of(&folder.candidates(), Origin::Project)?;
             merge
                 .config
-                .relied_on
+                .trusted_folders
                 .extend(files.first_of(folder.candidates()).map(|_| folder.path.clone()));
         } else if let Some(file) = merge.add_untrusted(folder, &records) {
             if folder.path == places.project.path {
-                merge.config.waiting.file = Some(file);
+                merge.config.untrusted.file = Some(file);
             } else {
-                merge.config.waiting.outer.push((file, folder.path.clone()));
+                merge.config.untrusted.outer.push((file, folder.path.clone()));
             }
         }
     }
@@ -281,13 +281,14 @@ impl<'a> Merge<'a> {
         let noted = records.enabled.get(&folder.path).cloned().unwrap_or_default();
         let file = self.files.first_of(folder.candidates());
         let read = file.as_ref().map(|file| self.read_untrusted(file, &noted));
-        let (listed, waits) = read.unwrap_or(Ok(Default::default())).unwrap_or((Vec::new(), true));
+        let (listed, needs_trust) =
+            read.unwrap_or(Ok(Default::default())).unwrap_or((Vec::new(), true));
         let listed: HashMap<_, _> = listed.into_iter().map(|it| (name::key(&it), it)).collect();
         for key in &noted {
             self.config.switches.add_names(slice::from_ref(listed.get(key).unwrap_or(key)));
         }
         self.config.dropped.extend(noted.into_iter().filter(|key| !listed.contains_key(key)));
-        file.filter(|_| waits)
+        file.filter(|_| needs_trust)
     }
 
     /// The names in the file's list, and whether it has settings that wait for trust.
@@ -299,7 +300,7 @@ impl<'a> Merge<'a> {
         // Nobody sees this file's errors, so it is not parsed again for their lines.
         let document = Document { text: String::new(), ..self.files.document(file)? };
         let layer = Layer::read(&document, self.environment.home_dir())?;
-        Ok((layer.listed().to_vec(), self.config.waiting.add(&layer, noted)))
+        Ok((layer.listed().to_vec(), self.config.untrusted.add(&layer, noted)))
     }
 
     fn add_variables(&mut self) {

@@ -25,7 +25,7 @@ mod tags;
 #[cfg(test)]
 mod tests;
 mod typed;
-mod waiting;
+mod untrusted;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -91,9 +91,9 @@ pub struct Config {
     project_dir: Option<PathBuf>,
     project_trusted: bool,
     /// The folders whose config was read on trust.
-    relied_on: Vec<PathBuf>,
+    trusted_folders: Vec<PathBuf>,
     trusts_all: bool,
-    pub(crate) waiting: waiting::Waiting,
+    pub(crate) untrusted: untrusted::Untrusted,
     /// Why the user's config can't be looked for, if it can't.
     pub(crate) user_dir_fault: Option<String>,
     /// The files that count, the weakest first.
@@ -199,7 +199,7 @@ impl Config {
 
     /// Whether it holds the config of a trusted project, and not only the user's.
     pub fn has_project_config(&self) -> bool {
-        !self.relied_on.is_empty()
+        !self.trusted_folders.is_empty()
     }
 
     /// Whether the project's plugins may run and its config counts.
@@ -208,8 +208,8 @@ impl Config {
     }
 
     /// The project's config file, if it has settings that are ignored for want of trust.
-    pub fn project_config_waits(&self) -> Option<&Path> {
-        self.waiting.file.as_deref()
+    pub(crate) fn ignored_project_config(&self) -> Option<&Path> {
+        self.untrusted.file.as_deref()
     }
 
     /// Every path whose creation, change or removal can change this config.
@@ -225,7 +225,7 @@ impl Config {
 
     /// Whether [`Selection::Unlisted`] plugins load: `PRAISONAI_ALLOW_PLUGIN_DISCOVERY` is on, and
     /// the config does not say `auto_discover: false`.
-    pub fn allows_discovery(&self) -> bool {
+    pub(crate) fn allows_discovery(&self) -> bool {
         self.discovery
     }
 

@@ -60,7 +60,7 @@ impl Places {
         let user_dir = environment.user_dir();
         // A project's `.praisonai` is not resolved: a link to the user's folder is still its own.
         let users: Vec<_> =
-            user_dir.iter().flat_map(|dir| [real(dir), where_it_lies(dir)]).collect();
+            user_dir.iter().flat_map(|dir| [real(dir), with_real_parent(dir)]).collect();
         let folder = |path: &Path| Folder {
             path: path.to_owned(),
             owns_dot_folder: !users.contains(&path.join(FOLDER)),
@@ -140,11 +140,11 @@ pub(super) fn spellings(stem: PathBuf) -> [PathBuf; 3] {
 
 /// `path` with its links resolved, as far as it exists.
 pub(super) fn real(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| where_it_lies(path))
+    dunce::canonicalize(path).unwrap_or_else(|_| with_real_parent(path))
 }
 
 /// Like [`real`], but a link in the last place is not followed.
-fn where_it_lies(path: &Path) -> PathBuf {
+fn with_real_parent(path: &Path) -> PathBuf {
     match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => real(parent).join(name),
         _ => path.to_owned(),

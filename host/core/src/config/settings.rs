@@ -52,7 +52,7 @@ fn apply_grants(
             key => {
                 let known = GRANTS.join(", ");
                 let hint = name::suggestion(key, GRANTS.iter().copied());
-                return Err(field.error(format!("is none of the grants ({known}).{hint}")));
+                return Err(field.error(format!("is unknown. The grants are {known}.{hint}")));
             }
         }
     }

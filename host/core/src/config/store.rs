@@ -59,7 +59,9 @@ impl StoreSettings {
                 }
                 key => {
                     let (keys, suggestion) = (KEYS.join(", "), name::suggestion(key, KEYS));
-                    return Err(field.error(format!("is none of {keys}.{suggestion}")));
+                    return Err(
+                        field.error(format!("is unknown. The keys are {keys}.{suggestion}"))
+                    );
                 }
             }
         }

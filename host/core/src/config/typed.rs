@@ -108,8 +108,7 @@ impl<'a> Field<'a> {
 
     /// A list of texts, or one text alone.
     pub fn words(&self, wanted: &str) -> Result<Vec<&'a str>, ConfigError> {
-        let items = self.value.as_array().map_or(std::slice::from_ref(self.value), |list| list);
-        let words = items
+        let words = super::options::items(self.value)
             .iter()
             .filter(|item| !item.is_null())
             .map(|item| word(item).map(str::trim).ok_or_else(|| self.expected(wanted)));

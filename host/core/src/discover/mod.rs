@@ -49,7 +49,7 @@ pub fn path(path: &Path, origin: Origin, environment: &Environment) -> Vec<Found
                 Some(found) => found,
                 None if entry.is_dir => folder(&path, origin, environment),
                 None => refuse(
-                    "it is no plugin; name a .rs, .py, .so, .dll or .dylib file, or a folder"
+                    "it is not a plugin; name a .rs, .py, .so, .dll or .dylib file, or a folder"
                         .into(),
                 ),
             }
@@ -62,6 +62,11 @@ struct Entry {
     is_dir: bool,
 }
 
+/// Whether discovery skips this entry because its name starts with `.` or `_`.
+pub(crate) fn is_skipped(entry: &fs::DirEntry) -> bool {
+    matches!(entry.file_name().as_encoded_bytes(), [b'.' | b'_', ..])
+}
+
 fn entries(dir: &Path) -> io::Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for (count, entry) in fs::read_dir(dir)?.enumerate() {
@@ -69,7 +74,7 @@ fn entries(dir: &Path) -> io::Result<Vec<Entry>> {
             return Err(io::Error::other(format!("it has more than {MAX_ENTRIES} entries")));
         }
         let entry = entry?;
-        if !matches!(entry.file_name().as_encoded_bytes(), [b'.' | b'_', ..]) {
+        if !is_skipped(&entry) {
             let (path, kind) = (entry.path(), entry.file_type()?);
             let is_dir = kind.is_dir() || kind.is_symlink() && path.is_dir();
             entries.push(Entry { path, is_dir });

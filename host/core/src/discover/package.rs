@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::{Found, Package, Source, Unreadable, entries, extension, library};
 use crate::config::Origin;
+use praisonai_host_base::text::line_at;
 use praisonai_host_base::{file, name, parallel, toml};
 
 /// The file that makes a folder a package.
@@ -57,8 +58,7 @@ fn parse(dir: &Path) -> Result<PackageFile, Box<dyn Error>> {
     let text = file::read_text(&dir.join(PACKAGE_FILE), MAX_PACKAGE_FILE)?;
     toml::check_nesting(&text)?;
     let file: PackageFile = toml_edit::de::from_str(&text).map_err(|error| {
-        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        let line = 1 + before.filter(|byte| *byte == b'\n').count();
+        let line = line_at(&text, error.span().map_or(0, |span| span.start));
         format!("line {line} of its manifest is not valid: {}", error.message().trim_end())
     })?;
     name::check(&file.package.name)?;

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use praisonai_plugin_api::manifest::Manifest;
 
-use super::version::Version;
+use super::fingerprint::Fingerprint;
 use crate::order::Requirement;
 use praisonai_host_runtime::Running;
 
 /// Running plugins in the order in which they loaded. They are let go in reverse.
 #[derive(Default)]
 pub(crate) struct Loaded {
-    plugins: Vec<(Arc<Running>, Version)>,
+    plugins: Vec<(Arc<Running>, Fingerprint)>,
     positions: HashMap<String, usize>,
 }
 
@@ -25,11 +25,11 @@ impl Loaded {
         self.plugins.iter().map(|(running, _)| running)
     }
 
-    pub(super) fn entry(&self, key: &str) -> Option<&(Arc<Running>, Version)> {
+    pub(super) fn entry(&self, key: &str) -> Option<&(Arc<Running>, Fingerprint)> {
         self.positions.get(key).map(|&position| &self.plugins[position])
     }
 
-    pub(super) fn push(&mut self, key: &str, entry: (Arc<Running>, Version)) {
+    pub(super) fn push(&mut self, key: &str, entry: (Arc<Running>, Fingerprint)) {
         self.positions.insert(key.to_owned(), self.plugins.len());
         self.plugins.push(entry);
     }

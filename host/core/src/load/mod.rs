@@ -1,10 +1,10 @@
 //! The fourth step: starts the plugins that passed the gates.
 
+mod fingerprint;
 mod loaded;
 mod replaying;
 mod start;
 mod verify;
-mod version;
 
 pub(crate) use loaded::Loaded;
 pub use replaying::Replaying;

@@ -29,7 +29,7 @@ impl Replaying {
 
     /// A bundle whose hooks do nothing, unless they may run. It stays loaded, since other plugins
     /// may require it.
-    pub(super) fn silence(&self, mut bundle: Instance) -> Instance {
+    pub(super) fn restrict_scripts(&self, mut bundle: Instance) -> Instance {
         for export in bundle.exports.iter_mut().filter(|_| !self.runs_scripts) {
             export.handler = Handler::new(|_| None);
         }

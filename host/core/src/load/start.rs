@@ -6,7 +6,7 @@ use std::sync::Arc;
 use praisonai_plugin_abi::{Handler, Instance, Map, Reply};
 use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 
-use super::version::Version;
+use super::fingerprint::Fingerprint;
 use super::{Loaded, Replaying};
 use crate::admit::{self, Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::config::{Config, Environment, Isolation, PluginSettings, StoreSettings};
@@ -42,14 +42,14 @@ pub(crate) struct Loader<'a> {
 }
 
 enum Step<'a> {
-    Keep(&'a (Arc<Running>, Version)),
-    Start(Box<Version>),
+    Keep(&'a (Arc<Running>, Fingerprint)),
+    Start(Box<Fingerprint>),
 }
 
 impl Step<'_> {
     /// The library that this step has to read.
     fn library(&self) -> Option<&Path> {
-        if let Self::Start(version) = self { version.library() } else { None }
+        if let Self::Start(fingerprint) = self { fingerprint.library() } else { None }
     }
 }
 
@@ -69,14 +69,14 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
         let mut kind = ProblemKind::Load;
         let started = required.and_then(|required| match step {
             Step::Keep(entry) => Ok(entry.clone()),
-            Step::Start(version) => {
+            Step::Start(fingerprint) => {
                 let read = image.as_ref().and_then(|it| it.as_ref().ok());
                 if let Some((signature, image)) = plugin.signature.as_ref().zip(read) {
                     let checked = signature.check(&plugin.key, image);
                     checked.inspect_err(|_| kind = ProblemKind::Signature)?;
                 }
-                let version = version.with_image(read);
-                Ok((loader.start(plugin, image, required)?.into(), version))
+                let fingerprint = fingerprint.with_image(read);
+                Ok((loader.start(plugin, image, required)?.into(), fingerprint))
             }
         });
         match started {
@@ -113,7 +113,7 @@ pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'
 }
 
 pub(crate) fn failure_message(plugin: &PluginInfo, cause: &str) -> String {
-    let cause = plugin.resolved.hide_in_complaint(cause);
+    let cause = plugin.resolved.hide_in_error(cause);
     let cause = cause.trim_end_matches('.');
     let stop = if cause.ends_with('?') { "" } else { "." };
     format!("Plugin '{}' ({}) failed to load: {cause}{stop}", plugin.name(), plugin.place())
@@ -141,7 +141,7 @@ fn option_warnings(plugin: &PluginInfo, running: &Running) -> Vec<Problem> {
         answer.decode().map_err(|_| format!("`{OPTION_WARNINGS}` must return a list of strings."))
     });
     let problem = |warning: String| {
-        let warning = plugin.resolved.hide_in_complaint(&warning);
+        let warning = plugin.resolved.hide_in_error(&warning);
         Problem::warning(name, ProblemKind::Options, format!("Plugin '{name}': {warning}"))
     };
     warnings.unwrap_or_else(|failure| vec![failure]).into_iter().map(problem).collect()
@@ -153,14 +153,15 @@ impl<'a> Loader<'a> {
     }
 
     fn step(&self, plugin: &PluginInfo) -> Step<'a> {
-        let version = || Version::of(plugin, self.environment, self.store(plugin));
+        let fingerprint = || Fingerprint::of(plugin, self.environment, self.store(plugin));
         match self.previous.entry(&plugin.key) {
             Some(entry)
-                if entry.1.is_from(plugin) && (!self.refresh || entry.1.is_still(&version())) =>
+                if entry.1.is_from(plugin)
+                    && (!self.refresh || entry.1.is_still(&fingerprint())) =>
             {
                 Step::Keep(entry)
             }
-            _ => Step::Start(version().into()),
+            _ => Step::Start(fingerprint().into()),
         }
     }
 
@@ -200,7 +201,8 @@ impl<'a> Loader<'a> {
         let instance = instantiate(plugin, image, services.into_handler(), self);
         let instance =
             instance.inspect_err(|_| link.bind(Vec::new())).map_err(|failure| explain(&failure))?;
-        let running = Running::new(&plugin.manifest, plugin.resolved.secrets.guard(instance), link);
+        let running =
+            Running::new(&plugin.manifest, plugin.resolved.secrets.hide_in_replies(instance), link);
         if is_library && *running.manifest() != plugin.manifest {
             return Err(MISREGISTERED.into());
         }
@@ -230,7 +232,7 @@ fn instantiate(
             let bundle = ActiveBundle::new(bundle, environment, project, &options)?;
             let instance =
                 bundle.instantiate(host, hook_client, plugin.settings.allow_conversation);
-            Ok(replaying.into_iter().fold(instance, |it, replay| replay.silence(it)))
+            Ok(replaying.into_iter().fold(instance, |it, replay| replay.restrict_scripts(it)))
         }
         (_, Some(image), _) => in_worker(Guest::Library(image), host, options),
         (Ok(Code::Python(code)), ..) => {

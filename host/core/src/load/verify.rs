@@ -38,7 +38,7 @@ pub fn verify(
     let resolved = Resolved::new(&settings.options, environment);
     let (resolved, missing) =
         resolved.map_or_else(|it| (Resolved::default(), Some(it)), |it| (it, None));
-    let explain = |failure: &Reply| resolved.hide_in_complaint(&explain(failure));
+    let explain = |failure: &Reply| resolved.hide_in_error(&explain(failure));
     let stands_alone = image.manifest().requires.is_empty() && settings.options.is_empty();
     settings.options = resolved.options.clone();
     let failure = match start(name, image, &settings, environment) {
@@ -80,7 +80,7 @@ pub fn verify_python(
             Ok(None)
         }
         Err(failure) => {
-            let cause = resolved.hide_in_complaint(&failure.message);
+            let cause = resolved.hide_in_error(&failure.message);
             if failure.status == Status::DENY { Ok(Some(cause)) } else { Err(cause) }
         }
     }

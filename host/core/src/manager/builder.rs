@@ -26,7 +26,7 @@ pub struct Builder {
     pub(super) hook_model: Option<HookModel>,
     pub(super) hook_client: Option<Arc<dyn HookClient>>,
     pub(super) events: Events,
-    pub(super) progress: Option<Progress>,
+    progress: Option<Progress>,
     pub(super) replaying: Option<Replaying>,
     pub(super) is_inside_praisonai: bool,
     pub(super) has_journal: bool,
@@ -116,6 +116,17 @@ impl Builder {
     #[doc(hidden)]
     pub fn replaying(self, replaying: Replaying) -> Self {
         Self { replaying: Some(replaying), ..self.journal(false) }
+    }
+
+    /// Whether pure mode is on. The application's choice overrides the config's.
+    pub(super) fn is_pure(&self, config: &Config) -> bool {
+        self.pure.unwrap_or(config.pure())
+    }
+
+    pub(super) fn report_progress(&self, line: &str) {
+        if let Some(progress) = &self.progress {
+            progress(line);
+        }
     }
 
     pub(super) fn read_environment(&self) -> Environment {

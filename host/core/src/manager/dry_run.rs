@@ -42,7 +42,7 @@ impl PluginManager {
     /// Loads `subject` and the enabled plugins that it requires, and no others. Every gate holds,
     /// and so does pure mode. A plugin that fails is no error here, and stops no other.
     pub fn try_loading(&self, subject: Subject<'_>) -> Result<DryRun, Error> {
-        let (mut plan, setup) = (self.draft()?, &self.0.setup);
+        let (mut plan, setup) = (self.fresh_plan()?, &self.0.setup);
         let (environment, config) = setup.read_config()?;
         let paths: Vec<_> = subject.paths().map(|it| environment.working_dir().join(it)).collect();
         for path in &paths {

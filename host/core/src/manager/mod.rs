@@ -112,7 +112,7 @@ impl PluginManager {
     /// Looks at the config and the folders as they are now, and judges what it finds. Nothing is
     /// run, compiled or changed.
     pub fn discover_plugins(&self) -> Result<Inventory, Error> {
-        let mut plan = self.draft()?;
+        let mut plan = self.fresh_plan()?;
         let disk = plan.read_disk(&self.0.setup)?;
         Ok(plan.inventory(&self.0.setup, &disk))
     }
@@ -144,7 +144,7 @@ impl PluginManager {
 
     /// Each value of the config that counts, with its source and without its secrets.
     pub fn merged_config(&self) -> Result<Vec<Setting>, Error> {
-        let mut plan = self.draft()?;
+        let mut plan = self.fresh_plan()?;
         let disk = plan.read_disk(&self.0.setup)?;
         let inventory = plan.inventory(&self.0.setup, &disk);
         let manifest_of = |key: &str| {

@@ -60,7 +60,7 @@ impl Plan {
             config,
             choices: &self.choices,
             everything: self.everything,
-            pure: setup.pure.unwrap_or(config.pure()),
+            pure: setup.is_pure(config),
             is_inside_praisonai: setup.is_inside_praisonai,
             events: &setup.events,
         }
@@ -132,7 +132,7 @@ impl Plan {
             if unbuilt.is_empty() {
                 break (disk, inventory, order);
             }
-            let progress = |line: &str| setup.progress.iter().for_each(|progress| progress(line));
+            let progress = |line: &str| setup.report_progress(line);
             self.disk = Some(disk.after_compiling(&unbuilt, &progress).into());
         };
         let loader = Loader {
@@ -145,7 +145,7 @@ impl Plan {
             hook_model: setup.hook_model.as_ref(),
             hook_client: setup.hook_client.as_ref(),
             config: &disk.config,
-            store: &disk.config.store(self.wanted(setup, &disk.config).pure),
+            store: &disk.config.store(setup.is_pure(&disk.config)),
             project: &disk.config.project(&disk.environment),
             environment: &disk.environment,
         };

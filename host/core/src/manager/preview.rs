@@ -16,7 +16,7 @@ impl PluginManager {
     /// The plugins at `paths`, each a plugin or a folder of plugins, or else those in the config's
     /// folders. None shadows another, and nothing is run or compiled.
     pub fn scan(&self, paths: &[PathBuf]) -> Result<Inventory, Error> {
-        let (plan, setup) = (self.draft()?, &self.0.setup);
+        let (plan, setup) = (self.fresh_plan()?, &self.0.setup);
         let (environment, config) = setup.read_config()?;
         let found = if paths.is_empty() {
             let dirs = config.plugin_dirs().into_iter();
@@ -36,7 +36,7 @@ impl PluginManager {
     /// The plugins as they would be judged with `name` switched on. If it is a `.rs` file that
     /// passes the gates, it is compiled first. If it is a Python plugin, it is started and stopped.
     pub fn prepare(&self, name: &str) -> Result<Inventory, Error> {
-        let (mut plan, setup) = (self.draft()?, &self.0.setup);
+        let (mut plan, setup) = (self.fresh_plan()?, &self.0.setup);
         plan.choose(name::key(name), Choice::On);
         let disk = plan.read_disk(setup)?;
         let inventory = plan.search(setup, &disk, Search::Checking);
@@ -49,15 +49,15 @@ impl PluginManager {
         else {
             return Ok(inventory);
         };
-        let progress = |line: &str| setup.progress.iter().for_each(|progress| progress(line));
+        let progress = |line: &str| setup.report_progress(line);
         Ok(plan.inventory(setup, &disk.after_compiling(&[path], &progress)))
     }
 
     /// The plugins as they would be judged without pure mode, and whether that is on.
     pub(crate) fn discover_despite_pure_mode(&self) -> Result<(Inventory, bool), Error> {
-        let (mut plan, setup) = (self.draft()?, &self.0.setup);
+        let (mut plan, setup) = (self.fresh_plan()?, &self.0.setup);
         let disk = plan.read_disk(setup)?;
-        let pure = plan.wanted(setup, &disk.config).pure;
+        let pure = setup.is_pure(&disk.config);
         let search = if pure { Search::Listing } else { Search::Checking };
         Ok((plan.search(&setup.clone().pure(false), &disk, search), pure))
     }
@@ -72,7 +72,7 @@ impl PluginManager {
         new: &[Candidate],
     ) -> Result<(Inventory, Inventory), Error> {
         let setup = self.0.setup.clone().environment(environment.clone()).pure(false);
-        let (plan, (environment, config)) = (self.draft()?, setup.read_config()?);
+        let (plan, (environment, config)) = (self.fresh_plan()?, setup.read_config()?);
         let mut disk = DiskState::read(environment, config, &plan.paths);
         let before = plan.inventory(&setup, &disk);
         let is_old = |found: &Found| admit::path_of(found).is_some_and(|it| it.starts_with(old));
@@ -84,11 +84,11 @@ impl PluginManager {
 
     /// Whether pure mode is on.
     pub fn is_pure(&self) -> Result<bool, Error> {
-        Ok(self.draft()?.wanted(&self.0.setup, &self.config()?).pure)
+        Ok(self.0.setup.is_pure(&self.config()?))
     }
 
     /// A copy of the plan that will look at the disk afresh, and that changes nothing here.
-    pub(super) fn draft(&self) -> Result<Plan, Error> {
+    pub(super) fn fresh_plan(&self) -> Result<Plan, Error> {
         self.0.exclusively(|plan, _| Ok(Plan { disk: None, ..plan.clone() }))
     }
 }

@@ -52,7 +52,7 @@ pub(crate) fn hooks_by_event(inventory: &Inventory) -> HashMap<&str, Vec<Ordered
     for plugin in &inventory.plugins {
         for (position, hook) in plugin.manifest.hooks.iter().enumerate() {
             let skipped =
-                absence(plugin).or_else(|| Some(inventory.obstacle(plugin, hook)?.reason()));
+                absence(plugin).or_else(|| Some(inventory.skip_reason(plugin, hook)?.describe()));
             events.entry(hook.name.as_str()).or_default().push(OrderedHook {
                 plugin,
                 hook,

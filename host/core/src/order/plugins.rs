@@ -95,7 +95,7 @@ fn unmet(
             )
         }
         Some(required) if required.status != Status::Ready => {
-            "which can't load. Mend that first".into()
+            "which can't load. Fix that first".into()
         }
         Some(required) => match requirement.matches(required) {
             Ok(true) => return None,
@@ -178,7 +178,7 @@ pub(crate) fn report_shared(inventory: &mut Inventory, order: &[usize]) {
     let mut problems = Vec::new();
     for (target, names) in modifiers.iter().filter(|(_, names)| names.len() > 1) {
         let message = format!(
-            "Plugins '{}' each modify '{target}', and may disturb one another.",
+            "Plugins '{}' each modify '{target}', and may interfere with each other.",
             names.join("' and '")
         );
         problems.push(Problem::warning(names[1], ProblemKind::Overlap, message));

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::pairs::Pairs;
+use super::bigrams::Bigrams;
 use crate::path::{self, Folders};
 use crate::walk::Entry;
 
@@ -67,12 +67,12 @@ pub struct File {
     is_local: bool,
     /// `None` inside if no link changes the path.
     real: OnceCell<Option<String>>,
-    pairs: OnceCell<Pairs>,
+    bigrams: OnceCell<Bigrams>,
 }
 
 impl File {
     fn new(path: String, is_local: bool) -> Self {
-        Self { path, is_local, real: OnceCell::new(), pairs: OnceCell::new() }
+        Self { path, is_local, real: OnceCell::new(), bigrams: OnceCell::new() }
     }
 
     /// The path that the call gave.
@@ -92,10 +92,10 @@ impl File {
 
     /// Those of its paths. One with a wildcard may stand for any.
     #[inline]
-    pub(super) fn pairs(&self) -> &Pairs {
-        self.pairs.get_or_init(|| {
-            let of = |path| if has_wildcard(path) { Pairs::ALL } else { Pairs::of(path) };
-            self.paths().map(of).fold(Pairs::default(), |all, pairs| all | pairs)
+    pub(super) fn bigrams(&self) -> &Bigrams {
+        self.bigrams.get_or_init(|| {
+            let of = |path| if has_wildcard(path) { Bigrams::ALL } else { Bigrams::of(path) };
+            self.paths().map(of).fold(Bigrams::default(), |all, bigrams| all | bigrams)
         })
     }
 

@@ -4,17 +4,17 @@
 //! allows asks whether it `covers`, which does not. No pattern is compiled, so rules load quickly.
 
 mod anchors;
+mod bigrams;
 mod command;
 mod names;
-mod pairs;
 mod path;
 #[cfg(test)]
 mod tests;
 mod text;
 
 pub use anchors::{Anchors, File};
+pub use bigrams::Bigrams;
 pub use command::{CommandPattern, Match, Script};
 pub use names::{Names, wildcard};
-pub use pairs::Pairs;
 pub use path::PathPattern;
 pub use text::{LooseText, TextPattern};

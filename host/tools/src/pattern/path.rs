@@ -8,7 +8,7 @@ use gix_glob::wildmatch::Mode;
 use gix_glob::{Pattern, wildmatch};
 
 use super::anchors::{Anchors, File, has_wildcard};
-use super::pairs::Pairs;
+use super::bigrams::Bigrams;
 use crate::braces;
 use crate::path::{self, Folders, UNKNOWN, UNKNOWN_HOME};
 
@@ -41,7 +41,7 @@ struct Line {
     /// Text in lower case that each matching path has, to rule out most paths quickly.
     literal: String,
     /// Those of `literal`.
-    pairs: Pairs,
+    bigrams: Bigrams,
 }
 
 impl PathPattern {
@@ -53,19 +53,20 @@ impl PathPattern {
     /// Whether `file` matches by any of its paths, in any case, and from any folder that is not known.
     #[inline]
     pub fn may_match(&self, file: &File, anchors: &Anchors) -> bool {
-        self.is_close_to(file) && self.search(file, anchors)
+        self.passes_prefilter(file) && self.search(file, anchors)
     }
 
     /// A quick test, which holds if `file` [may match](Self::may_match).
     #[inline]
-    pub fn is_close_to(&self, file: &File) -> bool {
-        let pairs = file.pairs();
-        self.lines().iter().any(|line| pairs.has_all(&line.pairs))
+    pub fn passes_prefilter(&self, file: &File) -> bool {
+        let bigrams = file.bigrams();
+        self.lines().iter().any(|line| bigrams.has_all(&line.bigrams))
     }
 
     fn search(&self, file: &File, anchors: &Anchors) -> bool {
-        let pairs = file.pairs();
-        let fits = |line: &Line, path| pairs.has_all(&line.pairs) && line.may_match(path, anchors);
+        let bigrams = file.bigrams();
+        let fits =
+            |line: &Line, path| bigrams.has_all(&line.bigrams) && line.may_match(path, anchors);
         file.paths().any(|path| self.decide(|line| fits(line, path)))
     }
 
@@ -86,7 +87,7 @@ impl PathPattern {
     pub fn covers(&self, file: &File, anchors: &Anchors) -> bool {
         file.paths().all(|path| {
             self.decide(|line| match line.is_exception {
-                _ if !file.pairs().has_all(&line.pairs) => false,
+                _ if !file.bigrams().has_all(&line.bigrams) => false,
                 true => line.may_match(path, anchors),
                 false => line
                     .bases(anchors)
@@ -167,7 +168,7 @@ impl Line {
         let last = starts.find(|start| !start.trim_matches('*').is_empty());
         let literal = last.and_then(|step| step.split(['*', '?', '\\']).max_by_key(|it| it.len()));
         let literal = literal.unwrap_or_default().to_ascii_lowercase();
-        Some(Self { base, glob, is_exception, pairs: Pairs::needed_by(&literal), literal })
+        Some(Self { base, glob, is_exception, bigrams: Bigrams::needed_by(&literal), literal })
     }
 
     /// The absolute paths that it starts from.
@@ -240,14 +241,16 @@ impl Line {
         if rests.any(|rest| fits(&self.glob, rest)) {
             return true;
         }
-        let is_adrift = path::is_unknown(path) || path::is_unknown(anchors.project().path());
+        let has_unknown_base = path::is_unknown(path) || path::is_unknown(anchors.project().path());
         let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]).take(64);
         match &self.base {
             Base::Any => is_outside && fits(&self.glob, path.trim_start_matches('/')),
-            Base::Project(_) => is_adrift && is_outside && tails.any(|rest| fits(&self.glob, rest)),
+            Base::Project(_) => {
+                has_unknown_base && is_outside && tails.any(|rest| fits(&self.glob, rest))
+            }
             Base::Home
                 if self.glob.text.starts_with(b".")
-                    && (is_adrift || anchors.may_be_in_home(path)) =>
+                    && (has_unknown_base || anchors.may_be_in_home(path)) =>
             {
                 tails.any(|rest| fits(&self.glob, rest))
             }

@@ -3,11 +3,12 @@
 use std::sync::OnceLock;
 
 use super::anchors::File;
+use super::bigrams::Bigrams;
 use super::names::wildcard;
-use super::pairs::Pairs;
 
 /// The characters with which a shell chains, redirects or substitutes.
-pub(super) const ACTIVE: &[u8] = if cfg!(windows) { b";&|<>$`()%^" } else { b";&|<>$`(){}\\" };
+pub(super) const SHELL_OPERATORS: &[u8] =
+    if cfg!(windows) { b";&|<>$`()%^" } else { b";&|<>$`(){}\\" };
 
 /// Text in lower case, without quotes and with single spaces, and where its commands may lie.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +16,7 @@ pub struct LooseText {
     text: String,
     starts: Vec<usize>,
     ends: Vec<usize>,
-    pairs: Pairs,
+    bigrams: Bigrams,
 }
 
 impl LooseText {
@@ -53,7 +54,7 @@ impl LooseText {
         loose.text.make_ascii_lowercase();
         loose.starts.push(loose.text.len());
         loose.ends.push(loose.text.len());
-        Self { pairs: Pairs::of(&loose.text), ..loose }
+        Self { bigrams: Bigrams::of(&loose.text), ..loose }
     }
 
     pub(super) fn as_str(&self) -> &str {
@@ -70,8 +71,8 @@ fn is_ordinary(byte: &u8) -> bool {
 #[derive(Clone, Debug)]
 pub struct TextPattern {
     written: String,
-    /// It as a [`LooseText`] would have it, and the pairs that this needs.
-    loose: OnceLock<(String, Pairs)>,
+    /// It as a [`LooseText`] would have it, and the bigrams that this needs.
+    loose: OnceLock<(String, Bigrams)>,
 }
 
 impl TextPattern {
@@ -87,8 +88,8 @@ impl TextPattern {
 
     /// Whether it matches all of `text`, or some of the commands that `text` may be a chain of.
     pub fn may_match(&self, text: &LooseText) -> bool {
-        let ((pattern, needed), LooseText { text, starts, ends, pairs }) = (self.loose(), text);
-        if !pairs.has_all(needed) {
+        let ((pattern, needed), LooseText { text, starts, ends, bigrams }) = (self.loose(), text);
+        if !bigrams.has_all(needed) {
             return false;
         }
         let first = pattern.split('*').next().unwrap_or_default();
@@ -110,14 +111,14 @@ impl TextPattern {
     }
 
     /// A quick test, which holds if it [matches](Self::may_match_whole) some part of a path of `file`.
-    pub fn is_close_to(&self, file: &File) -> bool {
-        file.pairs().has_all(&self.loose().1)
+    pub fn passes_prefilter(&self, file: &File) -> bool {
+        file.bigrams().has_all(&self.loose().1)
     }
 
-    fn loose(&self) -> &(String, Pairs) {
+    fn loose(&self) -> &(String, Bigrams) {
         self.loose.get_or_init(|| {
             let text = LooseText::new(&self.written).text;
-            let needed = Pairs::needed_by(&text);
+            let needed = Bigrams::needed_by(&text);
             (text, needed)
         })
     }
@@ -128,14 +129,14 @@ impl TextPattern {
         let pattern = self.written.as_bytes();
         if self.written == "**" {
             return true;
-        } else if climbs(text) && !climbs(&self.written) {
+        } else if has_parent_step(text) && !has_parent_step(&self.written) {
             return false;
         }
         // Whether the text so far matches each beginning of the pattern.
         let mut reached: Vec<_> =
             (0..=pattern.len()).map(|end| pattern[..end].iter().all(|it| *it == b'*')).collect();
         for byte in text.bytes() {
-            let is_inert = !ACTIVE.contains(&byte) && !byte.is_ascii_control();
+            let is_inert = !SHELL_OPERATORS.contains(&byte) && !byte.is_ascii_control();
             let mut before = std::mem::take(&mut reached[0]);
             for (at, expected) in pattern.iter().enumerate() {
                 let takes = is_inert || at > 0 && pattern[at - 1] == b'*';
@@ -154,7 +155,7 @@ impl TextPattern {
 }
 
 /// Whether some word has `..` as a step of its path.
-pub(super) fn climbs(text: &str) -> bool {
+pub(super) fn has_parent_step(text: &str) -> bool {
     let steps = |text: String| text.split(['/', '\\', ' ', '=']).any(|step| step == "..");
     text.matches('.').nth(1).is_some() && steps(text.replace(['"', '\''], ""))
 }

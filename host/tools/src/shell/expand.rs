@@ -144,7 +144,7 @@ impl Reader<'_> {
                     let output = self.output_of(script, state, &Input::Unknown);
                     // One whose text is known gets a name of its own, in case that is run.
                     let number = 63 + output.as_ref().map_or(0, |_| self.written.len() + 1);
-                    self.remember(format!("/dev/fd/{number}"), output);
+                    self.note_written(format!("/dev/fd/{number}"), output);
                     fields.push(&Arg::known(format!("/dev/fd/{number}")));
                 }
                 Part::Array(items) => {

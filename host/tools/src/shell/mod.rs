@@ -33,25 +33,9 @@ use crate::repeats::drop_repeats;
 
 /// Adds to `effects` what bash would do with `script`.
 pub fn read_script(script: &str, folders: &Folders, effects: &mut Effects) {
-    read(folders, effects, |reader, state| {
-        reader.script(&Arg::known(script), state, &Input::Unknown)
-    });
-}
-
-/// Adds to `effects` what a program would do that is started with `words`, of which it is the first.
-pub fn read_argv(words: &[impl AsRef<str>], folders: &Folders, effects: &mut Effects) {
-    let words: Vec<_> = words.iter().map(|word| Arg::known(word.as_ref())).collect();
-    read(folders, effects, |reader, state| reader.run(&words, state, &Input::Unknown).states);
-}
-
-fn read(
-    folders: &Folders,
-    effects: &mut Effects,
-    run: impl FnOnce(&mut Reader, State) -> Vec<State>,
-) {
     let mut reader = Reader::new(folders, effects);
     let state = State::new(reader.start.clone());
-    if let Some(state) = run(&mut reader, state).first() {
+    if let Some(state) = reader.script(&Arg::known(script), state, &Input::Unknown).first() {
         reader.uncalled_functions(state);
     }
     drop_repeats(effects);

@@ -65,7 +65,7 @@ impl Reader<'_> {
 
     /// Notes that any file in `folder` may be replaced. A folder that holds the project or the home
     /// counts only by its own name, since otherwise every rule would match.
-    pub fn fill(&mut self, folder: &Arg, state: &State) {
+    pub fn replace_contents(&mut self, folder: &Arg, state: &State) {
         let path = self.locate(folder, state).text;
         let holds = |inner: &String| path::inside(inner, &path).is_some();
         let is_wide = [&self.start, &self.home].into_iter().any(holds);

@@ -73,13 +73,13 @@ impl Reader<'_> {
             names.iter().for_each(|name| state.restore(name, &before));
         }
         if let Some(file) = file {
-            self.remember(file, outcome.output.take());
+            self.note_written(file, outcome.output.take());
         }
         outcome
     }
 
     /// Keeps the text that went into a file. A file may be appended to, so earlier text stays.
-    pub fn remember(&mut self, file: String, text: Option<Arg>) {
+    pub fn note_written(&mut self, file: String, text: Option<Arg>) {
         let Some(mut text) = text else { return };
         if let Some(earlier) = self.written.get(&file).cloned() {
             self.spend(earlier.text.len());

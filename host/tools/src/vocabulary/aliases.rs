@@ -102,7 +102,7 @@ impl Alias {
             if !ours.iter().any(|(_, name)| our == name) {
                 let names: Vec<_> = ours.iter().map(|(_, name)| format!("`{name}`")).collect();
                 return Err(format!(
-                    "maps `{our}`, which is no argument of `{tool}`. Write our argument first, \
+                    "maps `{our}`, which is not an argument of `{tool}`. Write our argument first, \
                      and the tool's after it. Ours are {}",
                     names.join(", ")
                 ));

@@ -72,7 +72,7 @@ fn terminal(part: &Part<'_>, folders: &Folders<'_>, effects: &mut Effects) {
         }
         effects.is_opaque = true;
     }
-    effects.has_unknown_program |= part.kind == Kind::Rough;
+    effects.has_unknown_program |= part.kind == Kind::Approximate;
     let moved = part.workdir.as_ref().map(|workdir| path::absolute(workdir, folders));
     let working = moved.as_deref().unwrap_or(folders.working);
     shell::read_script(script, &Folders { working, ..*folders }, effects);
@@ -142,9 +142,10 @@ fn looks_like_path(text: &str) -> bool {
 
 fn paths(input: &Map) -> impl Iterator<Item = &str> {
     let is_path = |name: &str| words(name).last().is_some_and(|last| PATH_WORDS.contains(&&**last));
-    let values = input.iter().filter(move |(name, _)| is_path(name)).flat_map(|(_, value)| {
-        value.as_array().map_or(std::slice::from_ref(value), |list| &list[..])
-    });
+    let values = input
+        .iter()
+        .filter(move |(name, _)| is_path(name))
+        .flat_map(|(_, value)| super::parts::items(value));
     let is_plain = |path: &&str| !path.is_empty() && !path.contains('\n') && !path.contains("://");
     values.filter_map(Value::as_str).filter(is_plain)
 }

@@ -33,7 +33,7 @@ pub(super) enum Kind {
     /// A call of ours that is all of the call, unless there are others.
     Whole,
     /// The same, for a script in a language that we read only roughly.
-    Rough,
+    Approximate,
     /// A call of ours that is a piece of the call.
     Piece,
     /// The same, for a file that is moved away.
@@ -77,7 +77,7 @@ impl<'a> Parts<'a> {
 
     /// Whether the call is one call of ours under another name.
     pub fn is_one_call(&self) -> bool {
-        matches!(&self.list[..], [Part { kind: Kind::Whole | Kind::Rough, .. }])
+        matches!(&self.list[..], [Part { kind: Kind::Whole | Kind::Approximate, .. }])
     }
 
     /// Each of many parts may repeat a path, so one that is too long makes the call opaque instead.
@@ -115,7 +115,8 @@ impl<'a> Parts<'a> {
     fn single(&mut self, row: Row<'a>, input: &Map) {
         let (view, input) = (row.to_ours(input), input.clone());
         let workdir = row.get(Arg::Workdir, &input).as_text().cloned();
-        let kind = if row.action == Action::RunPowerShell { Kind::Rough } else { Kind::Whole };
+        let kind =
+            if row.action == Action::RunPowerShell { Kind::Approximate } else { Kind::Whole };
         let sent = input.clone();
         let write_back = Rc::new(move |edited: &Map| Some(row.with_changes(&sent, edited)));
         self.list.push(Part { view: view.clone(), kind, workdir: workdir.clone(), write_back });
@@ -337,7 +338,7 @@ fn joined(folder: &str, path: &str) -> String {
 }
 
 /// The items of a list, or a single value as one item.
-fn items(value: &Value) -> &[Value] {
+pub(super) fn items(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],
         Value::Array(list) => list,

@@ -143,7 +143,7 @@ impl<'a> Job<'a> {
     fn managed_file(&self, grants: &[Grant]) -> Result<Option<PathBuf>, EditError> {
         let (config, key) = (self.stored_config()?, name::key(self.name));
         let lacks_grant = grants.iter().any(|grant| !grant.is_in(&config, &key));
-        let (verb, file) = match (config.policy.owner(&key), config.policy.forbidder(&key)) {
+        let (verb, file) = match (config.policy.owner(&key), config.policy.forbidding_file(&key)) {
             (Some(file), _) if !self.on => ("enables", file),
             (Some(file), _) if lacks_grant => ("decides the grants of", file),
             (Some(file), _) => return Ok(Some(file.path().to_owned())),
@@ -259,7 +259,8 @@ impl<'a> Job<'a> {
         }
         if !self.is_done(&self.transaction.config(self.environment)?) {
             let value = self.environment.var(PLUGINS_VAR).unwrap_or_default();
-            let reason = format!("{PLUGINS_VAR} is {value:?}, which beats the config; unset it");
+            let reason =
+                format!("{PLUGINS_VAR} is {value:?}, which overrides the config; unset it");
             return Err(EditError::Overruled { reason });
         }
         self.note_options_left()?;

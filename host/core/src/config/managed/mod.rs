@@ -55,14 +55,14 @@ impl Policy {
     }
 
     /// The file that forbids every plugin of this name.
-    pub(crate) fn forbidder(&self, key: &str) -> Option<&ManagedFile> {
+    pub(crate) fn forbidding_file(&self, key: &str) -> Option<&ManagedFile> {
         self.files.iter().find(|file| file.forbids(key)).filter(|_| self.owner(key).is_none())
     }
 
     /// Why a plugin of this name from this place may not load. A name is easily taken, so one that
     /// a file enables or allows means only a built-in, or a plugin in the administrator's folders.
     pub(crate) fn objection(&self, key: &str, origin: Origin) -> Option<String> {
-        if let Some(file) = self.forbidder(key) {
+        if let Some(file) = self.forbidding_file(key) {
             return Some(format!("{} does not allow it", file.path().display()));
         }
         let binds = |file: &&ManagedFile| file.enables(key) || file.allowed.is_some();
@@ -90,7 +90,8 @@ impl Policy {
 
     /// What a weaker managed file enables or forbids in vain.
     fn overruled_switches(&self, weaker: &ManagedFile) -> Vec<String> {
-        let enabled = weaker.enabled.keys().filter_map(|key| Some((key, self.forbidder(key)?)));
+        let enabled =
+            weaker.enabled.keys().filter_map(|key| Some((key, self.forbidding_file(key)?)));
         let forbidden =
             self.enabled().filter(|(name, _)| weaker.disabled.contains(&name::key(name)));
         let both = enabled.map(|(key, file)| (key.as_str(), file)).chain(forbidden);

@@ -5,7 +5,7 @@ use praisonai_plugin_api::{Map, Value};
 
 use super::{ManagedFile, Policy, authority_of, no_effect};
 use crate::config::document::Document;
-use crate::config::layer::{ADDED_UP, KEYS};
+use crate::config::layer::{ADDITIVE_KEYS, KEYS};
 use crate::config::{Origin, StoreSettings};
 
 impl Policy {
@@ -38,7 +38,7 @@ impl Policy {
                 }
             };
         for file in &self.files {
-            for key in KEYS.iter().filter(|key| !ADDED_UP.contains(key)) {
+            for key in KEYS.iter().filter(|key| !ADDITIVE_KEYS.contains(key)) {
                 file.stated(key).inspect(|theirs| lock(section, key, key, file, theirs));
             }
             let own = section.get_mut("tool_aliases").and_then(Value::as_object_mut);

@@ -38,7 +38,7 @@ impl Secrets {
 
     /// What a plugin said of its `options`, without these secrets, without any other of its values
     /// that may be one, and without the value that serde quotes in a type error.
-    pub(super) fn hide_in_complaint(&self, complaint: &str, options: &Map) -> String {
+    pub(super) fn hide_in_error(&self, message: &str, options: &Map) -> String {
         static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
             let kind = "string|integer|floating point|character";
             let typed =
@@ -46,7 +46,7 @@ impl Secrets {
             Regex::new(&format!("(?s){typed}|unknown variant `(.*?)`(, expected|, there are)"))
                 .expect("the pattern is valid")
         });
-        let unquoted = QUOTED.replace_all(complaint, |found: &Captures| match found.get(2) {
+        let unquoted = QUOTED.replace_all(message, |found: &Captures| match found.get(2) {
             None => found[1].to_owned(),
             // A misspelled choice is worth showing.
             Some(word) if is_plain_word(word.as_str()) => found[0].to_owned(),
@@ -85,7 +85,7 @@ impl Secrets {
 
     /// Makes a started plugin hide these secrets in its reasons, questions and errors, which go on
     /// to people, models and logs. Its results and edits are its own business.
-    pub(crate) fn guard(&self, instance: Instance) -> Instance {
+    pub(crate) fn hide_in_replies(&self, instance: Instance) -> Instance {
         if self.0.is_empty() {
             return instance;
         }

@@ -99,7 +99,7 @@ pub(in crate::config) fn read(
         Form::Variable(name) => environment.secret(name).map(Some).ok_or_else(|| {
             format!(
                 "needs the variable {name}, which is not set or is empty. \
-                 Set it, or write `$${{{name}}}` if you mean that very text."
+                 Set it, or write `$${{{name}}}` if you mean the literal text."
             )
         }),
         Form::File(path) => {
@@ -142,8 +142,8 @@ impl Resolved {
     }
 
     /// What the plugin said of these options, as it may be shown.
-    pub(crate) fn hide_in_complaint(&self, complaint: &str) -> String {
-        self.secrets.hide_in_complaint(complaint, &self.options)
+    pub(crate) fn hide_in_error(&self, message: &str) -> String {
+        self.secrets.hide_in_error(message, &self.options)
     }
 }
 

@@ -139,7 +139,7 @@ fn directories_add_up_without_repeats() {
 fn the_users_folder_is_no_project() {
     let world = World::new(&[(USER, "plugins: {enabled: [a]}")]).cd("home");
     world.assert_dirs(&[("home/.praisonai/plugins", Origin::User)]);
-    assert_eq!(world.config().project_config_waits(), None);
+    assert_eq!(world.config().ignored_project_config(), None);
 
     let world = World::new(&[("work/.praisonai/config.yaml", "plugins: {enabled: [a]}")]);
     let world = world.cd("work/sub").var("PRAISONAI_HOME", "../.praisonai");

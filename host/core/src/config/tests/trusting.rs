@@ -20,15 +20,15 @@ fn an_untrusted_project_changes_nothing() {
         let before = world.config();
         world.write(PROJECT, project);
         let after = world.config();
-        assert_eq!(after.project_config_waits(), Some(&*world.path(PROJECT)));
-        assert_eq!(Config { waiting: before.waiting.clone(), ..after }, before, "{project}");
+        assert_eq!(after.ignored_project_config(), Some(&*world.path(PROJECT)));
+        assert_eq!(Config { untrusted: before.untrusted.clone(), ..after }, before, "{project}");
     }
 }
 
 #[test]
 fn a_file_without_plugin_settings_does_not_wait() {
     for project in ["model: x", "plugins:", "plugins: {enabled: []}"] {
-        assert_eq!(World::new(&[(PROJECT, project)]).config().project_config_waits(), None);
+        assert_eq!(World::new(&[(PROJECT, project)]).config().ignored_project_config(), None);
     }
 }
 
@@ -61,7 +61,7 @@ fn each_folder_is_trusted_for_itself() {
 
     let config = World::new(&files).cd("home/app/clone").trusted().config();
     assert_eq!(config.named(), ["inner"]);
-    assert!(config.waiting.outer[0].0.ends_with(PROJECT));
+    assert!(config.untrusted.outer[0].0.ends_with(PROJECT));
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn only_the_names_that_the_user_listed_count() {
 fn a_disabled_name_is_not_revived_by_the_repository() {
     let world = World::new(&[]);
     world.enable("a", HERE).unwrap();
-    assert_eq!(world.config().project_config_waits(), None);
+    assert_eq!(world.config().ignored_project_config(), None);
     world.disable("a").unwrap();
     world.write(PROJECT, "plugins: {enabled: [a]}");
     assert_eq!(world.config().selection("a"), Selection::Unlisted);

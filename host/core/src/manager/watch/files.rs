@@ -42,7 +42,7 @@ impl Watched {
         Self { config: config.files().to_vec(), plugins: plugins.collect() }
     }
 
-    pub(super) fn look(&self) -> Stamps {
+    pub(super) fn scan(&self) -> Stamps {
         let stamped = |path: &PathBuf| Stamp::of(path).map(|stamp| (path.clone(), stamp));
         Stamps { config: self.config.iter().filter_map(stamped).collect(), plugins: self.digest() }
     }

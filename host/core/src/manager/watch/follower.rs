@@ -16,11 +16,11 @@ use praisonai_host_base::file::Stamp;
 /// The time between two looks. A change counts once it has stood for this long.
 const PAUSE: Duration = Duration::from_millis(100);
 /// With so many files that a look is slow, the pause grows to this many times its length...
-const PAUSE_PER_LOOK: u32 = 10;
+const PAUSE_PER_SCAN: u32 = 10;
 /// ...but no further than this.
-const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+const MAX_PAUSE: Duration = Duration::from_millis(400);
 /// How long a plugin's file that never stops changing can put a reload off.
-const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_DELAY: Duration = Duration::from_secs(2);
 
 /// What makes a [following](PluginManager::follow) manager reload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +63,7 @@ impl Follower {
             failure: None,
             pause: PAUSE,
         };
-        follower.handled = follower.look_afresh(manager);
+        follower.handled = follower.rescan(manager);
         follower.reloaded = follower.handled.clone();
         follower
     }
@@ -80,7 +80,7 @@ impl Follower {
         (self.request.as_ref() != Some(&request)).then_some(())?;
         let manager = PluginManager(self.manager.upgrade()?);
         (self.request, self.changing, self.failure) = (Some(request), None, None);
-        self.handled = self.look_afresh(&manager);
+        self.handled = self.rescan(&manager);
         self.reloaded = self.handled.clone();
         self.report(&manager.reload_if(|plan| !plan.is_shut_down)?);
         Some(())
@@ -88,28 +88,28 @@ impl Follower {
 
     fn follow_files(&mut self) -> Option<()> {
         let started = Instant::now();
-        let has_changed = self.watched.look() != self.handled;
-        self.pause = (started.elapsed() * PAUSE_PER_LOOK).clamp(PAUSE, LONGEST_PAUSE);
+        let has_changed = self.watched.scan() != self.handled;
+        self.pause = (started.elapsed() * PAUSE_PER_SCAN).clamp(PAUSE, MAX_PAUSE);
         let changing = self.changing.take();
         has_changed.then_some(())?;
 
         self.pause = PAUSE;
         let manager = PluginManager(self.manager.upgrade()?);
-        let now = self.look_afresh(&manager);
+        let now = self.rescan(&manager);
         let since = changing.as_ref().map_or(started, |(_, since)| *since);
         self.changing = Some((now.clone(), since));
-        let is_overdue = since.elapsed() > PATIENCE;
-        let stands = |other: &Stamps| *other == now || is_overdue && other.same_config(&now);
-        changing.filter(|(before, _)| stands(before))?;
+        let is_overdue = since.elapsed() > MAX_DELAY;
+        let is_stable = |other: &Stamps| *other == now || is_overdue && other.same_config(&now);
+        changing.filter(|(before, _)| is_stable(before))?;
 
         // An empty config is valid, and would switch every guard off.
         let emptied = now.emptied_config(&self.reloaded);
         let reloaded = manager.reload_if(|plan| {
-            !plan.is_shut_down && emptied.is_none() && stands(&self.watched.look())
+            !plan.is_shut_down && emptied.is_none() && is_stable(&self.watched.scan())
         });
         match (reloaded, emptied) {
             (Some(reloaded), _) => self.report(&reloaded),
-            (None, Some(path)) => self.complain(format!(
+            (None, Some(path)) => self.log_failure(format!(
                 "{} is empty, so plugins are not reloaded until it is written. \
                  If it is meant to be empty, run `{PROGRAM} plugins reload`.",
                 path.display()
@@ -124,15 +124,15 @@ impl Follower {
     }
 
     /// A look that first asks the config where to look. A broken one leaves that as it was.
-    fn look_afresh(&mut self, manager: &PluginManager) -> Stamps {
+    fn rescan(&mut self, manager: &PluginManager) -> Stamps {
         if self.what == Follow::Files
             && let Ok(config) = manager.config()
         {
             let paths = manager.0.exclusively(|plan, _| Ok(plan.paths.clone())).unwrap_or_default();
-            let is_pure = manager.0.setup.pure.unwrap_or(config.pure());
+            let is_pure = manager.0.setup.is_pure(&config);
             self.watched = Watched::new(&config, paths, is_pure);
         }
-        self.watched.look()
+        self.watched.scan()
     }
 
     fn report(&mut self, reloaded: &Reloaded) {
@@ -141,12 +141,14 @@ impl Follower {
                 self.failure = None;
                 tracing::info!("Reloaded plugins: {} running", snapshot.loaded.iter().count());
             }
-            Err(error @ Error::TrustWithdrawn { .. }) => self.complain(error.to_string()),
-            Err(error) => self.complain(format!("The reload failed, and changed nothing. {error}")),
+            Err(error @ Error::TrustWithdrawn { .. }) => self.log_failure(error.to_string()),
+            Err(error) => {
+                self.log_failure(format!("The reload failed, and changed nothing. {error}"))
+            }
         }
     }
 
-    fn complain(&mut self, failure: String) {
+    fn log_failure(&mut self, failure: String) {
         if self.failure.as_ref() != Some(&failure) {
             tracing::error!("{failure}");
             self.failure = Some(failure);

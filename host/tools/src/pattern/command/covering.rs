@@ -5,9 +5,9 @@ use praisonai_plugin_api::Command;
 use super::pattern::{CommandPattern, Words};
 use super::script::Script;
 use crate::path::{self, Folders};
+use crate::pattern::bigrams::Bigrams;
 use crate::pattern::names::wildcard;
-use crate::pattern::pairs::Pairs;
-use crate::pattern::text::{ACTIVE, climbs};
+use crate::pattern::text::{SHELL_OPERATORS, has_parent_step};
 
 impl<'a> Script<'a> {
     /// Whether `patterns` together cover all that it runs. Its redirections are for the caller to judge.
@@ -17,8 +17,9 @@ impl<'a> Script<'a> {
         let is_covered = |(index, command): (usize, &'a Command)| {
             // `npx *` covers both the `npx` and the program that it runs.
             let is_named = is_started;
-            let pairs = Pairs::of(command.program());
-            let mut close = patterns.iter().filter(|pattern| pairs.has_all(&pattern.name_pairs));
+            let bigrams = Bigrams::of(command.program());
+            let mut close =
+                patterns.iter().filter(|pattern| bigrams.has_all(&pattern.name_bigrams));
             let found = close.find(|pattern| pattern.covers(command, self));
             is_started = (found.is_some() || is_named) && command.starts_next();
             is_any_covered |= found.is_some();
@@ -30,8 +31,8 @@ impl<'a> Script<'a> {
             found.is_some() || is_named || adds_nothing
         };
         // On Windows the script may be for `cmd`, whose quotes hide less than bash's.
-        let is_certain =
-            !(cfg!(windows) && self.text.bytes().any(|it| it == b'\n' || ACTIVE.contains(&it)));
+        let is_certain = !(cfg!(windows)
+            && self.text.bytes().any(|it| it == b'\n' || SHELL_OPERATORS.contains(&it)));
         is_certain
             && !self.effects.is_opaque
             && commands.iter().enumerate().all(is_covered)
@@ -70,7 +71,7 @@ impl CommandPattern {
         let words: Vec<_> =
             [command.program()].into_iter().chain(command.args().iter().map(|it| &**it)).collect();
         let is_plain = command.unknown_args().is_empty()
-            && (climbs(self.text.as_str()) || !words.iter().any(|it| climbs(it)));
+            && (has_parent_step(self.text.as_str()) || !words.iter().any(|it| has_parent_step(it)));
         if !(has_env && is_plain) {
             return self.text.as_str() == "*";
         }

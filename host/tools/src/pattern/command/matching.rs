@@ -28,13 +28,13 @@ impl CommandPattern {
     /// Whether some command of `script` fits, however it is spelled.
     #[inline]
     pub fn may_match(&self, script: &Script) -> Match {
-        if self.is_close_to(script) { self.search(script) } else { Match::No }
+        if self.passes_prefilter(script) { self.search(script) } else { Match::No }
     }
 
     /// A quick test, which holds if it [may match](Self::may_match).
     #[inline]
-    pub fn is_close_to(&self, script: &Script) -> bool {
-        script.name_pairs.has_all(&self.name_pairs)
+    pub fn passes_prefilter(&self, script: &Script) -> bool {
+        script.name_bigrams.has_all(&self.name_bigrams)
     }
 
     fn search(&self, script: &Script) -> Match {
@@ -48,9 +48,11 @@ impl CommandPattern {
             return Match::Yes;
         }
         let name = Some(&program[self.name_start..]).filter(|name| *name != "*");
-        let commands = script.effects.commands.iter().chain(&script.guessed).zip(&script.runs);
-        for (command, run) in commands.filter(|(_, run)| run.name_pairs.has_all(&self.name_pairs)) {
-            let given = &*run.name;
+        let commands = script.effects.commands.iter().chain(&script.guessed).zip(&script.prepared);
+        for (command, form) in
+            commands.filter(|(_, form)| form.name_bigrams.has_all(&self.name_bigrams))
+        {
+            let given = &*form.name;
             let is_program = name.map_or_else(
                 || wildcard(plain_path(program), plain_path(command.program())),
                 |name| {
@@ -62,8 +64,8 @@ impl CommandPattern {
                 || self.name_start > 0 && self.is_script_of(program, command)
             {
                 return Match::Yes;
-            } else if is_program && run.pairs(command).has_all(&self.words().literal_pairs) {
-                let spelling = run.spelling(command);
+            } else if is_program && form.bigrams(command).has_all(&self.words().literal_bigrams) {
+                let spelling = form.spelling(command);
                 found = found.max(self.may_match_arguments(command, spelling, script.anchors));
             }
         }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::spelling::{is_option, split_option};
-use crate::pattern::pairs::Pairs;
+use crate::pattern::bigrams::Bigrams;
 use crate::pattern::text::TextPattern;
 
 /// These start a command, but are no program.
@@ -21,7 +21,7 @@ pub struct CommandPattern {
     /// Whether `**` in it takes any text.
     pub(super) has_double_star: bool,
     /// Those that the name of one of a script's programs needs in order to match.
-    pub(super) name_pairs: Pairs,
+    pub(super) name_bigrams: Bigrams,
     /// Most patterns never get past `program`, so their words are read on first use.
     words: OnceLock<Box<Words>>,
 }
@@ -38,7 +38,7 @@ pub(super) struct Words {
     pub(super) operands: String,
     /// A word of the operands that each matching command has, to rule out most commands quickly.
     pub(super) literal: String,
-    pub(super) literal_pairs: Pairs,
+    pub(super) literal_bigrams: Bigrams,
 }
 
 impl CommandPattern {
@@ -67,9 +67,9 @@ impl CommandPattern {
         let name_start = program.as_ref().and_then(|it| it.rfind('/')).map_or(0, |at| at + 1);
         // A program with a folder may be a script, which a shell of any name runs.
         let name = program.as_deref().filter(|_| name_start == 0);
-        let name_pairs = name.map(Pairs::needed_by).unwrap_or_default();
+        let name_bigrams = name.map(Bigrams::needed_by).unwrap_or_default();
         let has_double_star = written.contains("**");
-        Self { text, program, name_start, has_double_star, name_pairs, words: OnceLock::new() }
+        Self { text, program, name_start, has_double_star, name_bigrams, words: OnceLock::new() }
     }
 
     /// Lets further arguments follow those that it names.
@@ -120,7 +120,7 @@ impl Words {
             operands.split([' ', '*', '/']).filter(|it| !it.contains(['~', '$']) && *it != ".");
         let literal = plain.max_by_key(|it| it.len()).unwrap_or_default().to_owned();
         let line = all.iter().skip(1).fold(program, |line, word| line + " " + word);
-        let literal_pairs = Pairs::needed_by(&literal);
-        Self { env, all, line, options, operands, literal, literal_pairs }
+        let literal_bigrams = Bigrams::needed_by(&literal);
+        Self { env, all, line, options, operands, literal, literal_bigrams }
     }
 }

@@ -8,7 +8,7 @@ use praisonai_plugin_api::{Command, Effects};
 use super::runners::inner_commands;
 use super::spelling::Spelling;
 use crate::pattern::anchors::Anchors;
-use crate::pattern::pairs::Pairs;
+use crate::pattern::bigrams::Bigrams;
 use crate::pattern::text::LooseText;
 
 /// The commands of one call, ready for any number of patterns.
@@ -20,9 +20,9 @@ pub struct Script<'a> {
     pub(super) guessed: Vec<Command>,
     pub(super) has_unknown_program: bool,
     /// One for each command, and then for each guessed one.
-    pub(super) runs: Vec<Run>,
+    pub(super) prepared: Vec<Prepared>,
     /// Those of the names of all its programs, of which an unknown one may have any.
-    pub(super) name_pairs: Pairs,
+    pub(super) name_bigrams: Bigrams,
     /// Whether it has a redirection or a here-document.
     pub(super) is_redirected: bool,
     pub(super) loose: OnceCell<LooseText>,
@@ -32,25 +32,25 @@ pub struct Script<'a> {
 }
 
 /// What has been worked out about one command.
-pub(super) struct Run {
+pub(super) struct Prepared {
     /// Its program's name in lower case.
     pub name: String,
-    pub name_pairs: Pairs,
-    pairs: OnceCell<Pairs>,
+    pub name_bigrams: Bigrams,
+    bigrams: OnceCell<Bigrams>,
     spelling: OnceCell<Box<Spelling>>,
 }
 
-impl Run {
+impl Prepared {
     fn new(command: &Command) -> Self {
-        let (name, (pairs, spelling)) = (command.name().to_lowercase(), Default::default());
-        Self { name_pairs: Pairs::of(&name), name, pairs, spelling }
+        let (name, (bigrams, spelling)) = (command.name().to_lowercase(), Default::default());
+        Self { name_bigrams: Bigrams::of(&name), name, bigrams, spelling }
     }
 
     /// Those of all its words. A word that is not known may be any.
-    pub fn pairs(&self, command: &Command) -> &Pairs {
-        self.pairs.get_or_init(|| match command.unknown_args() {
-            [] => command.args().iter().fold(self.name_pairs, |all, arg| all | Pairs::of(arg)),
-            _ => Pairs::ALL,
+    pub fn bigrams(&self, command: &Command) -> &Bigrams {
+        self.bigrams.get_or_init(|| match command.unknown_args() {
+            [] => command.args().iter().fold(self.name_bigrams, |all, arg| all | Bigrams::of(arg)),
+            _ => Bigrams::ALL,
         })
     }
 
@@ -64,16 +64,16 @@ impl<'a> Script<'a> {
     pub fn new(text: &'a str, effects: &'a Effects, anchors: &'a Anchors) -> Self {
         let (guessed, is_cut) = inner_commands(&effects.commands);
         let has_unknown_program = effects.has_unknown_program || is_cut;
-        let runs = Vec::from_iter(effects.commands.iter().chain(&guessed).map(Run::new));
-        let unknown = if has_unknown_program { Pairs::ALL } else { Pairs::default() };
+        let prepared = Vec::from_iter(effects.commands.iter().chain(&guessed).map(Prepared::new));
+        let unknown = if has_unknown_program { Bigrams::ALL } else { Bigrams::default() };
         let (loose, lines, files) = Default::default();
         Self {
             effects,
             text,
             anchors,
-            name_pairs: runs.iter().fold(unknown, |all, run| all | run.name_pairs),
+            name_bigrams: prepared.iter().fold(unknown, |all, form| all | form.name_bigrams),
             is_redirected: !effects.redirects.is_empty() || text.contains("<<"),
-            runs,
+            prepared,
             guessed,
             has_unknown_program,
             loose,

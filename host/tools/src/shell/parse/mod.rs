@@ -5,8 +5,8 @@
 //! `cat <<EOF > ${DIR}/file` and a commit message with `1)` in a here-document.
 
 mod cursor;
-mod documents;
 mod grammar;
+mod heredocs;
 mod tokens;
 mod words;
 

@@ -4,8 +4,8 @@
 //! are counted here, so [`MAX_DEPTH`](super::MAX_DEPTH) bounds its stack.
 
 use super::cursor::Cursor;
-use super::documents::Heading;
 use super::grammar::Tokens;
+use super::heredocs::Heredoc;
 use crate::shell::syntax::{Node, Part, Word};
 
 /// Longer ones first.
@@ -28,28 +28,28 @@ enum Place {
     Pattern,
 }
 
-struct Splitter<'c, 'a> {
+struct Tokenizer<'c, 'a> {
     cursor: &'c mut Cursor<'a>,
     tokens: Tokens,
     place: Place,
     /// The words that close the compound commands that are open.
     closers: Vec<&'static str>,
     /// The here-documents of this line, each with the index of its word.
-    headings: Vec<(usize, Heading)>,
+    heredocs: Vec<(usize, Heredoc)>,
     in_brackets: bool,
 }
 
 impl Cursor<'_> {
     /// A script that runs to the end of the text, or `in_brackets` to the next `)` of its own level.
     pub fn script(&mut self, in_brackets: bool) -> Option<Node> {
-        let (tokens, closers, headings) = Default::default();
-        Splitter { cursor: self, tokens, place: Place::Command, closers, headings, in_brackets }
+        let (tokens, closers, heredocs) = Default::default();
+        Tokenizer { cursor: self, tokens, place: Place::Command, closers, heredocs, in_brackets }
             .split()?
             .parse()
     }
 }
 
-impl Splitter<'_, '_> {
+impl Tokenizer<'_, '_> {
     fn split(mut self) -> Option<Tokens> {
         loop {
             self.cursor.count_token()?;
@@ -57,7 +57,7 @@ impl Splitter<'_, '_> {
             if self.cursor.rest.is_empty() {
                 return (!self.in_brackets && self.closers.is_empty()).then_some(self.tokens);
             } else if self.in_brackets && self.closers.is_empty() && self.cursor.eat(")") {
-                return self.headings.is_empty().then_some(self.tokens);
+                return self.heredocs.is_empty().then_some(self.tokens);
             } else if self.cursor.at_word() {
                 self.word()?;
             } else if let Some(operator) = REDIRECTIONS.into_iter().find(|it| self.cursor.eat(it)) {
@@ -184,8 +184,8 @@ impl Splitter<'_, '_> {
         self.place = Place::Argument;
         if let "<<" | "<<-" = operator {
             self.tokens.literal("<<<");
-            let heading = self.cursor.heading(operator == "<<-")?;
-            self.headings.push((self.tokens.word(Word::default()), heading));
+            let heredoc = self.cursor.heredoc(operator == "<<-")?;
+            self.heredocs.push((self.tokens.word(Word::default()), heredoc));
         } else {
             self.tokens.literal(operator);
         }
@@ -195,8 +195,8 @@ impl Splitter<'_, '_> {
     fn operator(&mut self, operator: &str) -> Option<()> {
         self.place = match (self.place, operator) {
             (place, "\n") => {
-                for (index, heading) in self.headings.drain(..) {
-                    self.tokens.words[index] = self.cursor.body(&heading, self.in_brackets)?;
+                for (index, heredoc) in self.heredocs.drain(..) {
+                    self.tokens.words[index] = self.cursor.body(&heredoc, self.in_brackets)?;
                 }
                 self.reserved(
                     operator,

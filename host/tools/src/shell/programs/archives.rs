@@ -25,9 +25,9 @@ impl Reader<'_> {
         }
         self.access_all(Read, options.values("-f --file"), run.state);
         if extracts && options.operands.is_empty() {
-            self.fill(&Arg::known("."), &inside);
+            self.replace_contents(&Arg::known("."), &inside);
         } else if extracts {
-            options.operands.iter().for_each(|member| self.fill(member, &inside));
+            options.operands.iter().for_each(|member| self.replace_contents(member, &inside));
         }
     }
 
@@ -54,14 +54,19 @@ impl Reader<'_> {
         // With these, the names are left out or lose their folders.
         let is_listed = !members.is_empty() && !options.has("-x -j");
         let all = [Arg::known(".")];
-        (if is_listed { members } else { &all }).iter().for_each(|it| self.fill(it, &inside));
+        (if is_listed { members } else { &all })
+            .iter()
+            .for_each(|it| self.replace_contents(it, &inside));
     }
 
     pub(super) fn seven_zip(&mut self, run: &Run) {
         let options = Options::new(run.args, "-o -p -x");
         self.likely_files(&options.operands, run.state);
         if options.operands.first().is_some_and(|verb| is_in(&verb.text, "e x")) {
-            self.fill(options.values("-o").last().unwrap_or(&Arg::known(".")), run.state);
+            self.replace_contents(
+                options.values("-o").last().unwrap_or(&Arg::known(".")),
+                run.state,
+            );
         }
     }
 }

@@ -52,7 +52,7 @@ impl Reader<'_> {
             if is_contents {
                 match options.has("--delete") {
                     true => drop(self.access(Removal, target, state)),
-                    false => self.fill(target, state),
+                    false => self.replace_contents(target, state),
                 }
                 continue;
             }

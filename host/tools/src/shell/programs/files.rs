@@ -56,7 +56,9 @@ impl Reader<'_> {
         match usage.operands {
             Operands::Text if run.name == "curl" => self.curl(&options, state),
             Operands::Text if run.name == "wget" => {
-                options.values("-P --directory-prefix").for_each(|it| self.fill(it, state));
+                options
+                    .values("-P --directory-prefix")
+                    .for_each(|it| self.replace_contents(it, state));
             }
             Operands::Text => {}
             Operands::Read if run.name == "diff" && options.has("-r --recursive") => {
@@ -151,7 +153,7 @@ impl Reader<'_> {
         for file in files {
             match locks_out {
                 true => drop(self.access(Tree, file, run.state)),
-                false => self.fill(file, run.state),
+                false => self.replace_contents(file, run.state),
             }
         }
     }

@@ -68,7 +68,7 @@ impl Reader<'_> {
             self.patched_files(run.input, &state);
         }
         let restore = |reader: &mut Self, paths: &[Arg]| {
-            paths.iter().for_each(|path| reader.fill(path, &state));
+            paths.iter().for_each(|path| reader.replace_contents(path, &state));
         };
         match &*subcommand.text {
             "add" | "apply" | "am" | "hash-object" => self.access_all(Read, &paths, &state),

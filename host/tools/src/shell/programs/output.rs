@@ -53,7 +53,7 @@ impl Reader<'_> {
                 let text = input?;
                 for file in Options::new(args, "").operands {
                     self.spend(text.text.len() + run.state.folder.text.len()).then_some(())?;
-                    self.remember(self.locate(&file, run.state).text, Some(Arg::clone(text)));
+                    self.note_written(self.locate(&file, run.state).text, Some(Arg::clone(text)));
                 }
                 Some(Arg::clone(text))
             }

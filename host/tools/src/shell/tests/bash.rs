@@ -57,11 +57,12 @@ struct Generator<'a> {
 
 impl Generator<'_> {
     fn script(&mut self, depth: usize) -> String {
-        let statements = (0..self.random.usize(1..=3)).map(|_| self.fill(STATEMENTS, depth) + "\n");
+        let statements =
+            (0..self.random.usize(1..=3)).map(|_| self.replace_contents(STATEMENTS, depth) + "\n");
         statements.collect()
     }
 
-    fn fill(&mut self, templates: &[&str], depth: usize) -> String {
+    fn replace_contents(&mut self, templates: &[&str], depth: usize) -> String {
         let template = self.random.choice(templates).unwrap();
         self.count += 1;
         let (number, mut text) = (self.count, String::new());
@@ -69,9 +70,9 @@ impl Generator<'_> {
             self.count += 1;
             match c {
                 _ if text.ends_with('-') => text.push(c),
-                'W' => text += &self.fill(WORDS, depth),
-                'C' => text += &self.fill(COMMANDS, depth),
-                'S' if depth == 0 => text += &(self.fill(COMMANDS, 0) + "\n"),
+                'W' => text += &self.replace_contents(WORDS, depth),
+                'C' => text += &self.replace_contents(COMMANDS, depth),
+                'S' if depth == 0 => text += &(self.replace_contents(COMMANDS, 0) + "\n"),
                 'S' => text += &self.script(depth - 1),
                 'F' => text += &format!("file{}", self.count),
                 'D' => {

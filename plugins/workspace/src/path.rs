@@ -12,13 +12,13 @@ const MAX_ENTRIES: usize = 10_000;
 
 /// Every access goes through `root`, which refuses to leave the working directory even if a link
 /// changes after the path was resolved.
-pub(crate) struct Place {
+pub(crate) struct WorkspacePath {
     root: Dir,
     /// From the root, with no links in it.
     path: PathBuf,
 }
 
-impl Place {
+impl WorkspacePath {
     pub fn find(working_dir: &Path, path: &str) -> io::Result<Self> {
         let root = working_dir.canonicalize()?;
         let whole = working_dir.join(path);

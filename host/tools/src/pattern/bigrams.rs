@@ -2,14 +2,14 @@
 
 use std::ops::BitOr;
 
-/// The pairs of neighbouring bytes in a text, hashed into 256 bits, with ASCII case ignored.
+/// The bigrams of neighbouring bytes in a text, hashed into 256 bits, with ASCII case ignored.
 ///
-/// A text can hold a pattern's words only if it has all of their pairs. To check that takes a few
+/// A text can hold a pattern's words only if it has all of their bigrams. To check that takes a few
 /// instructions, so a call is searched only for the few rules that come close.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Pairs([u64; 4]);
+pub struct Bigrams([u64; 4]);
 
-impl Pairs {
+impl Bigrams {
     /// Those of a text that is not known.
     pub(super) const ALL: Self = Self([u64::MAX; 4]);
 
@@ -42,7 +42,7 @@ impl Pairs {
     }
 }
 
-impl BitOr for Pairs {
+impl BitOr for Bigrams {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
@@ -52,7 +52,7 @@ impl BitOr for Pairs {
 
 #[test]
 fn rules_out_only_a_text_that_lacks_the_words() {
-    let may_fit = |pattern, text| Pairs::of(text).has_all(&Pairs::needed_by(pattern));
+    let may_fit = |pattern, text| Bigrams::of(text).has_all(&Bigrams::needed_by(pattern));
     assert!(may_fit("git*push", "GIT -C x Push"));
     assert!(may_fit("*", ""));
     assert!(may_fit("*.key", "a.\u{212a}ey"), "the Kelvin sign is a K in lower case");

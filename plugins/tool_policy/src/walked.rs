@@ -24,7 +24,7 @@ const ASSUMED_TEXT: &str = "\
     AWS_SECRET_ACCESS_KEY=0\nAWS_ACCESS_KEY_ID=AKIA0\nDATABASE_URL=postgres://0\n";
 
 /// The walks of one call. The disk is looked at only when a rule asks.
-pub(crate) struct Reach<'a> {
+pub(crate) struct WalkedFiles<'a> {
     walks: &'a [Walk],
     anchors: &'a Anchors,
     /// The listing of each walk, with and without [`DEPENDENCIES`].
@@ -42,7 +42,7 @@ struct Listing {
     assumed: Option<File>,
 }
 
-impl<'a> Reach<'a> {
+impl<'a> WalkedFiles<'a> {
     pub fn new(walks: &'a [Walk], anchors: &'a Anchors) -> Self {
         let (listings, bytes_left) = (Default::default(), MAX_SEARCHED_BYTES.into());
         Self { walks, anchors, listings, queries: vec![OnceCell::new(); walks.len()], bytes_left }

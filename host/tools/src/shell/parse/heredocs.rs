@@ -4,7 +4,7 @@ use super::cursor::{Cursor, Quoting};
 use crate::shell::syntax::{Part, Word};
 
 /// A here-document whose body has yet to be read.
-pub struct Heading {
+pub struct Heredoc {
     delimiter: String,
     is_quoted: bool,
     strips_tabs: bool,
@@ -12,28 +12,28 @@ pub struct Heading {
 
 impl Cursor<'_> {
     /// What follows `<<` or `<<-`.
-    pub fn heading(&mut self, strips_tabs: bool) -> Option<Heading> {
+    pub fn heredoc(&mut self, strips_tabs: bool) -> Option<Heredoc> {
         self.skip_blanks();
         self.at_word().then_some(())?;
-        let mut heading = Heading { delimiter: String::new(), is_quoted: false, strips_tabs };
+        let mut heredoc = Heredoc { delimiter: String::new(), is_quoted: false, strips_tabs };
         for part in self.word()?.0 {
-            heading.is_quoted |= matches!(part, Part::Quoted(_));
+            heredoc.is_quoted |= matches!(part, Part::Quoted(_));
             let (Part::Bare(text) | Part::Quoted(text)) = part else { return None };
-            heading.delimiter += &text;
+            heredoc.delimiter += &text;
         }
-        Some(heading)
+        Some(heredoc)
     }
 
-    pub fn body(&mut self, heading: &Heading, in_brackets: bool) -> Option<Word> {
-        self.mark(if heading.is_quoted { Quoting::Verbatim } else { Quoting::Document });
+    pub fn body(&mut self, heredoc: &Heredoc, in_brackets: bool) -> Option<Word> {
+        self.mark(if heredoc.is_quoted { Quoting::Verbatim } else { Quoting::Document });
         let (start, mut body) = (self.offset(), String::new());
         while !self.rest.is_empty() {
-            if heading.strips_tabs {
+            if heredoc.strips_tabs {
                 while self.eat("\t") {}
             }
             let line_start = body.len();
-            self.line(&mut body, !heading.is_quoted);
-            match body[line_start..].strip_prefix(&heading.delimiter) {
+            self.line(&mut body, !heredoc.is_quoted);
+            match body[line_start..].strip_prefix(&heredoc.delimiter) {
                 Some("") => {
                     body.truncate(line_start);
                     break;
@@ -43,7 +43,7 @@ impl Cursor<'_> {
                 _ => body.push('\n'),
             }
         }
-        let word = if heading.is_quoted {
+        let word = if heredoc.is_quoted {
             Word(vec![Part::Quoted(body)])
         } else {
             self.excerpt(&body, start, |it| it.document())?

@@ -11,14 +11,14 @@ use crate::rule::Rule;
 use crate::tools::{Cover, Tools};
 
 #[derive(Default)]
-pub(crate) struct Allowance {
+pub(crate) struct AllowRules {
     tools: Vec<Tools>,
     commands: Vec<CommandPattern>,
     reads: Vec<PathPattern>,
     writes: Vec<PathPattern>,
 }
 
-impl Allowance {
+impl AllowRules {
     pub fn new(rules: &[Rule]) -> Self {
         let mut all = Self::default();
         let paths = |lines: &[String]| (!lines.is_empty()).then(|| PathPattern::new(lines));

@@ -10,7 +10,7 @@ use super::layer::Layer;
 use super::selection::{Enabled, Selection, Switches};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Waiting {
+pub(crate) struct Untrusted {
     /// The project's own file, if it has settings that are ignored.
     pub(super) file: Option<PathBuf>,
     /// The same for the folders above it: each file, with its folder.
@@ -20,7 +20,7 @@ pub(crate) struct Waiting {
     configured: BTreeSet<String>,
 }
 
-impl Waiting {
+impl Untrusted {
     /// Returns whether the file says more than the names that the user put into its list.
     pub(super) fn add(&mut self, layer: &Layer, users_names: &BTreeSet<String>) -> bool {
         self.switches.add_file(layer.enabled.as_ref(), &layer.switched);

@@ -16,10 +16,10 @@ use praisonai_host_loader::python::PythonCode;
 
 /// All that a plugin is started from. While that is the same, the plugin is kept, with its state.
 #[derive(Clone)]
-pub(super) struct Version {
+pub(super) struct Fingerprint {
     path: Option<PathBuf>,
     manifest: Manifest,
-    code: CodeVersion,
+    code: CodeFingerprint,
     settings: PluginSettings,
     store: StoreSettings,
     signature: Option<RequiredSignature>,
@@ -28,28 +28,28 @@ pub(super) struct Version {
 }
 
 #[derive(Clone, PartialEq)]
-enum CodeVersion {
+enum CodeFingerprint {
     Linked,
     Library(PathBuf, Option<Stamp>),
     Bundle(Arc<Bundle>),
     Python(PythonCode),
 }
 
-impl Version {
+impl Fingerprint {
     pub(super) fn of(
         plugin: &PluginInfo,
         environment: &Environment,
         store: &StoreSettings,
     ) -> Self {
         let code = match &plugin.code {
-            Ok(Code::Library(path)) => CodeVersion::Library(path.clone(), Stamp::of(path)),
+            Ok(Code::Library(path)) => CodeFingerprint::Library(path.clone(), Stamp::of(path)),
             // A build is named after its source, so its path says it all.
             Ok(Code::SourceFile(file)) => {
-                CodeVersion::Library(file.library(environment).unwrap_or_default(), None)
+                CodeFingerprint::Library(file.library(environment).unwrap_or_default(), None)
             }
-            Ok(Code::Bundle(bundle)) => CodeVersion::Bundle(bundle.clone()),
-            Ok(Code::Python(code)) => CodeVersion::Python(code.clone()),
-            Ok(Code::Linked(_)) | Err(_) => CodeVersion::Linked,
+            Ok(Code::Bundle(bundle)) => CodeFingerprint::Bundle(bundle.clone()),
+            Ok(Code::Python(code)) => CodeFingerprint::Python(code.clone()),
+            Ok(Code::Linked(_)) | Err(_) => CodeFingerprint::Linked,
         };
         // A secret that has changed restarts the plugin. Those of a paused one are not read.
         let options =
@@ -60,7 +60,7 @@ impl Version {
         settings.on_error = OnError::Deny;
         // A bundle's handlers get a transcript only if it was started with the grant.
         settings.allow_conversation =
-            plugin.settings.allow_conversation && matches!(code, CodeVersion::Bundle(_));
+            plugin.settings.allow_conversation && matches!(code, CodeFingerprint::Bundle(_));
         Self {
             path: plugin.path.clone(),
             manifest: plugin.manifest.clone(),
@@ -90,7 +90,7 @@ impl Version {
     }
 
     pub(super) fn library(&self) -> Option<&Path> {
-        if let CodeVersion::Library(path, _) = &self.code { Some(path) } else { None }
+        if let CodeFingerprint::Library(path, _) = &self.code { Some(path) } else { None }
     }
 
     /// Whether this was started from `plugin`, and not from a namesake.

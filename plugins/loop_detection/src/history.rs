@@ -52,48 +52,48 @@ impl Loop {
 }
 
 #[derive(Default)]
-pub(crate) struct Track {
+pub(crate) struct History {
     /// Oldest first.
     calls: VecDeque<Call>,
     active: Option<Instant>,
 }
 
-impl Track {
+impl History {
     /// The latest calls since the user last spoke.
     pub fn from_messages(messages: &[Value], size: usize, polls: impl Fn(&str) -> bool) -> Self {
         fn text(value: &Value) -> &str {
             value.as_str().unwrap_or_default()
         }
-        let (mut track, mut tools) = (Self::default(), HashMap::new());
+        let (mut history, mut tools) = (Self::default(), HashMap::new());
         let mut results = Vec::new();
         for message in latest_turn(messages, size) {
             for call in message["tool_calls"].as_array().into_iter().flatten() {
                 let (id, tool) = (text(&call["id"]), text(&call["function"]["name"]));
                 let arguments = text(&call["function"]["arguments"]).parse().unwrap_or(Value::Null);
-                track.calls.push_back(Call::new(
+                history.calls.push_back(Call::new(
                     id,
                     tool,
                     arguments.as_object().unwrap_or(Map::empty()),
                 ));
-                tools.insert(id, (track.calls.len() - 1, tool));
+                tools.insert(id, (history.calls.len() - 1, tool));
             }
             results
                 .extend(tools.remove(text(&message["tool_call_id"])).map(|call| (call, message)));
         }
         // Only the results of calls that recur are compared, and a result may be long.
         let mut counts = HashMap::<_, usize>::new();
-        track.calls.iter().for_each(|call| *counts.entry(call.request).or_default() += 1);
+        history.calls.iter().for_each(|call| *counts.entry(call.request).or_default() += 1);
         for ((position, tool), message) in results {
-            let call = &mut track.calls[position];
+            let call = &mut history.calls[position];
             if counts[&call.request] > 1 {
                 call.result = fingerprint::of_message(message, polls(tool));
             }
         }
-        track.calls.drain(..(track.calls.len() + 1).saturating_sub(size));
-        track
+        history.calls.drain(..(history.calls.len() + 1).saturating_sub(size));
+        history
     }
 
-    /// A value that is no track is an empty one.
+    /// A value that is no history is an empty one.
     pub fn from_value(value: &Value) -> Self {
         Self { calls: value.decode().unwrap_or_default(), active: None }
     }
