@@ -30,7 +30,7 @@ pub use praisonai_host_loader::worker::serve_if_worker;
 pub use praisonai_host_runtime::{Denial, Registry, Scope, Tool, ToolError};
 pub use praisonai_plugin_api as api;
 
-/// What became of each plugin that was found.
+/// The status and problems of each plugin that was found.
 pub mod admit {
     pub use praisonai_host_core::admit::{Inventory, PluginInfo, Problem, ProblemKind, Status};
 }

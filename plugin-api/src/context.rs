@@ -25,7 +25,7 @@ macro_rules! text_keys {
 }
 
 impl Context {
-    /// A context that says nothing.
+    /// An empty context.
     pub const fn new() -> Self {
         Self(Map::new())
     }
@@ -39,7 +39,7 @@ impl Context {
         parent_run_id, with_parent_run_id;
         /// The agent's name.
         agent, with_agent;
-        /// Who sent the request. It may be the client's own word.
+        /// Who sent the request. The client may have chosen this value.
         sender, with_sender;
         /// The IP address that the request came from, which the client does not choose.
         address, with_address;

@@ -9,8 +9,8 @@ use crate::glue::service;
 use crate::needs_core::needs_core_1_1;
 use crate::{Context, Map, Text, Value};
 
-/// A plugin's way to its host. A hook, a tool or `new` gets it by taking a `&Host`; a clone works
-/// from any thread.
+/// A plugin's handle to its host. A hook, a tool or `new` gets it by taking a `&Host`. A clone
+/// works from any thread.
 ///
 /// ```
 /// # use praisonai_plugin_api::prelude::*;
@@ -39,7 +39,7 @@ impl Host {
         Self(Arc::new(services))
     }
 
-    /// Another way to the same host, whose clones are counted apart from this one's.
+    /// Another handle to the same host, with its own count of clones.
     pub(crate) fn separate(&self) -> Self {
         let services = self.0.clone();
         Self::new(Handler::new(move |call| services.call(call)))

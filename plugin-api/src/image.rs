@@ -60,9 +60,9 @@ impl Image {
         Some(Self { mime_type, base64: base64.clone() })
     }
 
-    /// Parts a tool's result into its text and its images. Without images, the text is
-    /// [`Value::to_text`]. Otherwise `[image 1]` stands where the first was, and so on, and a list
-    /// of nothing but texts and images becomes paragraphs.
+    /// Splits a tool's result into its text and its images. Without images, the text is
+    /// [`Value::to_text`]. Otherwise `[image 1]` replaces the first image, and so on, and a list of
+    /// only texts and images becomes paragraphs.
     pub fn split(result: &Value) -> (Text, Vec<Self>) {
         let mut images = Vec::new();
         let Some(rest) = without_images(result, &mut images) else {

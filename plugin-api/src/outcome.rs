@@ -8,7 +8,8 @@ use praisonai_plugin_abi::{Edit, Operation, Reply, Status};
 use crate::manifest::Role;
 use crate::{Map, Text, Value};
 
-/// What an editor wants done. Editors run first, each seeing the changes of those before it.
+/// An editor's changes and decision. Editors run first, and each sees the changes of those before
+/// it.
 ///
 /// Changes come from an event's `set_*` methods, and apply only once the hook has returned.
 ///
@@ -54,7 +55,7 @@ impl Outcome {
         Self(Some(Reply::answer(answer)))
     }
 
-    /// Grants the approval that `on_permission_ask` seeks.
+    /// Approves the tool call in `on_permission_ask`.
     pub fn approve() -> Self {
         Self(Some(Reply::new(Status::APPROVE, "")))
     }
@@ -124,7 +125,7 @@ fn strictness(status: Status) -> u8 {
 }
 
 impl Verdict {
-    /// Has no objection.
+    /// Lets the action continue, unless another hook stops it.
     #[inline]
     pub fn allow() -> Self {
         Self(Outcome::proceed())

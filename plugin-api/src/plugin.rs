@@ -139,7 +139,8 @@ impl Plugin {
         Err(Reply { value, ..Reply::failed(format!("unknown option `{key}`")) })
     }
 
-    /// `None` if any key is welcome, as it is to an `on_config` hook that reads them untyped.
+    /// The names of its options. `None` if it accepts any key, as it does if an `on_config` hook
+    /// reads them untyped.
     #[doc(hidden)]
     pub fn option_names(&self) -> Option<&'static [&'static str]> {
         if self.elsewhere.is_some() {

@@ -12,8 +12,8 @@ use crate::{Context, Host};
 /// How often [`Progress::cancelled`] asks the host.
 const INTERVAL: Duration = Duration::from_millis(50);
 
-/// A running tool's line to its caller. A tool gets it by taking a `&Progress`; a clone works from
-/// any thread until the tool returns.
+/// Reports a running tool's progress, and tells it of a cancellation. A tool gets it by taking a
+/// `&Progress`. A clone works from any thread until the tool returns.
 ///
 /// ```
 /// # use praisonai_plugin_api::prelude::*;
@@ -51,7 +51,7 @@ impl Progress {
 
     /// Whether the caller has given up on the result. The tool should then stop and return.
     pub fn is_cancelled(&self) -> bool {
-        // A host that is out of reach has given up too.
+        // If the host can't be reached, the call counts as cancelled.
         let answer = self.host.call(service::CANCELLED, self.context.as_map(), &[]);
         answer.map_or(true, |answer| answer.as_bool() == Some(true))
     }

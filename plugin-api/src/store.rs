@@ -75,8 +75,8 @@ impl Store {
         sum.as_i64().ok_or_else(|| HostError::Failed("the host answered with no integer".into()))
     }
 
-    /// Sets `key` to what `change` makes of its value, and returns that. If another writer gets
-    /// there first, `change` is called again with the newer value.
+    /// Replaces the value of `key` with the result of `change`, and returns it. If another writer
+    /// changes the key meanwhile, `change` is called again with the newer value.
     pub fn update(
         &self,
         key: &str,

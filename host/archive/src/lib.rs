@@ -3,7 +3,7 @@
 //! An archive is a `.tar.gz` of regular files: first an [`Index`], then each library that the index
 //! lists. The signature is a file beside it, so signing changes no byte of the archive.
 //!
-//! Each error is a cause for a message, without the name of the file that it is about.
+//! An error gives only the cause. The caller adds the name of the file.
 
 mod index;
 mod keys;

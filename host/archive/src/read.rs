@@ -1,4 +1,4 @@
-//! Reads an archive, and refuses all that `write` would not have put into it.
+//! Reads an archive, and refuses anything that `write` would not have written.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -15,7 +15,7 @@ use crate::index::{INDEX_FILE, Index, Library, MAX_INDEX_BYTES, check_path};
 /// The most zeros after the last file. Some tools fill a record of 10 KiB.
 const MAX_PADDING: u64 = 64 << 10;
 
-/// The index alone, which costs no more for a large archive.
+/// Reads only the index, so its time does not depend on the archive's size.
 pub fn read_index(archive: impl BufRead) -> Result<Index, String> {
     let mut tar = Archive::new(GzDecoder::new(archive));
     index_in(tar.entries().map_err(damaged)?.raw(true).next())

@@ -9,7 +9,7 @@ use praisonai_host_base::file;
 
 use crate::{PublicKey, SecretKey};
 
-/// What follows an archive's name in that of its signature.
+/// The suffix that turns an archive's file name into its signature's.
 pub const SIGNATURE_SUFFIX: &str = ".minisig";
 
 /// The longest signature file.
@@ -57,7 +57,7 @@ impl Signature {
         parsed.map(|it| Some(Self(it))).map_err(|error| unreadable(&error))
     }
 
-    /// The key that it says it was made with. Only [`Signature::verify`] shows that to be so.
+    /// The key that the signature claims to be from. Only [`Signature::verify`] proves the claim.
     pub fn claimed_key(&self) -> Option<PublicKey> {
         let comment = self.0.trusted_comment().ok()?;
         comment.split_whitespace().find_map(|field| field.strip_prefix(KEY_FIELD)?.parse().ok())

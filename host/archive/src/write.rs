@@ -1,4 +1,4 @@
-//! Writes an archive whose bytes depend on its libraries alone.
+//! Writes a reproducible archive: the same libraries give the same bytes.
 
 use std::fs::File;
 use std::io::{self, Read, Write};

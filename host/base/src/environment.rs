@@ -1,4 +1,4 @@
-//! What the host knows of the process that it runs in.
+//! The working directory, folders and variables of the host's process.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -49,7 +49,7 @@ impl Environment {
         }
     }
 
-    /// An environment with no variables, whose user lives in `home_dir`.
+    /// An environment with no variables, and with `home_dir` as the user's home.
     pub fn new(home_dir: impl Into<PathBuf>, working_dir: impl Into<PathBuf>) -> Self {
         let home_dir = home_dir.into();
         Self {
@@ -121,7 +121,7 @@ impl Environment {
         self.is_managed.then_some(Path::new(SYSTEM_DIR))
     }
 
-    /// The same without the administrator's policy, for an author's test of one plugin alone.
+    /// This environment without the administrator's policy, for an author's tests of one plugin.
     #[doc(hidden)]
     #[must_use]
     pub fn unmanaged(self) -> Self {
@@ -147,7 +147,8 @@ impl Environment {
         )
     }
 
-    /// The same user in another folder, even if `PRAISONAI_HOME` is relative.
+    /// This environment with another working directory. The user's folder stays the same, even if
+    /// `PRAISONAI_HOME` is relative.
     #[doc(hidden)]
     pub fn visiting(&self, dir: PathBuf) -> Self {
         let there = self.clone().with_working_dir(dir);

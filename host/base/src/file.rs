@@ -43,7 +43,7 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     }
 }
 
-/// What changes whenever a file is written or replaced.
+/// A file's length, times and inode. It changes whenever the file is written or replaced.
 #[derive(Clone, PartialEq, Hash)]
 pub struct Stamp {
     len: u64,

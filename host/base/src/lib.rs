@@ -1,5 +1,4 @@
-//! What every crate of the host needs, and none of it is about plugins' behaviour: files, locks,
-//! names and the environment.
+//! Helpers that all of the host's crates use: files, locks, names and the environment.
 
 mod environment;
 pub mod file;

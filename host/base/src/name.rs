@@ -19,7 +19,7 @@ pub fn shell_word(name: &str) -> String {
     shlex::try_quote(&key(name)).unwrap_or_default().into_owned()
 }
 
-/// The known name that `typed` is most likely a slip for.
+/// The known name that `typed` is most likely a typo of.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = key(typed);
     let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&typed, &key(name)), name));

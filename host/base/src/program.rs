@@ -27,7 +27,7 @@ impl Program {
         })
     }
 
-    /// Says that this process is a Python application, whose user has the wheel's command.
+    /// Uses the wheel's command name from now on. Call it when the process is a Python application.
     pub fn note_wheel(self) {
         NAME.get_or_init(|| IN_WHEEL);
     }

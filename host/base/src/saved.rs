@@ -13,17 +13,17 @@ use serde::de::DeserializeOwned;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 const LOCK_POLL: Duration = Duration::from_millis(2);
 
-/// How the name starts of a file that is being written, and is yet to get its own.
+/// The prefix of the temporary file that is written and then renamed.
 const DRAFT: &str = ".praisonai-draft-";
 
-/// The sole right, among threads and processes, to change some files. Take it before reading what
-/// is to be changed. It ends when it is dropped or its process dies, and it is not re-entrant.
+/// An exclusive lock among threads and processes. Take it before reading the files that you will
+/// change. It is released when it is dropped or its process dies, and it is not re-entrant.
 #[derive(Debug)]
 pub struct Lock(File);
 
 impl Lock {
-    /// Waits for the lock that the empty file `path` stands for, and creates that file and its
-    /// folders if need be. The file stays, since deleting it would let two writers in.
+    /// Locks the empty file `path`, and creates it and its folders if they are missing. The file is
+    /// never deleted, since that would let two writers in.
     pub fn acquire(path: &Path) -> io::Result<Self> {
         create_parent(path)?;
         // Opened for reading too, so that a FIFO in its place does not block.
@@ -112,8 +112,8 @@ fn remove_abandoned_drafts(dir: &Path) {
     }
 }
 
-/// Reads one of our own JSON files, which must have this `version`. Blank text has nothing else.
-/// `holds` is what the user would forget by deleting a damaged one.
+/// Parses one of our own JSON files, which must have this `version`. Blank text counts as a file
+/// with only the version. `holds` names the file's contents in the error for a damaged one.
 pub fn parse<T: DeserializeOwned>(text: &str, version: u32, holds: &str) -> Result<T, String> {
     #[derive(Deserialize)]
     struct Versioned {

@@ -1,10 +1,10 @@
-//! Keeps plugins off a standard input and output that carry a protocol.
+//! Hides standard input and output from plugins while they carry a protocol.
 #![cfg_attr(windows, allow(unsafe_code))]
 
 use std::fs::File;
 use std::io::{self, Write};
 
-/// What were the process's standard input and output. No child process inherits them.
+/// The process's original standard input and output. No child process inherits them.
 #[derive(Debug)]
 pub struct Reserved {
     /// The former standard input.

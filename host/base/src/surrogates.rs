@@ -1,4 +1,4 @@
-//! Characters that a model's stream cuts in two.
+//! Rejoins UTF-16 surrogate pairs that a model's stream splits across two events.
 //!
 //! A server written in JavaScript may end one event with `\ud83d` and start the next with
 //! `\ude00`. Read apart, each half would become the replacement character.
@@ -39,7 +39,7 @@ struct FirstHalf {
 }
 
 impl PairJoiner {
-    /// One that holds back at most `max_bytes`, and past that passes them on as they are.
+    /// A joiner that buffers at most `max_bytes`. Past that, it passes them on unchanged.
     pub fn new(max_bytes: usize) -> Self {
         Self { buffer: Vec::new(), line: 0, waiting: Vec::new(), max_bytes }
     }

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-/// Text without what a terminal would act on: escape sequences, and other control codes but line
-/// ends and tabs.
+/// `text` without escape sequences, and without control codes other than newlines and tabs.
 pub fn plain(text: &str) -> Cow<'_, str> {
     let is_code = |c: char| c.is_control() && c != '\n' && c != '\t';
     if !text.contains(is_code) {

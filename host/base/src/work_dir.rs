@@ -1,4 +1,4 @@
-//! A private temporary folder that a kill can't leave behind for long.
+//! A private temporary folder. If its process is killed, the next process deletes it.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -9,7 +9,7 @@ const PREFIX: &str = "praisonai-work-";
 /// The file whose lock shows that the folder's process is alive.
 const LOCK: &str = "lock";
 
-/// The folder beside that file which holds all else.
+/// The folder beside the lock file that holds the caller's files.
 const DATA: &str = "data";
 
 /// A folder that is deleted on drop. Making one deletes those of processes that were killed.
@@ -20,7 +20,7 @@ pub struct WorkDir {
 }
 
 impl WorkDir {
-    /// A new one in `parent`, which is made if need be.
+    /// Creates one in `parent`, and creates `parent` if it is missing.
     pub fn within(parent: &Path) -> io::Result<Self> {
         fs::create_dir_all(parent)?;
         remove_abandoned(parent);

@@ -1,4 +1,4 @@
-//! What is wrong with the enabled plugins, and how to mend it.
+//! Finds what is wrong with the enabled plugins, and says how to fix it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -14,15 +14,16 @@ use crate::{DryRun, Error, PluginManager, Subject, load};
 use praisonai_host_base::name;
 use praisonai_host_bundle::Bundle;
 
-/// The health of a host's plugins. An issue needs mending and names its fix; a note does not.
+/// The health of a host's plugins. An issue needs fixing and names its fix. A note is only
+/// information.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
     /// Each plugin that is enabled or has an issue, by name.
     pub plugins: Vec<Checkup>,
-    /// The issues that are about no one plugin.
+    /// The issues that are not about a single plugin.
     pub issues: Vec<String>,
-    /// The notes that are about no one plugin.
+    /// The notes that are not about a single plugin.
     pub notes: Vec<String>,
     /// Whether pure mode is on. The plugins are judged as if it were not, and none is loaded.
     pub pure: bool,
@@ -34,17 +35,17 @@ pub struct Diagnosis {
 pub struct Checkup {
     /// Its name.
     pub name: String,
-    /// What needs mending.
+    /// What needs fixing.
     pub issues: Vec<String>,
     /// What is worth knowing.
     pub notes: Vec<String>,
 }
 
 impl PluginManager {
-    /// Checks the gates and the relations of the enabled plugins, and the bytes of the installed
-    /// ones, and the options of the linked ones. With `load`, it also checks each enabled plugin's
-    /// code, its ABI and its options. Without, nothing is compiled, and the only plugins that start
-    /// are Python ones, whose headers tell too little, and linked ones with an `option_warnings` query.
+    /// Checks each enabled plugin's gates and requirements, each installed plugin's digest and each
+    /// linked plugin's options. With `load`, it also loads each enabled plugin to check its code,
+    /// ABI and options. Without `load`, nothing is compiled. Only Python plugins, whose headers say
+    /// too little, and linked plugins with an `option_warnings` query are then started.
     pub fn diagnose(&self, load: bool) -> Result<Diagnosis, Error> {
         let (mut inventory, pure) = self.discover_despite_pure_mode()?;
         let dry_run = (load && !pure).then(|| self.try_loading(Subject::Enabled)).transpose()?;
@@ -181,8 +182,8 @@ fn notes(plugin: &PluginInfo) -> Vec<String> {
     plugin.caveats().into_iter().chain(state.map(String::from)).collect()
 }
 
-/// The bundles that lie where none is looked for: in a `skills` folder beside a plugin folder, or in
-/// a folder within one.
+/// Reports bundles in folders that are not searched: a `skills` folder beside a plugin folder, or a
+/// subfolder of a plugin folder.
 fn misplaced_bundles(inventory: &Inventory, config: &Config) -> Vec<String> {
     let children = |dir: &Path| {
         let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
@@ -207,7 +208,7 @@ fn misplaced_bundles(inventory: &Inventory, config: &Config) -> Vec<String> {
 }
 
 impl PluginInfo {
-    /// What needs mending in a bundle's files, such as a hook's script that is missing.
+    /// What needs fixing in a bundle's files, such as a hook's script that is missing.
     pub fn faults(&self, environment: &Environment) -> Vec<String> {
         let Ok(Code::Bundle(bundle)) = &self.code else { return Vec::new() };
         bundle.faults(environment.working_dir())

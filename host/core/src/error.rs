@@ -1,4 +1,4 @@
-//! Why the manager did not do what it was wanted.
+//! The errors of the plugin manager.
 
 use std::io;
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ pub enum Error {
     /// A config file can't be read.
     #[error(transparent)]
     Config(#[from] ConfigError),
-    /// Going on would leave out a plugin that must be there.
+    /// A plugin that is required, or that may be a guard, can't be loaded.
     #[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
     Refused(Vec<Problem>),
     /// A project lost its trust, and no new set could be loaded. Nothing runs any more.

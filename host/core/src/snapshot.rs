@@ -78,7 +78,7 @@ impl Snapshot {
         Self { registry, inventory, loaded, project_dir }
     }
 
-    /// A snapshot that denies everything: with no plugins running, no guard can be consulted.
+    /// A snapshot that denies every event, since no guard is running to judge it.
     pub(crate) fn refusing(reason: impl Into<Text>) -> Self {
         Self::of_hooks(Registry::refusing(reason))
     }
@@ -90,7 +90,7 @@ impl Snapshot {
         Self { registry, inventory, loaded, project_dir }
     }
 
-    /// Every plugin that was found, and what became of it.
+    /// Every plugin that was found, with its status.
     pub fn inventory(&self) -> &Inventory {
         &self.inventory
     }
@@ -149,7 +149,7 @@ fn chain(name: &str, spec: &'static HookSpec, hooks: &[OrderedHook<'_>], loaded:
     chain
 }
 
-/// What puts the loaded bundles' programs on the `PATH` of shell commands.
+/// The context keys that add the loaded bundles' programs to the `PATH` of shell commands.
 fn terminal_context(inventory: &Inventory) -> Map {
     let loaded = inventory.plugins.iter().filter(|plugin| plugin.status == Status::Loaded);
     praisonai_host_bundle::terminal_context(loaded.filter_map(|plugin| match &plugin.code {
@@ -158,7 +158,8 @@ fn terminal_context(inventory: &Inventory) -> Map {
     }))
 }
 
-/// A stand-in for each plugin that is meant to watch and can't.
+/// A placeholder hook for each `watch_only` plugin that can't run, so that the journal records the
+/// gap.
 fn absent_watchers(inventory: &Inventory, config: &Config) -> impl Iterator<Item = WiredHook> {
     let is_absence = |problem: &&Problem| match inventory.get(&problem.plugin) {
         Some(plugin) => {

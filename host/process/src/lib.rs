@@ -22,7 +22,7 @@ struct State {
     program: Child,
     /// Leads the group in place of the program, if there is one.
     watchdog: Option<Child>,
-    /// Set once the group has been killed or released. Its id may then be another's.
+    /// Set once the group has been killed or released. The system may then reuse its id.
     is_over: bool,
 }
 
@@ -117,13 +117,14 @@ impl Group {
                 None => state.program.start_kill(),
             };
         }
-        // The program may have left the group. If it is beyond our rights, it is not waited for.
+        // The program may have left the group. If we lack the right to kill it, we don't wait for
+        // it.
         state.bare_program().start_kill()?;
         state.bare_program().wait()
     }
 
-    /// Tells how the program ended, once it has, and leaves what it started alone from then on,
-    /// unless a signal ended it or the group is [tied](Self::spawn_tied).
+    /// Waits for the program and returns its status. Its descendants are left running, unless a
+    /// signal ended it or the group is [tied](Self::spawn_tied).
     pub fn release(&self) -> io::Result<ExitStatus> {
         self.await_exit()?;
         let mut state = self.0.lock();

@@ -1,4 +1,5 @@
-//! The host's end of the SDK's harness. The plugins run in the test's process, and all else here.
+//! The host's end of the SDK's harness. The plugins run in the test's process, and the rest of the
+//! host runs in this one.
 
 use std::io::{Read, Write};
 use std::sync::{Arc, OnceLock};

@@ -34,7 +34,7 @@ pub(crate) fn register(slot: &Arc<Slot>) {
     files.push(Arc::downgrade(slot));
 }
 
-/// Puts off a fork for as long as it is held.
+/// Blocks [`close_for_fork`] for as long as the guard is held.
 pub(crate) fn block() -> RwLockReadGuard<'static, impl Sized> {
     FILES.read().unwrap_or_else(PoisonError::into_inner)
 }

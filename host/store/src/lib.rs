@@ -18,7 +18,7 @@ pub use fork::{Closed, close_for_fork};
 pub const DEFAULT_QUOTA_MB: u32 = 256;
 const MAX_KEY_BYTES: usize = 1 << 10;
 const MAX_VALUE_BYTES: usize = 1 << 20;
-/// Redis answers nobody else while it sets them.
+/// The most keys that one call may set. Redis serves no other client while it sets them.
 const MAX_ENTRIES: usize = 10_000;
 /// A longer lifetime, over a thousand years, is cut to this so that no clock overflows.
 const MAX_LIFETIME_MS: u64 = 1 << 45;

@@ -1,4 +1,5 @@
-//! Keys in SQLite: one table for all plugins, and one that triggers keep of how much each holds.
+//! Keys in SQLite. One table holds all plugins' keys, and triggers keep each plugin's total size in
+//! another.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;

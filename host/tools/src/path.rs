@@ -2,14 +2,14 @@
 
 use std::fs;
 
-/// Stands for a folder that is not known, so that the paths that start from it are still absolute.
+/// A placeholder for a folder that is not known, so that paths below it are still absolute.
 pub const UNKNOWN: &str = "/(unknown)";
 /// Stands for the user's home where that is not known.
 pub const UNKNOWN_HOME: &str = "/(home)";
 
-/// No system opens a longer path.
+/// No supported system can open a longer path.
 const MAX_PATH_BYTES: usize = 4096;
-/// Linux follows as many links in one path.
+/// Linux follows at most this many links in one path.
 const MAX_LINKS: usize = 40;
 
 /// The folders that a call's paths start from. One that is not known is empty.

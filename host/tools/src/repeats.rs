@@ -1,15 +1,16 @@
-//! Tidies the effects that were gathered from the parts of a call.
+//! Removes duplicates from the effects of a call's parts.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use praisonai_plugin_api::Effects;
 
-/// Leaves each path and each walk once.
+/// Removes duplicate paths and walks.
 pub(crate) fn drop_repeats(effects: &mut Effects) {
     let Effects { reads, writes, trees, removals, redirects, settings, walks, .. } = effects;
     if !settings.is_empty() {
-        // Each loading adds a file to both lists, so one that `reads` has more often is read otherwise too.
+        // Loading a file as settings adds it to both lists. If `reads` has it more often, it is
+        // also read in another way.
         let mut other_reads = HashMap::<_, isize>::new();
         reads.iter().for_each(|path| *other_reads.entry(path.clone()).or_default() += 1);
         settings.iter().for_each(|path| *other_reads.entry(path.clone()).or_default() -= 1);

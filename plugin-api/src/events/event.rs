@@ -33,11 +33,11 @@ pub struct Event {
     has_read_call: AtomicBool,
 }
 
-/// Why an action did not take its course, as an observer is told.
+/// Why an action was stopped. Observers get this from [`Event::ending`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ending<'a> {
-    /// A plugin, or the user, said no.
+    /// A plugin or the user denied it.
     Denied {
         /// The plugin that objected; empty if it was the host.
         plugin: &'a str,
@@ -105,7 +105,7 @@ macro_rules! typed_event {
 pub(super) use typed_event;
 
 impl Event {
-    /// Lends `read` the event that `call` carries.
+    /// Calls `read` with the event that `call` carries.
     #[doc(hidden)]
     #[inline(always)]
     pub fn with<T>(call: &Call<'_>, host: &Host, read: impl FnOnce(&Self) -> T) -> T {
@@ -128,8 +128,8 @@ impl Event {
         Context::from_ref(self.call.context())
     }
 
-    /// For an observer: why the action was stopped, if it was. The event then holds its names and
-    /// counts, and none of its text.
+    /// For an observer: why the action was stopped, if it was. The event then has names and counts,
+    /// such as the tool's name, but no arguments, results or conversation text.
     pub fn ending(&self) -> Option<Ending<'_>> {
         let facts = self.call.facts();
         let text = |key| facts[key].as_str().unwrap_or_default();

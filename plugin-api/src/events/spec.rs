@@ -4,7 +4,7 @@ use std::mem;
 
 use crate::{List, Map, Text, Value};
 
-/// One hook: its moment, its payload, and what may be done about it.
+/// One hook: when it fires, its fields, and what plugins may do in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct HookSpec {
@@ -122,7 +122,7 @@ impl FieldKind {
         }
     }
 
-    /// The value of a field that says nothing.
+    /// The empty value of this type.
     pub fn empty(self) -> Value {
         match self {
             Self::Any => Value::Null,

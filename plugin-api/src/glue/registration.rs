@@ -35,7 +35,8 @@ inventory::collect!(Registration);
 /// What a function needs to become a handler of one started plugin.
 pub struct Binding {
     pub(crate) host: Host,
-    /// The SDK's own way to the host. It is not `host`, whose clones tell whether the plugin keeps it.
+    /// The SDK's own handle to the host. It is separate from `host`, whose count of clones shows
+    /// whether the plugin keeps one.
     pub(crate) services: Host,
     pub(crate) state: Option<State>,
 }

@@ -201,7 +201,7 @@ impl Harness {
         pipe::lock(&self.loaded().seen.logs).clone()
     }
 
-    /// A plugin that has loaded would not see the change, so it starts again.
+    /// Changes the setup. A loaded plugin would not see the change, so it is restarted.
     fn changed(mut self, change: impl FnOnce(&mut Setup)) -> Self {
         change(&mut self.setup);
         Self { session: OnceLock::new(), ..self }

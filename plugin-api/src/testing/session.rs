@@ -13,7 +13,7 @@ use super::pipe::{FORMAT, Pipe, lock};
 use crate::glue::service;
 use crate::{Context, Host, List, Map, Plugin, Value, logs};
 
-/// What a test has said about its surroundings.
+/// The settings that a test has given its harness.
 #[derive(Clone)]
 pub(super) struct Setup {
     /// Each with its options. The first is the one under test.

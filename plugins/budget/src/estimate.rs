@@ -1,9 +1,9 @@
-//! Guesses at tokens, for as long as the provider has not counted them.
+//! Estimates tokens until the provider has reported the real count.
 
 use praisonai_plugin_api::prelude::*;
 
 const BYTES_PER_TOKEN: usize = 4;
-/// A picture or a document costs by what it shows, not by its size. This is a large picture's.
+/// An image or a document is not priced by its bytes. This is the cost of a large image.
 const BYTES_PER_FILE: usize = 1600 * BYTES_PER_TOKEN;
 
 pub(crate) fn of_request(request: &BeforeLlm) -> i64 {

@@ -1,7 +1,8 @@
 //! Limits the tokens that are spent in a day, overall and for each sender.
 //!
 //! A request is charged an estimate when it starts, and its real cost when the provider reports
-//! that. So requests that run at once see each other, and to cut a stream short makes it not free.
+//! that. So concurrent requests count against the limit, and a stream that is cut short still costs
+//! tokens.
 
 mod account;
 mod estimate;
@@ -138,7 +139,8 @@ impl Budget {
         charge.settle(host, cost)
     }
 
-    /// The sender's comes first, so that one who is over their limit never touches the others'.
+    /// The accounts to charge. The sender's comes first, so that a sender over their limit never
+    /// changes the overall count.
     fn accounts(&self, day: Day, tenant: &str, sender: &str) -> impl Iterator<Item = Account> {
         let Options { max_tokens_per_day, max_tokens_per_sender } = self.options;
         let own = max_tokens_per_sender.map(|limit| Account::of_sender(day, tenant, sender, limit));

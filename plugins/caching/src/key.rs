@@ -1,11 +1,11 @@
-//! What makes two requests the same.
+//! The cache key of a model request.
 
 use std::fmt;
 
 use praisonai_plugin_api::prelude::*;
 use sha2::{Digest, Sha256};
 
-/// Parameters that say how an answer travels, and nothing of what it is.
+/// Parameters that affect how an answer is sent, and not its content.
 const TRANSPORT: [&str; 2] = ["stream", "stream_options"];
 
 /// The SHA-256 of the tenant, the model, the parameters, the tools and every message.
@@ -31,9 +31,9 @@ impl Key {
     }
 }
 
-/// The cache keeps the text and the calls of one answer: no other choices, probabilities or
-/// sound, and not the signed thinking that a provider wants back with a call's result. A request with
-/// an `operation`, such as counting tokens, asks for no answer at all.
+/// Whether a request needs more than the cache stores, which is the text and tool calls of one
+/// answer. It does not store other choices, probabilities, audio or signed thinking. A request with
+/// an `operation`, such as counting tokens, does not ask for an answer.
 fn wants_more_than_is_kept(params: &Map) -> bool {
     params["n"].as_f64().is_some_and(|choices| choices != 1.0)
         || params["logprobs"].as_bool() == Some(true)

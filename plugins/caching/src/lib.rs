@@ -52,7 +52,7 @@ impl Default for Options {
     }
 }
 
-/// Where answers are kept, as JSON. A store that fails has nothing, and keeps nothing.
+/// Where answers are kept, as JSON. If the store fails, a lookup is a miss and a write is skipped.
 trait Store: Send + Sync {
     fn get(&self, key: &Key) -> Option<Text>;
     fn put(&self, key: &Key, answer: Text);
@@ -99,7 +99,7 @@ impl Caching {
         self.hits.load(Ordering::Relaxed)
     }
 
-    /// How many it has looked up in vain.
+    /// How many requests this host has found no answer for.
     #[query]
     pub fn miss_count(&self) -> u64 {
         self.misses.load(Ordering::Relaxed)
@@ -209,8 +209,8 @@ impl Caching {
     }
 }
 
-/// Whether the model came to its own end, with something that is worth repeating and that a hit
-/// repeats in full.
+/// Whether an answer can be cached: it finished normally, is not empty, and has only what the cache
+/// stores.
 fn is_whole(answer: &AfterLlm) -> bool {
     let is_callable = |call: &Value| {
         let arguments = call["function"]["arguments"].as_str().unwrap_or_default();

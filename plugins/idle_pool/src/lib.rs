@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-/// Under the minute after which load balancers commonly drop a connection without a word.
+/// Load balancers often drop a connection silently after a minute, so this is shorter.
 const MAX_IDLE: Duration = Duration::from_secs(30);
 
 /// The idle connections to one server.

@@ -1,4 +1,4 @@
-//! Hashes of calls and results, which are equal where there is no progress between them.
+//! Hashes calls and results. Equal hashes mean that the agent has made no progress.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
@@ -10,7 +10,7 @@ pub(crate) const WARNING: &str = "Warning from loop_detection: ";
 const DENIAL: &str = "plugin 'loop_detection'";
 /// Codex starts each result with a line that has a new id.
 const CHUNK_ID: &str = "Chunk ID: ";
-/// Arguments that a model words anew for each try, and that change nothing in what runs.
+/// Arguments that a model rewords on each try, and that don't affect what runs.
 const REMARKS: [&str; 2] = ["description", "justification"];
 
 /// The same in every process of one build.

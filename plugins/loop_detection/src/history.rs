@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::fingerprint::{self, hash};
 
-/// A call after a pause this long starts afresh, so a long session is never barred for good.
+/// A pause this long clears the history, so that a call is never denied for the rest of a long
+/// session.
 pub(crate) const PAUSE: Duration = Duration::from_secs(600);
 /// A cycle of more than two calls is a loop once it has gone round this often.
 const ROUNDS: usize = 3;
@@ -93,7 +94,7 @@ impl History {
         history
     }
 
-    /// A value that is no history is an empty one.
+    /// An invalid value gives an empty history.
     pub fn from_value(value: &Value) -> Self {
         Self { calls: value.decode().unwrap_or_default(), active: None }
     }

@@ -98,8 +98,8 @@ impl LoopDetection {
         vec!["before_tool".into()]
     }
 
-    /// A run's first request starts its history. In a gateway each request is a run, and its
-    /// messages are all that tells of the calls before it.
+    /// Starts the run's history at its first request. In a gateway each request is a run, so
+    /// earlier calls are known only from its messages.
     #[hook]
     fn before_llm(&self, request: &BeforeLlm) {
         let run = self.run_key(request.context());
@@ -161,7 +161,8 @@ impl LoopDetection {
         context: &Context,
         mut work: impl FnMut(&mut History) -> T,
     ) -> Result<T, HostError> {
-        // There each event has a process of its own.
+        // Under `praisonai hook` each event has its own process, so the history is kept in the
+        // store.
         if context.front() == "hook" {
             let key = format!(
                 "{FORMAT}:{:x}",

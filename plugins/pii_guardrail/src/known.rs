@@ -1,13 +1,14 @@
-//! One tenant's secrets that were found by their place, so that they are found without it too.
+//! One tenant's secrets that were recognised by their context, as in `PASSWORD=x`. They are
+//! remembered so that they are also found without that context.
 
 use std::collections::BTreeMap;
 use std::ops::{Bound, Range};
 
-/// A shorter secret is too likely to stand for something else.
+/// A shorter secret would match too much ordinary text.
 const SHORTEST: usize = 6;
-/// One that is as long counts inside a word too.
+/// A secret of this length is matched even inside a longer word.
 const SHORTEST_IN_A_WORD: usize = 12;
-/// One of letters alone that is as long is no ordinary word.
+/// A secret of only letters and of this length is unlikely to be an ordinary word.
 const SHORTEST_PHRASE: usize = 16;
 const LONGEST: usize = 1024;
 /// Past this many bytes, the older half is forgotten.
@@ -15,7 +16,8 @@ const MAX_BYTES: usize = 64 << 10;
 /// What an entry counts as beside its value.
 const ENTRY_BYTES: usize = 32;
 const FILTER_BITS: usize = 16;
-/// Of any this many places in a row, one has four bytes of the shortest secret that starts among them.
+/// The search tests every `STRIDE`th position. One of those always starts four bytes that lie
+/// inside the shortest secret.
 const STRIDE: usize = SHORTEST - 3;
 /// Passwords of sample configs, which are also the names of programs and folders.
 const COMMON: [&str; 18] = [

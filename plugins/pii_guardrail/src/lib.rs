@@ -176,8 +176,8 @@ impl PiiGuardrail {
         outcome
     }
 
-    /// To change signed thinking would void its signature. It holds only what the model was shown
-    /// or made up.
+    /// Signed thinking is left alone, since an edit would invalidate its signature. It holds only
+    /// what the model was shown or made up.
     #[hook(priority = 1000)]
     fn llm_chunk(&self, chunk: &LlmChunk) -> Result<Outcome, &'static str> {
         if chunk.signed() {

@@ -17,8 +17,8 @@ pub(crate) fn look_alikes(labels: &Labels, text: &str) -> Vec<LookAlike> {
     found
 }
 
-/// The first stretch of a call's `text` that is meant as a label and is none. `whole` are those that
-/// have a label's shape.
+/// The first part of a call's `text` that is a damaged or invented label. `whole` are the ranges
+/// that have a valid label's shape.
 pub(crate) fn find(
     labels: &Labels,
     vault: &Vault,

@@ -1,4 +1,4 @@
-//! Remembers what became of each text, so that a conversation is not scanned again at each request.
+//! Caches each text's redacted form, so that a conversation is not scanned again at each request.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -11,7 +11,7 @@ use praisonai_plugin_api::Text;
 const MAX_BYTES: usize = 16 << 20;
 /// What an entry takes beside its texts.
 const ENTRY_BYTES: usize = 256;
-/// A text is filed under three samples of this size.
+/// A text's cache key is a hash of three samples of this size.
 const SAMPLE: usize = 24;
 
 #[derive(Default)]
@@ -44,9 +44,8 @@ impl Default for Entries {
 }
 
 impl Memo {
-    /// What `scan` gives for `text`. A text that an agent shares between requests is known by its
-    /// address, and one that a client has sent again by comparing it. `setting` is all else that
-    /// the result depends on.
+    /// The cached result of `scan` for `text`. A hit is confirmed by the text's address, or else by
+    /// comparing its bytes. `setting` is everything else that the result depends on.
     pub fn recall(
         &self,
         setting: impl Hash + Copy,
@@ -60,7 +59,7 @@ impl Memo {
         let last = bytes.len().saturating_sub(SAMPLE);
         let samples = [0, last / 2, last].map(|start| &bytes[start..start + bytes.len() - last]);
         let sampled = self.hasher.hash_one((setting, bytes.len(), samples));
-        // Texts that differ only between their samples are filed under all their bytes.
+        // If two texts have the same samples, the second is keyed by all its bytes.
         let mut key = sampled;
         loop {
             let known = self.entries.lock().by_sample.get(&key).cloned();

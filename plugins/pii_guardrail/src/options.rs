@@ -1,4 +1,4 @@
-//! What the config says.
+//! The options of the plugin.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -21,8 +21,8 @@ pub struct Options {
     pub patterns: Patterns,
     /// More kinds of secret, which go back only into files.
     pub secret_patterns: Patterns,
-    /// What labels are made with, and values encrypted with. Without it, a random one is kept in
-    /// the store.
+    /// The key that makes labels and encrypts values. Without it, a random key is kept in the
+    /// store.
     pub label_key: Option<LabelKey>,
     /// How long a label can be restored after its value was last found.
     pub keep_days: NonZeroU16,

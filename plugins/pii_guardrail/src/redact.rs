@@ -33,7 +33,7 @@ impl Shared {
         Self { rules, vault: Vault::new(options), memo, redactions, scanned }
     }
 
-    /// Lends `work` a redactor, and then saves the values of the labels that it made.
+    /// Calls `work` with a redactor, and then saves the values of the labels that it made.
     pub fn redact<T>(
         &self,
         context: &Context,
@@ -76,7 +76,7 @@ impl Shared {
     }
 }
 
-/// What the texts of one event have in common, and what is left to do once they are redacted.
+/// The state that one event's texts share. It is saved and counted after they are redacted.
 #[derive(Default)]
 struct EventState {
     unsaved: RefCell<Unsaved>,
@@ -97,8 +97,8 @@ pub(crate) enum Origin {
     Model,
 }
 
-/// The values that were put into one call. Without the words around them that first gave them away,
-/// no search might find them again.
+/// The values that were restored in one call. The scanner might not find them again in the result,
+/// which lacks their original context.
 pub(crate) struct Restored {
     values: Vec<(Class, String)>,
     finder: AhoCorasick,
@@ -118,7 +118,7 @@ impl Redactor<'_> {
         Self { origin, ..self }
     }
 
-    /// Lends `work` a redactor that also hides the values that were put into the call `id`.
+    /// Calls `work` with a redactor that also hides the values that were restored in the call `id`.
     pub fn within_call<T>(self, id: &str, work: impl FnOnce(Redactor<'_>) -> T) -> T {
         let Shared { rules, vault, .. } = self.shared;
         let labels = vault.restored(self.tenant, id).into_iter();
@@ -135,7 +135,7 @@ impl Redactor<'_> {
         work(Redactor { restored: Some(&restored), ..self })
     }
 
-    /// What `work` makes of `text`, which belongs to the call `id`, now or when it was last asked.
+    /// The cached result of `work` for `text`, which belongs to the call `id`.
     pub fn remembering(
         self,
         id: &str,
@@ -182,7 +182,8 @@ impl Redactor<'_> {
         (self.origin != Origin::Model).then(read)
     }
 
-    /// Keys are left out, since their format gives them away anywhere.
+    /// Remembers the secrets in `found`. API keys are left out, since their format identifies them
+    /// anywhere.
     fn learn_secrets(self, text: &str, found: &[Match]) {
         let patterns = &self.shared.rules.patterns;
         for Match { range, class } in found {
@@ -210,7 +211,7 @@ impl Redactor<'_> {
         }));
     }
 
-    /// Text like a label that the model has been shown is not one that it has mangled.
+    /// Records text that looks like a label, so that the model may repeat it without being refused.
     fn note_look_alikes(self, text: &str) {
         let Shared { rules, vault, .. } = self.shared;
         if self.origin != Origin::Model {
@@ -220,7 +221,7 @@ impl Redactor<'_> {
         }
     }
 
-    /// What may be passed on of a stream, once it has this piece.
+    /// Adds a piece to a stream, and returns the redacted text that is ready to be passed on.
     pub fn piece(self, stream: &mut Stream, text: &str, last: bool) -> String {
         self.shared.scanned.fetch_add(text.len() as u64, Ordering::Relaxed);
         stream.feed(&self.shared.rules, text, last, &mut |class, value, out| {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use praisonai_plugin_api::Text;
 use praisonai_scanner::Stream;
 
-/// To forget a live stream could let half of a match through, so past this many a new one fails.
+/// Past this many streams, a new one fails. Evicting a live one could leak half of a match.
 const MAX_STREAMS: usize = 50_000;
 /// A stream that has been quiet for this long has lost its host, and is forgotten.
 const ABANDONED: Duration = Duration::from_secs(3600);

@@ -125,7 +125,7 @@ impl Vault {
         self.ids.write().put([tenant, name, value], id);
     }
 
-    /// Makes the next sight of each value write it again.
+    /// Makes each value be written again the next time that it is found.
     pub fn forget_saved(&self) {
         *self.ids.write() = Ids::default();
     }
@@ -259,7 +259,8 @@ impl Vault {
         unsaved.entries.push((key, value));
     }
 
-    /// Values stay hidden whatever becomes of the store, so its failure is only logged, once.
+    /// Logs the first failure of the store. Values stay hidden even without it, so the hook does
+    /// not fail.
     fn checked<T>(&self, result: Result<T, HostError>) -> Option<T> {
         let warn = |error: &HostError| {
             if !self.has_failed.swap(true, Ordering::Relaxed) {

@@ -25,7 +25,8 @@ export_plugin!(name = "rate_limit");
 const WINDOW: Duration = Duration::from_secs(60);
 const DEFAULT_LIMIT: Option<NonZeroU32> = NonZeroU32::new(60);
 const RETRY_WHEN_DOWN: Duration = Duration::from_secs(1);
-/// Past this many calls that may yet be stopped, the oldest stays counted whatever becomes of it.
+/// The most calls that are tracked for a refund. Past this, the oldest stays counted even if it is
+/// stopped.
 const MAX_PENDING: usize = 4096;
 
 /// The options of `rate_limit`. With no limit set, `max_calls_per_minute` is 60.
@@ -91,7 +92,7 @@ struct Limit {
 /// The limit that a call has to wait longest for, and how long.
 type Refusal = (Limit, Duration);
 
-/// Tells one counted call from all others, on every host.
+/// The id of one counted call, unique across hosts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Ticket(u128);
 
@@ -291,7 +292,8 @@ impl RateLimit {
         Ticket(u128::from(self.hasher.hash_one(())) << 64 | u128::from(serial))
     }
 
-    /// The cause of a failure is in the log. The error goes to clients.
+    /// Counts a call against `limits`. The error is shown to clients, so its details go only to the
+    /// log.
     fn count(
         &self,
         host: &Host,

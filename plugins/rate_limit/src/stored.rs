@@ -11,7 +11,7 @@ use crate::{Limit, Refusal, Ticket, WINDOW};
 /// The version of the keys, and of what they hold.
 pub(crate) const FORMAT: u32 = 1;
 
-/// Whether each event has a process of its own, so that memory would count nothing.
+/// Whether counts must be kept in the store, because each event has its own process.
 pub(crate) fn serves(context: &Context) -> bool {
     context.front() == "hook"
 }
@@ -53,7 +53,8 @@ pub(crate) fn give_back(host: &Host, limits: &[Limit], ticket: Ticket) {
     }
 }
 
-/// Lends `change` the calls that are still in the window, and the time. A failure is logged.
+/// Calls `change` with the calls that are still in the window and the current time. A failure is
+/// logged.
 fn update(
     host: &Host,
     limit: Limit,

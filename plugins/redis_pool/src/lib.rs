@@ -27,7 +27,7 @@ pub struct Pool {
 impl Pool {
     /// Checks the URL, and does not connect yet. No error quotes the URL, which may hold a password.
     pub fn new(url: &str) -> Result<Self, String> {
-        // This fails only if the application has chosen a provider, which then serves.
+        // This fails only if the application has installed a provider, which is then used.
         #[cfg(feature = "tls")]
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let client = Client::open(url.trim()).map_err(|error| {
@@ -64,7 +64,7 @@ impl Pool {
         result.map_err(|error| {
             if error.is_timeout() {
                 *self.timed_out.lock() = Some(Instant::now());
-                // The others lead to the same silence.
+                // The other idle connections would time out too.
                 self.idle.clear();
             }
             format!("Redis has failed: {error}")

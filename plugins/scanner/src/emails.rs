@@ -21,7 +21,8 @@ const KEYWORDS: [&str; 6] = ["git", "this", "super", "return", "break", "continu
 pub(crate) fn search(view: &View<'_>, from: usize, found: &mut Found) -> usize {
     let mut next = from;
     for at in memchr::memchr_iter(b'@', &view.text.as_bytes()[from..]).map(|at| from + at) {
-        // Most of those that are no address's have no domain, which is the quicker to tell.
+        // Most `@` signs outside addresses have no domain after them, and that is the quicker
+        // check.
         let domain = domain_end(view, at + 1);
         if domain.is_none() && !view.needs_more_text() {
             continue;

@@ -9,7 +9,7 @@ use crate::view::{View, alphanumeric_or};
 
 /// The most of a token that is replaced.
 const MAX_TOKEN: usize = 8 << 10;
-/// How much of a token tells it from a phrase.
+/// How many bytes of a token are checked to tell it from a phrase.
 const HEAD: usize = 40;
 /// A phrase has shorter words.
 const PHRASE_WORD: usize = 16;

@@ -1,4 +1,4 @@
-//! Hides secrets for good, for a log.
+//! Hides secrets irreversibly, for logs.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;

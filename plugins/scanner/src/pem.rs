@@ -16,7 +16,7 @@ use crate::words::words;
 
 /// The most of a key that is read. An RSA key of 16,384 bits has 13 KB, before line numbers.
 const MAX_BLOCK: usize = 24 << 10;
-/// Without this much base64 in one piece, the markers of a key are only being talked about.
+/// Without this much base64 in one piece, the text only mentions a key's markers.
 const SHORTEST_LINE: usize = 24;
 /// The widths of a full line: RFC 7468's, and OpenSSH's.
 const WIDTHS: [usize; 2] = [64, 70];

@@ -6,7 +6,8 @@ use crate::words::{ends_with_any, is_among, words};
 const PASSWORDS: [&str; 4] = ["password", "passwd", "passphrase", "secret"];
 const TOKENS: [&str; 7] =
     ["apikey", "accesskey", "secretkey", "privatekey", "apitoken", "authtoken", "accesstoken"];
-/// Before `key`, `token` or `pass`, these say that it is no key of a map or token of a parser.
+/// Before `key`, `token` or `pass`, these words show that it is a credential, and not a map's key
+/// or a parser's token.
 const OWNERS: [&str; 24] = [
     "access",
     "account",
@@ -104,7 +105,7 @@ const KEYWORDS: [&str; 20] = [
 enum Strength {
     /// Any text may be the secret.
     Password,
-    /// The secret is made by a machine, so it is no word.
+    /// The secret is generated, so it is not an ordinary word.
     Token,
     /// The name has other meanings, so the value must look random.
     Weak,

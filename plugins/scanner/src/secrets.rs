@@ -1,5 +1,5 @@
-//! Secrets that have no format, found by their place: after a name that says so, in a URL, in a
-//! login, or in an `Authorization` header.
+//! Finds secrets by their context: after a name such as `password`, in a URL, in a login, or in an
+//! `Authorization` header.
 
 use std::ops::Range;
 use std::sync::LazyLock;

@@ -17,7 +17,8 @@ impl<'a> View<'a> {
         Self { text, is_whole, needs_more_text: Cell::new(false) }
     }
 
-    /// Whether a decision has rested on a byte that is yet to come, and so does not count.
+    /// Whether the search has read past the end of an unfinished text. Its result is then not
+    /// final.
     pub fn needs_more_text(&self) -> bool {
         self.needs_more_text.get()
     }

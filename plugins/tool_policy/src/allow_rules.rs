@@ -1,4 +1,5 @@
-//! The rules of `allow`. Together they must cover all of a call, and in doubt they don't.
+//! The `allow` rules. Together they must cover all of a call. In case of doubt, the call is not
+//! covered.
 
 use std::collections::HashSet;
 

@@ -37,7 +37,7 @@ pub(crate) struct Call<'a> {
     mentions: OnceCell<Vec<File>>,
     removed: OnceCell<HashSet<Text>>,
     loaded: OnceCell<HashSet<Text>>,
-    /// By a view and another tool's name.
+    /// The cache of `input_as`, by view and tool name.
     renamed: Memo<(*const View, &'static str), Option<Rc<Map>>>,
     texts: Memo<Text, Rc<ArgumentText>>,
 }
@@ -49,7 +49,7 @@ pub(crate) struct ArgumentText {
     pub file: Option<File>,
 }
 
-/// Puts a call together, and lends it to `judge`.
+/// Builds a [`Call`], and passes it to `judge`.
 pub(crate) fn with_call<T>(
     context: &Context,
     views: &[View],

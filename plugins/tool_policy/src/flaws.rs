@@ -11,7 +11,7 @@ const OPERATIONS: [&str; 5] = ["view", "create", "str_replace", "insert", "undo_
 const MAIN_ARGUMENTS: [&str; 8] =
     ["command", "cmd", "script", "path", "file_path", "filePath", "file", "filename"];
 
-/// A sentence for each such rule. Each list overrules those after it.
+/// A warning for each rule that can never match. Each list overrules those after it.
 pub(crate) fn find(lists: [Vec<&Rule>; 3]) -> Vec<String> {
     let (mut stricter, mut found) = (Vec::<(Bigrams, &Rule)>::new(), Vec::new());
     for list in lists {
@@ -31,7 +31,7 @@ pub(crate) fn find(lists: [Vec<&Rule>; 3]) -> Vec<String> {
     found
 }
 
-/// What another rule must spell out in order to fall under `rule`.
+/// The bigrams that another rule must have for `rule` to include it.
 fn needed_by(rule: &Rule) -> Bigrams {
     let mut patterns = patterns(rule);
     let text = match (patterns.next(), patterns.next()) {

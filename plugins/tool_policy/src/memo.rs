@@ -1,11 +1,11 @@
-//! Keeps what many rules would each work out about one call.
+//! Caches values that many rules would each compute for one call.
 
 use std::cell::RefCell;
 
 /// More than a usual call has. Past this, a search would cost more than it saves.
 const MAX_ENTRIES: usize = 16;
 
-/// The first few answers to a question.
+/// A cache that keeps only its first [`MAX_ENTRIES`] entries.
 pub(crate) struct Memo<K, V>(RefCell<Vec<(K, V)>>);
 
 impl<K, V: Clone> Memo<K, V> {

@@ -1,4 +1,4 @@
-//! A rule of `ask` or `deny`. In doubt, it matches.
+//! An `ask` or `deny` rule. In case of doubt, it matches.
 
 use praisonai_host_tools::pattern::{CommandPattern, File, Match, PathPattern};
 use praisonai_plugin_api::Walk;
@@ -27,9 +27,9 @@ pub(crate) struct Restriction {
     commands: Vec<CommandPattern>,
     reads: Option<PathPattern>,
     writes: Option<PathPattern>,
-    /// The writes that it lets pass although they match.
+    /// Whether a write is allowed even though it matches.
     allows_write: fn(&File, &Call) -> bool,
-    /// The folders that it does not let a call remove.
+    /// Whether a folder must not be removed.
     protects_folder: Option<fn(&str, &Call) -> bool>,
     /// How a message names it, if it is one of ours.
     title: Option<&'static str>,
@@ -71,7 +71,7 @@ impl Restriction {
         Self { title: Some(title), ..self }
     }
 
-    /// What the journal counts its decisions under.
+    /// The rule's name in the journal.
     pub fn name(&self) -> String {
         self.title.map_or_else(|| self.rule.to_string(), |title| title.replace('`', ""))
     }
@@ -93,7 +93,7 @@ impl Restriction {
         if self.passes_prefilter(call) { self.search(call) } else { Finding::None }
     }
 
-    /// A quick test that rules out most rules. It holds if a search would find anything.
+    /// A quick test that rules out most rules. If it is false, `search` would find nothing.
     #[inline]
     fn passes_prefilter(&self, call: &Call) -> bool {
         let has = |pattern: &Option<PathPattern>, files: &[File]| {

@@ -1,4 +1,5 @@
-//! The changes to a file of secrets that can lose none, such as making a first `.env`.
+//! The writes that the `secrets` preset allows because they can't lose a secret, such as creating
+//! `.env` from a template.
 
 use std::path::Path;
 

@@ -44,8 +44,8 @@ impl Tools {
         }
     }
 
-    /// Shows `find` the arguments of `view` under each of the rule's names that could make that
-    /// call, until it has an answer.
+    /// Calls `find` with the arguments of `view`, translated for each of the rule's tools that
+    /// could make that call. Returns its first result.
     #[inline]
     fn find_in<T>(
         &self,

@@ -11,11 +11,11 @@ use regex::bytes::{RegexSet, RegexSetBuilder};
 
 /// How many names are looked at for one call.
 const MAX_ENTRIES: usize = 50_000;
-/// The same for a folder that a link leads to. One with more is taken to match.
+/// How many names are looked at in a linked folder. A folder with more counts as a match.
 const MAX_LINKED_ENTRIES: usize = 1000;
 /// How much of the files that rules match is searched for one call. The rest is taken to match.
 const MAX_SEARCHED_BYTES: u64 = 16 << 20;
-/// Folders of other people's files, whose certificates and sample keys are no secrets of the user's.
+/// Folders of dependencies. Their certificates and sample keys are not the user's secrets.
 const DEPENDENCIES: [&str; 4] = [".git", "node_modules", "site-packages", "target"];
 /// What a folder that can't be looked into is taken to hold.
 const ASSUMED_FILE: &str = ".env";

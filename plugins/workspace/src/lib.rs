@@ -149,7 +149,7 @@ impl Workspace {
         done.map_err(|cause| format!("{path}: {cause}"))
     }
 
-    /// A run that is cancelled takes its commands with it.
+    /// Stops a run's commands when the run is cancelled.
     #[hook(tool = "terminal")]
     fn after_tool(&self, call: &AfterTool) {
         if call.ending() == Some(Ending::Cancelled) {

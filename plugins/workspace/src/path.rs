@@ -1,4 +1,4 @@
-//! A path in the working directory, and all that is done to it on disk.
+//! A path in the working directory, and the file operations on it.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};

@@ -12,8 +12,8 @@ use crate::discover::Code;
 /// The most guards that one message names.
 const MAX_NAMED: usize = 5;
 
-/// Each of the `wanted` names must belong to a plugin that may load. A repository must not be able
-/// to turn that refusal into a warning by adding a file of the same name.
+/// Reports each of the `wanted` names that no loadable plugin has. An untrusted plugin does not
+/// count, or a repository could turn the refusal into a warning by adding a file of that name.
 pub(super) fn report_missing(inventory: &mut Inventory, config: &Config, wanted: &[String]) {
     let mut present: HashSet<_> = inventory.names().map(name::key).collect();
     if wanted.iter().all(|wanted| present.contains(&name::key(wanted))) {
@@ -78,7 +78,8 @@ pub(super) fn report_untrusted(inventory: &mut Inventory, config: &Config) {
     inventory.problems.push(Problem::warning("", ProblemKind::Untrusted, message));
 }
 
-/// An untrusted source file is never built or run, so only its text can tell.
+/// Whether a plugin may be a guard. An untrusted source file is never built or run, so its text is
+/// searched.
 fn shows_a_guard(plugin: &PluginInfo) -> bool {
     match &plugin.code {
         Ok(Code::SourceFile(file)) if !plugin.complete => file.mentions_a_hook(),

@@ -12,7 +12,7 @@ use crate::discover::{Candidate, Code, Found};
 use praisonai_host_base::name;
 use praisonai_host_bundle::Warning;
 
-/// Judges the plugin that was last added to `inventory`, which `found` describes.
+/// Checks the last plugin in `inventory`, which `found` describes.
 pub(super) fn pass(inventory: &mut Inventory, found: &Found) {
     let index = inventory.plugins.len() - 1;
     let plugin = &inventory.plugins[index];
@@ -105,7 +105,8 @@ fn check_isolation(plugin: &PluginInfo) -> Result<(), (ProblemKind, String)> {
     Err((ProblemKind::Load, message))
 }
 
-/// A regular expression, or a list with commas, would match nothing, and the hook never run.
+/// Whether a matcher looks like a regular expression or a list with commas. It would match nothing,
+/// so the hook would never run.
 fn is_mistaken(matcher: &str) -> bool {
     matcher.trim().is_empty()
         || matcher.contains(".*")

@@ -1,4 +1,4 @@
-//! Every plugin that was found, and what became of it.
+//! Every plugin that was found, with its status.
 
 use std::path::PathBuf;
 
@@ -27,9 +27,10 @@ pub struct Inventory {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PluginInfo {
-    /// What it says of itself. Of one that can't be read, only the name is there, as a guess.
+    /// Its manifest. For a plugin that can't be read, this has only a guess at the name.
     pub manifest: Manifest,
-    /// Whether the manifest lists all its hooks and tools, as that of an unbuilt file does not.
+    /// Whether the manifest lists all its hooks and tools. That of a `.rs` file does not until it
+    /// is built.
     pub complete: bool,
     /// What kind of plugin it is.
     pub source: Source,
@@ -39,15 +40,15 @@ pub struct PluginInfo {
     pub path: Option<PathBuf>,
     /// What would be loaded, or why it can't be read.
     pub code: Result<Code, String>,
-    /// What was odd about it.
+    /// The warnings from reading it.
     pub warnings: Vec<String>,
     /// What the config says about it.
     pub settings: PluginSettings,
     /// Whether it is switched on.
     pub enabled: bool,
-    /// What became of it.
+    /// Its status.
     pub status: Status,
-    /// Its name, in the form in which names compare.
+    /// Its name, normalised for comparison.
     pub key: String,
     /// The managed file that enables it, if one does.
     pub managed_by: Option<PathBuf>,
@@ -56,23 +57,23 @@ pub struct PluginInfo {
     pub(crate) resolved: Resolved,
     /// Whether it was asked for by name.
     pub(crate) named: bool,
-    /// Whether it has, or for all we know may have, an editor or a guard.
+    /// Whether it has an editor or a guard, or can't be read well enough to rule that out.
     pub(crate) may_guard: bool,
     /// Whether the config says `optional: false`, so that it must load even if it guards nothing.
     pub(crate) required: bool,
-    /// Its options, if they are known: it is linked or has loaded, and does not take any key.
+    /// The names of its options, once it is linked or loaded. `None` also if it accepts any key.
     pub(crate) option_names: Option<Vec<String>>,
     /// The signature that its library must have when it is loaded.
     pub(crate) signature: Option<RequiredSignature>,
 }
 
-/// What became of a plugin.
+/// Whether a plugin runs, and if not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Status {
     /// It is not switched on.
     Disabled,
-    /// It lies in a project that is not trusted.
+    /// It is in a project that is not trusted.
     Untrusted,
     /// Another plugin has its name.
     Shadowed,
@@ -91,7 +92,7 @@ pub enum Status {
 }
 
 impl Inventory {
-    /// The plugin that answers to this name: the one that wins, or else one that is blocked.
+    /// The plugin with this name. If several have it, this is the one that takes precedence.
     pub fn get(&self, name: &str) -> Option<&PluginInfo> {
         let key = name::key(name);
         let namesakes = self.plugins.iter().filter(|plugin| plugin.key == key);
@@ -120,7 +121,7 @@ impl Inventory {
         self.events.spec(event).is_some_and(|spec| spec.conversation)
     }
 
-    /// Why a hook of a plugin is left unwired even when the plugin loads, if it is.
+    /// Why this hook is skipped even when its plugin loads, if it is.
     pub(crate) fn skip_reason(&self, plugin: &PluginInfo, hook: &HookInfo) -> Option<SkipReason> {
         match self.events.spec(&hook.name).map(|spec| spec.conversation) {
             None => Some(SkipReason::UnknownEvent),
@@ -137,8 +138,7 @@ impl Inventory {
         (0..self.plugins.len()).filter(|&index| self.plugins[index].status == status).collect()
     }
 
-    /// Takes out a plugin that should have loaded. That is fatal if it is required, or might have
-    /// guarded anything.
+    /// Marks a plugin as failed. The problem is fatal if the plugin is required or may be a guard.
     pub(crate) fn fail(&mut self, index: usize, kind: ProblemKind, message: String) {
         let plugin = &mut self.plugins[index];
         plugin.status = Status::Failed;
@@ -184,12 +184,13 @@ impl PluginInfo {
         matches!(self.code, Ok(Code::Linked(_))) || self.settings.allow_conversation
     }
 
-    /// Whether its name means this plugin, and not a namesake.
+    /// Whether its name refers to this plugin. That is false if it is untrusted, shadowed or
+    /// forbidden.
     pub fn holds_its_name(&self) -> bool {
         !matches!(self.status, Status::Untrusted | Status::Shadowed | Status::Forbidden)
     }
 
-    /// Its path, or else the word for a plugin that has none, for messages.
+    /// Its path for a message, or `built in` if it has none.
     pub fn place(&self) -> String {
         self.path.as_ref().map_or("built in".into(), |path| path.display().to_string())
     }

@@ -1,4 +1,4 @@
-//! Holds the plugins to the administrator's policy, and reports what it overrules.
+//! Applies the administrator's policy to the plugins, and reports what it overrules.
 
 use praisonai_host_base::name;
 
@@ -7,7 +7,7 @@ use super::problem::{Problem, ProblemKind};
 use crate::config::{Config, Origin};
 use crate::order::Requirement;
 
-/// Marks a plugin that may not load, and says so if somebody wants it.
+/// Marks a plugin as forbidden, and returns a problem if it is enabled.
 pub(super) fn forbid(plugin: &mut PluginInfo, objection: &str) -> Option<Problem> {
     plugin.status = Status::Forbidden;
     let message =

@@ -1,7 +1,7 @@
-//! Reports the keys in a config file that are meant for us, and lie where nothing reads them.
+//! Reports config keys that are meant for us, but are written where nothing reads them.
 //!
-//! Other products share the file. So a key outside `plugins`, or one there that is no block, is
-//! reported only if it fits a plugin that was found or is one of the host's own.
+//! Other products share the file. So a key outside `plugins`, or a key under it whose value is not
+//! a map, is reported only if it fits a plugin that was found or is one of the host's keys.
 
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
@@ -25,7 +25,8 @@ const NEST: &str = "Write it as nested keys, without the dots.";
 pub(crate) fn report_misplaced_keys(inventory: &mut Inventory, config: &Config) {
     let holders = inventory.plugins.iter().filter(|plugin| plugin.holds_its_name());
     let known = Known { config, plugins: holders.map(|it| (it.key.as_str(), it)).collect() };
-    // The names that are not ours to run, or that have a problem of their own already.
+    // These names get no advice: they were found, already have a problem, or are our own entry
+    // point.
     let accounted_for = LazyCell::new(|| {
         let reported = inventory.problems.iter().map(|problem| name::key(&problem.plugin));
         let found = inventory.plugins.iter().map(|plugin| plugin.key.clone());
@@ -36,7 +37,8 @@ pub(crate) fn report_misplaced_keys(inventory: &mut Inventory, config: &Config) 
     for (document, is_managed) in managed.chain(config.documents.iter().map(|it| (it, false))) {
         let mut report = |keys: &[&str], advice: Option<String>| {
             let Some(advice) = advice else { return };
-            // A slip in a policy stops the host. A block for a plugin that only some users have is none.
+            // A typo in a managed file stops the host. A block for a plugin that only some users
+            // have does not.
             let is_absent = advice.starts_with(NO_PLUGIN) && !known.is_typo(keys[1]);
             let fatal = is_managed && !is_absent;
             let (file, keys) = (document.path.display(), keys.join("."));
@@ -74,7 +76,7 @@ pub(crate) fn report_misplaced_keys(inventory: &mut Inventory, config: &Config) 
     inventory.problems.extend(problems);
 }
 
-/// Each method is for the keys at one place. It returns advice for a key that does not belong there.
+/// Gives advice for a misplaced key. Each method handles the keys at one level of the file.
 struct Known<'a> {
     config: &'a Config,
     plugins: HashMap<&'a str, &'a PluginInfo>,

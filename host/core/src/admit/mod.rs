@@ -1,5 +1,5 @@
-//! The third step: which of the plugins that were found may load. Nothing of a plugin runs, or is
-//! compiled, until this step has passed it.
+//! The third step: decides which of the plugins that were found may load. No plugin is run or
+//! compiled before it has passed this step.
 
 mod absent;
 mod disabled_parts;
@@ -39,10 +39,10 @@ use praisonai_host_loader::python::OWN_ENTRY_POINT;
 /// What the user and the host application want.
 pub(crate) struct Wanted<'a> {
     pub(crate) config: &'a Config,
-    /// What the application has said of single plugins, by key. It beats the config, but not the
-    /// policy.
+    /// The application's choice for each plugin, by key. It overrides the config, but not the
+    /// administrator's policy.
     pub(crate) choices: &'a HashMap<String, Choice>,
-    /// Whether whatever lies in the permitted folders is wanted.
+    /// Whether every plugin in the permitted folders is enabled.
     pub(crate) everything: bool,
     pub(crate) pure: bool,
     /// Whether the host runs in PraisonAI's process.
@@ -65,7 +65,7 @@ impl Wanted<'_> {
         names.retain(|wanted| !self.choices.contains_key(&name::key(wanted)));
         let chosen = self.choices.iter().filter(|(_, choice)| **choice == Choice::On);
         names.extend(chosen.map(|(key, _)| key.clone()));
-        // What the policy enables or forbids is reported in its own words.
+        // `managed` reports the plugins that the policy enables or forbids.
         let policy = &config.policy;
         names.retain(|it| {
             policy.owner(&name::key(it)).or(policy.forbidding_file(&name::key(it))).is_none()
@@ -100,7 +100,7 @@ impl Wanted<'_> {
     }
 }
 
-/// What the host application has said of one plugin.
+/// The host application's choice for one plugin.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Choice {
     On,
@@ -111,7 +111,7 @@ pub(crate) enum Choice {
     Untried,
 }
 
-/// Judges what was found, which is in order of precedence.
+/// Gives each plugin a status, and collects the problems. `found` is in order of precedence.
 pub(crate) fn take_inventory<'a>(
     found: impl Iterator<Item = &'a Found>,
     wanted: &Wanted<'_>,
@@ -251,7 +251,8 @@ fn shadow(loser: &mut PluginInfo, holder: &PluginInfo) -> Option<Problem> {
         holder.place(),
     );
     loser.warnings.push(message.clone());
-    // A file that is named takes the place of its installed copy, which is no fault.
+    // A file that the caller named replaces its installed copy on purpose, so that is not a
+    // problem.
     let is_replaced = holder.origin == Origin::Explicit && loser.origin != Origin::Explicit;
     (loser.enabled && !is_replaced)
         .then(|| Problem::warning(loser.name(), ProblemKind::Shadowed, message))

@@ -1,10 +1,10 @@
-//! What stands in a plugin's way.
+//! The problems that keep a plugin from loading, or that deserve a warning.
 
 use std::fmt;
 
 use praisonai_host_base::PROGRAM;
 
-/// What is said of a plugin in a project that is not trusted.
+/// The message for a plugin in a project that is not trusted.
 pub fn blocked() -> String {
     format!("blocked: set PRAISONAI_ALLOW_PROJECT_PLUGINS=true, or run `{PROGRAM} plugins trust`")
 }
@@ -21,7 +21,8 @@ pub struct Problem {
     pub message: String,
     /// Whether the host refuses to start because of it.
     pub fatal: bool,
-    /// Whether it is about a plugin of the administrator's, which the user can't do without.
+    /// Whether it is about a plugin that the administrator enables, which the user can't make
+    /// optional.
     pub(crate) is_managed: bool,
 }
 
@@ -45,7 +46,7 @@ pub enum ProblemKind {
     Suppressed,
     /// Another plugin has its name.
     Shadowed,
-    /// Its core range leaves this host out.
+    /// Its core range does not include this host's version.
     CoreRange,
     /// It has a conversation hook, and no grant.
     MissingGrant,

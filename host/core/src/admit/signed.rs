@@ -13,7 +13,8 @@ use crate::installed::{LockFile, Record};
 use praisonai_host_archive::PublicKey;
 use praisonai_host_base::{PROGRAM, name};
 
-/// Fails each plugin that must be signed and can't be, and notes what the others must prove.
+/// Fails each plugin that needs a signature and can't have one. For the others, it records which
+/// signature the load step must verify.
 pub(crate) fn require_signatures(
     inventory: &mut Inventory,
     config: &Config,

@@ -1,4 +1,4 @@
-//! Judges each plugin by itself, as if no other had its name.
+//! Checks each plugin alone, so that none is shadowed by another of the same name.
 
 use super::{Inventory, Status, Wanted, absent, describe, gates, is_blocked, wanted_status};
 use crate::discover::Found;

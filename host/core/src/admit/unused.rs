@@ -19,7 +19,8 @@ pub(super) fn report(inventory: &mut Inventory, config: &Config, is_chosen: impl
     });
     inventory.problems.extend(problems.collect::<Vec<_>>());
 
-    // This is often meant, and only the guard's author could make it add up. So it is just a note.
+    // Replacing a list is often intended, and only the guard's author can make it additive. So this
+    // is only a note.
     for guard in inventory.plugins.iter_mut().filter(|plugin| plugin.enabled && plugin.may_guard) {
         let Some(block) = config.blocks.get(&guard.key) else { continue };
         let replaced = block.replaced_lists(&guard.manifest.additive_options).into_iter();

@@ -1,4 +1,4 @@
-//! What all the config files together say under one plugin's name.
+//! One plugin's block, merged from all the config files.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -30,7 +30,8 @@ impl fmt::Debug for Block {
     }
 }
 
-/// The settings that were written down. Their values can't tell, since they may be the defaults.
+/// The settings that a file sets explicitly. The merged values can't show that, since they may
+/// equal the defaults.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Stated {
     pub(crate) enabled: Option<bool>,
@@ -44,7 +45,7 @@ pub(crate) struct Stated {
 }
 
 impl Block {
-    /// Lays a stronger file's block over this one.
+    /// Merges a stronger file's block into this one.
     pub(super) fn apply(&mut self, block: &Field, home: Option<&Path>) -> Result<(), ConfigError> {
         let anchored = |map: &Map| -> Map {
             map.iter().map(|(key, value)| (key, secrets::anchored(value, block.file()))).collect()
@@ -85,7 +86,7 @@ impl Block {
         replaced.map(|(key, _)| key.to_string()).collect()
     }
 
-    /// Whether it says anything that is pointless unless the plugin loads.
+    /// Whether it has settings that have no effect unless the plugin loads.
     pub(super) fn expects_to_load(&self) -> bool {
         self.has_options()
             || self.stated.optional == Some(false)

@@ -1,4 +1,4 @@
-//! A TOML or YAML file as one kind of value.
+//! Parses a TOML or YAML file into a `Value`.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,14 +15,15 @@ use praisonai_host_base::{file, toml};
 /// The longest config or record file that is read.
 pub(super) const MAX_FILE_BYTES: u64 = 1 << 20;
 
-/// The disk, seen through the drafts of an edit, so that an edit is checked before it is written.
+/// Reads config files, with an edit's unsaved drafts in place of the files on disk. So an edit can
+/// be checked before it is written.
 #[derive(Clone, Default)]
 pub(super) struct Files {
     pub drafts: BTreeMap<PathBuf, String>,
 }
 
 impl Files {
-    /// A dangling link exists: it is a config that has gone missing, not an empty one.
+    /// A broken link counts as existing, so that it is an error and not an empty config.
     pub fn exists(&self, path: &Path) -> bool {
         self.drafts.contains_key(path) || path.symlink_metadata().is_ok()
     }

@@ -21,7 +21,7 @@ pub(super) struct JournalBlock {
 }
 
 impl JournalBlock {
-    /// Lays the user's or the administrator's block over these settings.
+    /// Merges the user's or the administrator's block into these settings.
     pub(super) fn apply(&mut self, block: &Field, home: Option<&Path>) -> Result<(), ConfigError> {
         let settings = &mut self.settings;
         for field in block.entries("a map, such as `record: decisions`")? {
@@ -56,8 +56,9 @@ impl JournalBlock {
         Ok(())
     }
 
-    /// One journal serves all projects, so none may move it, shorten it or hide from it. A trusted
-    /// one may only ask for its events, unless the user has chosen. Returns a warning if it asks for more.
+    /// Merges a trusted project's block. All projects share one journal, so a project may only
+    /// raise `record`, and only if the user has not set it. Returns a warning if it sets anything
+    /// else.
     pub(super) fn apply_of_project(
         &mut self,
         block: &Field,
@@ -74,8 +75,8 @@ impl JournalBlock {
     }
 }
 
-/// `settings` with their places. A config that was not read from files may name no folder. It then
-/// shares the user's, whose limits are the user's to set: shorter ones would delete records.
+/// `settings` with their paths filled in. A config made in code may name no folder. It then uses
+/// the user's journal with the user's limits, since lower limits would delete the user's records.
 pub(crate) fn located(mut settings: Settings, environment: &Environment) -> Settings {
     if settings.path.is_none() {
         match Config::load(&environment.clone().with_var(TRUST_VAR, "false")) {
@@ -89,7 +90,7 @@ pub(crate) fn located(mut settings: Settings, environment: &Environment) -> Sett
     with_places(settings, environment)
 }
 
-/// `settings` with the places that follow from the environment.
+/// `settings` with the default paths for this environment.
 pub(super) fn with_places(mut settings: Settings, environment: &Environment) -> Settings {
     let user_dir = environment.user_dir();
     settings.path = settings.path.or_else(|| Some(user_dir.as_ref()?.join(FOLDER)));

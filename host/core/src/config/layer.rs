@@ -118,7 +118,8 @@ impl<'a> Layer<'a> {
     }
 }
 
-/// `Enabled` is surely meant as `enabled`, and to skip it would leave guards off unnoticed.
+/// Refuses a key in the wrong case, such as `Enabled`. Ignoring it would leave guards off
+/// unnoticed.
 fn refuse_misspelling(field: &Field, keys: &[&str]) -> Result<(), ConfigError> {
     match keys.iter().find(|key| **key != field.key() && name::same(key, field.key())) {
         Some(key) => Err(field.error(format!("must be spelled `{key}`."))),

@@ -180,7 +180,8 @@ impl Config {
     }
 }
 
-/// A project can't make a guard fail open, and the `enabled` rows say what is switched on.
+/// Whether to list this setting. A project's `on_error: continue` is ignored, and `enabled: true`
+/// is listed with the `enabled` rows.
 fn takes_effect(key: &str, value: &Value, settings: &PluginSettings) -> bool {
     let is = |word: &str| value.to_text().trim().eq_ignore_ascii_case(word);
     match key {

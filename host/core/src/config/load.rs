@@ -38,7 +38,7 @@ impl Config {
         load(environment, &Places::find(environment), &Files::default())
     }
 
-    /// This config, which an application made or loaded earlier, under the policy as it is now.
+    /// Applies the current managed policy to a config that an application made or loaded earlier.
     pub(crate) fn under_policy(self, environment: &Environment) -> Result<Self, ConfigError> {
         let policy = Policy::load(environment)?;
         if policy.files.is_empty() || policy == self.policy {
@@ -51,8 +51,8 @@ impl Config {
         Ok(merge.config)
     }
 
-    /// A folder that is no longer trusted, of those whose config this holds, and the project if
-    /// it `has_plugins`. It can tell even if the config no longer loads.
+    /// A folder that this config relies on and that is no longer trusted. The project counts too if
+    /// it `has_plugins`. This works even if the config no longer loads.
     pub(crate) fn lost_trust(
         &self,
         environment: &Environment,
@@ -129,8 +129,8 @@ pub(super) fn load(
     })
 }
 
-/// Tells which folders are trusted now. A file that can't be read withdraws nothing: the user's
-/// config goes on saying `trusted_all`, and without the records there is no answer.
+/// Returns a test of whether a folder is trusted now. An unreadable file withdraws no trust:
+/// `trusted_all` stands in for the user's config, and unreadable records give `None`.
 fn trust_now(
     environment: &Environment,
     trusted_all: bool,
@@ -196,7 +196,7 @@ impl<'a> Merge<'a> {
             .store
             .iter()
             .try_for_each(|block| self.config.store.apply(block, self.environment))?;
-        // Each file's list must hold, so no file can widen another's.
+        // A key must be in every file's list, so no file can widen another's.
         if let Some(keys) = layer.signing_keys {
             let allowed = self.config.signing_keys.get_or_insert_with(|| keys.clone());
             allowed.retain(|key| keys.contains(key));
@@ -275,8 +275,8 @@ impl<'a> Merge<'a> {
         config.files.extend(config.policy.watched.iter().cloned());
     }
 
-    /// Takes the names that the user enabled in the folder, whatever its file says by now. Returns
-    /// the file if it says anything else, or is broken.
+    /// Enables the names that the user enabled in this folder, even if its file no longer lists
+    /// them. Returns the file if it has other settings, or is broken.
     fn add_untrusted(&mut self, folder: &Folder, records: &Records) -> Option<PathBuf> {
         let noted = records.enabled.get(&folder.path).cloned().unwrap_or_default();
         let file = self.files.first_of(folder.candidates());
@@ -322,7 +322,8 @@ impl<'a> Merge<'a> {
         }
     }
 
-    /// A plugin that is enabled by name is missed by name. Nothing else would tell of the others.
+    /// A missing plugin that is enabled by name is reported elsewhere. When all plugins are
+    /// enabled, only this warning shows that some are missing.
     fn warn_of_missing_directories(&mut self) {
         if self.config.enables_all() {
             let missing = self.directories.iter().filter(|dir| !dir.exists());
@@ -336,7 +337,7 @@ impl<'a> Merge<'a> {
         }
     }
 
-    /// A value that is neither on nor off is off, which is the safe side of each variable.
+    /// An invalid value counts as false, which is the safe setting of each variable.
     fn flag(&mut self, variable: &str) -> Option<bool> {
         let text = self.environment.var(variable)?;
         Some(flag_word(text).unwrap_or_else(|| {
@@ -360,6 +361,7 @@ fn plugin_dirs(places: &Places, project_trusted: bool, configured: Vec<PathBuf>)
 
     let mut seen = HashSet::new();
     let permitted: Vec<_> = permitted.filter(|dir| seen.insert(real(&dir.path))).collect();
-    // An untrusted folder is judged by where it lies, so a link in it can't claim the user's.
+    // An untrusted folder's links are not resolved, so a link to the user's folder can't replace
+    // that entry.
     project.filter(|dir| !seen.contains(&dir.path)).into_iter().chain(permitted).collect()
 }

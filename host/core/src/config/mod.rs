@@ -90,7 +90,7 @@ pub struct PluginDir {
 pub struct Config {
     project_dir: Option<PathBuf>,
     project_trusted: bool,
-    /// The folders whose config was read on trust.
+    /// The trusted folders whose config was read.
     trusted_folders: Vec<PathBuf>,
     trusts_all: bool,
     pub(crate) untrusted: untrusted::Untrusted,
@@ -109,7 +109,7 @@ pub struct Config {
     switches: selection::Switches,
     /// By [`name::key`].
     pub(crate) blocks: BTreeMap<String, Block>,
-    /// The user's blocks, for the plugins whose entry in `blocks` the policy has a say in.
+    /// The user's original blocks, for the plugins whose entry in `blocks` the policy has changed.
     own_blocks: BTreeMap<String, Block>,
     pub(crate) policy: Policy,
     warnings: Vec<String>,
@@ -172,13 +172,14 @@ impl Config {
         &mut self.journal.settings
     }
 
-    /// The store of a plugin that the policy enables, which neither the user nor pure mode moves.
+    /// The store of a plugin that the policy enables. The user's config and pure mode don't change
+    /// it.
     pub(crate) fn managed_store(&self, key: &str) -> Option<&StoreSettings> {
         self.policy.store(key)
     }
 
-    /// The tools that have an alias of the user's, and the names that tools go by without those.
-    /// `None` unless there are such tools, and the policy enables a plugin.
+    /// The tools that the user has given an alias, and the vocabulary without those aliases. `None`
+    /// unless there are such tools and the policy enables a plugin.
     pub(crate) fn unaliased(&self) -> Option<(Vec<Text>, Vocabulary)> {
         let theirs = self.policy.aliases()?;
         let own = self.aliases.keys().filter(|tool| theirs.get(tool).is_none());
@@ -192,7 +193,7 @@ impl Config {
         &self.vocabulary
     }
 
-    /// The keys of which one must have signed each external plugin, if any config lists some.
+    /// The keys in `signing_keys`, if it is set. One of them must have signed each external plugin.
     pub fn signing_keys(&self) -> Option<&[PublicKey]> {
         self.signing_keys.as_deref()
     }
@@ -207,7 +208,8 @@ impl Config {
         self.project_trusted
     }
 
-    /// The project's config file, if it has settings that are ignored for want of trust.
+    /// The project's config file, if it has settings that are ignored because the project is not
+    /// trusted.
     pub(crate) fn ignored_project_config(&self) -> Option<&Path> {
         self.untrusted.file.as_deref()
     }
@@ -217,8 +219,8 @@ impl Config {
         &self.files
     }
 
-    /// Whether `PRAISONAI_NO_PLUGINS` is on. [`Config::selection`] does not take it into account,
-    /// because a host's own setting beats it.
+    /// Whether `PRAISONAI_NO_PLUGINS` is on. [`Config::selection`] ignores it, because an
+    /// application can override it.
     pub fn pure(&self) -> bool {
         self.pure
     }
@@ -229,7 +231,7 @@ impl Config {
         self.discovery
     }
 
-    /// What was ignored that the user probably meant to count.
+    /// Warnings about settings that were ignored.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -254,7 +256,7 @@ impl Config {
         self.discovery || self.switches.enables_all()
     }
 
-    /// Whether nothing enables any plugin, and nothing says that this is meant.
+    /// Whether the config says nothing about which plugins are enabled.
     pub(crate) fn is_silent(&self) -> bool {
         !self.discovery && self.switches.is_silent()
     }
@@ -265,8 +267,8 @@ impl Config {
         &self.dropped
     }
 
-    /// A plugin's settings, or the defaults if it has none. A secret is still a reference. Here a stronger file's list replaces a
-    /// weaker one's; a plugin is started with [`Config::settings_for`].
+    /// A plugin's settings, or the defaults. Secrets are not resolved, and a stronger file's list
+    /// replaces a weaker one's. Plugins are started with [`Config::settings_for`] instead.
     pub fn settings(&self, name: &str) -> PluginSettings {
         self.settings_for(&Manifest::new(name))
     }

@@ -14,7 +14,8 @@ pub(super) fn merge(files: &[Map], additive: &[String]) -> Map {
     files.iter().fold(Map::new(), |weak, strong| merge_maps(&weak, strong, &paths))
 }
 
-/// `additive` has what is left of each path that leads here. An empty one has reached its option.
+/// `additive` holds the remaining steps of each additive path. An empty path means that this option
+/// is additive.
 fn merge_maps(weak: &Map, strong: &Map, additive: &[&[&str]]) -> Map {
     let below: HashMap<_, _> = weak.iter().collect();
     let above = strong.iter().map(|(key, strong)| match below.get(key) {
@@ -51,7 +52,7 @@ fn merge_values(weak: &Value, strong: &Value, additive: &[&[&str]]) -> Value {
     }
 }
 
-/// Whether all that one file gives an option is in its `merged` value.
+/// Whether the `merged` value contains everything in one file's `given` value.
 pub(super) fn includes(merged: &Value, given: &Value) -> bool {
     match (merged, given) {
         (Value::Object(merged), Value::Object(given)) => {

@@ -14,7 +14,7 @@ const EXTENSIONS: [&str; 3] = ["toml", "yaml", "yml"];
 #[derive(Clone)]
 pub(super) struct Folder {
     pub path: PathBuf,
-    /// False where `.praisonai` is the user's folder, whose contents are no project's.
+    /// False if its `.praisonai` is the user's folder, and so not a project's.
     pub owns_dot_folder: bool,
 }
 

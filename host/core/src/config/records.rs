@@ -1,4 +1,5 @@
-//! What the user has said about projects. It is kept in the user's folder, out of their reach.
+//! The projects that the user has trusted or enabled plugins in. This is stored in the user's
+//! folder, where a project can't change it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -43,7 +44,7 @@ impl Records {
     }
 }
 
-/// The projects whose config has a say: the user has trusted them, or enabled a plugin in them.
+/// The projects that the user has trusted, or enabled a plugin in.
 pub fn known_projects(user_dir: &Path) -> Result<BTreeSet<PathBuf>, ConfigError> {
     let records = Records::read(&Records::path(user_dir), &Files::default())?;
     Ok(records.trusted.into_iter().chain(records.enabled.into_keys()).collect())

@@ -47,7 +47,7 @@ impl Enabled {
     }
 }
 
-/// The switches of all files so far, from the weakest on.
+/// The merged `enabled` settings of the files read so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Switches {
     /// Names as written, by key.
@@ -76,7 +76,7 @@ impl Switches {
         }
     }
 
-    /// `PRAISONAI_PLUGINS` beats the files, but "on" keeps their allow-list.
+    /// `PRAISONAI_PLUGINS` overrides the files. If it is only `true`, their list still applies.
     pub fn add_variable(&mut self, enabled: &Enabled) {
         match enabled {
             Enabled::Everything(true) if self.has_list => {}
@@ -122,7 +122,7 @@ impl Switches {
         self.others == Selection::All
     }
 
-    /// Whether nothing enables any plugin, and nothing says that this is meant.
+    /// Whether the config says nothing about which plugins are enabled.
     pub fn is_silent(&self) -> bool {
         !self.has_list && self.others == Selection::Unlisted
     }

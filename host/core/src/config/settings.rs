@@ -130,7 +130,8 @@ impl PluginSettings {
         WorkerSettings { isolation, sandbox, hook_timeout, tool_timeout, options }
     }
 
-    /// Lays the host's keys in a stronger file's block over these settings. Returns its other keys.
+    /// Merges the host's keys from a stronger file's block into these settings. Returns the other
+    /// keys.
     pub(super) fn apply(&mut self, block: &Field, home: Option<&Path>) -> Result<Map, ConfigError> {
         let mut options = Vec::new();
         for field in block.entries("a map of settings")? {

@@ -30,7 +30,7 @@ impl fmt::Debug for StoreSettings {
 }
 
 impl StoreSettings {
-    /// Lays a stronger file's block over these settings.
+    /// Merges a stronger file's block into these settings.
     pub(super) fn apply(
         &mut self,
         block: &Field,

@@ -1,4 +1,4 @@
-//! Reads a document's values as the kinds that the host wants, or says where they are not.
+//! Reads a document's values as the expected types. An error names the key and its line.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -48,7 +48,7 @@ impl<'a> Field<'a> {
         self.keys.last().unwrap_or(&"")
     }
 
-    /// A fault here. `problem` continues a sentence that starts with this field's name.
+    /// An error at this field. `problem` continues a sentence that starts with the field's name.
     pub fn error(&self, problem: impl Display) -> ConfigError {
         let name = match self.keys.as_slice() {
             [] => "the file".to_owned(),
@@ -60,7 +60,7 @@ impl<'a> Field<'a> {
         self.error_saying(format!("{name} {problem}"))
     }
 
-    /// A fault here, for which `cause` is the whole sentence.
+    /// An error at this field, with `cause` as the whole sentence.
     pub fn error_saying(&self, cause: impl Display) -> ConfigError {
         ConfigError::new(&self.document.path, self.document.line_of(&self.keys), cause)
     }

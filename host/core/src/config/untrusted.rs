@@ -1,5 +1,5 @@
-//! What the config files of untrusted folders ask for. It decides nothing, and serves only to tell
-//! the user what is off.
+//! The settings of untrusted folders. They have no effect, and are kept only to tell the user what
+//! is off.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

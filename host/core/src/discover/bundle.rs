@@ -17,7 +17,7 @@ impl Candidate {
     }
 }
 
-/// `None` if `dir` is no bundle.
+/// `None` if `dir` is not a bundle.
 pub(super) fn read(dir: &Path, origin: Origin) -> Option<Found> {
     Some(match Bundle::load_if_bundle(dir)? {
         Ok(bundle) => {

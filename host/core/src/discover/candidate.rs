@@ -36,7 +36,7 @@ pub struct Candidate {
     pub path: Option<PathBuf>,
     /// What a load would run.
     pub code: Code,
-    /// What is odd about it, without making it unreadable.
+    /// Warnings that don't make it unreadable.
     pub warnings: Vec<String>,
     pub(super) package: Option<Arc<Package>>,
     pub(super) is_complete: bool,
@@ -100,7 +100,8 @@ pub struct Unreadable {
     pub path: PathBuf,
     /// The cause and the next step, without the name or the path.
     pub error: String,
-    /// Whether it is a source file, or what is left of it shows an editor or a guard.
+    /// Whether it may be a guard: it is a source file, or its readable part names an editor or a
+    /// guard.
     pub may_guard: bool,
 }
 

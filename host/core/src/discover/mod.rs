@@ -1,4 +1,5 @@
-//! The second step: what lies in the plugin folders. Nothing here runs or compiles a plugin.
+//! The second step: finds the plugins in the plugin folders. Nothing here runs or compiles a
+//! plugin.
 
 mod bundle;
 mod candidate;
@@ -87,7 +88,7 @@ fn entries(dir: &Path) -> io::Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// `None` if the entry is no kind of plugin.
+/// `None` if the entry is not a plugin.
 fn plugins_at(entry: &Entry, origin: Origin, environment: &Environment) -> Option<Vec<Found>> {
     let path = &*entry.path;
     if entry.is_dir && package::is_package(path) {

@@ -76,8 +76,8 @@ fn parse(dir: &Path) -> Result<PackageFile, Box<dyn Error>> {
     Ok(file)
 }
 
-/// The plugin goes by its entry point's name, whatever its library calls itself: that is the name
-/// which the package shows its users.
+/// Reads one entry point. The plugin gets the entry point's name and not its library's, since that
+/// is the name that the package shows its users.
 fn entry_point(package: &Arc<Package>, name: &str, stem: &str, origin: Origin) -> Found {
     let source = Source::EntryPoint(package.name.clone());
     let mut found = match locate(&package.dir, stem) {

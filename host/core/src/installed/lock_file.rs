@@ -92,8 +92,8 @@ pub enum Section {
     Marketplaces,
 }
 
-/// A change that is noted before it is made. It counts if the disk shows it, so the lock file is
-/// right wherever its writer is killed.
+/// A change that is recorded before it is made. A reader applies it only if the disk matches, so
+/// the lock file stays right if its writer is killed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
     pub folder: Section,

@@ -33,7 +33,7 @@ pub(crate) fn archive_of(library: &Path) -> PathBuf {
 }
 
 impl RequiredSignature {
-    /// Checks the very bytes that would be mapped for `plugin`.
+    /// Verifies the exact bytes that would be mapped for `plugin`.
     pub(crate) fn check(&self, plugin: &str, image: &Image) -> Result<(), String> {
         let checked = if image.has_dependencies() {
             Err("it would load a library from its folder that nobody has signed".to_owned())

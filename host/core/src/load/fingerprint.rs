@@ -1,4 +1,4 @@
-//! Tells whether a running plugin is still the one that is wanted.
+//! Tells whether a running plugin has changed, and must be restarted.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +14,8 @@ use praisonai_host_bundle::Bundle;
 use praisonai_host_loader::library::{Contents, Image};
 use praisonai_host_loader::python::PythonCode;
 
-/// All that a plugin is started from. While that is the same, the plugin is kept, with its state.
+/// Everything that a plugin is started from. While it is unchanged, a reload keeps the plugin and
+/// its state.
 #[derive(Clone)]
 pub(super) struct Fingerprint {
     path: Option<PathBuf>,
@@ -43,7 +44,7 @@ impl Fingerprint {
     ) -> Self {
         let code = match &plugin.code {
             Ok(Code::Library(path)) => CodeFingerprint::Library(path.clone(), Stamp::of(path)),
-            // A build is named after its source, so its path says it all.
+            // A build's path depends on its source, so the path alone identifies it.
             Ok(Code::SourceFile(file)) => {
                 CodeFingerprint::Library(file.library(environment).unwrap_or_default(), None)
             }
@@ -77,7 +78,7 @@ impl Fingerprint {
         Self { contents: image.and_then(Image::contents), ..self }
     }
 
-    /// Whether a plugin that was started from this may stand for `wanted`.
+    /// Whether a plugin that was started from this needs no restart to match `wanted`.
     pub(super) fn is_still(&self, wanted: &Self) -> bool {
         let has_the_same_bytes = || {
             let both = self.contents.as_ref().zip(wanted.library());
@@ -93,7 +94,7 @@ impl Fingerprint {
         if let CodeFingerprint::Library(path, _) = &self.code { Some(path) } else { None }
     }
 
-    /// Whether this was started from `plugin`, and not from a namesake.
+    /// Whether this was started from `plugin`, and not from another plugin of the same name.
     pub(super) fn is_from(&self, plugin: &PluginInfo) -> bool {
         self.path == plugin.path && (self.path.is_some() || self.manifest == plugin.manifest)
     }

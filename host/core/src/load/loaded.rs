@@ -9,7 +9,7 @@ use super::fingerprint::Fingerprint;
 use crate::order::Requirement;
 use praisonai_host_runtime::Running;
 
-/// Running plugins in the order in which they loaded. They are let go in reverse.
+/// Running plugins in the order in which they loaded. They are dropped in reverse order.
 #[derive(Default)]
 pub(crate) struct Loaded {
     plugins: Vec<(Arc<Running>, Fingerprint)>,

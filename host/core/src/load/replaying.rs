@@ -1,4 +1,4 @@
-//! What is kept from plugins while they judge recorded events.
+//! The restrictions on plugins while they judge recorded events.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use praisonai_plugin_api::glue::service;
 pub struct Replaying {
     /// Whether bundles' hooks run.
     pub runs_scripts: bool,
-    /// Is told the name of a plugin that asks for a tool or a model.
+    /// Called with the name of a plugin that asks for a tool or a model.
     pub on_refusal: Arc<dyn Fn(&str) + Send + Sync>,
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Loader<'a> {
     pub(crate) previous: &'a Loaded,
     /// Whether to restart the plugins whose code or settings have changed.
     pub(crate) refresh: bool,
-    /// Whether to go on after a fatal problem, to see how the other plugins fare.
+    /// Whether to continue after a fatal problem, to find the other plugins' problems too.
     pub(crate) is_dry_run: bool,
     /// Whether a disabled plugin, by its key, is to stay loaded.
     pub(crate) is_paused: &'a dyn Fn(&str) -> bool,
@@ -53,8 +53,8 @@ impl Step<'_> {
     }
 }
 
-/// Loads the plugins at the positions `order`, and notes in `inventory` how each fared. It stops at
-/// a fatal problem. Dropping the result undoes it all.
+/// Loads the plugins at the positions in `order`, and records each result in `inventory`. It stops
+/// at a fatal problem. Dropping the result unloads them.
 pub(crate) fn load(inventory: &mut Inventory, order: &[usize], loader: &Loader<'_>) -> Loaded {
     let steps: Vec<_> = order.iter().map(|&index| loader.step(&inventory.plugins[index])).collect();
     let libraries: Vec<_> = steps.iter().filter_map(Step::library).collect();
@@ -131,7 +131,7 @@ fn missing_client(plugin: &PluginInfo, loader: &Loader<'_>) -> Option<Problem> {
     })
 }
 
-/// What a plugin has to say about its own options.
+/// The warnings that a plugin reports about its own options.
 fn option_warnings(plugin: &PluginInfo, running: &Running) -> Vec<Problem> {
     let Manifest { name, queries, .. } = running.manifest();
     if !queries.iter().any(|query| query == OPTION_WARNINGS) {
@@ -254,7 +254,7 @@ fn declares_the_same(library: &Manifest, checked: &Manifest) -> bool {
     library == *checked
 }
 
-/// The cause of a failed start. An unknown option may be a slip for one of the host's keys.
+/// The cause of a failed start. For an unknown option, it suggests a similar option or host key.
 pub(crate) fn explain(failure: &Reply) -> String {
     let Some(unknown) = failure.value["unknown"].as_str() else {
         return failure.message.to_string();

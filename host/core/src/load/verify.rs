@@ -1,4 +1,4 @@
-//! Proves that a plugin loads, at no risk to this process.
+//! Checks that a plugin loads. It runs in a worker, so it can't harm this process.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,8 +15,8 @@ use praisonai_host_runtime::{Link, Running, Services};
 
 /// Starts the library in a worker, and stops it again. Where there are no workers, it is only read.
 ///
-/// A sound library may still decline to start, for want of an option or of a plugin that it
-/// requires. Then this returns why.
+/// A valid library may still refuse to start because an option or a required plugin is missing. The
+/// reason is then returned as `Ok(Some(..))`.
 pub fn verify(
     name: &str,
     library: &Path,
@@ -34,7 +34,7 @@ pub fn verify(
         settings.sandbox.env =
             std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
     }
-    // A secret that is not there yet is for the plugin's first start to miss.
+    // A missing secret does not fail this check. The plugin's first real start reports it.
     let resolved = Resolved::new(&settings.options, environment);
     let (resolved, missing) =
         resolved.map_or_else(|it| (Resolved::default(), Some(it)), |it| (it, None));
@@ -94,7 +94,7 @@ fn start(
 ) -> Result<(), Reply> {
     let (link, manifest) = (Link::new(name, Vec::new()), image.manifest().clone());
     let latest = Arc::new(|| Err("no other plugin is loaded yet"));
-    // A trial leaves nothing behind.
+    // The store is in memory, so that the check writes nothing.
     let memory = praisonai_host_store::Store::memory();
     let store =
         Box::new(move |operation: &str, arguments: &Map| memory.serve("", operation, arguments));

@@ -64,15 +64,15 @@ impl Builder {
         self
     }
 
-    /// The same, but a plugin of that name in a folder takes its place. Use this for a built-in that
-    /// is new, since users may have given that name to a plugin of their own.
+    /// Like [`builtin`](Self::builtin), but a plugin of that name in a folder replaces it. Use this
+    /// for a new built-in, since users may already have a plugin with its name.
     pub fn fallback(mut self, plugin: impl Into<Plugin>) -> Self {
         self.fallbacks.push(Found::Plugin(Candidate::linked(plugin.into())));
         self
     }
 
-    /// Sets who answers plugins' questions to the model, where the scope has no
-    /// [model](praisonai_host_runtime::Scope::with_hook_model) of its own.
+    /// Sets the function that answers plugins' questions to the model, for scopes that have no
+    /// [model](praisonai_host_runtime::Scope::with_hook_model) of their own.
     pub fn hook_model(
         self,
         model: impl Fn(&HookPrompt<'_>) -> Result<String, String> + Send + Sync + 'static,
@@ -95,13 +95,14 @@ impl Builder {
         self
     }
 
-    /// The same, for an event that does, and so needs the conversation grant.
+    /// Like [`event`](Self::event), for an event that holds conversation text and so needs the
+    /// conversation grant.
     pub fn conversation_event(mut self, name: impl Into<String>) -> Self {
         self.events.define(name.into(), true);
         self
     }
 
-    /// Sets who is told, a line at a time, of slow work such as compiling a `.rs` plugin.
+    /// Sets a callback that gets a line of text during slow work, such as compiling a `.rs` plugin.
     pub fn progress(self, progress: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(progress)), ..self }
     }

@@ -109,7 +109,7 @@ impl PluginManager {
         Ok(names)
     }
 
-    /// Loads whatever lies in the permitted folders and is not switched off, and returns the names
+    /// Loads every plugin in the permitted folders that is not switched off, and returns the names
     /// of all loaded plugins.
     pub fn discover_and_load_plugins(&self) -> Result<Vec<String>, Error> {
         let snapshot = self.change(|plan, _| {
@@ -166,7 +166,8 @@ impl PluginManager {
         self.0.exclusively(|plan, current| self.0.commit(plan, current, edit))
     }
 
-    /// The same, but if nothing runs, the edit waits for the next use or, after a shutdown, load.
+    /// Like `change`, but if no plugin is running, the edit takes effect at the next use. After a
+    /// shutdown it waits for `load`.
     fn change_lazily(
         &self,
         edit: impl FnOnce(&mut Plan, &Snapshot) -> Result<Change, Error>,
@@ -190,7 +191,7 @@ impl PluginManager {
         path.metadata().map_err(|cause| Error::Folder { path: path.clone(), cause })?;
         let mut names = Vec::new();
         let mut at_path = find_at(&path, &environment, &config);
-        // To name a folder is not to name the Python plugins in it.
+        // A Python plugin loads only if its own file is named, and not just its folder.
         at_path.retain(|found| !found.is_python() || !path.is_dir());
         for found in &mut at_path {
             python::name_as_enabled(found, &config);

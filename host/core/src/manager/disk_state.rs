@@ -1,4 +1,4 @@
-//! The config, and what lies in the folders, at one instant.
+//! The config and the contents of the plugin folders at one instant.
 
 use std::path::{Path, PathBuf};
 
@@ -70,7 +70,7 @@ impl DiskState {
     }
 }
 
-/// What lies at a path that the caller named. Naming it does not open the trust gate.
+/// The plugins at a path that the caller named. Those in an untrusted project stay blocked.
 pub(super) fn find_at(path: &Path, environment: &Environment, config: &Config) -> Vec<Found> {
     let path = environment.working_dir().join(path);
     discover::path(&path, origin_of(config)(&path).unwrap_or(Origin::Explicit), environment)

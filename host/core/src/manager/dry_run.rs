@@ -1,4 +1,4 @@
-//! Loads some plugins apart from those that run, to see how they fare.
+//! Loads plugins separately from the running ones, to check that they load.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ use praisonai_host_base::name;
 pub enum Subject<'a> {
     /// The plugin with this name, even if it is switched off.
     Named(&'a str),
-    /// What lies at this path, even if it is switched off.
+    /// The plugins at this path, even if they are switched off.
     At(&'a Path),
     /// All that is not switched off in these folders, or with none, in the config's.
     Folders(&'a [PathBuf]),
@@ -39,8 +39,8 @@ pub struct DryRun {
 }
 
 impl PluginManager {
-    /// Loads `subject` and the enabled plugins that it requires, and no others. Every gate holds,
-    /// and so does pure mode. A plugin that fails is no error here, and stops no other.
+    /// Loads only `subject` and the enabled plugins that it requires. The gates and pure mode still
+    /// apply. A plugin that fails is reported in the result, and does not stop the others.
     pub fn try_loading(&self, subject: Subject<'_>) -> Result<DryRun, Error> {
         let (mut plan, setup) = (self.fresh_plan()?, &self.0.setup);
         let (environment, config) = setup.read_config()?;
@@ -126,7 +126,7 @@ impl DryRun {
         self.positions.iter().map(|&position| &self.inventory().plugins[position])
     }
 
-    /// Every plugin that was found, and what became of it in this dry run.
+    /// Every plugin that was found, with its status in this dry run.
     pub fn inventory(&self) -> &Inventory {
         self.snapshot.inventory()
     }
@@ -147,7 +147,7 @@ impl DryRun {
         Some(format!("Plugin '{}' is not loaded; {cause}.", plugin.name()))
     }
 
-    /// Whether this plugin loaded, and not just a namesake.
+    /// Whether this plugin loaded, and not just another of the same name.
     pub fn has_loaded(&self, plugin: &PluginInfo) -> bool {
         self.running(plugin).is_some()
     }

@@ -59,14 +59,15 @@ impl PluginManager {
         Builder::default()
     }
 
-    /// The plugins that are wired now. Hold it for one action or one run, and no longer: what it
-    /// holds can't shut down.
+    /// The current set of plugins. Hold it only for one action or one run, since its plugins can't
+    /// shut down while it is held.
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.load_on_first_use();
         self.0.snapshot.load_full()
     }
 
-    /// Fires an event, as [`Registry::emit`](praisonai_host_runtime::Registry::emit) does. Threads that do so share no counter and no lock.
+    /// Fires an event, as [`Registry::emit`](praisonai_host_runtime::Registry::emit) does.
+    /// Concurrent calls share no counter and no lock.
     #[inline]
     pub fn emit<P: Payload>(&self, scope: &Scope, payload: &mut P) -> Result<Passed, Denial> {
         if !self.may_fire::<P>(scope) {
@@ -109,8 +110,8 @@ impl PluginManager {
         self.snapshot().tools().cloned().collect()
     }
 
-    /// Looks at the config and the folders as they are now, and judges what it finds. Nothing is
-    /// run, compiled or changed.
+    /// Reads the config and the plugin folders, and gives each plugin a status. Nothing is run,
+    /// compiled or changed.
     pub fn discover_plugins(&self) -> Result<Inventory, Error> {
         let mut plan = self.fresh_plan()?;
         let disk = plan.read_disk(&self.0.setup)?;
@@ -155,7 +156,7 @@ impl PluginManager {
         Ok(settings)
     }
 
-    /// The working directory, folders and variables that this manager goes by.
+    /// The working directory, folders and variables that this manager uses.
     pub fn environment(&self) -> Environment {
         self.0.setup.read_environment()
     }

@@ -15,7 +15,7 @@ use crate::{Error, Snapshot, order};
 use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_runtime::LatestRegistry;
 
-/// Every change edits a copy of this, and the copy counts only if it can be loaded.
+/// The application's requests. A change edits a copy, which replaces the plan only if it loads.
 #[derive(Clone, Default)]
 pub(super) struct Plan {
     pub(super) registered: Vec<Arc<Found>>,
@@ -25,7 +25,7 @@ pub(super) struct Plan {
     pub(super) everything: bool,
     /// Whether only the application, and no reload from outside, may start the plugins again.
     pub(super) is_shut_down: bool,
-    /// What was on disk when last looked at. Only a change that clears this looks again.
+    /// The cached state of the disk. It is read again only after a change clears this.
     pub(super) disk: Option<Arc<DiskState>>,
 }
 
@@ -66,7 +66,7 @@ impl Plan {
         }
     }
 
-    /// All that can be told of the plugins without loading any.
+    /// The inventory as far as it is known without loading any plugin.
     pub(super) fn inventory(&self, setup: &Builder, disk: &DiskState) -> Inventory {
         self.search(setup, disk, Search::Listing)
     }
@@ -91,7 +91,8 @@ impl Plan {
             |found: &&Found| disk.config.policy.owner(&name::key(found.name())).is_none();
         let registered = self.registered.iter().map(Arc::as_ref).filter(is_unmanaged);
         let taken: HashSet<_> = registered.clone().map(|found| name::key(found.name())).collect();
-        // A name that the config gives a Python means the Python product's plugin, and not ours.
+        // A name with a `python_interpreter` refers to the Python product's plugin, and not to our
+        // built-in.
         let is_free = |found: &&Found| {
             let key = name::key(found.name());
             !taken.contains(&key) && disk.config.stated_interpreter(&key).is_none()
@@ -189,8 +190,8 @@ impl Change {
                 format!("Plugin '{name}' is not loaded: {why}."),
             ));
         };
-        // A half-copied file may not go by the name of the plugin that it was, or will be.
-        // Nor does a broken package, or a folder that can't be listed.
+        // A half-copied file, a broken package or an unreadable folder may not have the name of the
+        // running plugin that it holds. So these are matched by path.
         let readable = inventory.plugins.iter().filter(|it| it.code.is_ok()).map(|it| &it.path);
         let readable: HashSet<_> = readable.collect();
         let holds_one_that_runs = |path: &Path| {

@@ -87,7 +87,8 @@ impl PluginManager {
         Ok(self.0.setup.is_pure(&self.config()?))
     }
 
-    /// A copy of the plan that will look at the disk afresh, and that changes nothing here.
+    /// A copy of the plan without the cached state of the disk. Editing it does not change the
+    /// manager.
     pub(super) fn fresh_plan(&self) -> Result<Plan, Error> {
         self.0.exclusively(|plan, _| Ok(Plan { disk: None, ..plan.clone() }))
     }

@@ -1,4 +1,4 @@
-//! Who is told of the decisions.
+//! Sets up the journal and the other recorders of decisions.
 
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ impl Builder {
         self.with_journal(config, environment, config.pure())
     }
 
-    /// The recorders for when the plugins don't load, which a broken config may be the cause of.
+    /// The recorders to use when the plugins fail to load. The config may be broken then.
     pub(super) fn recorders_of_refusals(&self) -> Recorders {
         let environment = self.read_environment();
         let is_pure = config::asks_for_pure_mode(&environment);
@@ -60,8 +60,9 @@ impl Builder {
 type Recorders = Vec<Arc<dyn Recorder>>;
 
 impl PluginManager {
-    /// Where the journal is, and what it holds. If the config is broken, these are the user's own
-    /// settings, or else the administrator's or the defaults: the refusals that follow from it are recorded there.
+    /// The journal's settings. If the config is broken, these come from the user's file, or else
+    /// from the administrator's, or else are the defaults. So the resulting refusals are still
+    /// recorded.
     pub fn journal_settings(&self) -> Settings {
         self.0.setup.journal_settings()
     }

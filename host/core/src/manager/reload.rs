@@ -11,8 +11,8 @@ impl PluginManager {
     /// Reads the config and the folders again, and swaps in what has changed. Plugins that have not
     /// changed keep their state.
     ///
-    /// On an error, the last good set goes on running, unless it rests on a project that is no
-    /// longer trusted. Then it stops, and every event is denied until a reload succeeds.
+    /// On an error, the previous set keeps running. But if it came from a project that is no longer
+    /// trusted, it stops, and every event is denied until a reload succeeds.
     pub fn reload(&self) -> Result<Arc<Snapshot>, Error> {
         self.reload_if(|_| true).expect("the condition holds")
     }
@@ -49,8 +49,8 @@ impl PluginManager {
         Some(reloaded)
     }
 
-    /// Stops the running set if it rests on trust that has been withdrawn. Leaving out only the
-    /// project's plugins would not do, since its config has shaped the others.
+    /// Stops all plugins if the project is no longer trusted. Stopping only the project's plugins
+    /// is not enough, since its config also affects the others.
     fn enforce_trust(&self, plan: &mut Plan, obstacle: impl ToString) -> Result<(), Error> {
         let Some(project) = plan.disk.as_ref().and_then(|disk| disk.lost_trust()) else {
             return Ok(());

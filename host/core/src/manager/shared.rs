@@ -40,8 +40,8 @@ impl Shared {
         })
     }
 
-    /// Runs `work` alone on the plan. A snapshot that it replaces is let go after the lock is, so
-    /// that `on_shutdown` may call back.
+    /// Runs `work` while holding the plan's lock. A replaced snapshot is dropped after the lock is
+    /// released, so that `on_shutdown` may call the manager.
     pub(super) fn exclusively<T>(
         &self,
         work: impl FnOnce(&mut Plan, &Arc<Snapshot>) -> Result<T, Error>,
@@ -76,7 +76,8 @@ impl Shared {
     }
 
     pub(super) fn publish(&self, snapshot: Arc<Snapshot>) {
-        // While the snapshots change places, every event goes the long way, so none misses a guard.
+        // During the swap, all `wired` bits are set, so that no event skips a guard of either
+        // snapshot.
         let wired = snapshot.wired_bits();
         self.wired.store(u64::MAX, Ordering::SeqCst);
         self.snapshot.store(snapshot);

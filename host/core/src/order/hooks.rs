@@ -1,4 +1,4 @@
-//! Who runs when an event fires.
+//! The order in which hooks run when an event fires.
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -26,7 +26,7 @@ impl<'a> Requirement<'a> {
         Self { name: name.trim(), range: range.trim_start_matches('@').trim() }
     }
 
-    /// The plugin's name, in the form in which names compare.
+    /// The plugin's name, normalised for comparison.
     pub fn key(&self) -> String {
         name::key(self.name)
     }
@@ -45,7 +45,8 @@ impl<'a> Requirement<'a> {
     }
 }
 
-/// The plugins that are ready, in the order in which they load. Those whose relations can't be met fail.
+/// The load order of the plugins that are ready. A plugin fails here if it has a conflict or an
+/// unmet requirement.
 pub(crate) fn load_order(inventory: &mut Inventory) -> Vec<usize> {
     let holders =
         inventory.plugins.iter().enumerate().filter(|(_, plugin)| plugin.holds_its_name());
@@ -109,8 +110,8 @@ fn unmet(
     Some(format!("Plugin '{}' requires '{text}', {cause}.", plugin.name()))
 }
 
-/// Either side may declare a conflict, and neither loads, since we can't know which one matters.
-/// But a plugin of the administrator's does matter, so it wins against a user's.
+/// Fails both plugins of a conflict, whichever declares it, since we can't know which the user
+/// needs. The exception is an administrator's plugin, which wins against a user's.
 fn fail_conflicts(inventory: &mut Inventory, holders: &HashMap<String, usize>) {
     let mut rivals = BTreeMap::new();
     for index in inventory.positions(Status::Ready) {
@@ -141,7 +142,8 @@ fn fail_cycles(inventory: &mut Inventory, needs: &[Vec<usize>], sorted: &[usize]
     let mut stuck = vec![true; needs.len()];
     sorted.iter().for_each(|&index| stuck[index] = false);
     for start in (0..needs.len()).filter(|&index| stuck[index]) {
-        // Every stuck plugin needs a stuck one, so following them comes back round.
+        // Every stuck plugin requires another stuck one, so following the requirements finds a
+        // cycle.
         let mut walk = vec![start];
         while let Some(&next) = needs[walk[walk.len() - 1]].iter().find(|&&needed| stuck[needed]) {
             let closed = walk.contains(&next);

@@ -1,4 +1,4 @@
-//! The folders that a rule's paths start from, and the names that a file has.
+//! The folders that a rule's paths are relative to, and a file's paths with and without links.
 
 use std::cell::OnceCell;
 
@@ -90,7 +90,7 @@ impl File {
         [self.path()].into_iter().chain(self.target())
     }
 
-    /// Those of its paths. One with a wildcard may stand for any.
+    /// The bigrams of its paths. A path with a wildcard may have any.
     #[inline]
     pub(super) fn bigrams(&self) -> &Bigrams {
         self.bigrams.get_or_init(|| {

@@ -1,31 +1,31 @@
-//! Rules out most patterns without a search.
+//! A prefilter that rules out most patterns without a search.
 
 use std::ops::BitOr;
 
-/// The bigrams of neighbouring bytes in a text, hashed into 256 bits, with ASCII case ignored.
+/// The pairs of neighbouring bytes in a text, hashed into 256 bits, with ASCII case ignored.
 ///
-/// A text can hold a pattern's words only if it has all of their bigrams. To check that takes a few
-/// instructions, so a call is searched only for the few rules that come close.
+/// A text can contain a pattern's words only if it has all of their bigrams. Checking that takes a
+/// few instructions, so only the few rules that pass need a full search.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bigrams([u64; 4]);
 
 impl Bigrams {
-    /// Those of a text that is not known.
+    /// Every bigram, for a text that is not known.
     pub(super) const ALL: Self = Self([u64::MAX; 4]);
 
-    /// Those of `text`, and of the same in lower case.
+    /// The bigrams of `text` and of its lower-case form.
     pub fn of(text: &str) -> Self {
         let own = Self::of_bytes(text.as_bytes());
         if text.is_ascii() { own } else { own | Self::of_bytes(text.to_lowercase().as_bytes()) }
     }
 
-    /// Those that a text needs in order to fit `pattern`, in which `*` stands for any text.
+    /// The bigrams that a text must have to match `pattern`, in which `*` stands for any text.
     pub fn needed_by(pattern: &str) -> Self {
         let pieces = pattern.as_bytes().split(|byte| *byte == b'*');
         pieces.map(Self::of_bytes).fold(Self::default(), Self::bitor)
     }
 
-    /// Whether the text may hold what `needed` stands for.
+    /// Whether this has every bigram of `needed`.
     #[inline]
     pub fn has_all(&self, needed: &Self) -> bool {
         self.0.iter().zip(needed.0).fold(0, |lacking, (own, needed)| lacking | needed & !own) == 0

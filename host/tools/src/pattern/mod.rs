@@ -1,7 +1,7 @@
 //! The patterns that matchers and rules are written in.
 //!
-//! A rule that restricts asks whether a pattern `may_match`, which holds in doubt. A rule that
-//! allows asks whether it `covers`, which does not. No pattern is compiled, so rules load quickly.
+//! A rule that restricts uses `may_match`, which is true in case of doubt. A rule that allows uses
+//! `covers`, which is false in case of doubt. No pattern is compiled, so rules load quickly.
 
 mod anchors;
 mod bigrams;

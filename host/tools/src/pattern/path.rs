@@ -40,7 +40,7 @@ struct Line {
     is_exception: bool,
     /// Text in lower case that each matching path has, to rule out most paths quickly.
     literal: String,
-    /// Those of `literal`.
+    /// The bigrams of `literal`.
     bigrams: Bigrams,
 }
 
@@ -56,7 +56,7 @@ impl PathPattern {
         self.passes_prefilter(file) && self.search(file, anchors)
     }
 
-    /// A quick test, which holds if `file` [may match](Self::may_match).
+    /// A quick test. If it is false, [`may_match`](Self::may_match) is false too.
     #[inline]
     pub fn passes_prefilter(&self, file: &File) -> bool {
         let bigrams = file.bigrams();
@@ -195,7 +195,7 @@ impl Line {
                 || windows.any(|it| it.eq_ignore_ascii_case(self.literal.as_bytes()));
             has_literal
                 && self.may_fit(path, anchors, |glob, rest| {
-                    // Who reads or removes `secrets` does so to `secrets/*`.
+                    // Reading or removing `secrets` also reads or removes `secrets/*`.
                     let is_all_of_folder =
                         glob.text.ends_with(b"/*") || glob.text.ends_with(b"/**");
                     matches(glob, rest, Case::Fold)

@@ -10,7 +10,8 @@ use super::names::wildcard;
 pub(super) const SHELL_OPERATORS: &[u8] =
     if cfg!(windows) { b";&|<>$`()%^" } else { b";&|<>$`(){}\\" };
 
-/// Text in lower case, without quotes and with single spaces, and where its commands may lie.
+/// Text in lower case, without quotes and with single spaces. It also records where a command may
+/// start and end.
 #[derive(Clone, Debug, Default)]
 pub struct LooseText {
     text: String,
@@ -71,7 +72,7 @@ fn is_ordinary(byte: &u8) -> bool {
 #[derive(Clone, Debug)]
 pub struct TextPattern {
     written: String,
-    /// It as a [`LooseText`] would have it, and the bigrams that this needs.
+    /// The pattern normalised as a [`LooseText`], and the bigrams that a match needs.
     loose: OnceLock<(String, Bigrams)>,
 }
 
@@ -110,7 +111,8 @@ impl TextPattern {
         wildcard(&self.loose().0, &text.to_lowercase())
     }
 
-    /// A quick test, which holds if it [matches](Self::may_match_whole) some part of a path of `file`.
+    /// A quick test. If it is false, the pattern [matches](Self::may_match_whole) no part of
+    /// `file`'s paths.
     pub fn passes_prefilter(&self, file: &File) -> bool {
         file.bigrams().has_all(&self.loose().1)
     }

@@ -155,7 +155,8 @@ impl Reader<'_> {
         after
     }
 
-    /// Reads `node` where the status may be `status`. Gives the states after it, and those that skip it.
+    /// Reads `node` in each state whose status may be `status`. Returns the states after it, and
+    /// the states that skip it.
     fn when(
         &mut self,
         status: bool,
@@ -171,7 +172,8 @@ impl Reader<'_> {
         };
         let entering = with(status);
         if entering.is_empty() {
-            // A `cd` that should succeed may fail, so no command goes unread.
+            // The branch seems unreachable, but a `cd` that should succeed may fail. So its
+            // commands are still read.
             self.node(node, states.to_vec(), input);
             return (entering, with(!status));
         }

@@ -1,4 +1,5 @@
-//! Tells someone who puts values into a script where they would be data, and where code.
+//! Tells a caller that inserts values into a script where they would be data and where they would
+//! be code.
 
 use praisonai_plugin_api::Effects;
 

@@ -63,8 +63,8 @@ impl Reader<'_> {
         paths
     }
 
-    /// Notes that any file in `folder` may be replaced. A folder that holds the project or the home
-    /// counts only by its own name, since otherwise every rule would match.
+    /// Notes that any file in `folder` may be replaced. If the folder contains the project or the
+    /// home, only its own path is noted, since otherwise every rule would match.
     pub fn replace_contents(&mut self, folder: &Arg, state: &State) {
         let path = self.locate(folder, state).text;
         let holds = |inner: &String| path::inside(inner, &path).is_some();

@@ -12,7 +12,7 @@ use crate::path::{self, Folders};
 
 /// The work that one call may take. A byte of an expanded word costs 1.
 const BUDGET: usize = 32 << 20;
-/// What a command, a word or a look at the disk costs besides.
+/// The fixed cost of a command, a word or a file system call.
 pub const STEP: usize = 256;
 
 /// What a command reads on its standard input.
@@ -42,7 +42,7 @@ pub struct Reader<'a> {
     pub jumps: Vec<State>,
     /// The text that the script has put into files, by path, in case it goes on to run them.
     pub written: HashMap<String, Rc<Arg>>,
-    /// What each path that stands for the files of a `find` or the like stands for.
+    /// The walk behind each placeholder path, which stands for the output of `find` or the like.
     pub listings: HashMap<String, Walk>,
     /// The folder that the script starts in.
     pub start: String,

@@ -40,7 +40,7 @@ impl Arg {
         }
     }
 
-    /// Other text that is known as well as this is.
+    /// An argument with this text, and with the same `is_unknown` and `is_glob`.
     pub fn with_text(&self, text: impl Into<String>) -> Self {
         Self { text: text.into(), is_unknown: self.is_unknown, is_glob: self.is_glob }
     }
@@ -145,15 +145,15 @@ impl State {
         })
     }
 
-    /// Whether commands would be read alike in both.
+    /// Whether both states would give any command the same meaning.
     pub fn is_like(&self, other: &Self) -> bool {
         (&self.folder, &self.stack, &self.variables)
             == (&other.folder, &other.stack, &other.variables)
     }
 }
 
-/// Joins the states that are alike. Past a few, only those in different folders stay apart, and what
-/// they disagree on becomes unknown.
+/// Merges equal states. Past a limit, states in the same folder are merged too, and the variables
+/// in which they differ become unknown.
 pub fn merge(states: Vec<State>) -> Vec<State> {
     const MAX_STATES: usize = 8;
     let is_crowded = states.len() > MAX_STATES;

@@ -61,7 +61,8 @@ impl Aliases {
                 is_new
             });
         }
-        // An alias never displaces a form of the table, or a project could blind the user's guards.
+        // An alias never replaces a row of the table, or a project could hide calls from the user's
+        // guards.
         let alias = self.row(&call.name).filter(|alias| alias.fits(&call.input));
         let is_new = |alias: &Row<'_>| {
             fitting.iter().all(|row| row.to_ours(&call.input) != alias.to_ours(&call.input))

@@ -1,4 +1,5 @@
-//! Takes a call apart into calls of ours, each of which knows its way back.
+//! Splits a call into calls of our own tools. Each part can write its edits back into the original
+//! call.
 
 use std::rc::Rc;
 

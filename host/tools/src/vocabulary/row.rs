@@ -142,8 +142,8 @@ impl<'a> Row<'a> {
         if self.our_name() == Some(TERMINAL) { TERMINAL_ARGS } else { EDITOR_ARGS }
     }
 
-    /// The call as ours. Whatever else lay under our names is dropped, so that a stray argument
-    /// can't pose as the real one.
+    /// The call as one of our tools. Other arguments that have our names are dropped, so that they
+    /// can't be mistaken for the real ones.
     pub fn to_ours(self, theirs: &Map) -> View {
         let mut ours = theirs.clone();
         for name in self.known_args(theirs).filter(|name| Some(*name) != self.name(Arg::Workdir)) {
@@ -190,8 +190,8 @@ impl<'a> Row<'a> {
         Some(theirs)
     }
 
-    /// `theirs` with the changes that make `edited` of its view. A change that this tool has no
-    /// argument for is left out.
+    /// `theirs` with the differences between its view and `edited` applied. A change that this tool
+    /// has no argument for is left out.
     pub fn with_changes(&self, theirs: &Map, edited: &Map) -> Map {
         let mut changed = theirs.clone();
         for (name, value) in changes(&self.to_ours(theirs).input, edited) {
@@ -260,7 +260,7 @@ pub(super) fn changes<'a>(old: &'a Map, new: &'a Map) -> Vec<(&'a Text, &'a Valu
     changes
 }
 
-/// `map` with the changes that make `new` of `old`.
+/// `map` with the differences between `old` and `new` applied to it.
 pub(super) fn with_differences(map: &Map, old: &Map, new: &Map) -> Map {
     let mut map = map.clone();
     changes(old, new).into_iter().for_each(|(name, value)| set(&mut map, name, value.clone()));

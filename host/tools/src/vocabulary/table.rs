@@ -147,7 +147,8 @@ table! {
     "glob" => [CLAUDE_GLOB, COPILOT_GLOB, row!(Search { Query: "pattern", Path: "dir_path" })],
 }
 
-/// Turns most other names away with one load, since every event about a tool asks.
+/// Rules out most names that are not in the table with one memory load. Every tool event calls
+/// this.
 #[inline]
 pub(super) fn may_have(name: &str) -> bool {
     /// For each length, a bit for each last letter of a name of that length.

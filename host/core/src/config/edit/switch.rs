@@ -1,4 +1,4 @@
-//! Enables and disables one plugin, in whichever file can make that so.
+//! Enables or disables one plugin, in the config file where that takes effect.
 
 use std::path::{Path, PathBuf};
 
@@ -47,9 +47,9 @@ impl Grant {
     }
 }
 
-/// Enables a plugin in the project's config, else in the user's, else in a new file in the project.
-/// What the project's file can't carry goes to the user's. Whether the plugin exists is for the
-/// caller to check.
+/// Enables a plugin in the project's config, or else in the user's, or else in a new file in the
+/// project. Settings that have no effect in the project's file go to the user's. The caller must
+/// check that the plugin exists.
 pub fn enable(environment: &Environment, name: &str, how: Switch) -> Result<Edit, EditError> {
     enable_with(environment, name, how, &[])
 }
@@ -120,7 +120,7 @@ struct Job<'a> {
     environment: &'a Environment,
     name: &'a str,
     how: Switch,
-    /// What the plugin is to be.
+    /// Whether the plugin is being enabled.
     on: bool,
 }
 
@@ -332,7 +332,8 @@ impl<'a> Job<'a> {
         self.transaction.update_records(update).map(drop)
     }
 
-    /// Takes that back for each folder that counts here, since a pull may have moved the project.
+    /// Removes that record for every folder that applies here, since a `git pull` may have moved
+    /// the project's config.
     fn note_disabled(&mut self) -> Result<(), EditError> {
         let (places, key) = (self.transaction.places.clone(), name::key(self.name));
         for folder in places.folders.iter().chain(&places.inner) {

@@ -70,7 +70,8 @@ fn push(list: &mut Array, name: &str) {
     list.set_trailing(closing);
 }
 
-/// `toml_edit` files a comment under the item after it, so what precedes an item is handed on.
+/// `toml_edit` attaches a comment to the item after it, so a removed item's comments move to the
+/// next one.
 fn remove(list: &mut Array, index: usize) {
     let mut end = take_end(list);
     let removed = list.remove(index);

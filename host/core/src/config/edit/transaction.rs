@@ -38,7 +38,8 @@ pub(super) struct Transaction {
 }
 
 impl Transaction {
-    /// One lock in the user's folder covers all config files, and leaves no litter in a project.
+    /// Takes the lock for all config files. It is in the user's folder, so no lock file appears in
+    /// a project.
     pub fn begin(environment: &Environment) -> Result<Self, EditError> {
         let user_dir = environment.user_dir().ok_or(EditError::NoUserDir)?;
         let path = user_dir.join(".config.lock");

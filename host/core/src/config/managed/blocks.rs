@@ -58,7 +58,7 @@ impl Config {
         settings.options = options;
     }
 
-    /// A warning for each key that a weaker file gives this plugin in vain.
+    /// A warning for each of this plugin's keys in a weaker file that the policy overrules.
     pub(crate) fn overruled_keys(&self, manifest: &Manifest) -> Vec<String> {
         let key = name::key(&manifest.name);
         let Some(locked) = self.blocks.get(&key).filter(|_| self.own_blocks.contains_key(&key))
@@ -123,7 +123,7 @@ impl Config {
         self.blocks.get(key)?.settings.python_interpreter.as_deref()
     }
 
-    /// What the files that the policy binds say of a plugin, the weakest first.
+    /// A plugin's blocks in the files that the policy overrules, the weakest first.
     pub(in crate::config) fn weaker_blocks(
         &self,
         key: &str,

@@ -168,7 +168,8 @@ fn check_keys(document: &Document) -> Result<(), ConfigError> {
         }
         section.entries("a map")?.iter().try_for_each(check_key)?;
     }
-    // A file that was cut short, or that a tool has yet to fill, must not pass for a policy.
+    // An empty file may have been truncated or not yet filled in, so it is not accepted as a
+    // policy.
     if document.root["plugins"].is_null() {
         let cause =
             "it has no settings. If it is meant to lock nothing, give it an empty `enabled` list.";
@@ -180,7 +181,8 @@ fn check_keys(document: &Document) -> Result<(), ConfigError> {
 fn check_key(field: &Field) -> Result<(), ConfigError> {
     let is_at_home = |path: &&str| Path::new(path).starts_with("~");
     match (field.key(), field.value) {
-        // Only a name can be missed, so only a name makes sure that a plugin runs.
+        // A missing plugin is noticed only if it is named, so `true` would not ensure that a guard
+        // runs.
         ("enabled", value) if !value.is_null() => match Enabled::read(field)? {
             Enabled::Names(_) => Ok(()),
             Enabled::Everything(_) => Err(field.error(

@@ -39,7 +39,7 @@ impl Policy {
         Ok(policy)
     }
 
-    /// The file that enables this plugin, and so decides all about it.
+    /// The managed file that enables this plugin. It decides all of the plugin's settings.
     pub(crate) fn owner(&self, key: &str) -> Option<&ManagedFile> {
         let decides = |file: &&ManagedFile| file.enables(key) || file.forbids(key);
         self.files.iter().find(decides).filter(|file| file.enables(key))
@@ -59,8 +59,8 @@ impl Policy {
         self.files.iter().find(|file| file.forbids(key)).filter(|_| self.owner(key).is_none())
     }
 
-    /// Why a plugin of this name from this place may not load. A name is easily taken, so one that
-    /// a file enables or allows means only a built-in, or a plugin in the administrator's folders.
+    /// Why a plugin with this name and origin may not load. Any plugin can claim a name, so a name
+    /// in a managed file refers only to a built-in or a plugin in the administrator's folders.
     pub(crate) fn objection(&self, key: &str, origin: Origin) -> Option<String> {
         if let Some(file) = self.forbidding_file(key) {
             return Some(format!("{} does not allow it", file.path().display()));
@@ -88,7 +88,7 @@ impl Policy {
         self.files.iter().find_map(|file| Some((file.allow_project_plugins?, file.path())))
     }
 
-    /// What a weaker managed file enables or forbids in vain.
+    /// Warns of each plugin that a weaker managed file enables or forbids against a stronger one.
     fn overruled_switches(&self, weaker: &ManagedFile) -> Vec<String> {
         let enabled =
             weaker.enabled.keys().filter_map(|key| Some((key, self.forbidding_file(key)?)));

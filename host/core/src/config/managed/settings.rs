@@ -60,7 +60,7 @@ impl Policy {
         warnings
     }
 
-    /// Whether the journal is written in pure mode too. It is all that a watching plugin does.
+    /// Whether the journal is written even in pure mode. A `watch_only` plugin has no other effect.
     pub(crate) fn keeps_journal(&self) -> bool {
         self.enabled().next().is_some()
             || self.files.iter().any(|it| it.stated("journal").is_some())

@@ -11,7 +11,7 @@ use super::reference::is_reference;
 
 /// What is shown in place of a secret.
 const HIDDEN: &str = "[hidden]";
-/// A shorter text is no secret, and hiding it would garble the words that have it in them.
+/// A shorter value is not hidden, since that would garble the ordinary words that contain it.
 const MIN_CHARS: usize = 4;
 
 /// With no space after its colon, or with `=`, YAML reads `{key:value}` as one key.
@@ -36,8 +36,8 @@ impl Secrets {
         self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
     }
 
-    /// What a plugin said of its `options`, without these secrets, without any other of its values
-    /// that may be one, and without the value that serde quotes in a type error.
+    /// A plugin's message about its `options`, with secrets hidden: the resolved ones, other values
+    /// that look like secrets, and the value that serde quotes in a type error.
     pub(super) fn hide_in_error(&self, message: &str, options: &Map) -> String {
         static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
             let kind = "string|integer|floating point|character";
@@ -83,8 +83,8 @@ impl Secrets {
         }
     }
 
-    /// Makes a started plugin hide these secrets in its reasons, questions and errors, which go on
-    /// to people, models and logs. Its results and edits are its own business.
+    /// Wraps a started plugin so that these secrets are hidden in its reasons, questions and
+    /// errors, which reach people, models and logs. Its results and edits are not changed.
     pub(crate) fn hide_in_replies(&self, instance: Instance) -> Instance {
         if self.0.is_empty() {
             return instance;
@@ -155,7 +155,7 @@ fn masked_within(is_secret: bool, value: &Value) -> Value {
     }
 }
 
-/// As for a variable, but in any spelling: `api_key`, `X-Api-Key`, `clientSecret`.
+/// Whether a key is named like a secret, in any style: `api_key`, `X-Api-Key`, `clientSecret`.
 fn is_name_of_secret(key: &str) -> bool {
     let mut words = String::new();
     for (previous, c) in " ".chars().chain(key.chars()).zip(key.chars()) {

@@ -50,7 +50,7 @@ pub(in crate::config) fn is_reference(value: &Value) -> bool {
     matches!(form(value), Form::Variable(_) | Form::File(_))
 }
 
-/// Whether nothing in `value` stands for something else. Such a value is shared, and not rebuilt.
+/// Whether `value` has no references or escapes, so that it can be shared and not rebuilt.
 fn is_all_plain(value: &Value) -> bool {
     matches!(form(value), Form::Plain)
         && value.as_array().into_iter().flatten().all(is_all_plain)
@@ -94,7 +94,8 @@ pub(in crate::config) fn read(
     value: &Value,
     environment: &Environment,
 ) -> Result<Option<String>, String> {
-    // An empty secret is one that failed to mount, and a plugin might take it for "no check".
+    // An empty secret is an error. It has probably failed to mount, and a plugin might then skip
+    // its check.
     match form(value) {
         Form::Variable(name) => environment.secret(name).map(Some).ok_or_else(|| {
             format!(
@@ -141,7 +142,7 @@ impl Resolved {
         Ok(Self { options, secrets: reader.secrets })
     }
 
-    /// What the plugin said of these options, as it may be shown.
+    /// The plugin's message about these options, with secrets hidden.
     pub(crate) fn hide_in_error(&self, message: &str) -> String {
         self.secrets.hide_in_error(message, &self.options)
     }
@@ -156,7 +157,7 @@ impl fmt::Debug for Resolved {
 struct Reader<'a> {
     environment: &'a Environment,
     secrets: Secrets,
-    /// The keys down to the value in hand. An error leaves them in place.
+    /// The keys that lead to the current value. They are kept after an error, for its message.
     path: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! Notices changes to files by looking at them.
+//! Detects changes to files by polling.
 //!
 //! The system's notifications would miss folders that don't exist yet, the targets of links, and
 //! whatever another machine writes to a network or container mount.
@@ -11,19 +11,19 @@ use std::path::{Path, PathBuf};
 use crate::config::{Config, Origin};
 use praisonai_host_base::file::Stamp;
 
-/// The most files that one look takes in, the shallowest first.
+/// The most files that one scan covers, the shallowest first.
 const MAX_FILES: usize = 200_000;
 /// Large folders that a reload reads nothing from.
 const IGNORED: [&str; 4] = [".git", ".venv", "__pycache__", "node_modules"];
 
-/// Where to look.
+/// The files and folders to scan.
 #[derive(Default)]
 pub(super) struct Watched {
     config: Vec<PathBuf>,
     plugins: Vec<PathBuf>,
 }
 
-/// How the watched files were at one look.
+/// The state of the watched files at one scan.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Stamps {
     config: Vec<(PathBuf, Stamp)>,
@@ -64,7 +64,8 @@ impl Watched {
                 }
                 if !metadata.is_dir() {
                     digest = digest.wrapping_add(hasher.hash_one((path, Stamp::from(&metadata))));
-                // A plugin may be a link. Links inside one lead to what is looked at anyway.
+                // A plugin may be a link. Links inside a plugin lead to files that are scanned
+                // anyway.
                 } else if (is_root || !is_link) && !IGNORED.iter().any(|it| path.ends_with(it)) {
                     folders.push_back((path, false));
                 }

@@ -13,13 +13,13 @@ use crate::manager::shared::{Reloaded, Shared};
 use praisonai_host_base::PROGRAM;
 use praisonai_host_base::file::Stamp;
 
-/// The time between two looks. A change counts once it has stood for this long.
+/// The time between two scans. A change causes a reload once it has been stable for this long.
 const PAUSE: Duration = Duration::from_millis(100);
-/// With so many files that a look is slow, the pause grows to this many times its length...
+/// If a scan is slow, the pause grows to this many times the scan's duration.
 const PAUSE_PER_SCAN: u32 = 10;
-/// ...but no further than this.
+/// The upper limit of that pause.
 const MAX_PAUSE: Duration = Duration::from_millis(400);
-/// How long a plugin's file that never stops changing can put a reload off.
+/// The longest that a plugin's file can delay a reload by changing all the time.
 const MAX_DELAY: Duration = Duration::from_secs(2);
 
 /// What makes a [following](PluginManager::follow) manager reload.
@@ -39,9 +39,9 @@ pub(super) struct Follower {
     watched: Watched,
     /// The files as the last reload found them.
     reloaded: Stamps,
-    /// The same, unless they have since been found unfit for one.
+    /// The files at the last reload, or at a later scan that was rejected.
     handled: Stamps,
-    /// How they were at the last look, if they had changed, and since when they have.
+    /// The files at the last scan if they had changed, and when the changes began.
     changing: Option<(Stamps, Instant)>,
     /// The failure that was reported last, which a change to some other file need not repeat.
     failure: Option<String>,
@@ -123,7 +123,8 @@ impl Follower {
         Some(())
     }
 
-    /// A look that first asks the config where to look. A broken one leaves that as it was.
+    /// Reads from the config which paths to watch, and scans them. If the config is broken, the old
+    /// paths are kept.
     fn rescan(&mut self, manager: &PluginManager) -> Stamps {
         if self.what == Follow::Files
             && let Ok(config) = manager.config()

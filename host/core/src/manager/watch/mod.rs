@@ -27,7 +27,7 @@ impl PluginManager {
     /// # Ok::<(), praisonai_host_core::Error>(())
     /// ```
     pub fn follow(&self, what: Follow) -> Result<(), Error> {
-        // It looks before the load does, so that no change falls between the two.
+        // The first scan comes before the load, so that no change between the two is missed.
         let follower = Follower::new(self, what);
         self.load()?;
         let thread = thread::Builder::new().name("praisonai-reload".into());

@@ -110,7 +110,8 @@ fn is_setting(word: &str, command: &Command, script: &Script) -> bool {
     word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=,".contains(c)) && !is_file()
 }
 
-/// A word that names a file must name one that the pattern does from the project's folder, links followed.
+/// Whether the pattern's word `wanted` covers `word`. If `word` names a file, both are resolved
+/// from the project's folder and links are followed.
 fn covers_path(
     wanted: &str,
     word: &str,

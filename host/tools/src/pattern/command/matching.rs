@@ -31,7 +31,7 @@ impl CommandPattern {
         if self.passes_prefilter(script) { self.search(script) } else { Match::No }
     }
 
-    /// A quick test, which holds if it [may match](Self::may_match).
+    /// A quick test. If it is false, [`may_match`](Self::may_match) gives [`Match::No`].
     #[inline]
     pub fn passes_prefilter(&self, script: &Script) -> bool {
         script.name_bigrams.has_all(&self.name_bigrams)

@@ -20,7 +20,7 @@ pub struct CommandPattern {
     pub(super) name_start: usize,
     /// Whether `**` in it takes any text.
     pub(super) has_double_star: bool,
-    /// Those that the name of one of a script's programs needs in order to match.
+    /// The bigrams that a program's name must have to match.
     pub(super) name_bigrams: Bigrams,
     /// Most patterns never get past `program`, so their words are read on first use.
     words: OnceLock<Box<Words>>,

@@ -16,12 +16,12 @@ pub struct Script<'a> {
     pub(super) effects: &'a Effects,
     pub(super) text: &'a str,
     pub(super) anchors: &'a Anchors,
-    /// The commands that those of the effects may start.
+    /// The commands that `effects.commands` may start, such as those after `ssh` or `docker exec`.
     pub(super) guessed: Vec<Command>,
     pub(super) has_unknown_program: bool,
     /// One for each command, and then for each guessed one.
     pub(super) prepared: Vec<Prepared>,
-    /// Those of the names of all its programs, of which an unknown one may have any.
+    /// The bigrams of all its programs' names. An unknown program may have any.
     pub(super) name_bigrams: Bigrams,
     /// Whether it has a redirection or a here-document.
     pub(super) is_redirected: bool,
@@ -31,7 +31,7 @@ pub struct Script<'a> {
     pub(super) files: OnceCell<HashSet<&'a str>>,
 }
 
-/// What has been worked out about one command.
+/// One command in the forms that patterns are compared with. Most are computed on first use.
 pub(super) struct Prepared {
     /// Its program's name in lower case.
     pub name: String,
@@ -46,7 +46,7 @@ impl Prepared {
         Self { name_bigrams: Bigrams::of(&name), name, bigrams, spelling }
     }
 
-    /// Those of all its words. A word that is not known may be any.
+    /// The bigrams of all its words. An unknown word may have any.
     pub fn bigrams(&self, command: &Command) -> &Bigrams {
         self.bigrams.get_or_init(|| match command.unknown_args() {
             [] => command.args().iter().fold(self.name_bigrams, |all, arg| all | Bigrams::of(arg)),

@@ -1,4 +1,4 @@
-//! A command's options and operands, apart from the way in which they are spelled.
+//! Normalises a command's options and operands, so that `-rf` matches `--recursive --force`.
 
 use praisonai_plugin_api::Command;
 

@@ -22,7 +22,7 @@ pub enum Quoting {
     Verbatim,
 }
 
-/// What the tokenizer saw on its way.
+/// What the tokenizer records besides the tokens.
 #[derive(Default)]
 pub struct Notes {
     /// The offsets at which the quoting changes, in order.

@@ -17,7 +17,7 @@ const VALUED: &str = "-e -E -t -d -S -j -c -o --extension --exclude --type --max
 const MARKS: [&str; 5] = ["{}", "{.}", "{/}", "{//}", "{/.}"];
 
 impl Reader<'_> {
-    /// Gives what it prints.
+    /// Reads an `fd` command, and returns a placeholder for the paths that it prints.
     pub(super) fn fd(&mut self, run: &Run) -> Option<Arg> {
         let (mut own, mut commands, mut rest) = (Vec::new(), Vec::new(), run.args.iter());
         while let Some(arg) = rest.next() {

@@ -13,7 +13,7 @@ use crate::shell::syntax::OUTPUT;
 const MAX_PATTERNS: usize = 16;
 
 impl Reader<'_> {
-    /// Gives what it prints.
+    /// Reads a `find` command, and returns a placeholder for the paths that it prints.
     pub(super) fn find(&mut self, run: &Run) -> Option<Arg> {
         let args =
             &run.args[run.args.iter().take_while(|it| is_in(&it.text, "-H -L -P")).count()..];
@@ -127,7 +127,7 @@ impl<'a> Tests<'a> {
                 .extend((is_pruned || glob.ends_with("/**")).then(|| format!("{glob}/").into()));
             walk.exclude.push(glob.into());
         }
-        // Folders and empty files hold nothing that a rule could keep.
+        // Folders and empty files have no contents for a rule to protect.
         if self.values("-type", true).eq(["d"]) || self.values("-empty", true).next().is_some() {
             walk.exclude = vec!["*".into(), "*/".into()];
         }

@@ -14,7 +14,8 @@ const WRITING_CODE: [&str; 11] = [
     "'w", "\"w", "'a'", "\"a\"", "write", "dump(", "remove", "unlink", "rename", "rmtree", "rmSync",
 ];
 
-/// An option with one of these in its name leaves a file out, or signs in with it and shows nothing.
+/// An option with one of these in its name excludes a file, or authenticates with it without
+/// printing it.
 const UNREAD: [&str; 6] = ["exclude", "ignore", "kubeconfig", "key", "cert", "identity"];
 const PATCH_HEADINGS: [&str; 6] =
     ["+++ ", "--- ", "*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];

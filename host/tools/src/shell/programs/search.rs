@@ -56,7 +56,7 @@ impl Reader<'_> {
     }
 }
 
-/// Its wildcards are for names alone.
+/// The walk that grep's options describe. Their wildcards match only file names, not paths.
 fn grep_filters(run: &Run, options: &Options) -> Walk {
     let names = |option| {
         let texts = options.values(option).map(|it| it.text.trim_end_matches('/'));

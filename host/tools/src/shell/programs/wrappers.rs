@@ -31,7 +31,7 @@ const WRAPPERS: &[(&str, &str, &str, usize)] = &[
     ("npm pnpm yarn bundle", "exec", "-p -w --package --workspace", 0),
 ];
 
-/// Those that add nothing to the command that they run.
+/// The wrappers that have no effect other than running the command.
 const PLAIN: &str = "command builtin exec env timeout gtimeout nice ionice nohup stdbuf time";
 
 impl Reader<'_> {
