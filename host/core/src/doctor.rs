@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use praisonai_host_base::name;
+use praisonai_host_bundle::Bundle;
 use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 use serde::Serialize;
 
@@ -11,8 +13,6 @@ use crate::config::{Config, Environment, Origin};
 use crate::discover::Code;
 use crate::installed::LockFile;
 use crate::{DryRun, Error, PluginManager, Subject, load};
-use praisonai_host_base::name;
-use praisonai_host_bundle::Bundle;
 
 /// The health of a host's plugins. An issue needs fixing and names its fix. A note is only
 /// information.

@@ -3,9 +3,10 @@
 use std::io;
 use std::path::PathBuf;
 
+use praisonai_host_base::name;
+
 use crate::config::ConfigError;
 use crate::{Inventory, PluginInfo, Problem};
-use praisonai_host_base::name;
 
 /// Why the set of plugins was not loaded or changed. What ran before still runs, unless the
 /// variant says otherwise.

@@ -1,7 +1,8 @@
 //! The gates that an enabled plugin must pass: readable, the core range, its hooks, its isolation,
 //! and the conversation grant.
 
-use praisonai_host_base::PROGRAM;
+use praisonai_host_base::{PROGRAM, name};
+use praisonai_host_bundle::Warning;
 use praisonai_plugin_api::manifest::{CORE_VERSION, HookInfo, Manifest};
 use semver::{Version, VersionReq};
 
@@ -9,8 +10,6 @@ use super::inventory::SkipReason;
 use super::{Events, Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::config::Isolation;
 use crate::discover::{Candidate, Code, Found};
-use praisonai_host_base::name;
-use praisonai_host_bundle::Warning;
 
 /// Checks the last plugin in `inventory`, which `found` describes.
 pub(super) fn pass(inventory: &mut Inventory, found: &Found) {

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use praisonai_host_base::name;
 use praisonai_plugin_api::manifest::{HookInfo, Manifest, Role};
 
 use super::{Events, Problem, ProblemKind};
 use crate::config::{Authority, Origin, PluginSettings, Resolved};
 use crate::discover::{Code, Source};
 use crate::installed::signed::RequiredSignature;
-use praisonai_host_base::name;
 
 /// Every plugin that was found, and every problem with those that are enabled.
 #[derive(Clone, Debug, Default)]

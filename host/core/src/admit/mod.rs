@@ -18,13 +18,13 @@ mod unused;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use praisonai_host_base::PROGRAM;
-use praisonai_plugin_api::manifest::Manifest;
-
 pub(crate) use events::Events;
 pub use gates::check_core;
 pub use inventory::{Inventory, PluginInfo, Status};
 pub(crate) use misplaced::report_misplaced_keys;
+use praisonai_host_base::{PROGRAM, name};
+use praisonai_host_loader::python::OWN_ENTRY_POINT;
+use praisonai_plugin_api::manifest::Manifest;
 pub use problem::{Problem, ProblemKind, blocked};
 pub(crate) use python::judge_started;
 pub(crate) use secrets::read_secrets;
@@ -33,8 +33,6 @@ pub(crate) use unranked::take_unranked_inventory;
 
 use crate::config::{Authority, Config, Origin, Resolved, Selection};
 use crate::discover::{Code, Found};
-use praisonai_host_base::name;
-use praisonai_host_loader::python::OWN_ENTRY_POINT;
 
 /// What the user and the host application want.
 pub(crate) struct Wanted<'a> {

@@ -4,14 +4,15 @@
 use std::cell::LazyCell;
 use std::path::Path;
 
+use praisonai_host_archive::PublicKey;
+use praisonai_host_base::{PROGRAM, name};
+
 use super::{Inventory, PluginInfo, ProblemKind, Status};
 use crate::config::{Config, Environment, Origin};
 use crate::discover::Code;
 use crate::installed::lock_file::Section;
 use crate::installed::signed::{RequiredSignature, archive_of};
 use crate::installed::{LockFile, Record};
-use praisonai_host_archive::PublicKey;
-use praisonai_host_base::{PROGRAM, name};
 
 /// Fails each plugin that needs a signature and can't have one. For the others, it records which
 /// signature the load step must verify.

@@ -5,12 +5,12 @@ use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use praisonai_host_base::text::line_at;
+use praisonai_host_base::{file, toml};
 use praisonai_plugin_api::Value;
 use serde_saphyr::options::NonFiniteFloatPolicy;
 
 use super::{ConfigError, tags};
-use praisonai_host_base::text::line_at;
-use praisonai_host_base::{file, toml};
 
 /// The longest config or record file that is read.
 pub(super) const MAX_FILE_BYTES: u64 = 1 << 20;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use praisonai_host_archive::PublicKey;
+use praisonai_host_base::name;
 use praisonai_host_tools::Vocabulary;
 use praisonai_plugin_api::{Map, Text, Value};
 
@@ -10,7 +11,6 @@ use super::ConfigError;
 use super::document::Document;
 use super::selection::Enabled;
 use super::typed::Field;
-use praisonai_host_base::name;
 
 /// The keys under `plugins` that are not plugins' names.
 pub(crate) const KEYS: &[&str] = &[

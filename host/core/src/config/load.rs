@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use praisonai_host_base::name;
 use praisonai_host_tools::Vocabulary;
 
 use super::document::{Document, Files};
@@ -15,7 +16,6 @@ use super::typed::flag_word;
 use super::{
     Config, ConfigError, Environment, OnError, Origin, PluginDir, Policy, Selection, secrets,
 };
-use praisonai_host_base::name;
 
 pub(super) const PLUGINS_VAR: &str = "PRAISONAI_PLUGINS";
 const PURE_VAR: &str = "PRAISONAI_NO_PLUGINS";

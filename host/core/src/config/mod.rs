@@ -43,20 +43,19 @@ pub use listing::Setting;
 pub(crate) use load::{TRUST_VAR, asks_for_pure_mode};
 pub(crate) use managed::Policy;
 pub(crate) use places::user_dir_fault;
+use praisonai_host_archive::PublicKey;
 pub use praisonai_host_base::Environment;
+use praisonai_host_base::name;
 pub use praisonai_host_loader::{Isolation, SandboxGrants};
 pub use praisonai_host_runtime::Authority;
 use praisonai_host_tools::Vocabulary;
+use praisonai_plugin_api::manifest::Manifest;
+use praisonai_plugin_api::{Text, Value};
 pub use records::known_projects;
 pub(crate) use secrets::Resolved;
 pub use selection::Selection;
 pub use settings::{OnError, PluginSettings};
 pub(crate) use store::StoreSettings;
-
-use praisonai_host_archive::PublicKey;
-use praisonai_host_base::name;
-use praisonai_plugin_api::manifest::Manifest;
-use praisonai_plugin_api::{Text, Value};
 
 /// Where a plugin was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

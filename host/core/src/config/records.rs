@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use praisonai_host_base::saved;
 use serde::{Deserialize, Serialize};
 
 use super::ConfigError;
 use super::document::Files;
-use praisonai_host_base::saved;
 
 const VERSION: u32 = 1;
 

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use praisonai_host_base::name;
+
 use super::ConfigError;
 use super::typed::{self, Field, flag_word};
-use praisonai_host_base::name;
 
 /// What the config says about loading one plugin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

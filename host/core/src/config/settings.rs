@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use praisonai_host_base::name;
 use praisonai_host_loader::{Isolation, SandboxGrants, WorkerSettings};
 use praisonai_plugin_api::Map;
 
 use super::ConfigError;
 use super::typed::{Field, word};
-use praisonai_host_base::name;
 
 /// A day. Deadlines are sums of this and the clock, which must not overflow.
 const MAX_HOOK_SECONDS: f64 = 86_400.0;

@@ -3,11 +3,11 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use praisonai_host_base::resolve_path;
 use praisonai_plugin_api::{Map, Value};
 
 use super::document::Document;
 use super::{ConfigError, secrets};
-use praisonai_host_base::resolve_path;
 
 /// The meaning of `yes`, `"false"`, `ON` and the like.
 pub(super) fn flag_word(word: &str) -> Option<bool> {

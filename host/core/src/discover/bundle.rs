@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Candidate, Code, Found, Source, Unreadable};
-use crate::config::Origin;
 use praisonai_host_base::file;
 use praisonai_host_bundle::{Bundle, MAX_FILE_BYTES};
+
+use super::{Candidate, Code, Found, Source, Unreadable};
+use crate::config::Origin;
 
 impl Candidate {
     pub(crate) fn bundle(bundle: Bundle, origin: Origin) -> Self {

@@ -4,14 +4,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use praisonai_host_bundle::Bundle;
+use praisonai_host_loader::python::PythonCode;
+use praisonai_host_loader::single_file::SourceFile;
 use praisonai_plugin_api::Plugin;
 use praisonai_plugin_api::manifest::Manifest;
 use serde::Deserialize;
 
 use crate::config::Origin;
-use praisonai_host_bundle::Bundle;
-use praisonai_host_loader::python::PythonCode;
-use praisonai_host_loader::single_file::SourceFile;
 
 /// One thing in a plugin folder.
 #[derive(Clone, Debug)]

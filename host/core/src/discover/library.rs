@@ -4,12 +4,12 @@ use std::env::consts::DLL_EXTENSION;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use praisonai_host_base::file;
+use praisonai_host_loader::binary;
 use regex::bytes::Regex;
 
 use super::{Candidate, Code, Found, Source, Unreadable, extension};
 use crate::config::Origin;
-use praisonai_host_base::file;
-use praisonai_host_loader::binary;
 
 pub(super) const EXTENSIONS: [&str; 3] = ["so", "dll", "dylib"];
 

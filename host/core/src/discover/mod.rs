@@ -13,9 +13,9 @@ use std::{fs, io};
 
 pub use candidate::{Candidate, Code, Found, Package, Source, Unreadable};
 pub use package::PACKAGE_FILE;
+use praisonai_host_base::parallel;
 
 use crate::config::{Environment, Origin};
-use praisonai_host_base::parallel;
 
 /// The most entries in one plugin folder.
 const MAX_ENTRIES: usize = 100_000;

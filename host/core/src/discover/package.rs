@@ -6,12 +6,12 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use praisonai_host_base::text::line_at;
+use praisonai_host_base::{file, name, parallel, toml};
 use serde::Deserialize;
 
 use super::{Found, Package, Source, Unreadable, entries, extension, library};
 use crate::config::Origin;
-use praisonai_host_base::text::line_at;
-use praisonai_host_base::{file, name, parallel, toml};
 
 /// The file that makes a folder a package.
 pub const PACKAGE_FILE: &str = "praisonai-plugin.toml";

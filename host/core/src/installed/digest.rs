@@ -5,10 +5,10 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::Path;
 
+use praisonai_host_base::file;
 use sha2::{Digest, Sha256};
 
 use super::error::{At, Result};
-use praisonai_host_base::file;
 
 /// The most files and folders, bytes and levels in a plugin, a marketplace or a repository.
 pub const MAX_ENTRIES: usize = 200_000;

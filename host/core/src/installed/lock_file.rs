@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use praisonai_host_base::PROGRAM;
+use praisonai_host_archive::PublicKey;
+use praisonai_host_base::{PROGRAM, file, name, saved};
 use serde::{Deserialize, Serialize};
 
 use super::error::{At, InstallError, Result};
 use super::{Source, digest};
 use crate::config::{EditError, Environment};
-use praisonai_host_archive::PublicKey;
-use praisonai_host_base::{file, name, saved};
 
 /// Version 2 adds archives, keys and aliases. A host that knows only version 1 would drop those
 /// when it rewrites the file, so the number keeps it out. A file without them stays at 1.

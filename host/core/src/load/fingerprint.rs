@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use praisonai_host_base::file::Stamp;
+use praisonai_host_bundle::Bundle;
+use praisonai_host_loader::library::{Contents, Image};
+use praisonai_host_loader::python::PythonCode;
 use praisonai_plugin_api::manifest::Manifest;
 
 use crate::admit::PluginInfo;
 use crate::config::{Environment, OnError, PluginSettings, StoreSettings};
 use crate::discover::Code;
 use crate::installed::signed::RequiredSignature;
-use praisonai_host_base::file::Stamp;
-use praisonai_host_bundle::Bundle;
-use praisonai_host_loader::library::{Contents, Image};
-use praisonai_host_loader::python::PythonCode;
 
 /// Everything that a plugin is started from. While it is unchanged, a reload keeps the plugin and
 /// its state.

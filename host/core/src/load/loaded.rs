@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use praisonai_host_runtime::Running;
 use praisonai_plugin_api::manifest::Manifest;
 
 use super::fingerprint::Fingerprint;
 use crate::order::Requirement;
-use praisonai_host_runtime::Running;
 
 /// Running plugins in the order in which they loaded. They are dropped in reverse order.
 #[derive(Default)]

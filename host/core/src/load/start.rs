@@ -3,6 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use praisonai_host_base::name;
+use praisonai_host_bundle::{ActiveBundle, HookClient};
+use praisonai_host_loader::library::{Image, LibraryError};
+use praisonai_host_loader::worker::{self, Guest};
+use praisonai_host_runtime::{HookModel, LatestRegistry, Link, Running, Services};
 use praisonai_plugin_abi::{Handler, Instance, Map, Reply};
 use praisonai_plugin_api::manifest::{Manifest, OPTION_WARNINGS};
 
@@ -11,11 +16,6 @@ use super::{Loaded, Replaying};
 use crate::admit::{self, Inventory, PluginInfo, Problem, ProblemKind, Status};
 use crate::config::{Config, Environment, Isolation, PluginSettings, StoreSettings};
 use crate::discover::Code;
-use praisonai_host_base::name;
-use praisonai_host_bundle::{ActiveBundle, HookClient};
-use praisonai_host_loader::library::{Image, LibraryError};
-use praisonai_host_loader::worker::{self, Guest};
-use praisonai_host_runtime::{HookModel, LatestRegistry, Link, Running, Services};
 
 pub(super) const MISREGISTERED: &str = "it did not register the hooks and tools that its manifest \
     lists; put `export_plugin!` in the crate root, with all of them in that crate";

@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use praisonai_host_loader::library::Image;
+use praisonai_host_loader::python::{Interpreter, PythonCode};
+use praisonai_host_loader::worker::{self, Guest};
+use praisonai_host_runtime::{Link, Running, Services};
 use praisonai_plugin_abi::{Handler, Map, Reply, Status};
 use praisonai_plugin_api::manifest::Manifest;
 
 use super::start::{MISREGISTERED, explain};
 use crate::config::{Environment, Isolation, PluginSettings, Resolved};
-use praisonai_host_loader::library::Image;
-use praisonai_host_loader::python::{Interpreter, PythonCode};
-use praisonai_host_loader::worker::{self, Guest};
-use praisonai_host_runtime::{Link, Running, Services};
 
 /// Starts the library in a worker, and stops it again. Where there are no workers, it is only read.
 ///

@@ -4,6 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use praisonai_host_base::name;
+use praisonai_host_bundle::Bundle;
 use praisonai_plugin_api::Plugin;
 
 use super::PluginManager;
@@ -13,8 +15,6 @@ use crate::admit::{Choice, Inventory, PluginInfo, Status};
 use crate::config::{Origin, Policy};
 use crate::discover::{Candidate, Found, python};
 use crate::{Error, Snapshot};
-use praisonai_host_base::name;
-use praisonai_host_bundle::Bundle;
 
 impl PluginManager {
     /// Loads the enabled plugins, unless they are loaded.

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use praisonai_host_loader::single_file;
+
 use crate::admit::path_of;
 use crate::config::{Config, Environment, Origin};
 use crate::discover::{self, Candidate, Code, Found, Unreadable, python};
-use praisonai_host_loader::single_file;
 
 pub(super) struct DiskState {
     pub(super) environment: Environment,

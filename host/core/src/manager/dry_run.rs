@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use praisonai_host_base::name;
 use praisonai_host_runtime::{LatestRegistry, Running, Tool};
 
 use super::PluginManager;
@@ -14,7 +15,6 @@ use crate::config::Origin;
 use crate::discover::python::Search;
 use crate::order::Requirement;
 use crate::{Error, Snapshot};
-use praisonai_host_base::name;
 
 /// The plugins that a [`DryRun`] loads.
 #[derive(Clone, Copy, Debug)]

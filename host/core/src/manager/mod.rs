@@ -16,20 +16,19 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 use std::{fmt, fs, io};
 
+pub use builder::Builder;
+pub use dry_run::{DryRun, Subject};
+use praisonai_host_runtime::{Denial, Front, Passed, Scope, Tool, ToolError};
 use praisonai_plugin_api::events::Payload;
 use praisonai_plugin_api::events::payload::AfterTool;
 use praisonai_plugin_api::manifest::Manifest;
 use praisonai_plugin_api::{Context, Map};
-
-pub use builder::Builder;
-pub use dry_run::{DryRun, Subject};
 use shared::Shared;
 pub use watch::Follow;
 
 use crate::admit::{Inventory, PluginInfo};
 use crate::config::{self, Config, Environment, Policy, Setting};
 use crate::{Error, Snapshot};
-use praisonai_host_runtime::{Denial, Front, Passed, Scope, Tool, ToolError};
 
 /// Finds, checks and loads plugins, and fires events through them.
 ///

@@ -4,6 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use praisonai_host_base::{PROGRAM, name};
+use praisonai_host_runtime::LatestRegistry;
+
 use super::Builder;
 use super::disk_state::DiskState;
 use crate::admit::{self, Choice, Inventory, Problem, ProblemKind, Status, Wanted};
@@ -12,8 +15,6 @@ use crate::discover::python::{self, Search};
 use crate::discover::{Found, PACKAGE_FILE};
 use crate::load::{self, Loader};
 use crate::{Error, Snapshot, order};
-use praisonai_host_base::{PROGRAM, name};
-use praisonai_host_runtime::LatestRegistry;
 
 /// The application's requests. A change edits a copy, which replaces the plan only if it loads.
 #[derive(Clone, Default)]

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use praisonai_host_base::{name, parallel};
+
 use super::disk_state::{DiskState, origin_of};
 use super::plan::Plan;
 use super::{PluginManager, Subject};
@@ -10,7 +12,6 @@ use crate::config::{Environment, Origin};
 use crate::discover::python::Search;
 use crate::discover::{Candidate, Found};
 use crate::{Error, discover};
-use praisonai_host_base::{name, parallel};
 
 impl PluginManager {
     /// The plugins at `paths`, each a plugin or a folder of plugins, or else those in the config's

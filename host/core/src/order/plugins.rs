@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use praisonai_host_base::PROGRAM;
+use praisonai_host_base::{PROGRAM, name};
 use semver::{Version, VersionReq};
 
 use super::kahn;
 use crate::admit::{Inventory, PluginInfo, Problem, ProblemKind, Status};
-use praisonai_host_base::name;
 
 /// An item of `requires` or `conflicts`: a name, and perhaps a range, as in `metrics >=1.2`.
 pub struct Requirement<'a> {

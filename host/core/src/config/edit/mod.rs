@@ -14,10 +14,10 @@ mod yaml;
 pub use error::EditError;
 pub use switch::{Grant, Switch, disable, enable, enable_with, forget};
 pub use transaction::Edit;
+use transaction::Transaction;
 
 use super::Environment;
 use super::load::TRUST_VAR;
-use transaction::Transaction;
 
 /// Records in the user's folder that the project's plugins may run and its config counts.
 /// This covers no project inside it.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use praisonai_host_base::name;
 use praisonai_plugin_api::Value;
 
 use super::change::Change;
@@ -12,7 +13,6 @@ use crate::config::load::PLUGINS_VAR;
 use crate::config::records::Records;
 use crate::config::selection::Enabled;
 use crate::config::{Block, Config, Environment, Selection, typed};
-use praisonai_host_base::name;
 
 const LIST: &[&str] = &["plugins", "enabled"];
 

@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
+use praisonai_host_base::file;
+use praisonai_host_base::saved::Lock;
 
 use super::change::Change;
 use super::error::EditError;
@@ -13,8 +15,6 @@ use crate::config::document::{Files, MAX_FILE_BYTES};
 use crate::config::places::{NEW_FILE, Places};
 use crate::config::records::Records;
 use crate::config::{Config, ConfigError, Environment, load};
-use praisonai_host_base::file;
-use praisonai_host_base::saved::Lock;
 
 /// A change that has taken effect.
 #[derive(Clone, Debug, PartialEq, Eq)]

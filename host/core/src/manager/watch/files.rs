@@ -8,8 +8,9 @@ use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
-use crate::config::{Config, Origin};
 use praisonai_host_base::file::Stamp;
+
+use crate::config::{Config, Origin};
 
 /// The most files that one scan covers, the shallowest first.
 const MAX_FILES: usize = 200_000;

@@ -5,13 +5,14 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use praisonai_host_base::PROGRAM;
+use praisonai_host_base::file::Stamp;
+
 use super::files::{Stamps, Watched};
 use crate::Error;
 use crate::config::Environment;
 use crate::manager::PluginManager;
 use crate::manager::shared::{Reloaded, Shared};
-use praisonai_host_base::PROGRAM;
-use praisonai_host_base::file::Stamp;
 
 /// The time between two scans. A change causes a reload once it has been stable for this long.
 const PAUSE: Duration = Duration::from_millis(100);

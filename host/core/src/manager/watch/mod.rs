@@ -5,12 +5,13 @@ mod follower;
 
 use std::thread;
 
+use praisonai_host_base::saved::Lock;
+use praisonai_host_runtime::new_id;
+
 pub use self::follower::Follow;
 use self::follower::{Follower, request_file};
 use super::PluginManager;
 use crate::{Error, config};
-use praisonai_host_base::saved::Lock;
-use praisonai_host_runtime::new_id;
 
 /// The version of the request file. Hosts notice that it was replaced, and don't read it.
 const REQUEST_VERSION: u32 = 1;
