@@ -6,7 +6,8 @@ use praisonai_host_base::stdio;
 use praisonai_host_telemetry::Telemetry;
 
 use crate::live::Live;
-use crate::{host, signals, tuning};
+use crate::signals::Signals;
+use crate::{host, tuning};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,8 +28,8 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 async fn told_to_stop() {
-    match signals::listen() {
-        Ok(mut next) => _ = next().await,
+    match Signals::listen() {
+        Ok(mut signals) => _ = signals.next().await,
         Err(_) => std::future::pending().await,
     }
 }

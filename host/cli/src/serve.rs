@@ -13,7 +13,7 @@ use praisonai_host_telemetry::Telemetry;
 
 use crate::live::Live;
 use crate::logging::Queue;
-use crate::signals;
+use crate::signals::Signals;
 
 const ACCESS_TOKEN: &str = "PRAISONAI_GATEWAY_TOKEN";
 const UPSTREAM_KEY: &str = "PRAISONAI_UPSTREAM_KEY";
@@ -164,11 +164,11 @@ fn secret(variable: &str) -> Result<Option<String>> {
 /// Sends the name of the first stop signal. A second signal ends the process at once.
 fn stop_signal() -> io::Result<mpsc::Receiver<&'static str>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let mut next = runtime.block_on(async { signals::listen() })?;
+    let mut signals = runtime.block_on(async { Signals::listen() })?;
     let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().name("signals".into()).spawn(move || {
-        _ = sender.send(runtime.block_on(next()));
-        tracing::warn!(signal = runtime.block_on(next()), "stopped without draining");
+        _ = sender.send(runtime.block_on(signals.next()));
+        tracing::warn!(signal = runtime.block_on(signals.next()), "stopped without draining");
         _ = Queue.flush();
         std::process::exit(1);
     })?;

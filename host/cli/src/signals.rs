@@ -2,26 +2,43 @@
 
 use std::io;
 
-/// Starts listening, and returns a function that waits for the next signal and gives its name.
-/// Call it inside a tokio runtime.
 #[cfg(unix)]
-pub fn listen() -> io::Result<impl AsyncFnMut() -> &'static str + Send> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move || {
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+/// Listens from the moment that it is made. Make it inside a tokio runtime.
+#[cfg(unix)]
+pub struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+#[cfg(unix)]
+impl Signals {
+    pub fn listen() -> io::Result<Self> {
+        let terminate = signal(SignalKind::terminate())?;
+        Ok(Self { terminate, interrupt: signal(SignalKind::interrupt())? })
+    }
+
+    /// Waits for the next signal, and returns its name.
+    pub async fn next(&mut self) -> &'static str {
         tokio::select! {
-            _ = terminate.recv() => "SIGTERM",
-            _ = interrupt.recv() => "SIGINT",
+            _ = self.terminate.recv() => "SIGTERM",
+            _ = self.interrupt.recv() => "SIGINT",
         }
-    })
+    }
 }
 
 #[cfg(windows)]
-pub fn listen() -> io::Result<impl AsyncFnMut() -> &'static str + Send> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move || {
-        interrupt.recv().await;
+pub struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    pub fn listen() -> io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    pub async fn next(&mut self) -> &'static str {
+        self.0.recv().await;
         "Ctrl-C"
-    })
+    }
 }
