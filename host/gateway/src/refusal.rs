@@ -5,6 +5,7 @@ use std::fmt::Display;
 use axum::http::StatusCode;
 use praisonai_host::Denial;
 use praisonai_host::dispatch::DenialKind;
+use praisonai_plugin_api::JsonError;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -30,6 +31,10 @@ impl Refusal {
     pub fn bad_answer(fault: impl Display) -> Self {
         let message = format!("The upstream's answer {fault}.");
         Self::new(StatusCode::BAD_GATEWAY, "upstream_invalid", message)
+    }
+
+    pub fn unreadable_answer(fault: &JsonError) -> Self {
+        Self::bad_answer(format_args!("can't be read as JSON: {fault}"))
     }
 
     /// Whether a plugin denied or failed, so that trying again is of no use.

@@ -106,7 +106,7 @@ impl Case {
         let judgement = judged.take().unwrap_or_else(|| {
             Err(anyhow!(
                 "there was no decision within {timeout:?}. \
-                 If a `.rs` plugin is yet to be compiled, run `{PROGRAM} plugins doctor` first. \
+                 If a `.rs` plugin is not built yet, run `{PROGRAM} plugins doctor --load` first. \
                  If a plugin asks a slow model, raise `--timeout`"
             ))
         });

@@ -249,6 +249,9 @@ fn what_can_not_be_read_passes_only_where_nothing_guards_it() {
         assert_eq!(Rig::new([], reply.clone()).ask(WAYS[1], "").body, body);
         assert_eq!(redacting(reply).ask(WAYS[1], "").status, 502);
     }
+    let deep = format!(r#"{{"choices": [], "a": {}{}}}"#, "[".repeat(200), "]".repeat(200));
+    let error = redacting(Reply::raw(200, deep)).ask(WAYS[0], "").error().unwrap();
+    assert!(error.contains("nested deeper than 100"), "{error}");
 }
 
 #[test]

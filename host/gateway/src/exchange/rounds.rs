@@ -213,7 +213,13 @@ impl Exchange {
             return Ok(Some(passed.map_or((Map::new(), true), |passed| (passed, false))));
         }
         let is_guarded = review.guarded() > Guarded::Nothing;
-        let original = Value::from_slice(bytes).unwrap_or_default();
+        let original = match Value::from_slice(bytes) {
+            Err(fault) if is_guarded => {
+                self.outcome = "upstream_error";
+                return Err(Refusal::unreadable_answer(&fault));
+            }
+            parsed => parsed.unwrap_or_default(),
+        };
         let answers = ["choices", "content", "output", "candidates"];
         let is_error = !original["error"].is_null()
             && answers.iter().all(|key| crate::json::is_vacant(&original[*key]));

@@ -37,6 +37,12 @@ class Config(Case):
         printed = self.script("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))).stdout
         self.assertRegex(printed, r"^tool_policy .*git push.*\nLet me look.\n$")
 
+    def test_the_readme_runs(self):
+        page = (Path(__file__).parents[4] / "README.md").read_text()
+        (self.home / "config.yaml").write_text(re.findall(r"```yaml.*?\n(.*?)```", page, re.DOTALL)[0])
+        printed = self.script(*re.findall(r"```python\n(.*?)```", page, re.DOTALL)).stdout
+        self.assertEqual(printed, "ran git status\ndenied by tool_policy\n")
+
     def test_a_missing_guard_refuses_the_start_and_denies_every_call(self):
         self.configure(enabled=["absent"])
         plugins = self.manager()

@@ -173,11 +173,12 @@ fn check_part(review: &mut Review, part: &Value, in_message: bool) -> Result<Opt
 /// A compaction's output has the user's messages as they were sent. Anything else in it may come
 /// from what the upstream stored, which is the reply before any edit.
 pub fn review_compaction(review: &mut Review, json: &[u8]) -> Result<Option<Map>, Refusal> {
-    let response = Value::from_slice(json).unwrap_or_default();
-    review.finish_without_reply(usage(fields(&response)))?;
+    let response = Value::from_slice(json);
+    review.finish_without_reply(usage(fields(response.as_ref().unwrap_or(&Value::Null))))?;
     if review.guarded() < Guarded::Pieces {
         return Ok(None);
     }
+    let response = response.map_err(|fault| Refusal::unreadable_answer(&fault))?;
     let output = response["output"].as_array();
     let mut kept = List::new();
     for next in output.ok_or_else(|| Refusal::bad_answer("has no `output`"))? {
