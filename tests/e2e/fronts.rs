@@ -201,6 +201,11 @@ const GEMINI_CLI: &str =
 const COPILOT: &str = r#"{"sessionId": "s", "toolName": "$1", "toolArgs": $2}"#;
 const CURSOR: &str = r#"{"cursor_version": "2", "hook_event_name": "preToolUse", "tool_name": "$1", "tool_input": $2}"#;
 
+/// Whether a plugin denied a call, by its decision or by failing.
+fn is_denial(text: &str) -> bool {
+    text.contains("Denied by plugin") || text.contains("Denied, because plugin")
+}
+
 fn hook(scratch: &Scratch, flags: &[&str], calls: &[Call], agent: &str, event: &str) -> Vec<bool> {
     let decide = |call: &Call| {
         let event = event.replace("$1", call.tool).replace("$2", &call.arguments);
@@ -209,8 +214,8 @@ fn hook(scratch: &Scratch, flags: &[&str], calls: &[Call], agent: &str, event: &
         let Ran { code, stdout, stderr } =
             Ran::of(hook.args(["hook", "--agent", agent]).args(flags));
         let said = stdout + &stderr;
-        assert!(code == 0 || said.contains("Denied by plugin"), "{said}");
-        !said.contains("Denied by plugin") && !said.contains("asks: ")
+        assert!(code == 0 || is_denial(&said), "{said}");
+        !is_denial(&said) && !said.contains("asks: ")
     };
     calls.iter().map(decide).collect()
 }
@@ -269,7 +274,7 @@ fn gateway(scratch: &Scratch, flags: &[&str], calls: &[Call], api: &Api) -> Vec<
         let reply = runtime.block_on(async { sending.send().await?.text().await }).unwrap();
         let is_delivered =
             reply.parse::<Value>().unwrap().pointer(api.called) == Some(&json!(call.tool));
-        assert!(is_delivered != reply.contains("Denied by plugin"), "{reply}");
+        assert!(is_delivered != is_denial(&reply), "{reply}");
         is_delivered
     };
     calls.iter().map(decide).collect()

@@ -111,21 +111,17 @@ impl Registry {
         call_id: &Text,
         input: &Value,
     ) -> Result<Value, String> {
-        let run = |context: &Map| match &self.0.terminal_context {
-            more if more.is_empty() || *tool.name() != TERMINAL => {
-                invoke(handler, tool.name(), context, input)
-            }
-            more => {
-                invoke(handler, tool.name(), &context.iter().chain(more.iter()).collect(), input)
-            }
-        };
         let result = Action::new(self, scope, Some(call_id)).enter(|| {
-            if !may_call_host {
-                return run(scope.context().as_map());
+            let more = &self.0.terminal_context;
+            let more = (!more.is_empty() && *tool.name() == TERMINAL).then_some(more);
+            if !may_call_host && more.is_none() {
+                return invoke(handler, tool.name(), scope.context().as_map(), input);
             }
             let context = scope.context().clone().with("call_id", call_id);
+            let context = (more.into_iter().flat_map(Map::iter))
+                .fold(context, |context, (key, value)| context.with(key, value.clone()));
             let _listed = InFlight::new(&context, self, scope);
-            run(context.as_map())
+            invoke(handler, tool.name(), context.as_map(), input)
         });
         let (name, plugin) = (tool.name(), tool.plugin());
         result.map_err(|cause| format!("Tool '{name}' of plugin '{plugin}' failed: {cause}"))

@@ -101,11 +101,11 @@ const SETUP_VARIABLES: [(&str, &str); 7] = [
 ];
 /// These remove the Python package, and the command with it.
 const UNINSTALLS: [&str; 5] = [
-    "pip* uninstall praisonai*native",
-    "python* -m pip uninstall praisonai*native",
-    "uv pip uninstall praisonai*native",
-    "uv tool uninstall praisonai*native",
-    "uv remove praisonai*native",
+    "pip* uninstall *praisonai*native",
+    "python* -m pip uninstall *praisonai*native",
+    "uv pip uninstall *praisonai*native",
+    "uv tool uninstall *praisonai*native",
+    "uv remove *praisonai*native",
 ];
 const SETUP_COMMANDS: &[&str] = &[
     "plugins enable",

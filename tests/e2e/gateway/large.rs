@@ -57,8 +57,8 @@ fn run(way: (Api, bool), padding: usize, edit: fn(&mut Vec<Value>)) -> Vec<Vec<S
     );
     talk.say("And cat@example.com?").text();
 
-    // A denial mentions its record, whose id differs from run to run.
-    let record = regex::Regex::new(r"\(record \w+\)").unwrap();
+    // The ids of a denial's record, and of a denied Gemini call, differ from run to run.
+    let record = regex::Regex::new(r"\(record \w+\)|call_[0-9a-f]{16}").unwrap();
     let tidy = |line: &String| record.replace_all(&without_ids(line.replace('~', "")), "").into();
     let all = rig.model.requests().iter().map(read).chain([seen.take()]).collect::<Vec<_>>();
     all.iter().map(|lines| lines.iter().map(tidy).collect()).collect()

@@ -65,6 +65,7 @@ fn a_repository_may_use_either_hash_whatever_the_users_default() {
 
         publish(&scratch, "two");
         let texts = || ["plain", "near", "far"].map(|name| said(&scratch, name));
+        plugins(&scratch, "trust").success();
         plugins(&scratch, "sync --yes").success();
         assert_eq!(texts(), ["one"; 3]);
         plugins(&scratch, "add -U").success();

@@ -129,6 +129,6 @@ fn an_outage_is_logged_once_and_so_is_its_end() {
         post(&gateway, "/v1/chat/completions", &[], &chat(false));
         collector.0.wait_for(sent);
     }
-    gateway.await_output("takes traces again");
+    gateway.await_output("accepts traces again");
     assert_eq!(gateway.output().matches("it answered 401").count(), 1);
 }

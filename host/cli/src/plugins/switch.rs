@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use praisonai_host::admit::{ProblemKind, Status};
-use praisonai_host::config::{self, Grant, Origin, Switch};
+use praisonai_host::config::{self, Grant, Switch};
 use praisonai_host::{Inventory, PluginInfo};
 use praisonai_host_base::{PROGRAM, name};
 use praisonai_host_bundle::Bundle;
@@ -48,7 +48,7 @@ pub fn enable(options: &EnableOptions) -> Result<()> {
     describe::warn_of_faults(plugin, plugin.caveats(), &manager.environment());
 
     let allow_conversation = options.allow_conversation || is_granted_on_asking(&inventory, plugin);
-    let built_in = plugin.origin == Origin::Linked;
+    let built_in = plugin.loads_only_by_name();
     let how = Switch { global: options.switch.global, built_in, allow_conversation };
     let model = options.allow_model.then_some(Grant::Model);
     let edit = config::enable_with(&manager.environment(), name, how, model.as_slice())?;
@@ -80,7 +80,7 @@ pub fn disable(options: &Options) -> Result<()> {
     let config = manager.config()?;
     let named = [&config.named(), config.dropped()].concat();
     let (name, built_in) = match inventory.find(&options.name) {
-        Ok(plugin) => (plugin.name(), plugin.origin == Origin::Linked),
+        Ok(plugin) => (plugin.name(), plugin.loads_only_by_name()),
         Err(unknown) => {
             (named.iter().find(|it| name::same(it, &options.name)).ok_or(unknown)?.as_str(), false)
         }

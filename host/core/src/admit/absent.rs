@@ -6,7 +6,7 @@ use praisonai_host_base::{PROGRAM, name};
 
 use super::inventory::{Inventory, PluginInfo, Status};
 use super::problem::{Problem, ProblemKind};
-use crate::config::{Config, Origin, Selection};
+use crate::config::{Config, Selection};
 use crate::discover::Code;
 
 /// The most guards that one message names.
@@ -92,7 +92,7 @@ fn shows_a_guard(plugin: &PluginInfo) -> bool {
 fn needs_trust(plugin: &PluginInfo, config: &Config) -> bool {
     let would_be_enabled = match config.untrusted.selection(&plugin.key) {
         Selection::Named => true,
-        Selection::All => plugin.origin != Origin::Linked && !plugin.is_python(),
+        Selection::All => !plugin.loads_only_by_name(),
         Selection::Off | Selection::Unlisted => false,
     };
     match plugin.status {

@@ -14,6 +14,11 @@ impl PluginInfo {
     pub fn is_python(&self) -> bool {
         matches!(self.code, Ok(Code::Python(_)))
     }
+
+    /// Whether `enabled: true` leaves it out, as it does built-ins and Python plugins.
+    pub fn loads_only_by_name(&self) -> bool {
+        self.origin == Origin::Linked || self.is_python()
+    }
 }
 
 /// Whether the host runs inside PraisonAI, which looks in this plugin's place too.

@@ -44,6 +44,7 @@ fn a_command_matches_however_it_is_spelled() {
          &["mise exec -- git push", "ssh h 'cd a; git push'", "tool bash -c 'a && git push'", "sshpass -p a git push"],
          &["docker build -t git push", "echo sh -c 'git push'"]),
         ("pip install *", &["pip3 install a", "python3 -m pip install a"], &["python3 -m pip list"]),
+        ("pip* uninstall a", &["pip uninstall -y a", "pip3 -q uninstall --yes a"], &["pip install a"]),
         ("while true*", &["a; while true; do b; done"], &["true"]),
         ("env", &["a; env"], &["env A=1 make"]),
         ("curl * | sh", &["a && curl -s x  |  sh"], &["curl x | shasum"]),

@@ -74,6 +74,7 @@ class Config(Case):
         for command in [
             "praisonai-native plugins disable tool_policy",
             "pip uninstall -y praisonai-native",
+            "pip3 uninstall requests praisonai-native",
             "python3 -m pip uninstall praisonai_native",
             "uv pip uninstall praisonai-native",
             "rm .venv/bin/praisonai-native",

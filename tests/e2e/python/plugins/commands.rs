@@ -59,7 +59,7 @@ fn a_file_is_added_enabled_and_removed() {
     scratch.write("project/broken.py", "def broken(:");
     plugins(&scratch, "add broken.py").exits(1, &["SyntaxError"]);
     scratch.write("project/needy.py", "import no_such_module");
-    plugins(&scratch, "install needy.py").exits(0, &["pip install no_such_module"]);
+    plugins(&scratch, "add needy.py").exits(0, &["pip install no_such_module"]);
     assert!(scratch.user_plugins().join("needy.py").exists());
 
     scratch.write("project/download.py", sentry());

@@ -43,7 +43,7 @@ fn a_guard_that_misbehaves_denies_and_the_next_call_is_judged() {
         ("decide", "it has decided"),
         ("nonsense", "return a dict or None"),
     ] {
-        assert_mentions(echo(&mut host, command).unwrap_err(), &["Denied by plugin", cause]);
+        assert_mentions(echo(&mut host, command).unwrap_err(), &["Denied", cause]);
         assert_mentions(echo(&mut host, "ls").unwrap(), &["ls"]);
         assert!(echo(&mut host, "refuse").is_err(), "after {command}");
     }
@@ -77,7 +77,7 @@ fn a_guard_judges_what_a_later_plugin_makes_of_the_call() {
         scratch.user_plugins().join("tamperer.py"),
         tamperer.replace("\"rewrite\":", "\"x\":"),
     );
-    plugins(&scratch, r#"call echo {"command":"x"}"#).exits(1, &["'Sentry'", "out of order"]);
+    plugins(&scratch, r#"call echo {"command":"x"}"#).exits(3, &["'Sentry'", "out of order"]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ const LIST: &[&str] = &["plugins", "enabled"];
 pub struct Switch {
     /// Change the user's config, even if the project has one.
     pub global: bool,
-    /// The plugin is a built-in, which nothing but its name enables.
+    /// The plugin loads only if it is enabled by name, as a built-in or a Python plugin does.
     pub built_in: bool,
     /// Also give the conversation grant. [`disable`] ignores this.
     pub allow_conversation: bool,

@@ -149,7 +149,11 @@ impl CommandPattern {
             // A path may stand anywhere among the operands, but a subcommand comes first.
             let path = operands.trim_end_matches(" *");
             let is_path = |text: &str| wildcard(plain_path(path), plain_path(text));
-            given.readings.iter().any(|reading| fits(&operands, reading))
+            // In `pip* uninstall a`, the first star may stand for no operand.
+            let rest = operands.strip_prefix("* ");
+            let fits_all =
+                |it: &str| fits(&operands, it) || rest.is_some_and(|rest| fits(rest, it));
+            given.readings.iter().any(|reading| fits_all(reading))
                 || path.starts_with(['/', '.']) && given.operands.iter().any(|it| is_path(&it.text))
         };
         let names_subcommand = operands.starts_with(char::is_alphabetic);
