@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use praisonai_host_bundle::{
-    ActiveBundle, Coverage, InlineError, Invocation, Piece, SessionState, Shell, ToolRule,
+    ActiveBundle, Coverage, InlineError, InlineShell, Invocation, Piece, SessionState, Shell,
+    ToolRule,
 };
 use praisonai_plugin_api::{Context, Map, Text};
 
@@ -116,14 +117,14 @@ impl Call<'_> {
         let rules = self.rules(self.allowed(), &plain);
         // Rules read shell code as bash.
         let scripts = pieces.iter().filter_map(|piece| match piece {
-            Piece::Shell(inline) if inline.shell != Shell::PowerShell => Some(&inline.script),
+            Piece::Shell(inline) if inline.shell != Shell::PowerShell => Some(inline),
             _ => None,
         });
-        let is_allowed = |script: &&String| {
-            let input = Map::from([("command", plain(script))]);
+        let is_allowed = |inline: &&InlineShell| {
+            let input = Map::from([("command", plain(&inline.with_assignments()))]);
             most(&rules, "terminal", &input, run.context()) == Coverage::Whole
         };
-        let allowed: Vec<_> = scripts.filter(is_allowed).cloned().collect();
+        let allowed: Vec<_> = scripts.filter(is_allowed).map(|it| it.script.clone()).collect();
         let scope = run.scope().clone().with_standing_approval(move |_, input| {
             allowed.iter().any(|script| input["command"] == script.as_str()).then_some(APPROVED)
         });

@@ -27,6 +27,14 @@ pub struct InlineShell {
 }
 
 impl InlineShell {
+    /// The script after an assignment of each variable, so that a rule can read its arguments.
+    pub fn with_assignments(&self) -> String {
+        let assign = |(name, value): (&String, &String)| {
+            format!("{name}='{}'\n", value.replace('\'', r"'\''"))
+        };
+        self.env.iter().map(assign).chain([self.script.clone()]).collect()
+    }
+
     /// Also says whether the script takes any argument.
     pub(super) fn new(
         written: &str,
