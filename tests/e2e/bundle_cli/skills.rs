@@ -57,8 +57,8 @@ fn allowed_tools_approve_for_one_run_of_what_the_user_typed() {
         .and_call("terminal", shell("echo asked"))
         .and_call("file_editor", json!({"command": "create", "path": "b", "file_text": ""}));
     let later = skill("sly").and_call("terminal", shell("echo later"));
-    let (_, requests) = kit.talk(&["chat"], "/kit:go up\nAgain.\n", [calls, ok(), later, ok()]);
-    assert_eq!(said(&requests[0], "user"), ["set up"]);
+    let (_, requests) = kit.talk(&["chat"], "/kit:go '$up;'\nAgain.\n", [calls, ok(), later, ok()]);
+    assert_eq!(said(&requests[0], "user"), ["set $up;"]);
     let results = said(&requests[3], "tool");
     let expected = ["fine", "approv", "approv", "disallowed-tools", "Run it.", "approv"];
     assert_eq!(results.len(), expected.len());

@@ -121,7 +121,7 @@ impl Call<'_> {
             _ => None,
         });
         let is_allowed = |inline: &&InlineShell| {
-            let input = Map::from([("command", plain(&inline.with_assignments()))]);
+            let input = Map::from([("command", plain(&inline.with_arguments()))]);
             most(&rules, "terminal", &input, run.context()) == Coverage::Whole
         };
         let allowed: Vec<_> = scripts.filter(is_allowed).map(|it| it.script.clone()).collect();

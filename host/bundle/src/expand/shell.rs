@@ -27,12 +27,19 @@ pub struct InlineShell {
 }
 
 impl InlineShell {
-    /// The script after an assignment of each variable, so that a rule can read its arguments.
-    pub fn with_assignments(&self) -> String {
-        let assign = |(name, value): (&String, &String)| {
-            format!("{name}='{}'\n", value.replace('\'', r"'\''"))
+    /// The script with its arguments written out, for a rule to read. It is not meant to be run.
+    pub fn with_arguments(&self) -> String {
+        let written_out = |found: &Captures| {
+            let name = found.name("variable").map_or("", |name| name.as_str());
+            let Some(value) = self.env.get(name).filter(|_| name.starts_with(ARGUMENT)) else {
+                return found[0].to_owned();
+            };
+            // Each reference stands in double quotes.
+            let escape =
+                |text: String, special: char| text.replace(special, &format!("\\{special}"));
+            ['\\', '"', '$', '`'].into_iter().fold(value.clone(), escape)
         };
-        self.env.iter().map(assign).chain([self.script.clone()]).collect()
+        PLACEHOLDER.replace_all(&self.script, written_out).into_owned()
     }
 
     /// Also says whether the script takes any argument.
