@@ -52,10 +52,12 @@ fn with_rules(peers: &Peers) -> Vec<Row> {
         command("hook")
     });
     let mut row = |work: &str, scratch: &Scratch, (name, input): (String, Value), code: i32| {
+        // termaxa's own rules stop the long scripts, so its time would be for other work.
+        let is_script = input["command"].as_str().is_some_and(|it| it.contains('\n'));
         let event = event(scratch, "event.json", &name, input);
         let mut ours = scratch.command();
         ours.args(["hook", "--agent", "claude-code"]);
-        let mut theirs = termaxa.as_mut().filter(|_| ptr::eq(scratch, &usual));
+        let mut theirs = termaxa.as_mut().filter(|_| ptr::eq(scratch, &usual) && !is_script);
         let time = |command: &mut Command| {
             let (nanoseconds, output) = timed(command, &event);
             assert_eq!(output.status.code(), Some(code), "{work}: {output:?}");
