@@ -13,15 +13,15 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, NoLabelSet, p
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::registry::Registry;
+use thread_local::ThreadLocal;
 
 /// The upper bounds of the buckets of a request's time, in seconds.
 const BOUNDS: [f64; 11] = [0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0];
 
-/// Each hook's turn takes one lock, where four families of counters would take four.
 #[derive(Default)]
 pub(crate) struct Metrics {
-    /// By plugin, and then by hook.
-    turns: Mutex<HashMap<Text, HashMap<Text, Turns>>>,
+    /// By plugin, and then by hook. Each thread counts its own, so only a scrape contends for a lock.
+    turns: ThreadLocal<Mutex<HashMap<Text, HashMap<Text, Turns>>>>,
     requests: Mutex<Requests>,
 }
 
@@ -54,7 +54,7 @@ impl Metrics {
         if matches!(step.decision, Decision::Skipped(_)) {
             return;
         }
-        let mut plugins = self.turns.lock();
+        let mut plugins = self.turns.get_or_default().lock();
         let turns = match plugins.get_mut(step.plugin).and_then(|hooks| hooks.get_mut(step.hook)) {
             Some(turns) => turns,
             None => {
@@ -82,16 +82,26 @@ impl Metrics {
 
     /// The figures in Prometheus's text format.
     pub fn page(&self) -> String {
-        let plugins = self.turns.lock().clone();
-        let turns = plugins.into_iter().flat_map(|(plugin, hooks)| {
-            hooks.into_iter().map(move |(hook, turns)| ((plugin.clone(), hook), turns))
-        });
-        let turns = turns.collect();
+        let mut turns = BTreeMap::<_, Turns>::new();
+        for (plugin, hooks) in self.turns.iter().flat_map(|thread| thread.lock().clone()) {
+            for (hook, counted) in hooks {
+                turns.entry((plugin.clone(), hook)).or_default().add(&counted);
+            }
+        }
         let figures = Figures { turns, requests: self.requests.lock().clone() };
         let (mut registry, mut page) = (Registry::with_prefix("praisonai_gateway"), String::new());
         registry.register_collector(Box::new(figures));
         prometheus_text::encode(&mut page, &registry).expect("a string takes any text");
         page
+    }
+}
+
+impl Turns {
+    fn add(&mut self, other: &Self) {
+        self.calls += other.calls;
+        self.time += other.time;
+        self.denials += other.denials;
+        self.failures += other.failures;
     }
 }
 

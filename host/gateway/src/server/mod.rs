@@ -97,7 +97,8 @@ impl Gateway {
         let runtime = runtime::Builder::new_multi_thread()
             .thread_name("gateway")
             // `Blocking` keeps one worker out of the hooks, and needs a thread for each that blocks.
-            .worker_threads(cores + 1)
+            // The system may pause a worker inside a hook, so one for each core would be too few.
+            .worker_threads(2 * cores + 1)
             .max_blocking_threads(2 * listen::MAX_CONNECTIONS)
             .enable_all()
             .build()?;
