@@ -40,6 +40,7 @@ pub fn rows(peers: &Peers) -> Vec<Row> {
     let line = "    let name = input.strip_prefix(\"node-\").ok_or(Error::Name)?;\n";
     let large =
         [("one long word", "x".repeat(400_000)), ("code", line.repeat(400_000 / line.len()))];
+    let floor = Row::time("MCP: the same client, and cat as its server", echo(&large[1].1));
     let large = large.map(|(kind, text)| {
         calling(&format!("MCP: a call with 400 KB of {kind} each way"), &text).target(3.0)
     });
@@ -50,7 +51,7 @@ pub fn rows(peers: &Peers) -> Vec<Row> {
         Row::time(format!("MCP: list {TOOLS} tools"), list(many_tools()))
             .against(PEER, theirs(TOOLS).map(list)),
     ];
-    rows.map(|row| row.target(2.0)).into_iter().chain(large).collect()
+    rows.map(|row| row.target(2.0)).into_iter().chain(large).chain([floor]).collect()
 }
 
 fn start(server: impl Fn() -> Option<McpClient>) -> Option<f64> {
@@ -62,8 +63,21 @@ fn start(server: impl Fn() -> Option<McpClient>) -> Option<f64> {
 }
 
 fn call(mut client: McpClient, text: &str) -> f64 {
-    let arguments = serde_json::json!({"text": text}).to_string();
-    assert_eq!(client.call("echo", &arguments).unwrap(), text);
+    assert_eq!(client.call("echo", &arguments(text)).unwrap(), text);
+    round_trip(client, text)
+}
+
+/// What the client and the pipes cost, which no server can beat.
+fn echo(text: &str) -> f64 {
+    round_trip(McpClient::start(&mut Command::new("cat")), text)
+}
+
+fn arguments(text: &str) -> String {
+    serde_json::json!({"text": text}).to_string()
+}
+
+fn round_trip(mut client: McpClient, text: &str) -> f64 {
+    let arguments = arguments(text);
     per_call(|| {
         client.send_call("echo", &arguments);
         client.line();
