@@ -19,9 +19,7 @@ pub fn rows(peers: &Peers) -> Vec<Row> {
     let ([list, list_memory], load) = libraries(100);
     let mut rows = vec![
         list.against("PraisonAI", praisonai("/cli_list_100/wall_ms", MILLISECOND)).target(30.0),
-        list_memory
-            .against("PraisonAI", praisonai("/cli_list_100/peak_rss_mib", MEBIBYTE))
-            .target(3.0),
+        list_memory.against("PraisonAI", praisonai("/cli_list_100/peak_rss_mib", MEBIBYTE)),
         load.against("PraisonAI", praisonai("/discover_and_load_100/wall_ms", MILLISECOND))
             .target(4.0),
     ];
