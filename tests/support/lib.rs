@@ -17,5 +17,7 @@ pub mod samples;
 pub mod scratch;
 pub mod serve;
 pub mod server;
+#[cfg(target_os = "linux")]
+pub mod terminal;
 pub mod tools;
 pub mod transcript;

@@ -52,11 +52,12 @@ pub fn check(scratch: &Scratch, page: &str) {
 pub fn shell(scratch: &Scratch, line: &str) -> Command {
     let binary = scratch.command();
     let folders = built::binary().parent().map(Path::to_owned).into_iter();
-    let path = env::var_os("PATH").unwrap_or_default();
+    let path = binary.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, path)| path);
+    let path = path.unwrap_or_default();
     let mut shell = Command::new("sh");
     shell.args(["-c", line]).current_dir(scratch.path("project")).env_clear();
     shell.envs(binary.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    shell.env("PATH", env::join_paths(folders.chain(env::split_paths(&path))).unwrap());
+    shell.env("PATH", env::join_paths(folders.chain(env::split_paths(path))).unwrap());
     shell
 }
 

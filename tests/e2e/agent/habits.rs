@@ -107,17 +107,11 @@ fn code_views_the_projects_files_unasked_but_not_past_a_link_or_a_guard() {
 /// Runs `code` on a terminal at which these lines are typed, and returns what the terminal shows.
 #[cfg(target_os = "linux")]
 fn at_terminal(scratch: &Scratch, server: &ModelServer, typed: &str) -> String {
-    use std::fs::File;
-    use std::io::{Read, Write};
+    use std::io::Read;
 
-    use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
-
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-    let mut keyboard = File::from(openpt(flags).unwrap());
-    unlockpt(&keyboard).unwrap();
-    let terminal = File::from(ioctl_tiocgptpeer(&keyboard, flags).unwrap());
     // Each Ctrl-D answers a question too many, or ends the chat.
-    keyboard.write_all(format!("{typed}{}", "\x04".repeat(20)).as_bytes()).unwrap();
+    let typed = format!("{typed}{}", "\x04".repeat(20));
+    let (mut keyboard, terminal) = praisonai_tests::terminal::open(&typed);
     let mut command = super::commands::command(scratch, server, &["code"], "");
     let end = || terminal.try_clone().unwrap();
     let mut child =

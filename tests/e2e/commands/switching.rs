@@ -121,23 +121,15 @@ fn disabling_warns_of_the_plugins_that_require_it() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_terminal_is_asked_for_the_grant() {
-    use std::fs::File;
-    use std::io::Write;
-
-    use praisonai_tests::scratch::{Ran, assert_mentions};
-    use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+    use praisonai_tests::scratch::assert_mentions;
+    use praisonai_tests::terminal;
 
     let scratch = Scratch::new();
     scratch.install("safety_guardrail");
     for (answer, granted) in [("\n", false), ("y\n", true)] {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let mut keyboard = File::from(openpt(flags).unwrap());
-        unlockpt(&keyboard).unwrap();
-        let terminal = ioctl_tiocgptpeer(&keyboard, flags).unwrap();
-        keyboard.write_all(answer.as_bytes()).unwrap();
         let mut enable = scratch.command();
         enable.args(["plugins", "enable", "safety_guardrail"]);
-        let ran = Ran::of(enable.stdin(terminal.try_clone().unwrap()).stderr(terminal));
+        let ran = terminal::answer(&mut enable, answer);
         assert_mentions(ran.success(), &["Plugin enabled"]);
         assert_eq!(listed(&scratch, "safety_guardrail")["conversation_granted"], granted);
     }

@@ -211,22 +211,14 @@ fn a_kept_version_that_was_changed_is_not_brought_back() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_terminal_is_asked() {
-    use std::io::Write;
-
-    use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+    use praisonai_tests::terminal;
 
     let scratch = user();
     plugins(&scratch, &format!("add {}", offer(&scratch, "library", "1.0.0"))).success();
     gate::enable(&scratch, "");
     offer(&scratch, "library", "2.0.0");
     for (answer, code, version) in [("\n", 1, "1.0.0"), ("y\n", 0, "2.0.0")] {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let mut keyboard = fs::File::from(openpt(flags).unwrap());
-        unlockpt(&keyboard).unwrap();
-        let terminal = ioctl_tiocgptpeer(&keyboard, flags).unwrap();
-        keyboard.write_all(answer.as_bytes()).unwrap();
-        let mut add = scratch.command();
-        add.args(["plugins", "add", "-U"]).stdin(terminal.try_clone().unwrap()).stderr(terminal);
-        assert_eq!((Ran::of(&mut add).code, &*gate::edition(&scratch)), (code, version));
+        let ran = terminal::answer(scratch.command().args(["plugins", "add", "-U"]), answer);
+        assert_eq!((ran.code, &*gate::edition(&scratch)), (code, version));
     }
 }

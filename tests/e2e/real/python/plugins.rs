@@ -1,12 +1,13 @@
 //! Python plugins that use the real `praisonaiagents`, and those that `praisonai-plugins` publishes.
 
 use std::fs;
+use std::process::Command;
 
 use praisonai_tests::mcp_client::McpClient;
 use praisonai_tests::model_server::{INPUT_TOKENS, ModelServer, OUTPUT_TOKENS, Reply};
 use praisonai_tests::scratch::{Ran, Scratch, assert_mentions};
 use praisonai_tests::serve::{client, serve};
-use praisonai_tests::{built, python, tools, transcript};
+use praisonai_tests::{built, python, terminal, tools, transcript};
 use serde_json::{Value, json};
 
 use crate::fronts::{Call, FRONTS};
@@ -43,9 +44,14 @@ fn user() -> Scratch {
     scratch
 }
 
-fn run(scratch: &Scratch, model: &ModelServer, arguments: &[&str]) -> Ran {
+fn agent(scratch: &Scratch, model: &ModelServer) -> Command {
     let mut run = scratch.command();
-    Ran::of(run.envs(model.variables()).args(["run", "--model", "openai/m"]).args(arguments))
+    run.envs(model.variables()).args(["run", "--model", "openai/m"]);
+    run
+}
+
+fn run(scratch: &Scratch, model: &ModelServer, arguments: &[&str]) -> Ran {
+    Ran::of(agent(scratch, model).args(arguments))
 }
 
 /// Has a model give `reply` to `prompt`, in our agent and behind the gateway, streamed and not.
@@ -119,7 +125,8 @@ offline_test! {
         assert_eq!(host.call("double", r#"{"n": 21}"#).unwrap(), "42");
         assert_mentions(host.call("double", r#"{"n": -1}"#).unwrap_err(), &["guardrail rejected"]);
         assert_mentions(host.call("wipe", "{}").unwrap_err(), &["approv"]);
-        assert_eq!(scratch.run(["plugins", "call", "wipe", "{}", "--yes"]).success(), "wiped\n");
+        let approved = terminal::answer(scratch.command().args(["plugins", "call", "wipe"]), "y\n");
+        assert_eq!(approved.success(), "wiped\n");
     }
 }
 
@@ -187,7 +194,7 @@ pii_guardrail: {python_interpreter: python3, allow_conversation: true}",
         scratch.configure("enabled: [strict_policy, workspace]");
         let kept = scratch.write("project/build/kept", "");
         let model = ModelServer::start([wipe().and_call("terminal", r#"{"command": "touch made"}"#), Reply::text("Done.")]);
-        run(scratch, &model, &["Go.", "--yes"]).success();
+        terminal::answer(agent(scratch, &model).arg("Go."), "y\ny\n").success();
         assert_mentions(model.requests()[1].text(), &refusal);
         assert!(kept.exists() && scratch.path("project/made").exists());
     }

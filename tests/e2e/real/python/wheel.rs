@@ -30,7 +30,9 @@ class Letter(pydantic.BaseModel):
 plugins.enable("pii_guardrail")
 letter = plugins.guarded(lambda: Letter(to="ann@example.com", file="f"), name="read")()
 print(letter.to[:6], letter.file.name)
-print("praisonai-plugin" in open("/proc/self/maps").read())
+maps = open("/proc/self/maps").read()
+# A library is mapped from memory, or from a copy in the cache.
+print("memfd:praisonai-plugin" in maps or "/images-1/" in maps)
 "#;
 
 /// Builds the wheel, and installs it into a new environment of the oldest Python that it supports.
