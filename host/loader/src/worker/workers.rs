@@ -191,9 +191,11 @@ fn start_plugin(launch: &Launch) -> Result<(Arc<Process>, Value), Reply> {
                 && worker.exit_code() == Some(NO_WHEEL) =>
         {
             let python = launch.program.display();
+            // The wheel is not published, so its name on an index could be anybody's package.
             let cause = format!(
-                "{python} does not have `praisonai-native`. Run `{python} -m pip install \
-                 praisonai-native praisonaiagents`, or name another Python in `python_interpreter`"
+                "{python} does not have `praisonai-native`. Build that wheel with `cargo xtask \
+                 wheel`, and run `{python} -m pip install WHEEL praisonaiagents`. Or name another \
+                 Python in `python_interpreter`"
             );
             Err(Reply::new(Status::DENY, cause))
         }

@@ -11,7 +11,7 @@ fn the_config_beats_the_variable_and_a_missing_package_is_named() {
     scratch.variables.retain(|(name, _)| *name != "PYTHONPATH");
     let bare = script(&scratch, "bare", &format!("exec {:?} -S \"$@\"", python::interpreter()));
     for (python, cause) in [
-        (bare.to_str().unwrap(), "-m pip install praisonai-native"),
+        (bare.to_str().unwrap(), "-m pip install WHEEL praisonaiagents"),
         ("python-9", "`python-9`, which PRAISONAI_PYTHON names, was not found"),
         ("venv/bin/python", "give it an absolute path"),
     ] {
