@@ -240,3 +240,15 @@ fn a_file_that_is_added_under_another_name_needs_no_second_build() {
     scratch.run(["plugins", "add", "./draft.rs"]).success();
     Ran::of(scratch.command().args(["plugins", "build", "notes"]).env("PATH", "")).success();
 }
+
+#[test]
+fn a_trace_names_a_plugin_once_if_its_own_file_is_given_again() {
+    let scratch = Scratch::new();
+    ["forecast", "reader"].iter().for_each(|library| _ = scratch.install(library));
+    scratch.configure("enabled: [forecast, reader]\nreader: {allow_conversation: true}");
+    let library = scratch.user_plugins().join(built::library_file("reader"));
+    let mut call = scratch.command();
+    call.args(["plugins", "call", "weather", r#"{"city": "Rome", "days": 1}"#, "--trace"]);
+    let ran = Ran::of(call.arg("--with").arg(library));
+    assert_eq!((ran.code, ran.stderr.matches("before_tool").count()), (0, 1), "{ran:?}");
+}

@@ -49,7 +49,14 @@ impl Inventory {
 /// The same, for every event that has a hook.
 pub(crate) fn hooks_by_event(inventory: &Inventory) -> HashMap<&str, Vec<OrderedHook<'_>>> {
     let mut events = HashMap::<_, Vec<_>>::new();
-    for plugin in &inventory.plugins {
+    // A file that a command names may lie in a plugin folder too, and so be found twice.
+    let is_repeat = |plugin: &PluginInfo| {
+        let is_original = |it: &PluginInfo| it.status != Status::Shadowed && it.path == plugin.path;
+        plugin.status == Status::Shadowed
+            && plugin.path.is_some()
+            && inventory.plugins.iter().any(is_original)
+    };
+    for plugin in inventory.plugins.iter().filter(|plugin| !is_repeat(plugin)) {
         for (position, hook) in plugin.manifest.hooks.iter().enumerate() {
             let skipped =
                 absence(plugin).or_else(|| Some(inventory.skip_reason(plugin, hook)?.describe()));
