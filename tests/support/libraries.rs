@@ -90,6 +90,8 @@ impl Fork {
         cargo.args([subcommand, "--target=host-tuple", "--manifest-path"]).arg(self.settle());
         cargo.env("CARGO_TARGET_DIR", &target).env("CARGO_BUILD_BUILD_DIR", &target);
         cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
+        // The shared SDK may have been compiled in another test's folder, which is gone with its note.
+        cargo.env("PRAISONAI_PROGRAM", built::binary());
         cargo
     }
 }

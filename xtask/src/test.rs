@@ -1,5 +1,7 @@
 //! `cargo xtask test`.
 
+use std::{env, thread};
+
 use anyhow::Result;
 
 use crate::cargo::{self, Profile};
@@ -21,6 +23,10 @@ pub fn run(options: &Options) -> Result<()> {
     prepare(Profile::Debug)?;
     let mut test = cargo::cargo("test");
     test.args(["--workspace", "--no-fail-fast"]).env("XTASK_PREPARED", "1");
+    // Many tests wait for a process or a timeout, so one thread for each core would leave some idle.
+    if env::var_os("RUST_TEST_THREADS").is_none() {
+        test.env("RUST_TEST_THREADS", (2 * thread::available_parallelism()?.get()).to_string());
+    }
     // The slow suites are ignored tests in modules of their own, and take one core each.
     let suite = [(options.real, "real::"), (options.install, "install::")];
     let suite = suite.into_iter().find_map(|(wanted, module)| wanted.then_some(module));
